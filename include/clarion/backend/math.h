@@ -1,0 +1,37 @@
+/* The math table: data movement, expressions and reductions. */
+#ifndef CLARION_BACKEND_MATH_H
+#define CLARION_BACKEND_MATH_H
+
+#include <clarion/backend/expression.h>
+
+CLARION_BEGIN_DECLS
+
+/** A copy, bit for bit, between views of one shape and dtype. Never in place. */
+typedef struct clarion_copy_args {
+    size_t size;
+    const clarion_view *source;
+    const clarion_view *target;
+} clarion_copy_args;
+
+typedef struct clarion_math_table {
+    size_t size;
+    /** Primitive. */
+    clarion_status (*copy)(clarion_queue *queue, const clarion_copy_args *args,
+                           clarion_message *error);
+    /**
+     * Primitive when the one output is the last node, all other nodes are leaves, and that node is
+     * a leaf, a cast, or an op whose row in elementwise.def has no rule.
+     */
+    clarion_status (*evaluate)(clarion_queue *queue, const clarion_expression_args *args,
+                               clarion_message *error);
+    /**
+     * Primitive for SUM, PROD, MAX and MIN when the expression is one input without outputs, and
+     * the result has that input's dtype.
+     */
+    clarion_status (*reduce)(clarion_queue *queue, const clarion_reduce_args *args,
+                             clarion_message *error);
+} clarion_math_table;
+
+CLARION_END_DECLS
+
+#endif

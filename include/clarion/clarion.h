@@ -1,0 +1,35 @@
+/*
+ * Clarion's host API.
+ *
+ * Errors    A function that can fail returns a status, and clarion_last_error() says why. A refused
+ *           call changes nothing. The library never prints, exits or aborts.
+ * Threads   Any thread may call anything, but none may write a tensor that another is using.
+ * Owning    Arguments stay the caller's. Release what a function hands back through a pointer.
+ *
+ * Every op follows these rules:
+ *
+ * Queueing  It is queued on the handle that is its first argument, and may finish after the call
+ *           returns. Its tensors must be on that handle's device.
+ * Outputs   An output is a `clarion_tensor **`. Point it at NULL to receive a new tensor. Point it
+ *           at any view of the right shape and dtype to have the result written there. Where an op
+ *           has several outputs, a NULL pointer means that this one is not wanted.
+ * Overlap   An output may overlap inputs: the result is as though all were read first. It may not
+ *           overlap itself or another output.
+ * Axes      For rank r they lie in [-r, r), and negative ones count from the end. Rank 0 takes 0
+ *           and -1.
+ * Empty     Axes of size 0 are valid, and an empty result is a success.
+ */
+#ifndef CLARION_H
+#define CLARION_H
+
+#include <clarion/call.h>
+#include <clarion/device.h>
+#include <clarion/elementwise.h>
+#include <clarion/expression.h>
+#include <clarion/library.h>
+#include <clarion/reduce.h>
+#include <clarion/softmax.h>
+#include <clarion/tensor.h>
+#include <clarion/types.h>
+
+#endif
