@@ -1,0 +1,125 @@
+/*
+ * The start of every program: vector types, and the names that let a function be written once for
+ * several types. The host has defined:
+ *
+ *   WIDTH          lanes in every vector of this program: 2, 4, 8 or 16
+ *   SCHEDULE_CPU   1 in the cpu schedule, 0 in the gpu schedule
+ *   USES_F64       whether the program may mention double
+ *   HAS_FMA, HAS_DENORMALS   whether the device has them in f32
+ *
+ * The host resolves #include itself, and emits a file once, before the first file that names it.
+ * A file in one of these folders is emitted once for each type that needs it, with T defined as
+ * that type:
+ *
+ *   math/real/      f32, f64, and for a complex type that of its parts
+ *   math/integer/   u8, i8, i16, i32, i64
+ *   math/bool/      b8
+ *   math/ordered/   all of the above
+ *   math/complex/   c64, c128
+ *
+ * An op of elementwise.def is the function FN(op_<name>), which the host finds by that name. It
+ * takes a vector for each input and numeric attribute, and then a bool for the op's flag.
+ */
+
+#if USES_F64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define PASTE_TOKENS(a, b, c) a##b##c
+#define PASTE3(a, b, c) PASTE_TOKENS(a, b, c)
+#define PASTE(a, b) PASTE3(a, b, )
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+
+#ifdef __has_builtin
+#define HAS_BUILTIN(name) __has_builtin(name)
+#else
+#define HAS_BUILTIN(name) 0
+#endif
+
+/*
+ * These take the name of a built-in scalar type. Some drivers define the built-in functions as
+ * macros, so each name is pasted whole, in one step.
+ */
+#define VECTOR(type) PASTE(type, WIDTH)
+#define AS(type, x) PASTE3(as_, type, WIDTH)(x)
+#define CONVERT(type, x) PASTE3(convert_, type, WIDTH)(x)
+
+/* Each type's lane, and the signed and unsigned integers of the same size. */
+#define LANE_b8 uchar
+#define LANE_u8 uchar
+#define LANE_i8 char
+#define LANE_i16 short
+#define LANE_i32 int
+#define LANE_i64 long
+#define LANE_f32 float
+#define LANE_f64 double
+#define BITS_b8 8
+#define BITS_u8 8
+#define BITS_i8 8
+#define BITS_i16 16
+#define BITS_i32 32
+#define BITS_i64 64
+#define BITS_f32 32
+#define BITS_f64 64
+#define SIGNED_8 char
+#define SIGNED_16 short
+#define SIGNED_32 int
+#define SIGNED_64 long
+#define UNSIGNED_8 uchar
+#define UNSIGNED_16 ushort
+#define UNSIGNED_32 uint
+#define UNSIGNED_64 ulong
+
+typedef VECTOR(uchar) b8_vector; /* Lanes are 0 or 1. */
+typedef VECTOR(uchar) u8_vector;
+typedef VECTOR(char) i8_vector;
+typedef VECTOR(short) i16_vector;
+typedef VECTOR(int) i32_vector;
+typedef VECTOR(long) i64_vector;
+typedef VECTOR(float) f32_vector;
+typedef struct {
+    f32_vector re, im;
+} c64_vector;
+#if USES_F64
+typedef VECTOR(double) f64_vector;
+typedef struct {
+    f64_vector re, im;
+} c128_vector;
+#endif
+
+/* The names below follow T. */
+
+#define FN(name) PASTE3(name, _, T)
+#define vector_t PASTE(T, _vector)
+
+/* PART is T, or for a complex T the type of its parts. The rest describe PART. */
+#define PART PASTE(PART_OF_, T)
+#define PART_OF_b8 b8
+#define PART_OF_u8 u8
+#define PART_OF_i8 i8
+#define PART_OF_i16 i16
+#define PART_OF_i32 i32
+#define PART_OF_i64 i64
+#define PART_OF_f32 f32
+#define PART_OF_f64 f64
+#define PART_OF_c64 f32
+#define PART_OF_c128 f64
+
+#define PART_FN(name) PASTE3(name, _, PART)
+#define LANE_BITS PASTE(BITS_, PART)
+#define lane_t PASTE(LANE_, PART)
+#define signed_lane_t PASTE(SIGNED_, LANE_BITS)
+#define unsigned_lane_t PASTE(UNSIGNED_, LANE_BITS)
+#define real_t PASTE(PART, _vector)
+#define mask_t VECTOR(signed_lane_t) /* What a comparison gives: -1 or 0 in each lane. */
+#define bits_t VECTOR(unsigned_lane_t)
+
+/* A decimal or hexadecimal floating literal as a real_t. */
+#define REAL(literal) ((real_t)(PASTE(literal, PASTE(SUFFIX_, PART))))
+#define SUFFIX_f32 f
+#define SUFFIX_f64
+
+/* A comparison's result, of any lane size, as bool. */
+#define TO_BOOL(mask) (CONVERT(uchar, mask) & (uchar)1)
