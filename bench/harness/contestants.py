@@ -1,0 +1,203 @@
+"""The implementations that run a case. A peer's library is imported when it is first prepared."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tools import clarion
+from tools.clarion import Array, Bound, Device, Tensor
+from tools.clarion.ops import Attribute
+
+from .machine import Machine, allocate
+
+SUBJECT = "clarion"
+
+
+class Problem:
+    """A case's data. The peers share one copy of the inputs."""
+
+    def __init__(
+        self, inputs: Mapping[str, Array], outputs: Sequence[tuple[Sequence[int], str]]
+    ) -> None:
+        self.inputs = inputs
+        self.outputs = outputs  # Shapes and dtypes.
+
+    @functools.cached_property
+    def host_inputs(self) -> dict[str, Array]:
+        copies = {name: allocate(x.shape, clarion.dtype_name(x)) for name, x in self.inputs.items()}
+        for name, copy in copies.items():
+            copy[...] = self.inputs[name]
+        return copies
+
+    def host_outputs(self) -> list[Array]:
+        """New arrays, with every bit set, so that a float left unwritten is NaN."""
+        arrays = [allocate(shape, dtype) for shape, dtype in self.outputs]
+        for array in arrays:
+            array.reshape(-1).view(np.uint8).fill(1 if array.dtype == np.bool_ else 0xFF)
+        return arrays
+
+
+@dataclass(frozen=True)
+class Runner:
+    run: Callable[[], object]  # Computes the case and waits for it. This is what is timed.
+    results: Callable[[], Sequence[Array]]  # Runs it once more, and reads the outputs.
+
+
+class Contestant(ABC):
+    name: str
+    is_peer: ClassVar[bool] = True
+
+    @abstractmethod
+    def prepare(self, machine: Machine, problem: Problem) -> Runner:
+        """Do all that need not be repeated: uploading, compiling, packing, allocating."""
+
+
+@dataclass
+class Clarion(Contestant):
+    """Clarion. With another name it is a variant, which is shown but is no peer.
+
+    `bind` takes the device, and the inputs as tensors by their names: see op() and expression().
+    """
+
+    bind: Callable[..., Bound]
+    _: KW_ONLY
+    name: str = SUBJECT
+    options: Mapping[str, str] = field(default_factory=dict)
+    is_peer = False
+
+    def prepare(self, machine: Machine, problem: Problem) -> Runner:
+        device = machine.device(**self.options)
+        bound = self.bind(device, **{name: device.tensor(x) for name, x in problem.inputs.items()})
+        queue, check = bound.queue, clarion.check
+        sync = functools.partial(clarion.library().clarion_device_sync, device.handle)
+
+        def run() -> None:
+            if status := queue() or sync():
+                check(status)
+
+        def results() -> list[Array]:
+            run()
+            return [tensor.numpy() for tensor in bound.outputs]
+
+        return Runner(run, results)
+
+
+def op(name: str, /, **attributes: Attribute) -> Callable[..., Bound]:
+    """Clarion's op on the case's inputs, in their order."""
+
+    def bind(device: Device, /, **inputs: Tensor) -> Bound:
+        return device.bind(clarion.Call(name, **attributes), *inputs.values())
+
+    return bind
+
+
+def expression(text: str) -> Callable[..., Bound]:
+    """Clarion's expression on the case's inputs, by their names."""
+
+    def bind(device: Device, /, **inputs: Tensor) -> Bound:
+        parsed = clarion.Expression(text)
+        return device.bind(parsed, *(inputs[name] for name in parsed.inputs))
+
+    return bind
+
+
+@functools.cache
+def _load_torch(machine: Machine) -> Any:
+    machine.unpin_main_thread()
+    import torch
+
+    torch.set_num_threads(len(machine.cpus))
+    torch.set_grad_enabled(False)
+    machine.pin_main_thread()
+    return torch
+
+
+@dataclass
+class Torch(Contestant):
+    """Eager PyTorch: function(torch, *inputs) returns the output or outputs.
+
+    arrange(torch, *inputs), if given, returns the inputs as `function` wants them, and is not timed.
+    """
+
+    function: Callable[..., Any]
+    _: KW_ONLY
+    arrange: Callable[..., Sequence[Any]] | None = None
+    name: str = "torch"
+
+    def prepare(self, machine: Machine, problem: Problem) -> Runner:
+        torch = _load_torch(machine)
+        from tools.pytorch import from_torch, to_torch
+
+        inputs: Sequence[Any] = [to_torch(x) for x in problem.host_inputs.values()]
+        if self.arrange:
+            inputs = self.arrange(torch, *inputs)
+        outputs = [to_torch(y) for y in self._preallocate(problem)]
+        run = functools.partial(self._wrap(torch), torch, *inputs, *outputs)
+
+        def results() -> list[Array]:
+            returned = run()
+            tensors = outputs or (returned if isinstance(returned, tuple | list) else [returned])
+            return [from_torch(tensor) for tensor in tensors]
+
+        return Runner(run, results)
+
+    def _preallocate(self, problem: Problem) -> list[Array]:
+        return []
+
+    def _wrap(self, torch: Any) -> Callable[..., Any]:
+        return self.function
+
+
+class TorchOut(Torch):
+    """Eager PyTorch into preallocated outputs: function(torch, *inputs, *outputs) fills them."""
+
+    def _preallocate(self, problem: Problem) -> list[Array]:
+        return problem.host_outputs()
+
+
+@dataclass
+class TorchCompile(Torch):
+    """The function under torch.compile, as one graph specialised to the case's shapes."""
+
+    _: KW_ONLY
+    name: str = "torch.compile"
+
+    def _wrap(self, torch: Any) -> Callable[..., Any]:
+        # Forget other cases: their guards cost time, and too many make it fall back to eager.
+        torch.compiler.reset()
+        compiled: Callable[..., Any] = torch.compile(self.function, fullgraph=True, dynamic=False)
+        return compiled
+
+
+@dataclass
+class Onnx(Contestant):
+    """ONNX Runtime on a graph in ONNX's text form, such as "y = Softmax<axis=-1>(x)".
+
+    `outputs` names the case's outputs. The inputs named in `weights` become initializers, which
+    the runtime may pack or fold, as do the further arrays in `constants`.
+    """
+
+    nodes: str
+    _: KW_ONLY
+    outputs: Sequence[str] = ("y",)
+    weights: Sequence[str] = ()
+    constants: Mapping[str, Array] = field(default_factory=dict)
+    name: str = "onnxruntime"
+
+    def prepare(self, machine: Machine, problem: Problem) -> Runner:
+        from .onnx_session import bind_session
+
+        inputs = {name: x for name, x in problem.host_inputs.items() if name not in self.weights}
+        constants = {name: problem.inputs[name] for name in self.weights} | dict(self.constants)
+        outputs = dict(zip(self.outputs, problem.host_outputs(), strict=True))
+        run = bind_session(self.nodes, inputs, constants, outputs, machine.cpus)
+
+        def results() -> list[Array]:
+            run()
+            return list(outputs.values())
+
+        return Runner(run, results)

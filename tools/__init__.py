@@ -1,0 +1,1 @@
+"""What the project's scripts share: their set-up, and a binding of libclarion."""
