@@ -16,6 +16,9 @@ from .machine import Machine, allocate
 
 SUBJECT = "clarion"
 
+# A store slows the loads that follow it at the same place in another page.
+_OUTPUT_OFFSET = 2048
+
 
 class Problem:
     """A case's data. The peers share one copy of the inputs."""
@@ -35,7 +38,7 @@ class Problem:
 
     def host_outputs(self) -> list[Array]:
         """New arrays, with every bit set, so that a float left unwritten is NaN."""
-        arrays = [allocate(shape, dtype) for shape, dtype in self.outputs]
+        arrays = [allocate(shape, dtype, _OUTPUT_OFFSET) for shape, dtype in self.outputs]
         for array in arrays:
             array.reshape(-1).view(np.uint8).fill(1 if array.dtype == np.bool_ else 0xFF)
         return arrays
@@ -120,7 +123,7 @@ def _load_torch(machine: Machine) -> Any:
 class Torch(Contestant):
     """Eager PyTorch: function(torch, *inputs) returns the output or outputs.
 
-    arrange(torch, *inputs), if given, returns the inputs as `function` wants them, and is not timed.
+    arrange(torch, *inputs), if given, returns the inputs as `function` wants them. It is untimed.
     """
 
     function: Callable[..., Any]

@@ -67,14 +67,14 @@ def _keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, -1)
 
 
-def allocate(shape: Sequence[int], dtype: str) -> Array:
-    """An array for a peer: aligned, and on huge pages where the system has them."""
+def allocate(shape: Sequence[int], dtype: str, offset: int = 0) -> Array:
+    """An array for a peer, `offset` bytes into a huge page, where the system has those."""
     size = int(np.prod(shape, dtype=np.int64)) * DTYPES[dtype].itemsize
-    pages = mmap.mmap(-1, size + 2 * _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+    pages = mmap.mmap(-1, offset + size + 2 * _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         pages.madvise(mmap.MADV_HUGEPAGE)
     raw = np.frombuffer(pages, np.uint8)
-    start = -raw.ctypes.data % _HUGE_PAGE
+    start = -raw.ctypes.data % _HUGE_PAGE + offset
     return raw[start : start + size].view(DTYPES[dtype]).reshape(shape)
 
 

@@ -59,7 +59,9 @@ def _options(cpus: Sequence[int]) -> Any:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = len(cpus)
     options.log_severity_level = 3
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Workers that stay awake between the calls of a burst are up to a quarter faster on small
+    # cases. By default they would spin on for 50 ms after it, which the next burst must wait out.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
     if len(cpus) > 1:
         # The caller is the first thread, and this list counts CPUs from 1.
         workers = ";".join(str(cpu + 1) for cpu in cpus[1:])
