@@ -1,0 +1,135 @@
+/*
+ * Exponentials. In f32, x = n ln 2 + r with |r| <= ln(2) / 2; a polynomial gives e^r, and 2^n is
+ * built from bits. f64 uses the driver's functions.
+ */
+#include "math/real/base.cl"
+
+#if LANE_BITS == 32
+
+/* e^r = 1 + r + r^2 P(r) */
+static __constant float exp_terms[] = {0x1.fffffep-2f, 0x1.5554b4p-3f, 0x1.5556f6p-5f,
+                                       0x1.12254p-7f, 0x1.6b96c2p-10f};
+
+/* 2^r = 1 + r P(r), for |r| <= 1/2 */
+static __constant float exp2_terms[] = {0x1.62e42ap-1f, 0x1.ebf9c2p-3f, 0x1.c6b6d8p-5f,
+                                        0x1.3ce8acp-7f, 0x1.5bda4p-10f};
+
+#define LOG2_E 0x1.715476p0f
+
+/* Adding this rounds a float to an integer, and leaves that integer in the sum's low bits. */
+#define ROUNDER 0x1.8p23f
+
+/*
+ * For results that may be denormal, the power of two is made 2^24 too large and the polynomial as
+ * much too small, so that only their product rounds. At n = -151 the power's bits are those of 0.
+ */
+#define RAISED_BIAS 151
+#define LOWERED 0x1p-24f
+
+/* The float whose exponent field holds the low bits of `bits`. */
+INLINE real_t FN(from_exponent)(bits_t bits)
+{
+    return AS_REAL(bits << 23);
+}
+
+/* Return r, and leave n + bias in the low bits of `exponent`. */
+INLINE real_t FN(exp_reduce)(real_t x, int bias, bits_t *exponent)
+{
+    real_t rounder = ROUNDER + bias;
+    real_t sum = FN(mul_add)(x, (real_t)LOG2_E, rounder), n = sum - rounder;
+    *exponent = AS_BITS(sum);
+    /* ln 2 in two parts, the first so short that its product is exact. */
+    return FN(mul_add)(n, REAL(-0x1.7f7d1cp-20), FN(mul_add)(n, REAL(-0x1.62e4p-1), x));
+}
+
+/* factor (1 + r P(r)), for a constant power of two that folds into the coefficients. */
+INLINE real_t FN(scaled_series)(real_t r, __constant const float *terms, int count, bool from_r,
+                                float factor)
+{
+    real_t sum = terms[count - 1] * factor;
+    UNROLL
+    for (int i = count - 2; i >= 0; i--)
+        sum = FN(mul_add)(sum, r, (real_t)(terms[i] * factor));
+    if (from_r)
+        sum = FN(mul_add)(sum, r, (real_t)factor);
+    return FN(mul_add)(sum, r, (real_t)factor);
+}
+
+/* 2^shift e^x, for a shift of 0 or -1. Two powers of two reach past both ends of the range. */
+INLINE real_t FN(shifted_exp)(real_t x, int shift)
+{
+    bits_t exponent;
+    real_t r = FN(exp_reduce)(FN(between)(x, REAL(-175.0), REAL(90.0)), 254 + shift, &exponent);
+    bits_t first = exponent >> 1;
+    return FN(scaled_series)(r, exp_terms, 5, true, 1) * FN(from_exponent)(first) *
+           FN(from_exponent)(exponent - first);
+}
+
+INLINE real_t FN(op_exp)(real_t x)
+{
+    return FN(shifted_exp)(x, 0);
+}
+
+/* e^x for x <= 70, as accurate as op_exp and faster. */
+INLINE real_t FN(exp_bounded)(real_t x)
+{
+    bits_t exponent;
+    real_t r = FN(exp_reduce)(FN(at_least)(x, REAL(-104.5)), RAISED_BIAS, &exponent);
+    return FN(scaled_series)(r, exp_terms, 5, true, LOWERED) * FN(from_exponent)(exponent);
+}
+
+/* 2^(x factor), for a product that is at most 0, within 3 ULP if the product is exact. */
+INLINE real_t FN(exp2_nonpositive)(real_t x, float factor)
+{
+    real_t rounder = ROUNDER + RAISED_BIAS;
+    x = FN(at_least)(x, (real_t)(-RAISED_BIAS / factor));
+    real_t sum = FN(mul_add)(x, (real_t)factor, rounder);
+    real_t r = FN(mul_add)(x, (real_t)factor, rounder - sum);
+    return FN(scaled_series)(r, exp2_terms, 5, false, LOWERED) * FN(from_exponent)(AS_BITS(sum));
+}
+
+/* e^x for x <= 0, within (2 + |x| / 2) epsilon: the fastest form, for softmax. */
+INLINE real_t FN(exp_nonpositive)(real_t x)
+{
+    return FN(exp2_nonpositive)(x, LOG2_E);
+}
+
+/* e^x - 1 for |x| <= 87, as 2^n (e^r - 1) + (2^n - 1). */
+INLINE real_t FN(expm1_bounded)(real_t x)
+{
+    bits_t exponent;
+    real_t r = FN(exp_reduce)(x, 127, &exponent), power = FN(from_exponent)(exponent);
+    return FN(mul_add)(FN(mul_add)(POLYNOMIAL(r, exp_terms) * r, r, r), power, power - 1);
+}
+
+INLINE real_t FN(op_expm1)(real_t x)
+{
+    real_t result = FN(expm1_bounded)(FN(at_least)(x, REAL(-87.0)));
+    if (ANY_LANE(x > 87))
+        result = x > 87 ? FN(op_exp)(x) : result;
+    return FN(with_sign_of)(FN(magnitude)(result), x);
+}
+
+#else
+
+INLINE real_t FN(op_exp)(real_t x)
+{
+    return exp(x);
+}
+
+INLINE real_t FN(exp_bounded)(real_t x)
+{
+    return exp(x);
+}
+
+INLINE real_t FN(exp_nonpositive)(real_t x)
+{
+    return exp(x);
+}
+
+INLINE real_t FN(op_expm1)(real_t x)
+{
+    return expm1(x);
+}
+
+#endif

@@ -1,0 +1,10 @@
+/* Powers are the driver's, but for squares: models are full of them, and a product is faster. */
+#include "math/real/base.cl"
+
+INLINE real_t FN(op_pow)(real_t a, real_t b)
+{
+    real_t power = a * a;
+    if (ANY_LANE(b != 2))
+        power = b == 2 ? power : pow(a, b);
+    return power;
+}

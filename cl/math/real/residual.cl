@@ -1,0 +1,33 @@
+/* The rounding error of a product, and the division that it makes accurate. */
+#include "math/real/base.cl"
+
+/* c - a b, for c near a b, with no error from rounding the product. */
+INLINE real_t FN(residual)(real_t c, real_t a, real_t b)
+{
+#if FUSED
+    return fma(-a, b, c);
+#else
+    /* Products of halves are exact. A mask splits them, since a compiler may fuse arithmetic. */
+    const unsigned_lane_t upper_half = ~(unsigned_lane_t)0 << BY_PRECISION(12, 27);
+    real_t a_high = AS_REAL(AS_BITS(a) & upper_half), a_low = a - a_high;
+    real_t b_high = AS_REAL(AS_BITS(b) & upper_half), b_low = b - b_high;
+    return c - a_high * b_high - a_high * b_low - a_low * b_high - a_low * b_low;
+#endif
+}
+
+/* a / b within about half an ULP, and exact if it can be, though OpenCL allows 2.5 ULP in f32. */
+INLINE real_t FN(quotient)(real_t a, real_t b)
+{
+    real_t rough = a / b;
+#if NATIVE_CPU || LANE_BITS == 64
+    return rough;
+#else
+    /* Small values are scaled up, so that the correction does not underflow. */
+    mask_t small = (FN(magnitude)(a) < 0x1p-80f) | (FN(magnitude)(rough) < 0x1p-80f);
+    real_t up = small ? REAL(0x1p40) : REAL(1.0), down = small ? REAL(0x1p-40) : REAL(1.0);
+    real_t scaled = rough * up;
+    real_t correction = FN(residual)(a * up, scaled, b) / b;
+    mask_t ordinary = FN(magnitude)(correction) < FN(magnitude)(scaled);
+    return ordinary ? (scaled + correction) * down : rough;
+#endif
+}
