@@ -1,0 +1,145 @@
+/* Reductions: each result takes its terms one by one, in row-major order. */
+#include <math.h>
+
+#include "reference/expression.h"
+#include "reference/slots.h"
+
+/* The terms so far. Each op uses the fields that it needs. */
+typedef struct tally {
+    int64_t count;
+    uint64_t integer;
+    exact_sum real_sum;
+    exact_sum imag_sum;
+    wide real_product;
+    wide imag_product;
+    clarion_scalar extreme;
+    int64_t extreme_position;
+} tally;
+
+static void add_term(tally *t, clarion_scalar term)
+{
+    t->integer += (uint64_t)term.integer;
+    exact_sum_add(&t->real_sum, term.real);
+    exact_sum_add(&t->imag_sum, term.imag);
+}
+
+static void multiply_by(tally *t, clarion_scalar factor)
+{
+    t->integer *= (uint64_t)factor.integer;
+    wide real = t->real_product * factor.real;
+    if (factor.kind == CLARION_SCALAR_COMPLEX) {
+        real -= t->imag_product * factor.imag;
+        t->imag_product = t->real_product * factor.imag + t->imag_product * factor.real;
+    }
+    t->real_product = real;
+}
+
+/* Equals, the two zeros among them, leave the first in place; so does a second NaN. */
+static void seek_extreme(tally *t, clarion_scalar term, bool greatest)
+{
+    bool is_beyond = greatest ? is_less(t->extreme, term) : is_less(term, t->extreme);
+    if (is_beyond || (isnan(term.real) && !isnan(t->extreme.real))) {
+        t->extreme = term;
+        t->extreme_position = t->count;
+    }
+}
+
+static tally tally_start(clarion_scalar first)
+{
+    return (tally){
+        .count = 1,
+        .integer = (uint64_t)first.integer,
+        .real_sum = {first.real, 0},
+        .imag_sum = {first.imag, 0},
+        .real_product = first.real,
+        .imag_product = first.imag,
+        .extreme = first,
+    };
+}
+
+static void tally_add(tally *t, clarion_op op, clarion_scalar term)
+{
+    switch (op) {
+    case CLARION_OP_REDUCE_SUM:
+    case CLARION_OP_REDUCE_MEAN:
+        add_term(t, term);
+        break;
+    case CLARION_OP_REDUCE_PROD:
+        multiply_by(t, term);
+        break;
+    case CLARION_OP_REDUCE_MAX:
+    case CLARION_OP_REDUCE_ANY:
+        t->extreme = greater_of(t->extreme, term);
+        break;
+    case CLARION_OP_REDUCE_MIN:
+    case CLARION_OP_REDUCE_ALL:
+        t->extreme = lesser_of(t->extreme, term);
+        break;
+    default:
+        seek_extreme(t, term, op == CLARION_OP_ARGMAX);
+        break;
+    }
+    t->count++;
+}
+
+static clarion_scalar sum_over(const tally *t, int64_t divisor)
+{
+    return clarion_scalar_complex((double)(exact_sum_total(&t->real_sum) / (wide)divisor),
+                                  (double)(exact_sum_total(&t->imag_sum) / (wide)divisor));
+}
+
+static clarion_scalar tally_result(const tally *t, clarion_op op)
+{
+    bool is_integer = t->extreme.kind == CLARION_SCALAR_INT;
+    switch (op) {
+    case CLARION_OP_REDUCE_SUM:
+        return is_integer ? bits_result(t->integer) : sum_over(t, 1);
+    case CLARION_OP_REDUCE_MEAN:
+        return sum_over(t, t->count);
+    case CLARION_OP_REDUCE_PROD:
+        return is_integer
+                   ? bits_result(t->integer)
+                   : clarion_scalar_complex((double)t->real_product, (double)t->imag_product);
+    case CLARION_OP_ARGMAX:
+    case CLARION_OP_ARGMIN:
+        return clarion_scalar_int(t->extreme_position);
+    default:
+        return t->extreme;
+    }
+}
+
+static clarion_scalar reduce_group(evaluator *e, const clarion_reduce_args *args, walk *group,
+                                   const walk *groups)
+{
+    tally t = {0};
+    WALK (group, groups) {
+        evaluator_step(e, group);
+        clarion_scalar term = e->values[args->node].rounded;
+        if (group->position == 0)
+            t = tally_start(term);
+        else
+            tally_add(&t, args->op, term);
+    }
+    return tally_result(&t, args->op);
+}
+
+clarion_status reference_reduce(clarion_queue *queue, const clarion_reduce_args *args,
+                                clarion_message *error)
+{
+    DECLINE_UNKNOWN(args);
+    if (args->op < CLARION_OP_REDUCE_SUM || args->op > CLARION_OP_ARGMIN)
+        return CLARION_DECLINED;
+    evaluator e;
+    TRY(evaluator_start(&e, args->expression, error));
+
+    size_t result = e.view_count;
+    e.views[result] = args->result;
+    walk groups;
+    walk group;
+    walk_plan(&groups, e.views, result + 1, ~args->axes);
+    walk_plan(&group, e.views, result, args->axes);
+    WALK (&groups, NULL)
+        element_store(args->result, groups.at[result], reduce_group(&e, args, &group, &groups));
+    evaluator_finish(&e, queue);
+    return CLARION_OK;
+}
