@@ -1,5 +1,6 @@
 """Devices: making tensors on them, and running ops."""
 
+import ctypes
 import functools
 from collections.abc import Callable, Sequence
 from ctypes import c_char_p, c_size_t, c_void_p
@@ -12,6 +13,8 @@ from .library import Owner, check, create, entries, int64_array, library
 from .ops import Attribute, Call, Expression
 from .tensor import Operand, Tensor
 
+_FEATURE_DENORMALS = 2
+
 
 @dataclass(frozen=True)
 class Bound:
@@ -20,6 +23,10 @@ class Bound:
     queue: Callable[[], int]  # Returns a status, for check().
     outputs: list[Tensor]
     uses: object = None  # Whatever must live for as long as `queue` may be called.
+
+
+def _handles(tensors: Sequence[Tensor | None]) -> ctypes.Array[c_void_p]:
+    return (c_void_p * len(tensors))(*(x.handle if x else c_void_p() for x in tensors))
 
 
 class Device(Owner):
@@ -36,6 +43,7 @@ class Device(Owner):
         super().__init__(handle, lib.clarion_device_release)
         self.info = lib.clarion_device_get_info(self).contents
         self.dtypes = dtype_set(self.info.dtypes)
+        self.keeps_denormals = bool(self.info.features & _FEATURE_DENORMALS)
         self.settings: dict[str, str] = {
             entry.contents.name.decode(): entry.contents.value.decode()
             for entry in entries(lib.clarion_device_get_setting, self)
@@ -85,9 +93,7 @@ class Device(Owner):
         """
         tensors = [x if x is None or isinstance(x, Tensor) else Tensor.scalar(x) for x in inputs]
         given = [None] * work.output_count(len(inputs)) if out is None else out
-        sources, results = (
-            (c_void_p * len(group))(*(x and x.handle for x in group)) for group in (tensors, given)
-        )
+        sources, results = _handles(tensors), _handles(given)
         counts = c_size_t(len(sources)), c_size_t(len(results))
         queue = functools.partial(
             work.entry, self.handle, work.handle, sources, counts[0], results, counts[1]

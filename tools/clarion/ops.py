@@ -79,10 +79,10 @@ class Call(Owner):
         lib = library()
         if isinstance(value, str):
             check(lib.clarion_call_set_text(self, attribute, value.encode()))
-        elif isinstance(value, Sequence):
-            check(lib.clarion_call_set_list(self, attribute, int64_array(value), len(value)))
-        else:
+        elif isinstance(value, Number):
             check(lib.clarion_call_set_scalar(self, attribute, to_scalar(value)))
+        else:
+            check(lib.clarion_call_set_list(self, attribute, int64_array(value), len(value)))
 
     def output_count(self, input_count: int) -> int:
         return sum(input_count if output.variadic else 1 for output in self.op.outputs)

@@ -1,0 +1,1 @@
+"""Every op against implementations that others wrote. docs/conformance.md describes it."""
