@@ -99,7 +99,7 @@ class Case(_Comparison):
 
 @dataclass(frozen=True)
 class Refusal:
-    """An error as an outcome: Clarion's status, such as "DIVZERO", or part of an oracle's message."""
+    """An error as an outcome: Clarion's status, such as "VALUE", or words of an oracle's."""
 
     text: str
 

@@ -1,4 +1,4 @@
-"""The other implementations. Each wraps a function of the case's inputs, as that framework's tensors.
+"""The other implementations. Each wraps a function that takes the inputs as its own tensors.
 
 Host scalars and absent inputs reach the function as they are.
 """
