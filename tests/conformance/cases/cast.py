@@ -39,15 +39,6 @@ def _differences():
         ours=array([255, 0], "u8"),
         theirs=array([44, 255], "u8"),
     )
-    yield Difference(
-        "cast",
-        [array([1 + 2**-8 + 2**-40], "f64")],
-        _to("bf16"),
-        attributes={"dtype": "bf16"},
-        reason="there is one rounding; PyTorch rounds to f32 first",
-        ours=array([1 + 2**-7], "bf16"),
-        theirs=array([1], "bf16"),
-    )
 
 
 def cases():
@@ -56,4 +47,6 @@ def cases():
     for dtype in ALL:
         through_i64 = pytorch(lambda x: x.real.to(torch.int64).to(torch.uint8))
         yield Case("to_byte", [_defined(dtype, "i64")], through_i64)
+    above_a_tie = array([1 + 2**-8 + 2**-40], "f64")
+    yield Case("cast", [above_a_tie], _to("bf16"), attributes={"dtype": "bf16"}, note="rounds once")
     yield from _differences()
