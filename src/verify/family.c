@@ -1,0 +1,72 @@
+#include "verify/family.h"
+
+const verify_family *family_find(const clarion_op_info *op)
+{
+    static const verify_family *const *const lists[] = {
+        cast_families,      elementwise_families, linalg_families, norm_families,
+        reduction_families, softmax_families,     tensor_families,
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const verify_family *const *family = lists[i]; *family; family++)
+            if ((*family)->covers(op))
+                return *family;
+    return NULL;
+}
+
+clarion_dtype quick_dtype(const clarion_op_info *op, clarion_dtype_set set, unsigned pass)
+{
+    if (pass == 0 && dtype_in(CLARION_F32, set))
+        return CLARION_F32;
+    clarion_dtype others[DTYPE_LAST];
+    size_t count = 0;
+    for (int dtype = DTYPE_FIRST; dtype <= DTYPE_LAST; dtype++)
+        if (dtype != CLARION_F32 && dtype_in((clarion_dtype)dtype, set))
+            others[count++] = (clarion_dtype)dtype;
+    return count ? others[(op->id + pass) % count] : CLARION_F32;
+}
+
+verify_depth standard_depth(const verify_plan *plan, unsigned pass)
+{
+    bool is_chosen = plan->dtype == quick_dtype(plan->op, plan->op->dtypes, pass);
+    if (plan->variant == 0 && plan->layout == LAYOUT_DENSE)
+        return is_chosen ? VERIFY_QUICK : VERIFY_WIDE;
+    bool is_one_step_away =
+        plan->layout == LAYOUT_DENSE || (plan->layout == LAYOUT_STRIDED && plan->variant == 0);
+    return is_chosen && is_one_step_away ? VERIFY_WIDE : VERIFY_EXHAUSTIVE;
+}
+
+static bool is_inexact_tensor(const host_tensor *t)
+{
+    return !t->is_scalar && dtype_in(t->dtype, DTYPES_FLOAT | DTYPES_COMPLEX);
+}
+
+void widen_floats(verify_case *c, const host_tensor *outputs)
+{
+    (void)outputs;
+    for (size_t i = 0; i < c->input_count; i++) {
+        host_tensor *t = &c->inputs[i];
+        if (is_inexact_tensor(t))
+            *t = case_convert(c, t, dtype_promote(t->dtype, CLARION_F64));
+    }
+}
+
+host_tensor result_on_magnitudes(const bound_query *query)
+{
+    verify_case *c = query->c;
+    host_tensor saved[MAX_CASE_INPUTS];
+    for (size_t k = 0; k < MAX_CASE_INPUTS; k++) {
+        saved[k] = c->inputs[k];
+        if (!is_inexact_tensor(&saved[k]))
+            continue;
+        c->inputs[k] = case_tensor(c, saved[k].dtype, &saved[k].shape);
+        for (int64_t i = 0; i < c->inputs[k].count; i++)
+            host_set_real(&c->inputs[k], i, host_magnitude(&saved[k], i));
+    }
+
+    case_results results;
+    clarion_message unused;
+    bool ran = case_run(c, query->reference, &results, &unused);
+    for (size_t k = 0; k < MAX_CASE_INPUTS; k++)
+        c->inputs[k] = saved[k];
+    return ran ? results.outputs[query->output] : (host_tensor){0};
+}

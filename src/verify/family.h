@@ -1,0 +1,72 @@
+/* How a family of ops plugs into the verifier. An op that no family covers fails. */
+#ifndef VERIFY_FAMILY_H
+#define VERIFY_FAMILY_H
+
+#include "verify/draw.h"
+#include "verify/judge.h"
+#include "verify/run.h"
+#include "verify/selftest.h"
+
+/* What a family sees when it gives bounds. */
+typedef struct bound_query {
+    verify_case *c;            /* The case after `widen`. Its plan is still the original one. */
+    const case_results *exact; /* What the reference made of that. */
+    size_t output;             /* The output in question, */
+    clarion_dtype dtype;       /* and its dtype on the device. */
+    clarion_device *reference;
+} bound_query;
+
+typedef struct verify_family {
+    bool (*covers)(const clarion_op_info *op);
+
+    /* Variants count from 0. Those that an op lacks have the depth VERIFY_NEVER. */
+    unsigned variant_count;
+
+    /* The least depth at which the plan runs. NULL means standard_depth(). */
+    verify_depth (*depth)(const verify_plan *plan, unsigned pass);
+
+    /* Add inputs and attributes that make a valid call. All draws should share one program. */
+    void (*draw)(verify_case *c);
+
+    /*
+     * Rewrite a copy of the case so that the reference's result is not rounded to the device's
+     * dtype, usually with widen_floats(). `outputs` has the original's dtypes and shapes. NULL
+     * leaves the case as it is, which suits exact ops.
+     */
+    void (*widen)(verify_case *c, const host_tensor *outputs);
+
+    /* Fill in one bound for each element of an output. They start at zero. NULL means exact. */
+    void (*bound)(const bound_query *query, verify_bound *bounds);
+} verify_family;
+
+/* NULL if no family covers the op. */
+const verify_family *family_find(const clarion_op_info *op);
+
+/* The one dtype that a quick pass takes from `set`: in pass 0 f32, and later each op another. */
+clarion_dtype quick_dtype(const clarion_op_info *op, clarion_dtype_set set, unsigned pass);
+
+/*
+ * Quick: variant 0, dense, in the quick dtype. Wide: variant 0, dense, in every dtype; and in the
+ * quick dtype the other variants, and variant 0 strided. Exhaustive: all else.
+ */
+verify_depth standard_depth(const verify_plan *plan, unsigned pass);
+
+/* Make every float input f64, and every complex one c128. */
+void widen_floats(verify_case *c, const host_tensor *outputs);
+
+/*
+ * The output when the magnitudes of the float and complex inputs stand in for them. For an op that
+ * sums products, that is the sum of its terms' magnitudes. It is empty if the call fails.
+ */
+host_tensor result_on_magnitudes(const bound_query *query);
+
+/* Lists that end in NULL, each in the file of its name. */
+extern const verify_family *const cast_families[];
+extern const verify_family *const elementwise_families[];
+extern const verify_family *const linalg_families[];
+extern const verify_family *const norm_families[];
+extern const verify_family *const reduction_families[];
+extern const verify_family *const softmax_families[];
+extern const verify_family *const tensor_families[];
+
+#endif
