@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/overlap.h"
+
 /* More than the widest vector, so that a whole stray store lands on guards. */
 enum { GUARD_ELEMENTS = 70, MAX_PADDING = 3, MAX_PADDED_AXES = 3 };
 
