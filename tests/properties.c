@@ -1,4 +1,7 @@
 /* Seeded random cases of every op in the op table, on each target, against the reference. */
+#include <string.h>
+
+#include "core/options.h"
 #include "harness/harness.h"
 
 static void record_failure(void *user, const selftest_result *result)
@@ -61,16 +64,22 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    int op_count = 0;
-    while (clarion_op_at((size_t)op_count))
-        op_count++;
+    /* The variable TEST_OP narrows the suite to one op. */
+    const char *only = environment_get("TEST_OP");
+    int first = 0;
+    while (only && clarion_op_at((size_t)first) &&
+           strcmp(clarion_op_at((size_t)first)->name, only) != 0)
+        first++;
+    int end = first;
+    while (clarion_op_at((size_t)end) && !(only && end > first))
+        end++;
 
     Suite *suite = suite_create("properties");
-    tcase_add_loop_test(test_case_add(suite, "reference"), reference, 0, op_count);
+    tcase_add_loop_test(test_case_add(suite, "reference"), reference, first, end);
     tcase_add_loop_test(test_case_add(suite, "reference-rules"), rules_on_the_reference, 0,
                         op_count);
-    tcase_add_loop_test(test_case_add(suite, "cpu"), cpu_schedule, 0, op_count);
-    tcase_add_loop_test(test_case_add(suite, "gpu"), gpu_schedule, 0, op_count);
-    tcase_add_loop_test(test_case_add(suite, "rules"), rules_on_the_device, 0, op_count);
+    tcase_add_loop_test(test_case_add(suite, "cpu"), cpu_schedule, first, end);
+    tcase_add_loop_test(test_case_add(suite, "gpu"), gpu_schedule, first, end);
+    tcase_add_loop_test(test_case_add(suite, "rules"), rules_on_the_device, first, end);
     return suite;
 }
