@@ -38,7 +38,8 @@ static const clarion_backend *load(const char *path)
     void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!plugin)
         die(dlerror());
-    clarion_backend_entry_fn entry = (clarion_backend_entry_fn)dlsym(plugin, "clarion_backend_entry");
+    clarion_backend_entry_fn entry =
+        (clarion_backend_entry_fn)dlsym(plugin, "clarion_backend_entry");
     if (!entry)
         die("this is not a Clarion plugin");
     const clarion_backend *backend = entry(CLARION_ABI_VERSION);

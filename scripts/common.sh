@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034 # The sourcing scripts use the variables.
 # Set-up that the scripts share. Source it. It writes to standard error only, and reads no input.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
@@ -9,6 +9,7 @@ stamp=$build/.built
 build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config ocl-icd-opencl-dev
     libclblast-dev)
 test_packages=(check libmpfr-dev python3 python3-numpy)
+configure_flags=()
 installed_something=false
 
 say() {
@@ -74,13 +75,13 @@ is_built() {
         find configure.ac Makefile.am build-aux cl include m4 mk src -newer "$stamp" -print) ]]
 }
 
-# needs_configure FLAG...: whether build/ is new, has been moved, predates a package, or lacks a flag.
+# Whether build/ is new, has been moved, predates a package, or lacks a flag.
 needs_configure() {
     [[ -f $build/Makefile ]] || return 0
     [[ -f $stamp ]] && ! was_built_here && return 0
     $installed_something && return 0
     local flag
-    for flag; do
+    for flag in "${configure_flags[@]}"; do
         [[ $("$build/config.status" --config) == *"$flag"* ]] || return 0
     done
     return 1
@@ -89,7 +90,7 @@ needs_configure() {
 configure_build() {
     say "Configuring in $build"
     [[ -x $root/configure && -f $root/Makefile.in ]] || quietly autoreconf --install "$root"
-    quietly ../configure "$@"
+    quietly ../configure "${configure_flags[@]}"
     quietly make clean
 }
 
@@ -107,7 +108,7 @@ install_pocl_if_needed() {
     install_packages pocl-opencl-icd
 }
 
-# build_clarion FLAG...: configure with the flags, build, and see that there is a device.
+# Configure with `configure_flags`, build, and see that there is a device.
 build_clarion() (
     mkdir -p "$build"
     cd "$build" || exit
@@ -117,8 +118,8 @@ build_clarion() (
         flock 9
     fi
 
-    if needs_configure "$@"; then
-        configure_build "$@"
+    if needs_configure; then
+        configure_build
     fi
     say "Building in $build"
     printf '%s\n' "$root" >"$stamp.new"

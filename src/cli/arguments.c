@@ -20,6 +20,7 @@ static const flag flags[] = {
     {FLAG_DTYPE, "--dtype", NULL, "DTYPE", "bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128"},
     {FLAG_SHAPE, "--shape", NULL, "SIZES", "of the inputs, such as 4096,1024"},
     {FLAG_JSON, "--json", NULL, NULL, "print JSON"},
+    {FLAG_WIDE, "--wide", NULL, NULL, "check every dtype of each op, which takes longer"},
     {FLAG_HELP, "--help", "-h", NULL, "print this help"},
 };
 
@@ -61,6 +62,9 @@ static clarion_status flag_apply(const flag *f, const char *value, arguments *ar
         break;
     case FLAG_JSON:
         args->json = true;
+        break;
+    case FLAG_WIDE:
+        args->wide = true;
         break;
     default:
         args->help = true;

@@ -13,7 +13,8 @@ enum {
     FLAG_DTYPE = 1 << 3,
     FLAG_SHAPE = 1 << 4,
     FLAG_JSON = 1 << 5,
-    FLAG_HELP = 1 << 6
+    FLAG_WIDE = 1 << 6,
+    FLAG_HELP = 1 << 7
 };
 
 /* The items end with NULL, and point into argv. */
@@ -30,6 +31,7 @@ typedef struct arguments {
     const char *shape;
     clarion_dtype dtype;
     bool json;
+    bool wide;
     bool help;
 } arguments;
 

@@ -16,6 +16,14 @@ bool op_matches(const clarion_op_info *op, const char *pattern)
     return fnmatch(pattern, op->name, 0) == 0 || strcmp(pattern, op->family) == 0;
 }
 
+bool op_matches_any(const clarion_op_info *op, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (op_matches(op, *patterns))
+            return true;
+    return false;
+}
+
 clarion_status op_pattern_check(const char *pattern, clarion_message *error)
 {
     const clarion_op_info *op;

@@ -47,8 +47,14 @@ static inline exit_status exit_status_of(clarion_status status)
 /* Open the device that --device and --option ask for. */
 clarion_status device_open(const arguments *args, clarion_device **device, clarion_message *error);
 
+/* Print a line for each capability, and for each setting of `handle`, which may be NULL. */
+void device_print(const clarion_device_info *info, const clarion_device *handle);
+
 /* Whether `pattern`, which may hold wildcards, matches the op's name or family. */
 bool op_matches(const clarion_op_info *op, const char *pattern);
+
+/* The patterns end with NULL. */
+bool op_matches_any(const clarion_op_info *op, const char *const *patterns);
 
 /* Refuse a pattern that matches no op, and suggest the nearest name. */
 clarion_status op_pattern_check(const char *pattern, clarion_message *error);

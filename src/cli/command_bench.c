@@ -109,14 +109,6 @@ static void bench_op(bench *b, const clarion_op_info *op)
     workload_free(&w);
 }
 
-static bool is_selected(const bench *b, const clarion_op_info *op)
-{
-    for (const char *const *pattern = b->patterns; *pattern; pattern++)
-        if (op_matches(op, *pattern))
-            return true;
-    return false;
-}
-
 static clarion_status parse_shape(const char *text, shape *s, clarion_message *error)
 {
     const char *at = text;
@@ -138,7 +130,7 @@ static clarion_status check_attribute(const bench *b, const char *name, clarion_
 {
     const clarion_op_info *op;
     for (size_t i = 0; (op = clarion_op_at(i)); i++)
-        if (is_selected(b, op) && op_has_attribute(op->id, name))
+        if (op_matches_any(op, b->patterns) && op_has_attribute(op->id, name))
             return CLARION_OK;
     return FAIL(error, CLARION_ERR_VALUE, "none of these ops has the attribute '%s'", name);
 }
@@ -172,7 +164,7 @@ static exit_status run(const arguments *args, clarion_message *error)
            format_shape(&b.shape).text, "op", "median ms", "GB/s");
     const clarion_op_info *op;
     for (size_t i = 0; (op = clarion_op_at(i)); i++)
-        if (is_selected(&b, op))
+        if (op_matches_any(op, b.patterns))
             bench_op(&b, op);
     clarion_device_release(b.device);
 

@@ -55,19 +55,23 @@ static void print_capabilities(const clarion_device_info *info)
     print_field("features", line.text);
 }
 
-static void print_entry(const entry *e)
+void device_print(const clarion_device_info *info, const clarion_device *handle)
 {
-    printf("%s  %s%s\n", e->info->id, e->info->name, e->is_chosen ? "  (chosen)" : "");
-    print_capabilities(e->info);
-    print_field("unusable", e->problem);
-
+    print_capabilities(info);
     const clarion_setting *setting;
-    for (size_t i = 0; e->handle && (setting = clarion_device_get_setting(e->handle, i)); i++) {
+    for (size_t i = 0; handle && (setting = clarion_device_get_setting(handle, i)); i++) {
         printf("    %-15s %s", setting->name, setting->value);
         if (setting->reason && *setting->reason)
             printf(" (%s)", setting->reason);
         putchar('\n');
     }
+}
+
+static void print_entry(const entry *e)
+{
+    printf("%s  %s%s\n", e->info->id, e->info->name, e->is_chosen ? "  (chosen)" : "");
+    device_print(e->info, e->handle);
+    print_field("unusable", e->problem);
 }
 
 static void json_settings(json *out, const clarion_device *handle)
