@@ -44,6 +44,11 @@ def asin_remainder(z: mp.mpf) -> mp.mpf:
     return (mp.asin(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
 
 
+def erfc_factor(u: mp.mpf) -> mp.mpf:
+    a = 2 * u / (1 - u)
+    return mp.erfc(a) * mp.exp(a**2) / (1 - u)
+
+
 def odd_series_weight(function: Function) -> Function:
     """The relative error of function(x) = x + x z P(z), with z = x^2, for a unit error in P."""
     return lambda z: z * mp.sqrt(z) / function(mp.sqrt(z))
@@ -80,6 +85,9 @@ FITS = [
         (0, 4),
         lambda a: mp.log(mp.erfc(a)) / a + 1,
         lambda a: a * mp.erfc(a) / mp.erf(a),
+    ),
+    Fit(
+        "erfc_terms", 9, (0, 0.84), lambda u: (erfc_factor(u) - 1) / u, lambda u: u / erfc_factor(u)
     ),
     Fit(
         "gelu_terms",

@@ -1,11 +1,7 @@
 /* Division with an integer quotient, and what it leaves. */
+#include "math/real/fmod.cl"
 #include "math/real/residual.cl"
 #include "math/real/rounding.cl"
-
-INLINE real_t FN(op_fmod)(real_t a, real_t b)
-{
-    return fmod(a, b);
-}
 
 /* Where the quotient's floor lies below its truncation, given what that leaves. */
 INLINE mask_t FN(floor_is_lower)(real_t left, real_t b)

@@ -1,5 +1,6 @@
-/* The error function. erfc, and erf in f64, are the driver's. */
+/* The error function and its complement. f64 uses the driver's. */
 #include "math/real/exp.cl"
+#include "math/real/residual.cl"
 
 #if LANE_BITS == 32
 
@@ -16,6 +17,22 @@ INLINE real_t FN(op_erf)(real_t x)
     return FN(with_sign_of)(FN(magnitude)(negated), x);
 }
 
+/* erfc(a) = e^(-a^2) (1 - u) (1 + u P(u)), with u = a / (a + 2) */
+static __constant float erfc_terms[] = {-0x1.41babap+0f, 0x1.f20ab2p-2f,  0x1.b4ce2ap-3f,
+                                        -0x1.c16f5cp-4f, -0x1.b8e8c8p-5f, -0x1.6aaa34p-4f,
+                                        0x1.e2ffaap-4f,  -0x1.f00feap-7f, -0x1.7990bep-7f};
+
+/* The rounding error of a^2 is put back, since the exponential would magnify it. */
+INLINE real_t FN(op_erfc)(real_t x)
+{
+    real_t a = FN(at_most)(FN(magnitude)(x), REAL(10.5)), square = a * a;
+    real_t t = FN(quotient)(REAL(2.0), a + 2), u = 0.5f * a * t;
+    real_t factor = FN(mul_add)(POLYNOMIAL(u, erfc_terms), u, REAL(1.0)) * t;
+    factor = FN(mul_add)(factor, FN(residual)(square, a, a), factor);
+    real_t tail = factor * FN(exp_bounded)(-square);
+    return x < 0 ? 2 - tail : tail;
+}
+
 #else
 
 INLINE real_t FN(op_erf)(real_t x)
@@ -23,9 +40,9 @@ INLINE real_t FN(op_erf)(real_t x)
     return erf(x);
 }
 
-#endif
-
 INLINE real_t FN(op_erfc)(real_t x)
 {
     return erfc(x);
 }
+
+#endif
