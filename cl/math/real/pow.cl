@@ -1,13 +1,26 @@
 /* Powers are the driver's, but for squares: models are full of them, and a product is faster. */
 #include "math/real/base.cl"
 
+INLINE real_t FN(general_power)(real_t a, real_t b)
+{
+#if LANE_BITS == 64
+    /* In PoCL 3's vector form, a special value in one lane can spoil the result in another. */
+    union {
+        real_t vector;
+        lane_t lanes[WIDTH];
+    } base = {a}, exponent = {b};
+    for (int i = 0; i < WIDTH; i++)
+        base.lanes[i] = pow(base.lanes[i], exponent.lanes[i]);
+    return base.vector;
+#else
+    return pow(a, b);
+#endif
+}
+
 INLINE real_t FN(op_pow)(real_t a, real_t b)
 {
     real_t power = a * a;
-    if (ANY_LANE(b != 2)) {
-        /* A larger exponent changes no result, and PoCL 3 gets some of them wrong in f64. */
-        real_t exponent = FN(between)(b, REAL(-0x1p64), REAL(0x1p64));
-        power = b == 2 ? power : pow(a, exponent);
-    }
+    if (ANY_LANE(b != 2))
+        power = b == 2 ? power : FN(general_power)(a, b);
     return power;
 }
