@@ -82,6 +82,9 @@ clarion_tensor *keep(clarion_tensor *tensor);
  */
 clarion_tensor *tensor_of(clarion_device *device, const char *literal);
 
+/* The same on the host, for a literal that has a dtype. */
+host_tensor host_tensor_of(const char *literal);
+
 /* Another view of the buffer behind `base`, with its shape and strides as in "3,2" and "1,3". */
 clarion_tensor *view_of(clarion_tensor *base, const char *sizes, const char *strides,
                         int64_t offset);
@@ -111,6 +114,13 @@ typedef struct example {
     double ulps;
     clarion_status status; /* Of the call if it is refused, and otherwise of the next wait. */
 } example;
+
+/* Rows that succeed, that defer an error, and that are refused. The inputs come last. */
+/* clang-format off */
+#define ROW(why, call, wanted, ulps, ...) {why, call, {__VA_ARGS__}, wanted, ulps, CLARION_OK}
+#define DEFERS(why, call, status, wanted, ...) {why, call, {__VA_ARGS__}, wanted, 0, status}
+#define REFUSED(why, call, status, ...) {why, call, {__VA_ARGS__}, NULL, 0, status}
+/* clang-format on */
 
 /* A device that lacks one of the example's dtypes has nothing to check. */
 void assert_example(test_target target, const example *e);

@@ -101,7 +101,7 @@ static int64_t parse_values(const char *text, const host_tensor *t)
     return count;
 }
 
-static host_tensor parse_literal(const char *literal)
+host_tensor host_tensor_of(const char *literal)
 {
     clarion_dtype dtype = dtype_of_literal(literal);
     if (dtype == CLARION_DTYPE_NONE)
@@ -126,7 +126,7 @@ clarion_tensor *tensor_of(clarion_device *device, const char *literal)
 {
     clarion_tensor *tensor = NULL;
     if (dtype_of_literal(literal) != CLARION_DTYPE_NONE) {
-        host_tensor t = parse_literal(literal);
+        host_tensor t = host_tensor_of(literal);
         ASSERT_OK(host_upload(&t, device, &tensor));
     } else if (strcmp(literal, "none") != 0) {
         clarion_scalar value;
@@ -163,7 +163,7 @@ void assert_tensor_at(const char *where, clarion_device *device, clarion_tensor 
                       const char *literal, double ulps)
 {
     host_tensor got = read_tensor(device, tensor);
-    host_tensor wanted = parse_literal(literal);
+    host_tensor wanted = host_tensor_of(literal);
     if (got.dtype != wanted.dtype || !shape_equal(&got.shape, &wanted.shape))
         ck_abort_msg("%s: got %s%s, wanted %s", where, dtype_name(got.dtype),
                      format_shape(&got.shape).text, literal);
