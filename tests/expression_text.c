@@ -1,0 +1,240 @@
+/* Expressions as text: what they mean, where a mistake is shown, and their limits. */
+#include <stdio.h>
+#include <string.h>
+
+#include "core/elementwise.h"
+#include "harness/harness.h"
+
+typedef struct formula {
+    const char *text;
+    const char *inputs[4];
+    const char *outputs[3];
+    double ulps;
+} formula;
+
+/* Python gives the same for each. */
+static const formula grammar[] = {
+    {"a + b * 2 - 1", {"i32 1", "i32 5"}, {"i32 10"}, 0},
+    {"a - b - 1, a / b / 2", {"f32 12", "f32 3"}, {"f32 8", "f32 2"}, 0},
+    {"-a ** 2, 2 ** a ** 2, a ** -1", {"f32 2"}, {"f32 -4", "f32 16", "f32 0.5"}, 0},
+    {"-a // 2, -a % 3", {"i32 7"}, {"i32 -4", "i32 2"}, 0},
+    {"1 | a ^ 3 & 6, 1 << a + 1, ~a >> 1", {"i32 4"}, {"i32 7", "i32 32", "i32 -3"}, 0},
+    {"a & 3 == 1, (a > 1) & (a <= 5)", {"i32 5 6"}, {"bool 1 0", "bool 1 0"}, 0},
+    {"b - a", {"f32 5", "f32 3"}, {"f32 2"}, 0},
+    {"a = a + 1; a = a * a;\n a", {"i32 2"}, {"i32 9"}, 0},
+    {"leaky_relu(a, slope=2), leaky_relu(a, 3), clamp(a, max=-5)",
+     {"f32 -1"},
+     {"f32 -2", "f32 -3", "f32 -5"},
+     0},
+    {"a * -0.0, a + 1e2, a * 2j", {"f32 1"}, {"f32 -0.0", "f32 101", "c64 0+2j"}, 0},
+    {"reduce_max(a, axes=[0], keepdim=true)", {"i32[2,2] 1 4 3 2"}, {"i32[1,2] 3 4"}, 0},
+    {"argmin(abs(a))", {"i32[2,2] -3 2 1 -4"}, {"i64 1 0"}, 0},
+    {"a + b, reduce_sum(a * b)", {"f32[2,1] 1", "f32[0]"}, {"f32[2,0]", "f32[] 0"}, 0},
+};
+
+static const formula programs[] = {
+    {"silu(a) * b + 0.5",
+     {"f32 0 1", "f32[2,1] 1 2"},
+     {"f32[2,2] 0.5 1.231058579 0.5 1.962117157"},
+     4},
+    {"d = x - y; d, reduce_mean(d * d, axes=[-1])",
+     {"f16[2,2] 300 1 2 3", "f16 0 1"},
+     {"f16[2,2] 300 0 2 2", "f16 45000 4"},
+     0},
+    /* Only casts and outputs round to f16. */
+    {"(a + b) - a, cast(a + b, f16) - a", {"f16 2048", "f16 1"}, {"f16 1", "f16 0"}, 0},
+    {"where(m, a * s, i)", {"bool 1 0", "bf16 3 3", "0.5", "i8 7 -7"}, {"bf16 1.5 -7"}, 0},
+};
+
+static void assert_formula(test_target target, const formula *f)
+{
+    clarion_device *device = test_device(target);
+    clarion_tensor *inputs[COUNT_OF(f->inputs)];
+    clarion_tensor *outputs[COUNT_OF(f->outputs)] = {NULL};
+    size_t input_count = 0;
+    size_t output_count = 0;
+    for (; input_count < COUNT_OF(inputs) && f->inputs[input_count]; input_count++)
+        inputs[input_count] = tensor_of(device, f->inputs[input_count]);
+    while (output_count < COUNT_OF(outputs) && f->outputs[output_count])
+        output_count++;
+
+    clarion_expression *expression = NULL;
+    ASSERT_OK(clarion_expression_parse(f->text, &expression));
+    ck_assert_uint_eq(clarion_expression_output_count(expression), output_count);
+    ASSERT_OK(
+        clarion_expression_run(device, expression, inputs, input_count, outputs, output_count));
+    clarion_expression_release(expression);
+    for (size_t i = 0; i < output_count; i++)
+        assert_tensor_at(f->text, device, keep(outputs[i]), f->outputs[i], f->ulps);
+}
+
+START_TEST(grammar_row)
+{
+    assert_formula(ON_REFERENCE, &grammar[_i]);
+    assert_formula(ON_REFERENCE_RULES, &grammar[_i]);
+}
+END_TEST
+
+START_TEST(program_row)
+{
+    for (int target = 0; target < CHEAP_COUNT; target++)
+        assert_formula(target, &programs[_i]);
+}
+END_TEST
+
+START_TEST(one_expression_serves_any_shape_and_scalar)
+{
+    clarion_device *device = test_device(_i);
+    clarion_expression *expression = NULL;
+    ASSERT_OK(clarion_expression_parse("x * gain", &expression));
+    ck_assert_str_eq(clarion_expression_input_name(expression, 1), "gain");
+    ck_assert_ptr_null(clarion_expression_input_name(expression, 2));
+    static const char *const runs[][3] = {
+        {"f32 1 2", "3.0", "f32 3 6"},
+        {"f32[3,70] 2", "-0.5", "f32[3,70] -1"},
+        {"i32 4", "2", "i32 8"},
+    };
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        clarion_tensor *inputs[] = {tensor_of(device, runs[i][0]), tensor_of(device, runs[i][1])};
+        ASSERT_OK(clarion_expression_run(device, expression, inputs, 2, inputs, 1));
+        ASSERT_TENSOR(device, inputs[0], runs[i][2], 0);
+    }
+    clarion_expression_release(expression);
+}
+END_TEST
+
+START_TEST(outputs_may_swap_the_inputs)
+{
+    clarion_device *device = test_device(_i);
+    clarion_expression *expression = NULL;
+    ASSERT_OK(clarion_expression_parse("t = a; b, t", &expression));
+    clarion_tensor *both[] = {tensor_of(device, "f32[100] 1"), tensor_of(device, "f32[100] 2")};
+    ASSERT_OK(clarion_expression_run(device, expression, both, 2, both, 2));
+    ASSERT_TENSOR(device, both[0], "f32[100] 2", 0);
+    ASSERT_TENSOR(device, both[1], "f32[100] 1", 0);
+
+    clarion_tensor *twice[] = {both[0], both[0]};
+    ASSERT_FAILS(clarion_expression_run(device, expression, both, 2, twice, 2), CLARION_ERR_VALUE,
+                 "overlap");
+    ASSERT_FAILS(clarion_expression_run(device, expression, both, 1, both, 2), CLARION_ERR_VALUE,
+                 "input");
+    clarion_expression_release(expression);
+}
+END_TEST
+
+static const struct {
+    const char *text;
+    const char *words;
+} mistakes[] = {
+    {"", "column 1:"},
+    {"a +", "column 4:"},
+    {"a + * b", "column 5:"},
+    {"(a + b", "column 7:"},
+    {"a + b)", "column 6:"},
+    {"a b", "column 3:"},
+    {"a $ b", "column 3:"},
+    {"a + \xc3\xa9", "column 5:"},
+    {"a < b < c", "column 7:"},
+    {"1 + gleu(a)", "column 5:"},
+    {"1 + gleu(a)", "elu"},
+    {"1 + softmax(a)", "column 5:"},
+    {"1 + reduce_sum(a)", "column 5:"},
+    {"1 + maximum(a)", "column 5:"},
+    {"relu(a, b)", "column 9:"},
+    {"elu(a, beta=1)", "column 8:"},
+    {"cast(a, f33)", "column 9:"},
+    {"gelu(a, approximate=b)", "constant"},
+    {"reduce_sum(a), b", "last output"},
+    {"a + 99999999999999999999", "column 5:"},
+    {"t = a;", "column 7:"},
+    {"t = a;\nt +* 2", "line 2, column 4:"},
+};
+
+static void assert_refused(const char *text, const char *words)
+{
+    clarion_expression *expression = NULL;
+    assert_status_at(text, clarion_expression_parse(text, &expression), CLARION_ERR_VALUE, words);
+    ck_assert_ptr_null(expression);
+}
+
+START_TEST(mistake_is_located)
+{
+    assert_refused(mistakes[_i].text, mistakes[_i].words);
+}
+END_TEST
+
+/* `before` and `after`, each `most` times around `middle`, just reach the limit. */
+static const struct limit {
+    const char *before, *middle, *after;
+    int most;
+    const char *words;
+} limits[] = {
+    {"(", "a", ")", 32, "32"},   {"abs(", "a", ")", 32, "32"}, {" ", "a", "", 4095, "4096"},
+    {"", "a", "+a", 255, "256"}, {"", "a", ",a", 7, "8"},
+};
+
+static void write_repeated(const struct limit *l, int count, char *text)
+{
+    for (int i = 0; i < count; i++)
+        text = stpcpy(text, l->before);
+    text = stpcpy(text, l->middle);
+    for (int i = 0; i < count; i++)
+        text = stpcpy(text, l->after);
+}
+
+START_TEST(limit_is_exact)
+{
+    const struct limit *l = &limits[_i];
+    char text[8192];
+    write_repeated(l, l->most + 1, text);
+    assert_refused(text, l->words);
+
+    write_repeated(l, l->most, text);
+    clarion_expression *expression = NULL;
+    ASSERT_OK(clarion_expression_parse(text, &expression));
+    clarion_device *device = test_device(ON_REFERENCE);
+    clarion_tensor *a = tensor_of(device, "f16 1");
+    clarion_tensor *outputs[MAX_EXPRESSION_OUTPUTS] = {NULL};
+    size_t count = clarion_expression_output_count(expression);
+    ASSERT_OK(clarion_expression_run(device, expression, &a, 1, outputs, count));
+    clarion_expression_release(expression);
+    for (size_t i = 0; i < count; i++)
+        ASSERT_TENSOR(device, keep(outputs[i]), *l->after == '+' ? "f16 256" : "f16 1", 0);
+}
+END_TEST
+
+START_TEST(sixteen_inputs_and_no_more)
+{
+    clarion_device *device = test_device(_i);
+    clarion_expression *expression = NULL;
+    ASSERT_OK(clarion_expression_parse("a+b+c+d+e+f+g+h+i+j+k+l+m+n+o+p", &expression));
+    clarion_value value;
+    ASSERT_FAILS(clarion_expression_add_input(expression, "q", &value), CLARION_ERR_VALUE, "16");
+
+    clarion_tensor *inputs[MAX_EXPRESSION_INPUTS];
+    for (int i = 0; i < MAX_EXPRESSION_INPUTS; i++) {
+        char literal[32];
+        snprintf(literal, sizeof literal, "i32[37] %d", 1 << i);
+        inputs[i] = tensor_of(device, literal);
+    }
+    clarion_tensor *sum = NULL;
+    ASSERT_OK(clarion_expression_run(device, expression, inputs, COUNT_OF(inputs), &sum, 1));
+    clarion_expression_release(expression);
+    ASSERT_TENSOR(device, keep(sum), "i32[37] 65535", 0);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("expression text");
+    TCase *meaning = test_case_add(suite, "meaning");
+    ADD_TABLE_TEST(meaning, grammar_row, grammar);
+    ADD_TABLE_TEST(meaning, program_row, programs);
+    tcase_add_loop_test(meaning, one_expression_serves_any_shape_and_scalar, 0, CHEAP_COUNT);
+    tcase_add_loop_test(meaning, outputs_may_swap_the_inputs, 0, CHEAP_COUNT);
+    TCase *refusals = test_case_add(suite, "refusals");
+    ADD_TABLE_TEST(refusals, mistake_is_located, mistakes);
+    ADD_TABLE_TEST(refusals, limit_is_exact, limits);
+    tcase_add_loop_test(refusals, sixteen_inputs_and_no_more, 0, CHEAP_COUNT);
+    return suite;
+}
