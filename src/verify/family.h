@@ -60,6 +60,10 @@ void widen_floats(verify_case *c, const host_tensor *outputs);
  */
 host_tensor result_on_magnitudes(const bound_query *query);
 
+/* The bound of an elementwise op on floats, where `x` is its first input and `dy` its last. */
+verify_bound elementwise_real_bound(clarion_op op, clarion_dtype dtype, double x, double dy,
+                                    double exact);
+
 /* Lists that end in NULL, each in the file of its name. */
 extern const verify_family *const cast_families[];
 extern const verify_family *const elementwise_families[];

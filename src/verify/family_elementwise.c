@@ -273,6 +273,17 @@ static verify_bound real_bound(const accuracy *row, const sample *s, clarion_dty
     return bound;
 }
 
+verify_bound elementwise_real_bound(clarion_op op, clarion_dtype dtype, double x, double dy,
+                                    double exact)
+{
+    sample s = {
+        .inputs = {clarion_scalar_float(x), clarion_scalar_float(dy)},
+        .input_count = 2,
+        .exact = clarion_scalar_float(exact),
+    };
+    return real_bound(&accuracies[elementwise_find(op)->position], &s, dtype);
+}
+
 static void bound(const bound_query *query, verify_bound *bounds)
 {
     const verify_case *c = query->c;
