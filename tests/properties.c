@@ -76,8 +76,8 @@ Suite *test_suite(void)
 
     Suite *suite = suite_create("properties");
     tcase_add_loop_test(test_case_add(suite, "reference"), reference, first, end);
-    tcase_add_loop_test(test_case_add(suite, "reference-rules"), rules_on_the_reference, 0,
-                        op_count);
+    tcase_add_loop_test(test_case_add(suite, "reference-rules"), rules_on_the_reference, first,
+                        end);
     tcase_add_loop_test(test_case_add(suite, "cpu"), cpu_schedule, first, end);
     tcase_add_loop_test(test_case_add(suite, "gpu"), gpu_schedule, first, end);
     tcase_add_loop_test(test_case_add(suite, "rules"), rules_on_the_device, first, end);

@@ -8,10 +8,10 @@
 /* Zeros, and so CLARION_DTYPE_NONE, stand for a tensor that is absent. */
 typedef struct host_tensor {
     clarion_dtype dtype;
+    bool is_scalar; /* It goes to an op as a host scalar: bool, i64, f64 or c128, of rank 0. */
     shape shape;
     int64_t count;
     char *data;
-    bool is_scalar; /* It goes to an op as a host scalar: bool, i64, f64 or c128, of rank 0. */
 } host_tensor;
 
 static inline bool host_is_present(const host_tensor *t)

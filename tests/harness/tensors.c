@@ -25,7 +25,8 @@ static void *allocate(int64_t count, size_t size)
 static host_tensor zeros(clarion_dtype dtype, const shape *s)
 {
     int64_t count = shape_count(s);
-    return (host_tensor){dtype, *s, count, allocate(count, (size_t)dtype_size(dtype)), false};
+    void *data = allocate(count, (size_t)dtype_size(dtype));
+    return (host_tensor){.dtype = dtype, .shape = *s, .count = count, .data = data};
 }
 
 clarion_tensor *keep(clarion_tensor *tensor)
