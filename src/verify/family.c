@@ -1,5 +1,7 @@
 #include "verify/family.h"
 
+#include <math.h>
+
 const verify_family *family_find(const clarion_op_info *op)
 {
     static const verify_family *const *const lists[] = {
@@ -50,6 +52,12 @@ void widen_floats(verify_case *c, const host_tensor *outputs)
     }
 }
 
+/* One part of a complex sum still needs its bound when the other is not finite. */
+static double finite_magnitude(clarion_scalar value)
+{
+    return hypot(isfinite(value.real) ? value.real : 0, isfinite(value.imag) ? value.imag : 0);
+}
+
 host_tensor result_on_magnitudes(const bound_query *query)
 {
     verify_case *c = query->c;
@@ -60,7 +68,7 @@ host_tensor result_on_magnitudes(const bound_query *query)
             continue;
         c->inputs[k] = case_tensor(c, saved[k].dtype, &saved[k].shape);
         for (int64_t i = 0; i < c->inputs[k].count; i++)
-            host_set_real(&c->inputs[k], i, host_magnitude(&saved[k], i));
+            host_set_real(&c->inputs[k], i, finite_magnitude(host_get(&saved[k], i)));
     }
 
     case_results results;

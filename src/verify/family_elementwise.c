@@ -191,17 +191,15 @@ static void widen(verify_case *c, const host_tensor *outputs)
     if (is_exact(c) || dtype_in(dtype, DTYPES_BITS) || row->op == CLARION_OP_TRUNCATE_DIV)
         return;
 
-    bool keeps_precision = row->typing == TYPING_ARITHMETIC || row->typing == TYPING_QUOTIENT;
-    clarion_dtype scalar_dtype = keeps_precision ? dtype_compute(dtype) : dtype;
-    for (size_t i = 0; i < c->input_count; i++) {
-        host_tensor *t = &c->inputs[i];
-        *t = case_convert(c, t, t->is_scalar ? scalar_dtype : dtype);
-    }
+    if (row->typing == TYPING_ARITHMETIC || row->typing == TYPING_QUOTIENT)
+        dtype = dtype_compute(dtype);
+    for (size_t i = 0; i < c->input_count; i++)
+        c->inputs[i] = case_convert(c, &c->inputs[i], dtype);
     const clarion_parameter_info *attribute;
     for (size_t i = 0; (attribute = clarion_op_attribute(row->op, i)); i++)
         if (attribute->type == CLARION_PARAMETER_SCALAR)
             case_set_scalar(c, attribute->name,
-                            scalar_cast(case_get_scalar(c, attribute->name), scalar_dtype));
+                            scalar_cast(case_get_scalar(c, attribute->name), dtype));
     widen_floats(c, outputs);
 }
 

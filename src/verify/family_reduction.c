@@ -138,12 +138,15 @@ static void reduction_bound(const bound_query *query, verify_bound *bounds)
         return;
     const host_tensor *exact = &query->exact->outputs[0];
     int64_t term_count = query->c->inputs[0].count / exact->count;
+    bool is_complex = dtype_in(query->dtype, DTYPES_COMPLEX);
     if (op != CLARION_OP_REDUCE_PROD) {
         sum_bound(query, term_count, bounds);
+        /* A complex mean is a complex quotient, which is defined only where all is finite. */
+        for (int64_t i = 0; is_complex && op == CLARION_OP_REDUCE_MEAN && i < exact->count; i++)
+            bounds[i].unspecified = !isfinite(host_magnitude(exact, i)) && term_count > 0;
         return;
     }
     /* A real product rounds by half an epsilon, and a complex one by less than two. */
-    bool is_complex = dtype_in(query->dtype, DTYPES_COMPLEX);
     double relative = (is_complex ? 2 : 0.5) * (double)term_count * epsilon_of(query->dtype);
     for (int64_t i = 0; i < exact->count; i++)
         bounds[i] =
