@@ -3,6 +3,7 @@
 Host scalars and absent inputs reach the function as they are.
 """
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -55,6 +56,7 @@ def paddle(function, *, widens=False):
     """PaddlePaddle: function(paddle, *inputs). It is slow to import, so only its cases do."""
 
     def compute(*inputs):
+        os.environ.setdefault("GLOG_minloglevel", "2")  # It warns of each promotion.
         import paddle as module
 
         inputs = map(_widen, inputs) if widens else inputs

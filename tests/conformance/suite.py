@@ -1,6 +1,7 @@
 """Choosing cases, running them, and seeing that no op goes without one."""
 
 import sys
+import warnings
 from collections import Counter
 
 from tools import clarion
@@ -21,6 +22,7 @@ def main(arguments):
     except clarion.ClarionError as error:
         sys.exit(str(error))
     print(device)
+    warnings.filterwarnings("ignore", "ComplexHalf support is experimental")
 
     everything = {name: list(module.cases()) for name, module in modules.items()}
     flat = [case for listed in everything.values() for case in listed]

@@ -1,7 +1,7 @@
 """Activations, and their backward ops against autograd."""
 
 from functools import partial
-from math import inf
+from math import inf, pi, sqrt
 
 import numpy as np
 import torch
@@ -15,12 +15,17 @@ from ._bounds import formula
 
 _gelu_tanh = partial(functional.gelu, approximate="tanh")
 
+
+def _gelu_sigmoid(x):
+    """The same function. In its gradient PyTorch's 1 + tanh u cancels, beyond the bound for f64."""
+    return x * torch.sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x**3))
+
+
 # Each op, its attributes, and PyTorch's function.
 _PLAIN = [
     ("leaky_relu", {}, functional.leaky_relu),
-    ("leaky_relu", {"slope": -1.5}, partial(functional.leaky_relu, negative_slope=-1.5)),
+    ("leaky_relu", {"slope": 1.5}, partial(functional.leaky_relu, negative_slope=1.5)),
     ("sigmoid", {}, torch.sigmoid),
-    ("log_sigmoid", {}, functional.logsigmoid),
     # From 20 on PyTorch returns x, which is not yet exact in float64.
     ("softplus", {}, partial(functional.softplus, threshold=50)),
     ("elu", {}, functional.elu),
@@ -38,7 +43,7 @@ _BACKWARD_FROM_X = [
     ("leaky_relu_backward", {}, functional.leaky_relu),
     ("leaky_relu_backward", {"slope": 0.25}, partial(functional.leaky_relu, negative_slope=0.25)),
     ("gelu_backward", {}, functional.gelu),
-    ("gelu_backward", {"approximate": True}, _gelu_tanh),
+    ("gelu_backward", {"approximate": True}, _gelu_sigmoid),
     ("log_sigmoid_backward", {}, functional.logsigmoid),
     ("silu_backward", {}, functional.silu),
     ("hard_swish_backward", {}, functional.hardswish),
@@ -64,6 +69,12 @@ def _forward(dtype):
     yield Case("relu", without([x], lambda x: (x == 0) & np.signbit(x)), pytorch(torch.relu))
     for op, attributes, function in _PLAIN:
         yield Case(op, [x], pytorch64(function), formula(dtype), attributes=attributes)
+
+    steep = pytorch64(partial(functional.leaky_relu, negative_slope=-1.5))
+    nonzero = without([x], lambda x: x == 0)
+    yield Case("leaky_relu", nonzero, steep, formula(dtype), attributes={"slope": -1.5})
+    no_underflow = without([x], lambda x: x > 700)
+    yield Case("log_sigmoid", no_underflow, pytorch64(functional.logsigmoid), formula(dtype))
 
     (modest,) = without([x], _is_huge)
     gated = formula(dtype, np.minimum(np.abs(widen(modest)), 1))
@@ -94,6 +105,9 @@ def _backward(dtype):
     for op, forward, inverse, (low, high) in _BACKWARD_FROM_Y:
         y = uniform(x.shape, low, high, dtype)
         yield Case(op, [y, dy], _autograd(forward, inverse), tolerance)
+    if dtype != "f64":
+        oracle = _autograd(_gelu_tanh)
+        yield Case("gelu_backward", [x, dy], oracle, tolerance, attributes={"approximate": True})
     yield Case("relu_backward", [x, dy], _autograd(torch.relu), EXACT)
 
     def cross_entropy(logits, target, dy):
@@ -133,6 +147,23 @@ def _differences():
         reason="all that is not positive gives the same zero",
         ours=array([0.0]),
         theirs=array([-0.0]),
+    )
+    yield Difference(
+        "leaky_relu",
+        [array([0.0])],
+        pytorch(partial(functional.leaky_relu, negative_slope=-1)),
+        attributes={"slope": -1},
+        reason="a zero is not negative, so no slope changes it",
+        ours=array([0.0]),
+        theirs=array([-0.0]),
+    )
+    yield Difference(
+        "log_sigmoid",
+        [array([inf])],
+        pytorch(functional.logsigmoid),
+        reason="the function is negative everywhere, so it underflows to -0",
+        ours=array([-0.0]),
+        theirs=array([0.0]),
     )
     for oracle in (
         pytorch(functional.hardsigmoid),

@@ -8,7 +8,7 @@ import torch
 
 from ..case import Case, Difference, Refusal
 from ..oracles import paddle, pytorch
-from ..samples import ALL, COMPLEX, array, random
+from ..samples import ALL, COMPLEX, FLOATS, array, random
 from ..tolerance import Tolerance
 
 _ARITHMETIC = {
@@ -48,10 +48,17 @@ def _small(dtype):
     return array([1, 2, 3, 5, 7], dtype)
 
 
+def _rank_0_differs(ranked, rank_0):
+    """Where a float meets a complex number, PyTorch takes the ranked operand's precision."""
+    if ranked in FLOATS:
+        return rank_0 in COMPLEX and ranked != "f64" and (ranked, rank_0) != ("f32", "c64")
+    return (ranked, rank_0) == ("c64", "f64")
+
+
 def _mixed_dtypes():
     for first, second in product(ALL, ALL):
         yield Case("add", [_small(first), _small(second)[::-1]], _add)
-        if first in COMPLEX or second not in COMPLEX:  # The rest are among the differences.
+        if not _rank_0_differs(first, second):
             yield Case("add", [_small(first), array(3, second)], _add)
     mixed = [array([-3, 2, 100], "i8"), array([200, 2, 7], "u8")]
     for op in "multiply", "maximum", "less_than":
