@@ -24,7 +24,7 @@ enum {
  *
  * Any input may be a host scalar. `clarion ops NAME` prints an op's formula and dtypes.
  */
-#define CLARION_IN(name) clarion_tensor *name,
+#define CLARION_IN(name) clarion_tensor *name, /* NOLINT(bugprone-macro-parentheses) */
 #define CLARION_REAL(name, preset) double name,
 #define CLARION_NUMBER(name, preset) clarion_scalar name,
 #define CLARION_FLAG(name, preset) bool name,

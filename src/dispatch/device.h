@@ -1,0 +1,41 @@
+/* Device handles. */
+#ifndef DISPATCH_DEVICE_H
+#define DISPATCH_DEVICE_H
+
+#include <stdatomic.h>
+
+#include "dispatch/error.h"
+#include "dispatch/registry.h"
+
+/* Names a handle without keeping it alive. Never reused. */
+typedef uint64_t handle_id;
+
+struct clarion_device {
+    atomic_size_t references;
+    handle_id id;
+    clarion_device *next; /* In its physical device's list. */
+    physical_device *physical;
+    const clarion_backend *backend;
+    clarion_queue *queue;
+    bool primitives_only;
+    op_slots slots; /* Those that this handle may use. */
+};
+
+/* Call an op slot, such as `activation.softmax`. One that is missing declines. */
+#define CALL_SLOT(device, slot, args)                                                              \
+    ((device)->slots.slot ? (device)->slots.slot((device)->queue, (args), last_error())            \
+                          : CLARION_DECLINED)
+
+/* "opencl:0 (its name)" */
+short_text format_device(const clarion_device *device);
+
+/* Refuse a dtype that is none, or that the device lacks. */
+clarion_status device_check_dtype(const clarion_device *device, clarion_dtype dtype);
+
+/* Order what `device` gets from now on after the work of another handle, if that is still open. */
+clarion_status device_follow(clarion_device *device, handle_id other);
+
+/* Whether a handle on the same physical device has this id. */
+bool device_has_sibling(const clarion_device *device, handle_id id);
+
+#endif

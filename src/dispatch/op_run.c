@@ -1,0 +1,278 @@
+/* The path from a call to its results. op.h describes it. */
+#include <stdlib.h>
+
+#include "core/overlap.h"
+#include "dispatch/op.h"
+
+enum { USUAL_OUTPUTS = 8 };
+
+/* A call under way. The arrays have an entry for each output, and own their tensors. */
+typedef struct op_frame {
+    op_call call;
+    clarion_tensor **const *targets;
+    op_result *results;
+    clarion_tensor **finals;  /* Where each result ends up. */
+    clarion_tensor **written; /* Where the op writes it: the same, or a temporary. */
+
+    op_result usual_results[USUAL_OUTPUTS];
+    clarion_tensor *usual_tensors[2 * USUAL_OUTPUTS];
+} op_frame;
+
+static clarion_status frame_open(op_frame *frame, const op_call *call,
+                                 clarion_tensor **const *targets)
+{
+    size_t count = call->output_count;
+    bool is_usual = count <= USUAL_OUTPUTS;
+    frame->call = *call;
+    frame->targets = targets;
+    frame->results = is_usual ? frame->usual_results : calloc(count, sizeof(op_result));
+    frame->finals = is_usual ? frame->usual_tensors : calloc(count, 2 * sizeof(clarion_tensor *));
+    if (!is_usual && (!frame->results || !frame->finals)) {
+        free(frame->results);
+        free(frame->finals);
+        return REFUSE_MEMORY();
+    }
+
+    frame->written = frame->finals + count;
+    for (size_t i = 0; i < count; i++) {
+        frame->results[i].kind = RESULT_ABSENT;
+        frame->finals[i] = frame->written[i] = NULL;
+    }
+    return CLARION_OK;
+}
+
+static void frame_close(op_frame *frame)
+{
+    for (size_t i = 0; i < frame->call.output_count; i++) {
+        clarion_tensor_release(frame->finals[i]);
+        clarion_tensor_release(frame->written[i]);
+    }
+    if (frame->results != frame->usual_results) {
+        free(frame->results);
+        free(frame->finals);
+    }
+}
+
+static clarion_status plan(op_frame *frame)
+{
+    TRY(op_check_arguments(&frame->call));
+    TRY(frame->call.op->plan(&frame->call, frame->results));
+    for (size_t i = 0; i < frame->call.output_count; i++)
+        if (frame->results[i].kind != RESULT_ABSENT)
+            TRY(shape_check(&frame->results[i].layout.shape, last_error()));
+    return CLARION_OK;
+}
+
+/* The existing tensor that an output must go to, if there is one. */
+static clarion_tensor *given_output(const op_frame *frame, size_t index)
+{
+    const op_result *result = &frame->results[index];
+    if (result->kind == RESULT_ABSENT)
+        return NULL;
+    if (frame->targets[index] && *frame->targets[index])
+        return *frame->targets[index];
+    return result->kind == RESULT_COMPUTED ? result->base : NULL;
+}
+
+static clarion_status check_given_output(const op_frame *frame, size_t index)
+{
+    const op_call *call = &frame->call;
+    const op_result *result = &frame->results[index];
+    const clarion_tensor *given = given_output(frame, index);
+
+    /* The cheap conditions come first, so that a name is formatted only for a refusal. */
+    if (!given->storage || given->storage->owner->physical != call->device->physical)
+        return tensor_check_device(given, call->device, format_output(call, index).text);
+    if (given->dtype != result->dtype)
+        return REFUSE(CLARION_ERR_DTYPE, "the output %s is %s, but the result is %s",
+                      format_output(call, index).text, dtype_name(given->dtype),
+                      dtype_name(result->dtype));
+    if (!shape_equal(tensor_shape(given), &result->layout.shape))
+        return REFUSE(CLARION_ERR_SHAPE, "the output %s is %s, but the result is %s",
+                      format_output(call, index).text, format_shape(tensor_shape(given)).text,
+                      format_shape(&result->layout.shape).text);
+    if (layout_may_overlap_itself(&given->layout))
+        return tensor_check_writable(given, format_output(call, index).text);
+
+    for (size_t earlier = 0; earlier < index; earlier++) {
+        const clarion_tensor *other = given_output(frame, earlier);
+        if (other && tensors_may_overlap(given, other))
+            return REFUSE(CLARION_ERR_VALUE, "the outputs %s and %s overlap",
+                          format_output(call, earlier).text, format_output(call, index).text);
+    }
+    return CLARION_OK;
+}
+
+static bool is_same_view(const clarion_tensor *a, const clarion_tensor *b)
+{
+    return a->storage == b->storage && shape_equal(tensor_shape(a), tensor_shape(b)) &&
+           layout_same_places(&a->layout, &b->layout);
+}
+
+static bool would_spoil_an_input(const op_call *call, const clarion_tensor *output, bool in_place)
+{
+    for (size_t i = 0; i < call->input_count; i++) {
+        const clarion_tensor *input = call->inputs[i];
+        if (!input || input->storage != output->storage)
+            continue;
+        if (!(in_place && is_same_view(input, output)) && tensors_may_overlap(input, output))
+            return true;
+    }
+    return false;
+}
+
+static clarion_status place_computed(op_frame *frame, size_t index, clarion_tensor *given)
+{
+    const op_call *call = &frame->call;
+    const op_result *result = &frame->results[index];
+    if (given && !would_spoil_an_input(call, given, call->op->traits & OP_IN_PLACE)) {
+        frame->written[index] = clarion_tensor_retain(given);
+        return CLARION_OK;
+    }
+    if (!given && !frame->targets[index] && result->may_skip)
+        return CLARION_OK;
+
+    TRY(tensor_create(call->device, result->dtype, &result->layout.shape, &frame->written[index]));
+    if (!given)
+        frame->finals[index] = clarion_tensor_retain(frame->written[index]);
+    return CLARION_OK;
+}
+
+/* A view is the result itself, unless the caller gave an output to copy it into. */
+static clarion_status place_view(op_frame *frame, size_t index, clarion_tensor *given)
+{
+    const op_call *call = &frame->call;
+    const op_result *result = &frame->results[index];
+    if (!given)
+        return tensor_create_view(result->base, &result->layout, &frame->finals[index]);
+
+    clarion_tensor *view;
+    TRY(tensor_create_view(result->base, &result->layout, &view));
+    clarion_status status = CLARION_OK;
+    if (!is_same_view(view, given)) {
+        /* With several outputs, writing one could spoil the view behind another. */
+        bool is_direct = call->output_count == 1 && !tensors_may_overlap(view, given);
+        if (is_direct)
+            frame->written[index] = clarion_tensor_retain(view);
+        else
+            status = tensor_create(call->device, view->dtype, tensor_shape(view),
+                                   &frame->written[index]);
+        if (!is_direct && status == CLARION_OK)
+            status = tensor_copy(call->device, frame->written[index], view);
+    }
+    clarion_tensor_release(view);
+    return status;
+}
+
+static clarion_status place_outputs(op_frame *frame)
+{
+    size_t count = frame->call.output_count;
+    for (size_t i = 0; i < count; i++) {
+        clarion_tensor *given = given_output(frame, i);
+        if (!given)
+            continue;
+        TRY(check_given_output(frame, i));
+        TRY(storage_prepare(given->storage, frame->call.device, CLARION_ACCESS_WRITE));
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        clarion_tensor *given = given_output(frame, i);
+        frame->finals[i] = clarion_tensor_retain(given);
+        if (frame->results[i].kind == RESULT_COMPUTED)
+            TRY(place_computed(frame, i, given));
+        else if (frame->results[i].kind == RESULT_VIEW)
+            TRY(place_view(frame, i, given));
+    }
+    return CLARION_OK;
+}
+
+static bool has_work(const op_frame *frame)
+{
+    for (size_t i = 0; i < frame->call.output_count; i++)
+        if (frame->results[i].kind == RESULT_COMPUTED && frame->written[i] &&
+            !tensor_is_empty(frame->written[i]))
+            return true;
+    return false;
+}
+
+static clarion_status compute(const op_call *call)
+{
+    const op_def *op = call->op;
+    for (size_t i = 0; i < call->input_count && !(op->traits & OP_TAKES_FOREIGN); i++)
+        if (call->inputs[i] && call->inputs[i]->storage)
+            TRY(storage_prepare(call->inputs[i]->storage, call->device, CLARION_ACCESS_READ));
+
+    clarion_status status = op->native ? op->native(call) : CLARION_DECLINED;
+    if (status == CLARION_DECLINED && op->rule)
+        status = op->rule(call);
+    if (status == CLARION_DECLINED)
+        return REFUSE(CLARION_ERR_UNSUPPORTED, "%s declined the call, and it has no rule",
+                      format_device(call->device).text);
+    return status;
+}
+
+static clarion_status run(op_frame *frame)
+{
+    op_call *call = &frame->call;
+    if (!call->device)
+        return REFUSE(CLARION_ERR_VALUE, "device is NULL");
+    TRY(plan(frame));
+    TRY(place_outputs(frame));
+
+    call->outputs = frame->written;
+    if (has_work(frame))
+        TRY(compute(call));
+    for (size_t i = 0; i < call->output_count; i++)
+        if (frame->written[i] && frame->written[i] != frame->finals[i])
+            TRY(tensor_copy(call->device, frame->finals[i], frame->written[i]));
+
+    for (size_t i = 0; i < call->output_count; i++)
+        if (frame->targets[i] && !*frame->targets[i])
+            *frame->targets[i] = clarion_tensor_retain(frame->finals[i]);
+    return CLARION_OK;
+}
+
+static clarion_status infer(op_frame *frame)
+{
+    TRY(plan(frame));
+    for (size_t i = 0; i < frame->call.output_count; i++) {
+        const op_result *result = &frame->results[i];
+        if (result->kind != RESULT_ABSENT)
+            TRY(tensor_create_placeholder(result->dtype, &result->layout.shape, &frame->finals[i]));
+    }
+    for (size_t i = 0; i < frame->call.output_count; i++)
+        if (frame->targets[i])
+            *frame->targets[i] = clarion_tensor_retain(frame->finals[i]);
+    return CLARION_OK;
+}
+
+static clarion_status in_frame(clarion_status (*body)(op_frame *), const op_call *call,
+                               clarion_tensor **const *targets)
+{
+    op_frame frame;
+    clarion_status status = frame_open(&frame, call, targets);
+    if (status == CLARION_OK) {
+        status = body(&frame);
+        frame_close(&frame);
+    }
+    return failing_as(call->op->info.name, status);
+}
+
+clarion_status op_run(const op_call *call, clarion_tensor **const *targets)
+{
+    return in_frame(run, call, targets);
+}
+
+clarion_status op_infer(const op_call *call, clarion_tensor **const *targets)
+{
+    return in_frame(infer, call, targets);
+}
+
+clarion_status op_run_one(const op_def *op, clarion_device *device, clarion_tensor *const *inputs,
+                          size_t input_count, const op_value *attributes, clarion_tensor **out)
+{
+    if (!out)
+        return REFUSE(CLARION_ERR_VALUE, "%s: the pointer to the output is NULL", op->info.name);
+    op_call call = {op, device, inputs, input_count, attributes, .output_count = 1};
+    return op_run(&call, &out);
+}

@@ -1,0 +1,43 @@
+/* The process's plugins and their devices. Both are found once, on first use. */
+#ifndef DISPATCH_REGISTRY_H
+#define DISPATCH_REGISTRY_H
+
+#include <pthread.h>
+
+#include "dispatch/plugin.h"
+
+typedef struct backend_entry backend_entry;
+
+/* A device itself, as opposed to a handle on it. */
+typedef struct physical_device {
+    const plugin *plugin;
+    size_t index; /* Among its backend's devices. */
+    const clarion_device_info *info;
+
+    pthread_mutex_t lock;     /* Guards the rest. */
+    clarion_context *context; /* Exists while there are handles. */
+    clarion_device *handles;  /* A list. */
+} physical_device;
+
+struct backend_entry {
+    backend_entry *next;
+    plugin plugin;
+    bool is_counted;
+    size_t device_count;
+    physical_device *devices;
+    clarion_message why_empty;
+};
+
+typedef struct registry {
+    backend_entry *backends;  /* In the order of the search. */
+    clarion_message searched; /* The folders. */
+    clarion_message skipped;  /* The files that could not serve, and why. */
+} registry;
+
+/* Load the plugins. The result does not change afterwards, but for each backend's devices. */
+clarion_status registry_get(const registry **out);
+
+/* Fill in a backend's devices. Having none is no failure; `why_empty` explains it. */
+clarion_status registry_count_devices(backend_entry *backend);
+
+#endif

@@ -1,0 +1,187 @@
+#include "dispatch/storage.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "dispatch/log.h"
+
+static storage *storage_new(clarion_device *device, int64_t bytes)
+{
+    storage *s = malloc(sizeof *s);
+    if (!s)
+        return NULL;
+    *s = (storage){
+        .references = 1,
+        .owner = clarion_device_retain(device),
+        .bytes = bytes,
+        .writer = device->id,
+    };
+    pthread_mutex_init(&s->lock, NULL);
+    return s;
+}
+
+static clarion_status hand_over(storage *s, clarion_status status, storage **out)
+{
+    if (status == CLARION_OK)
+        *out = s;
+    else
+        storage_release(s);
+    return status;
+}
+
+static clarion_status check_size(const clarion_device *device, int64_t bytes)
+{
+    uint64_t limit = device->physical->info->max_buffer_bytes;
+    if ((uint64_t)bytes > limit)
+        return REFUSE(CLARION_ERR_MEMORY,
+                      "%" PRId64 " bytes are past the limit of %" PRIu64 " for one buffer on %s",
+                      bytes, limit, format_device(device).text);
+    return CLARION_OK;
+}
+
+clarion_status storage_create(clarion_device *device, int64_t bytes, storage **out)
+{
+    TRY(check_size(device, bytes));
+    storage *s = storage_new(device, bytes);
+    if (!s)
+        return REFUSE_MEMORY();
+
+    clarion_status status = CLARION_OK;
+    if (bytes > 0)
+        status = device->backend->buffer_create(device->queue, (uint64_t)bytes, &s->buffer,
+                                                last_error());
+    return hand_over(s, status, out);
+}
+
+clarion_status storage_wrap(clarion_device *device, void *data, int64_t bytes,
+                            clarion_release_fn release, void *user, storage **out)
+{
+    TRY(check_size(device, bytes));
+    storage *s = storage_new(device, bytes);
+    if (!s)
+        return REFUSE_MEMORY();
+
+    clarion_status status = CLARION_OK;
+    if (bytes > 0)
+        status = device->backend->buffer_wrap(device->queue, data, (uint64_t)bytes, release, user,
+                                              &s->buffer, last_error());
+    else if (release)
+        release(user);
+    return hand_over(s, status, out);
+}
+
+storage *storage_retain(storage *s)
+{
+    atomic_fetch_add_explicit(&s->references, 1, memory_order_relaxed);
+    return s;
+}
+
+/* The caller of these four holds the lock, or the last reference. */
+
+static clarion_status order_write(storage *s, clarion_device *device)
+{
+    TRY(device_follow(device, s->writer));
+    for (size_t i = 0; i < s->reader_count; i++)
+        TRY(device_follow(device, s->readers[i]));
+    s->writer = device->id;
+    s->reader_count = 0;
+    return CLARION_OK;
+}
+
+static clarion_status order_read(storage *s, clarion_device *device)
+{
+    if (s->writer == device->id)
+        return CLARION_OK;
+    for (size_t i = 0; i < s->reader_count; i++)
+        if (s->readers[i] == device->id)
+            return CLARION_OK;
+
+    /* Forget closed handles, or a weight that many short-lived ones read would grow forever. */
+    size_t kept = 0;
+    for (size_t i = 0; i < s->reader_count; i++)
+        if (device_has_sibling(device, s->readers[i]))
+            s->readers[kept++] = s->readers[i];
+    s->reader_count = kept;
+
+    handle_id *readers = realloc(s->readers, (kept + 1) * sizeof *readers);
+    if (!readers)
+        return REFUSE_MEMORY();
+    s->readers = readers;
+    TRY(device_follow(device, s->writer));
+    s->readers[s->reader_count++] = device->id;
+    return CLARION_OK;
+}
+
+static clarion_status order_access(storage *s, clarion_device *device, clarion_access access)
+{
+    if (s->mapping)
+        return REFUSE(CLARION_ERR_VALUE, "a tensor's buffer is mapped; unmap it first");
+    return access & CLARION_ACCESS_WRITE ? order_write(s, device) : order_read(s, device);
+}
+
+static clarion_status end_mapping(storage *s, clarion_device *device)
+{
+    if (!s->mapping)
+        return REFUSE(CLARION_ERR_VALUE, "the tensor is not mapped");
+    TRY(order_write(s, device));
+    if (device->backend->buffer_unmap)
+        TRY(device->backend->buffer_unmap(device->queue, s->buffer, s->mapping, last_error()));
+    s->mapping = NULL;
+    return CLARION_OK;
+}
+
+/* Hand the buffer back on its owner's queue. A release must not disturb clarion_last_error(). */
+static void destroy_buffer(storage *s)
+{
+    if (s->mapping || s->writer != s->owner->id || s->reader_count > 0) {
+        clarion_message saved = *last_error();
+        if ((s->mapping ? end_mapping(s, s->owner) : order_write(s, s->owner)) != CLARION_OK)
+            LOG(CLARION_LOG_ERROR, "releasing a tensor: %s", last_error()->text);
+        *last_error() = saved;
+    }
+    s->owner->backend->buffer_destroy(s->owner->queue, s->buffer);
+}
+
+void storage_release(storage *s)
+{
+    if (!s || atomic_fetch_sub_explicit(&s->references, 1, memory_order_acq_rel) > 1)
+        return;
+    if (s->buffer)
+        destroy_buffer(s);
+    clarion_device_release(s->owner);
+    pthread_mutex_destroy(&s->lock);
+    free(s->readers);
+    free(s);
+}
+
+clarion_status storage_prepare(storage *s, clarion_device *device, clarion_access access)
+{
+    pthread_mutex_lock(&s->lock);
+    clarion_status status = order_access(s, device, access);
+    pthread_mutex_unlock(&s->lock);
+    return status;
+}
+
+clarion_status storage_map(storage *s, clarion_device *device, int64_t offset, int64_t bytes,
+                           clarion_access access, void **data)
+{
+    pthread_mutex_lock(&s->lock);
+    clarion_status status = order_access(s, device, access);
+    if (status == CLARION_OK)
+        status = clarion_device_sync(device);
+    if (status == CLARION_OK)
+        status = device->backend->buffer_map(device->queue, s->buffer, (uint64_t)offset,
+                                             (uint64_t)bytes, access, &s->mapping, last_error());
+    if (status == CLARION_OK)
+        *data = s->mapping;
+    pthread_mutex_unlock(&s->lock);
+    return status;
+}
+
+clarion_status storage_unmap(storage *s, clarion_device *device)
+{
+    pthread_mutex_lock(&s->lock);
+    clarion_status status = end_mapping(s, device);
+    pthread_mutex_unlock(&s->lock);
+    return status;
+}

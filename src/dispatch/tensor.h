@@ -1,0 +1,72 @@
+/* Tensors, from the inside. These functions trust their arguments. */
+#ifndef DISPATCH_TENSOR_H
+#define DISPATCH_TENSOR_H
+
+#include "core/layout.h"
+#include "dispatch/storage.h"
+
+typedef enum tensor_kind {
+    TENSOR_STORED,
+    TENSOR_PLACEHOLDER,
+    TENSOR_HOST_SCALAR,
+    TENSOR_TYPED_SCALAR /* A host scalar that keeps its dtype, as a rank-0 tensor does. */
+} tensor_kind;
+
+struct clarion_tensor {
+    atomic_size_t references;
+    tensor_kind kind;
+    clarion_dtype dtype;
+    layout layout;
+    storage *storage;      /* Of a STORED tensor. */
+    clarion_scalar scalar; /* Of either kind of scalar. */
+};
+
+static inline bool tensor_is_scalar(const clarion_tensor *t)
+{
+    return t->kind >= TENSOR_HOST_SCALAR;
+}
+
+static inline const shape *tensor_shape(const clarion_tensor *t)
+{
+    return &t->layout.shape;
+}
+
+static inline bool tensor_is_empty(const clarion_tensor *t)
+{
+    return shape_count(tensor_shape(t)) == 0;
+}
+
+/* A stored tensor for a slot. The view borrows from the tensor. */
+static inline clarion_view tensor_as_view(const clarion_tensor *t)
+{
+    return view_of_layout(&t->layout, t->storage->buffer, t->dtype);
+}
+
+/* A host scalar by value, to pass as an input. Nothing may keep it. */
+clarion_tensor tensor_of_scalar(clarion_scalar value);
+
+clarion_status tensor_create(clarion_device *device, clarion_dtype dtype, const shape *s,
+                             clarion_tensor **out);
+clarion_status tensor_create_placeholder(clarion_dtype dtype, const shape *s, clarion_tensor **out);
+
+/* Another view of a stored tensor's buffer, or a placeholder for one. `l` must lie within it. */
+clarion_status tensor_create_view(const clarion_tensor *base, const layout *l,
+                                  clarion_tensor **out);
+
+/* Refuse a layout that reaches outside the buffer of `base`. A placeholder has no bounds. */
+clarion_status tensor_check_bounds(const clarion_tensor *base, const layout *l);
+
+/* Refuse a tensor that is not stored on this handle's device. `name` is for the message. */
+clarion_status tensor_check_device(const clarion_tensor *t, const clarion_device *device,
+                                   const char *name);
+
+/* Refuse a tensor that cannot be written, because its own elements overlap. */
+clarion_status tensor_check_writable(const clarion_tensor *t, const char *name);
+
+bool tensors_may_overlap(const clarion_tensor *a, const clarion_tensor *b);
+
+/* Queue a copy between stored tensors of one shape and dtype that do not overlap. */
+clarion_status tensor_copy(clarion_device *device, clarion_tensor *target,
+                           const clarion_tensor *source);
+
+#endif

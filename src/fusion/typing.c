@@ -1,0 +1,166 @@
+#include "fusion/typing.h"
+
+#include <math.h>
+
+#include "core/scalar.h"
+#include "dispatch/op_table.h"
+
+typedef struct typing {
+    const graph *graph;
+    clarion_tensor *const *inputs;
+    value_type *types;
+} typing;
+
+const clarion_scalar *graph_scalar_of(const graph *g, clarion_tensor *const *inputs, uint32_t value)
+{
+    const graph_value *v = &g->values[value];
+    if (v->op == CLARION_NODE_SCALAR)
+        return &v->constant;
+    if (v->op == CLARION_NODE_INPUT && tensor_is_scalar(inputs[v->operands[0]]))
+        return &inputs[v->operands[0]]->scalar;
+    return NULL;
+}
+
+static value_type type_input(const graph *g, const clarion_tensor *input)
+{
+    value_type type = {g->widens_inputs ? dtype_compute(input->dtype) : input->dtype,
+                       .strength = STRENGTH_TENSOR};
+    if (input->kind == TENSOR_HOST_SCALAR)
+        type.strength = STRENGTH_HOST_SCALAR;
+    else if (tensor_shape(input)->rank == 0)
+        type.strength = STRENGTH_RANK_ZERO;
+    return type;
+}
+
+static clarion_dtype join(clarion_dtype a, clarion_dtype b)
+{
+    return a == CLARION_DTYPE_NONE ? b : dtype_promote(a, b);
+}
+
+/* Promote the dtypes found at each strength, which are NONE where there was none. */
+static clarion_dtype settle(const clarion_dtype found[STRENGTH_COUNT])
+{
+    clarion_dtype result = found[STRENGTH_TENSOR];
+    clarion_dtype rank_zero = found[STRENGTH_RANK_ZERO];
+    clarion_dtype host = found[STRENGTH_HOST_SCALAR];
+    if (rank_zero && (!result || dtype_kind(rank_zero) != dtype_kind(result)))
+        result = join(result, rank_zero);
+    if (host && (!result || dtype_kind(host) > dtype_kind(result)))
+        result = join(result, host);
+    return result;
+}
+
+static bool is_open_bound(const typing *t, const elementwise_row *row, const graph_value *v,
+                          size_t k)
+{
+    if (row->typing != TYPING_BOUNDED || k < row->input_count)
+        return false;
+    const clarion_scalar *bound = graph_scalar_of(t->graph, t->inputs, v->operands[k]);
+    return bound && bound->kind == CLARION_SCALAR_FLOAT && isinf(bound->real);
+}
+
+static clarion_status check_scalars_fit(const typing *t, const graph_value *v, clarion_dtype dtype)
+{
+    for (size_t k = 0; k < v->count && dtype_in(dtype, DTYPES_INT); k++) {
+        const clarion_scalar *number = graph_scalar_of(t->graph, t->inputs, v->operands[k]);
+        if (number && number->kind == CLARION_SCALAR_INT &&
+            scalar_cast(*number, dtype).integer != number->integer)
+            return REFUSE(CLARION_ERR_VALUE, "the scalar %s does not fit in %s",
+                          format_scalar(*number).text, dtype_name(dtype));
+    }
+    return CLARION_OK;
+}
+
+static clarion_dtype result_dtype(const elementwise_row *row, clarion_dtype operands)
+{
+    switch (row->typing) {
+    case TYPING_PREDICATE:
+        return CLARION_BOOL;
+    case TYPING_PART:
+        return dtype_part(operands);
+    case TYPING_BYTE:
+        return CLARION_U8;
+    default:
+        return operands;
+    }
+}
+
+static clarion_status type_op(const typing *t, const elementwise_row *row, const graph_value *v,
+                              value_type *type)
+{
+    clarion_dtype found[STRENGTH_COUNT] = {CLARION_DTYPE_NONE};
+    type->strength = STRENGTH_HOST_SCALAR;
+    for (size_t k = 0; k < v->count; k++) {
+        value_type operand = t->types[v->operands[k]];
+        if (operand.strength > type->strength)
+            type->strength = operand.strength;
+        if (k == 0 && row->typing == TYPING_SELECTION) {
+            if (operand.dtype != CLARION_BOOL)
+                return REFUSE(CLARION_ERR_DTYPE, "the condition is %s, but must be bool",
+                              dtype_name(operand.dtype));
+        } else if (!is_open_bound(t, row, v, k)) {
+            found[operand.strength] = join(found[operand.strength], operand.dtype);
+        }
+    }
+
+    clarion_dtype dtype = settle(found);
+    /* sqrt(2) is as good as sqrt(2.0). */
+    bool floats_freely = type->strength == STRENGTH_HOST_SCALAR && row->dtypes == DTYPES_FLOAT;
+    if ((row->typing == TYPING_QUOTIENT || floats_freely) && dtype_in(dtype, DTYPES_BITS))
+        dtype = CLARION_F32;
+    if (!dtype_in(dtype, row->dtypes))
+        return REFUSE(CLARION_ERR_DTYPE, "it takes %s, not %s", format_dtypes(row->dtypes).text,
+                      dtype_name(dtype));
+    type->operand_dtype = dtype;
+    type->dtype = result_dtype(row, dtype);
+    return check_scalars_fit(t, v, dtype);
+}
+
+static clarion_status type_reduction(const graph *g, graph_types *types)
+{
+    clarion_op op = g->reduction.op;
+    clarion_dtype dtype = types->values[g->reduction.value].dtype;
+    clarion_dtype_set allowed = op_by_id(op)->info.dtypes;
+    if (!dtype_in(dtype, allowed))
+        return REFUSE(CLARION_ERR_DTYPE, "it takes %s, not %s", format_dtypes(allowed).text,
+                      dtype_name(dtype));
+
+    if (op == CLARION_OP_REDUCE_ALL || op == CLARION_OP_REDUCE_ANY)
+        dtype = CLARION_BOOL;
+    if ((op == CLARION_OP_REDUCE_SUM || op == CLARION_OP_REDUCE_PROD) &&
+        dtype_in(dtype, DTYPES_BITS))
+        dtype = CLARION_I64;
+    types->reduction_operand = dtype_compute(dtype);
+    types->reduction_result = op_is_arg_reduction(op) ? CLARION_I64 : dtype;
+    return CLARION_OK;
+}
+
+static clarion_status naming_op(const graph *g, clarion_op op, clarion_status status)
+{
+    if (status == CLARION_OK || g->is_one_op)
+        return status;
+    return failing_as(op_by_id(op)->info.name, status);
+}
+
+clarion_status graph_find_types(const graph *g, clarion_tensor *const *inputs, graph_types *types)
+{
+    typing t = {g, inputs, types->values};
+    for (size_t i = 0; i < g->value_count; i++) {
+        const graph_value *v = &g->values[i];
+        value_type *type = &types->values[i];
+        if (v->op == CLARION_NODE_INPUT) {
+            *type = type_input(g, inputs[v->operands[0]]);
+        } else if (v->op == CLARION_NODE_SCALAR) {
+            *type = (value_type){dtype_of_kind(v->constant.kind), .strength = STRENGTH_HOST_SCALAR};
+        } else if (v->op == CLARION_OP_CAST) {
+            bool is_tensor = types->values[v->operands[0]].strength == STRENGTH_TENSOR;
+            *type = (value_type){v->dtype,
+                                 .strength = is_tensor ? STRENGTH_TENSOR : STRENGTH_RANK_ZERO};
+        } else {
+            TRY(naming_op(g, v->op, type_op(&t, elementwise_find(v->op), v, type)));
+        }
+    }
+    if (!g->reduction.op)
+        return CLARION_OK;
+    return naming_op(g, g->reduction.op, type_reduction(g, types));
+}

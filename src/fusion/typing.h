@@ -1,0 +1,34 @@
+/* Promotion: the dtype of each value of a graph, given its inputs. */
+#ifndef FUSION_TYPING_H
+#define FUSION_TYPING_H
+
+#include "fusion/graph.h"
+
+/* How hard a value holds to its dtype when it meets another. */
+typedef enum strength {
+    STRENGTH_HOST_SCALAR, /* It has only a kind. So has an op on nothing but host scalars. */
+    STRENGTH_RANK_ZERO,   /* It yields to a tensor of its own kind. */
+    STRENGTH_TENSOR,
+    STRENGTH_COUNT
+} strength;
+
+typedef struct value_type {
+    clarion_dtype dtype;
+    clarion_dtype operand_dtype; /* Of an op: what its operands are converted to. */
+    strength strength;
+} value_type;
+
+typedef struct graph_types {
+    value_type values[MAX_EXPRESSION_VALUES];
+    clarion_dtype reduction_operand; /* Never f16 or bf16. */
+    clarion_dtype reduction_result;
+} graph_types;
+
+/* Refuses dtypes that an op lacks, and integer scalars that do not fit. */
+clarion_status graph_find_types(const graph *g, clarion_tensor *const *inputs, graph_types *types);
+
+/* The number behind a value that is a constant or a scalar input; else NULL. */
+const clarion_scalar *graph_scalar_of(const graph *g, clarion_tensor *const *inputs,
+                                      uint32_t value);
+
+#endif
