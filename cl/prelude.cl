@@ -3,15 +3,17 @@
  * several types. The host has defined:
  *
  *   WIDTH          lanes in every vector of this program: 2, 4, 8 or 16
+ *   INDEX_BITS     32 or 64: the size of index_t
  *   SCHEDULE_CPU   1 in the cpu schedule, 0 in the gpu schedule
  *   USES_F64       whether the program may mention double
  *   HAS_FMA, HAS_DENORMALS   whether the device has them in f32
  *
  * The host resolves #include itself, and emits a file once, before the first file that names it.
- * A file in one of these folders is emitted once for each type that needs it, with T defined as
- * that type:
+ * A file under math/ or storage/ is emitted once for each type that needs it, with T defined as
+ * that type. Unless it has "complex" in its path, a complex type gets it for the type of its parts.
+ * An op is looked for in the folders of its operands' type:
  *
- *   math/real/      f32, f64, and for a complex type that of its parts
+ *   math/real/      f32, f64
  *   math/integer/   u8, i8, i16, i32, i64
  *   math/bool/      b8
  *   math/ordered/   all of the above
@@ -31,6 +33,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
 
 #ifdef __has_builtin
 #define HAS_BUILTIN(name) __has_builtin(name)
@@ -71,6 +74,8 @@
 #define UNSIGNED_16 ushort
 #define UNSIGNED_32 uint
 #define UNSIGNED_64 ulong
+
+typedef PASTE(SIGNED_, INDEX_BITS) index_t;
 
 typedef VECTOR(uchar) b8_vector; /* Lanes are 0 or 1. */
 typedef VECTOR(uchar) u8_vector;
@@ -123,3 +128,20 @@ typedef struct {
 
 /* A comparison's result, of any lane size, as bool. */
 #define TO_BOOL(mask) (CONVERT(uchar, mask) & (uchar)1)
+
+/* Each lane's own number, and whether that is below `count`. */
+#define LANE_NUMBERS PASTE(LANE_NUMBERS_, WIDTH)
+#define LANE_NUMBERS_2 ((int2)(0, 1))
+#define LANE_NUMBERS_4 ((int4)(0, 1, 2, 3))
+#define LANE_NUMBERS_8 ((int8)(0, 1, 2, 3, 4, 5, 6, 7))
+#define LANE_NUMBERS_16 ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
+#define FIRST_LANES(count) (CONVERT(signed_lane_t, LANE_NUMBERS) < (signed_lane_t)(count))
+
+/* Folding EVEN_LANES with ODD_LANES, log2(WIDTH) times, leaves the fold of all lanes in each. */
+#define EVEN_LANES(x) ((real_t)((x).even, (x).even))
+#define ODD_LANES(x) ((real_t)((x).odd, (x).odd))
+
+INLINE index_t least(index_t a, index_t b)
+{
+    return a < b ? a : b;
+}

@@ -1,0 +1,46 @@
+/*
+ * An expression over every element. The host has written evaluate(), which computes and stores
+ * one vector. The vectors are numbered row by row.
+ */
+
+typedef struct {
+    index_t depth; /* Loops in use. */
+    index_t first; /* This launch has the vectors from here up to `end`. */
+    index_t end;
+    index_t block; /* Vectors for each work-item. */
+} work;
+
+#if SCHEDULE_CPU
+
+__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w)
+{
+    index_t per_row = vectors_per_row(&g), full = g.sizes[0] / WIDTH;
+    index_t first = w.first + get_global_id(0) * w.block;
+    index_t left = least(w.block, w.end - first);
+
+    for (index_t row = first / per_row, vector = first % per_row; left > 0; row++, vector = 0) {
+        cursor at = advance(&g, origin(&g), row, 1, w.depth);
+        index_t end = least(vector + left, per_row);
+        left -= end - vector;
+        NO_UNROLL
+        for (index_t stop = least(end, full); vector < stop; vector++)
+            evaluate(EXPRESSION_ARGUMENTS & g, at, vector, WIDTH);
+        if (vector < end)
+            evaluate(EXPRESSION_ARGUMENTS & g, at, vector, g.sizes[0] & (WIDTH - 1));
+    }
+}
+
+#else
+
+__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w)
+{
+    index_t number = w.first + get_global_id(0);
+    if (number >= w.end)
+        return;
+    index_t row = w.depth > 1 ? number / vectors_per_row(&g) : 0;
+    index_t vector = number - row * vectors_per_row(&g);
+    cursor at = advance(&g, origin(&g), row, 1, w.depth);
+    evaluate(EXPRESSION_ARGUMENTS & g, at, vector, lanes_of(&g, vector));
+}
+
+#endif

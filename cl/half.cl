@@ -1,0 +1,30 @@
+/* f16 and bf16, which kernels hold as their 16 bits. Narrowing rounds to nearest even. */
+
+#define VLOAD_HALF_OF_WIDTH(width) vload_half##width
+#define VSTORE_HALF_OF_WIDTH(width) vstore_half##width##_rte
+#define WITH_WIDTH(macro, width) macro(width)
+
+INLINE f32_vector widen_f16(i16_vector bits)
+{
+    return WITH_WIDTH(VLOAD_HALF_OF_WIDTH, WIDTH)(0, (const half *)&bits);
+}
+
+INLINE i16_vector narrow_f16(f32_vector x)
+{
+    i16_vector bits;
+    WITH_WIDTH(VSTORE_HALF_OF_WIDTH, WIDTH)(x, 0, (half *)&bits);
+    return bits;
+}
+
+INLINE f32_vector widen_bf16(i16_vector bits)
+{
+    return AS(float, CONVERT(uint, AS(ushort, bits)) << 16);
+}
+
+INLINE i16_vector narrow_bf16(f32_vector x)
+{
+    VECTOR(uint) bits = AS(uint, x);
+    VECTOR(uint) rounded = bits + 0x7FFFu + ((bits >> 16) & 1u);
+    /* A NaN is made quiet instead: it may have no set bit among those that are kept. */
+    return AS(short, CONVERT(ushort, (x != x ? bits | 0x400000u : rounded) >> 16));
+}

@@ -1,0 +1,61 @@
+/* Casts from an integer or bool. FN(to_<type>) converts T to that type. */
+
+INLINE b8_vector FN(to_b8)(vector_t x)
+{
+    return TO_BOOL(x != (vector_t)0);
+}
+
+/* These wrap. Only a conversion to an unsigned type is defined to. */
+INLINE u8_vector FN(to_u8)(vector_t x)
+{
+    return CONVERT(uchar, x);
+}
+
+INLINE i8_vector FN(to_i8)(vector_t x)
+{
+    return AS(char, CONVERT(uchar, x));
+}
+
+INLINE i16_vector FN(to_i16)(vector_t x)
+{
+    return AS(short, CONVERT(ushort, x));
+}
+
+INLINE i32_vector FN(to_i32)(vector_t x)
+{
+    return AS(int, CONVERT(uint, x));
+}
+
+INLINE i64_vector FN(to_i64)(vector_t x)
+{
+    return AS(long, CONVERT(ulong, x));
+}
+
+INLINE f32_vector FN(to_f32)(vector_t x)
+{
+    return CONVERT(float, x);
+}
+
+#if USES_F64
+INLINE f64_vector FN(to_f64)(vector_t x)
+{
+    return CONVERT(double, x);
+}
+#endif
+
+/*
+ * An f32 that rounds to f16 or bf16 just as x itself would. Whatever lies below the leading 24 bits
+ * becomes one sticky bit, so that the conversion is exact.
+ */
+INLINE f32_vector FN(to_sticky_f32)(vector_t x)
+{
+#if LANE_BITS <= 16
+    return CONVERT(float, x);
+#else
+    bits_t size = abs(x), room = clz(size), most = LANE_BITS - 24;
+    bits_t sticky = (bits_t)1 << (room < most ? most - room : (bits_t)0),
+           dropped = size & (sticky - 1);
+    f32_vector result = CONVERT(float, (size - dropped) | (dropped != 0 ? sticky : (bits_t)0));
+    return CONVERT(int, x < 0) ? -result : result;
+#endif
+}

@@ -1,0 +1,58 @@
+/*
+ * The softmax family as values. Every op is, along a line:
+ *
+ *   top = the greatest x (forward ops only)
+ *   sum = the sum of term(x, dy, top)
+ *   out = finish(x, dy, top, term, summary(sum))
+ *
+ * The host defines IS_LOG, IS_BACKWARD and NEGATES. For a backward op, x is the forward output.
+ */
+#include "math/real/exp.cl"
+#include "math/real/log.cl"
+
+/* NaN need not win: it reaches the sum through its own term. */
+INLINE real_t greater(real_t a, real_t b)
+{
+    return a > b ? a : b;
+}
+
+INLINE real_t term(real_t x, real_t dy, real_t top)
+{
+#if IS_BACKWARD
+    return IS_LOG ? dy : x * dy;
+#else
+    return FN(exp_nonpositive)(x - top);
+#endif
+}
+
+INLINE real_t summary(real_t sum)
+{
+#if IS_BACKWARD
+    return sum;
+#elif IS_LOG
+    return FN(op_log)(sum);
+#else
+    return 1 / sum;
+#endif
+}
+
+/* Whether finish() reads the term, and not x. */
+#define FINISHES_TERM (!IS_BACKWARD && !IS_LOG)
+
+INLINE real_t finish(real_t x, real_t dy, real_t top, real_t own_term, real_t whole)
+{
+#if IS_BACKWARD
+    return IS_LOG ? dy - FN(op_exp)(x) * whole : x * (dy - whole);
+#else
+    return IS_LOG ? (x - top) - whole : own_term * whole;
+#endif
+}
+
+enum { BY_GREATER, BY_SUM };
+
+typedef real_t team_value;
+
+INLINE real_t team_combine(real_t a, real_t b, int how)
+{
+    return how == BY_GREATER ? greater(a, b) : a + b;
+}

@@ -1,0 +1,89 @@
+/*
+ * Moving vectors to and from memory, one pair of functions for each kind of access.
+ *
+ * Each takes the first element, the stride between lanes, and how many lanes exist. A load fills
+ * the other lanes with the last one that exists, so that they never cause a fault of their own.
+ */
+
+#ifndef VLOAD
+#define VLOAD_OF_WIDTH(width) vload##width
+#define VSTORE_OF_WIDTH(width) vstore##width
+#define EXPANDING(macro, argument) macro(argument)
+#define VLOAD EXPANDING(VLOAD_OF_WIDTH, WIDTH)
+#define VSTORE EXPANDING(VSTORE_OF_WIDTH, WIDTH)
+#endif
+
+typedef union {
+    vector_t whole;
+    lane_t lanes[WIDTH];
+} FN(split);
+
+INLINE vector_t FN(load_strided)(const __global lane_t *p, index_t stride, int lanes)
+{
+    FN(split) x;
+    UNROLL
+    for (int i = 0; i < WIDTH; i++)
+        x.lanes[i] = p[(i < lanes ? i : lanes - 1) * stride];
+    return x.whole;
+}
+
+INLINE void FN(store_strided)(__global lane_t *p, index_t stride, int lanes, vector_t value)
+{
+    FN(split) x = {value};
+    /* A GPU keeps the lanes in registers only if every index is a constant. */
+#if SCHEDULE_CPU
+    NO_UNROLL
+    for (int i = 0; i < lanes; i++)
+#else
+    UNROLL
+    for (int i = 0; i < WIDTH; i++)
+        if (i < lanes)
+#endif
+        p[i * stride] = x.lanes[i];
+}
+
+INLINE vector_t FN(load_broadcast)(const __global lane_t *p, index_t stride, int lanes)
+{
+    return (vector_t)(*p);
+}
+
+INLINE vector_t FN(load_contiguous)(const __global lane_t *p, index_t stride, int lanes)
+{
+    return lanes == WIDTH ? VLOAD(0, p) : FN(load_strided)(p, 1, lanes);
+}
+
+INLINE void FN(store_contiguous)(__global lane_t *p, index_t stride, int lanes, vector_t value)
+{
+    if (lanes == WIDTH)
+        VSTORE(value, 0, p);
+    else
+        FN(store_strided)(p, 1, lanes, value);
+}
+
+/* A GPU makes one wide access only of an address that it knows to be aligned. */
+INLINE vector_t FN(load_aligned)(const __global lane_t *p, index_t stride, int lanes)
+{
+    return lanes == WIDTH ? *(const __global vector_t *)p : FN(load_strided)(p, 1, lanes);
+}
+
+INLINE void FN(store_aligned)(__global lane_t *p, index_t stride, int lanes, vector_t value)
+{
+    if (lanes == WIDTH)
+        *(__global vector_t *)p = value;
+    else
+        FN(store_strided)(p, 1, lanes, value);
+}
+
+/* Aligned, and past the caches. Never choose between this and a plain store in the kernel: the
+ * compiler merges the two, and drops the hint. */
+INLINE void FN(store_streamed)(__global lane_t *p, index_t stride, int lanes, vector_t value)
+{
+#if HAS_BUILTIN(__builtin_nontemporal_store)
+    if (lanes == WIDTH)
+        __builtin_nontemporal_store(value, (__global vector_t *)p);
+    else
+        FN(store_strided)(p, 1, lanes, value);
+#else
+    FN(store_aligned)(p, stride, lanes, value);
+#endif
+}

@@ -1,0 +1,69 @@
+/* The plugin's vtable. */
+#include <string.h>
+
+#include "core/elementwise.h"
+#include "opencl/slots.h"
+#include "opencl/transfer.h"
+#include "opencl/wait.h"
+
+static const clarion_device_info *describe(size_t index)
+{
+    return &devices_get(index)->info;
+}
+
+static bool supports(const clarion_queue *queue, clarion_op op, clarion_dtype dtype)
+{
+    return dtype_is_valid(dtype) && dtype_in(dtype, queue->device->info.dtypes) &&
+           (op == CLARION_OP_CAST || elementwise_find(op) || activation_table_supports(op) ||
+            norm_table_supports(op) || math_table_supports(op));
+}
+
+static const void *find_extension(const char *name)
+{
+    return strcmp(name, CLARION_OPENCL_CACHE) == 0 ? &disk_cache_extension : NULL;
+}
+
+static const clarion_backend backend = {
+    .size = sizeof backend,
+    .abi_version = CLARION_ABI_VERSION,
+    .name = "opencl",
+    .options = queue_option_names,
+
+    .device_count = devices_count,
+    .device_describe = describe,
+    .context_create = context_create,
+    .context_destroy = context_destroy,
+
+    .queue_create = queue_create,
+    .queue_destroy = queue_destroy,
+    .queue_setting = queue_setting,
+    .queue_supports = supports,
+    .queue_sync = queue_sync,
+    .queue_flush = queue_flush,
+    .queue_follow = queue_follow,
+    .event_record = event_record,
+    .event_poll = event_poll,
+    .event_wait = event_wait,
+    .event_destroy = event_destroy,
+
+    .buffer_create = buffer_create,
+    .buffer_wrap = buffer_wrap,
+    .buffer_destroy = buffer_destroy,
+    .buffer_write = buffer_write,
+    .buffer_read = buffer_read,
+    .buffer_map = buffer_map,
+    .buffer_unmap = buffer_unmap,
+    .memory_usage = memory_usage,
+    .memory_trim = memory_trim,
+
+    .activation = &opencl_activation_table,
+    .norm = &opencl_norm_table,
+    .math = &opencl_math_table,
+    .extension = find_extension,
+};
+
+const clarion_backend *clarion_backend_entry(uint64_t abi_version)
+{
+    (void)abi_version;
+    return &backend;
+}

@@ -1,0 +1,33 @@
+/*
+ * The format of one file of the disk cache, version 1. Numbers are little-endian.
+ *
+ *   0   "CLARIONC"
+ *   8   u64  format version
+ *   16  u64  bytes of key
+ *   24  u64  bytes of value
+ *   32  u64  FNV-1a of the key and then the value
+ *   40  the key, whole, and then the value
+ */
+#ifndef OPENCL_CACHE_ENTRY_H
+#define OPENCL_CACHE_ENTRY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { CACHE_FORMAT_VERSION = 1, CACHE_HEADER_BYTES = 40 };
+
+typedef struct bytes_view {
+    const void *data;
+    size_t size;
+} bytes_view;
+
+#define FNV_START 0xCBF29CE484222325U
+uint64_t fnv1a(uint64_t hash, bytes_view bytes);
+
+void cache_entry_write_header(uint8_t header[CACHE_HEADER_BYTES], bytes_view key, bytes_view value);
+
+/* Find the value within a file's contents. False unless the file is whole, and is for this key. */
+bool cache_entry_read(bytes_view file, bytes_view key, bytes_view *value);
+
+#endif

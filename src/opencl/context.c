@@ -1,0 +1,170 @@
+#include "opencl/context.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/options.h"
+
+const char *const queue_option_names[] = {
+    "schedule", "math", "pool_limit", "cache_dir", "cache_limit", NULL,
+};
+
+static void CL_CALLBACK log_driver_notice(const char *text, const void *detail, size_t size,
+                                          void *host)
+{
+    (void)detail;
+    (void)size;
+    host_log(host, CLARION_LOG_WARNING, "the driver says: %s", text);
+}
+
+clarion_status context_create(const clarion_host *host, size_t index, clarion_context **context,
+                              clarion_message *error)
+{
+    const device_facts *device = devices_get(index);
+    if (device->info.unusable)
+        return FAIL(error, CLARION_ERR_UNSUPPORTED, "%s", device->info.unusable);
+    clarion_context *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_MEMORY(error);
+
+    cl_int code;
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                          (cl_context_properties)device->platform_id, 0};
+    made->cl = clCreateContext(properties, 1, &device->id, log_driver_notice, (void *)host, &code);
+    if (!made->cl) {
+        free(made);
+        return cl_fail(error, code, "creating a context");
+    }
+    made->host = host;
+    made->device = device;
+    kernel_table_init(&made->kernels);
+    pool_init(&made->pool);
+    *context = made;
+    return CLARION_OK;
+}
+
+void context_destroy(clarion_context *context)
+{
+    pool_destroy(&context->pool);
+    kernel_table_destroy(&context->kernels);
+    clReleaseContext(context->cl);
+    free(context);
+}
+
+clarion_status queue_add_setting(clarion_queue *queue, const char *name, const char *value,
+                                 const char *reason, clarion_message *error)
+{
+    char *text;
+    if (queue->setting_count == MAX_SETTINGS || asprintf(&text, "%s%c%s", value, 0, reason) < 0)
+        return FAIL_MEMORY(error);
+    queue->setting_texts[queue->setting_count] = text;
+    queue->settings[queue->setting_count++] =
+        (clarion_setting){sizeof(clarion_setting), name, text, text + strlen(text) + 1};
+    return CLARION_OK;
+}
+
+const clarion_setting *queue_setting(const clarion_queue *queue, size_t index)
+{
+    return index < queue->setting_count ? &queue->settings[index] : NULL;
+}
+
+static clarion_status choose_schedule(clarion_queue *queue, const char *const *options,
+                                      clarion_message *error)
+{
+    static const char *const choices[] = {"auto", "cpu", "gpu", NULL};
+    size_t choice;
+    TRY(option_get_choice(options, "schedule", choices, &choice, error));
+
+    const char *reason = "the device is no CPU";
+    queue->schedule = SCHEDULE_GPU;
+    if (choice > 0) {
+        queue->schedule = choice == 1 ? SCHEDULE_CPU : SCHEDULE_GPU;
+        reason = "it was asked for";
+    } else if (strstr(queue->device->name, "llvmpipe")) {
+        reason = "llvmpipe runs work-items as a GPU does, and cuts long loops short";
+    } else if (queue->device->info.kind == CLARION_DEVICE_CPU) {
+        queue->schedule = SCHEDULE_CPU;
+        reason = "the device is a CPU";
+    }
+    return queue_add_setting(queue, "schedule", choices[1 + queue->schedule], reason, error);
+}
+
+static clarion_status choose_pool_limit(clarion_queue *queue, const char *const *options,
+                                        clarion_message *error)
+{
+    queue->pool_limit = (uint64_t)min_i64((int64_t)queue->device->info.memory_bytes / 8, 1LL << 31);
+    TRY(option_get_bytes(options, "pool_limit", &queue->pool_limit, error));
+
+    char value[32];
+    snprintf(value, sizeof value, "%" PRIu64, queue->pool_limit);
+    bool is_default = !option_get(options, "pool_limit");
+    return queue_add_setting(queue, "pool_limit", value,
+                             is_default ? "an eighth of the device's memory, and at most 2 GiB"
+                                        : "it was asked for",
+                             error);
+}
+
+static clarion_status choose_cache(clarion_queue *queue, const char *const *options,
+                                   clarion_message *error)
+{
+    disk_cache *cache = &queue->cache;
+    TRY(disk_cache_open(cache, options, true, error));
+    if (cache->is_faulty)
+        host_log(queue->context->host, CLARION_LOG_WARNING,
+                 "compiled programs will not be kept in %s: %s", cache->folder, cache->disabled);
+    if (cache->disabled[0])
+        return queue_add_setting(queue, "cache_dir", "off", cache->disabled, error);
+    return queue_add_setting(queue, "cache_dir", cache->folder,
+                             option_get(options, "cache_dir") ? "it was asked for"
+                                                              : "it is the user's cache folder",
+                             error);
+}
+
+static clarion_status set_up(clarion_queue *queue, const char *const *options,
+                             clarion_message *error)
+{
+    cl_int code;
+    queue->cl = clCreateCommandQueue(queue->context->cl, queue->device->id, 0, &code);
+    if (!queue->cl)
+        return cl_fail(error, code, "creating a queue");
+    TRY(choose_schedule(queue, options, error));
+    TRY(choose_pool_limit(queue, options, error));
+    TRY(choose_cache(queue, options, error));
+    return math_mode_choose(queue, options, error);
+}
+
+clarion_status queue_create(clarion_context *context, const char *const *options,
+                            clarion_queue **queue, clarion_message *error)
+{
+    clarion_queue *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_MEMORY(error);
+    made->context = context;
+    made->device = context->device;
+    faults_init(&made->faults);
+    disk_cache_init(&made->cache);
+
+    clarion_status status = set_up(made, options, error);
+    if (status == CLARION_OK)
+        *queue = made;
+    else
+        queue_destroy(made);
+    return status;
+}
+
+/* Safe on a queue that is half made. */
+void queue_destroy(clarion_queue *queue)
+{
+    if (queue->cl) {
+        clFinish(queue->cl);
+        clReleaseCommandQueue(queue->cl);
+    }
+    pool_forget_queue(&queue->context->pool, queue);
+    faults_destroy(&queue->faults);
+    disk_cache_close(&queue->cache);
+    for (size_t i = 0; i < queue->setting_count; i++)
+        free(queue->setting_texts[i]);
+    free(queue);
+}

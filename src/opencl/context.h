@@ -1,0 +1,56 @@
+/* An open device, and its queues. */
+#ifndef OPENCL_CONTEXT_H
+#define OPENCL_CONTEXT_H
+
+#include "opencl/buffer.h"
+#include "opencl/devices.h"
+#include "opencl/disk_cache.h"
+#include "opencl/faults.h"
+#include "opencl/kernel.h"
+#include "opencl/math_mode.h"
+
+struct clarion_context {
+    const clarion_host *host;
+    const device_facts *device;
+    cl_context cl;
+    kernel_table kernels;
+    buffer_pool pool;
+};
+
+typedef enum schedule { SCHEDULE_CPU, SCHEDULE_GPU } schedule;
+
+enum { MAX_SETTINGS = 16 };
+
+struct clarion_queue {
+    clarion_context *context;
+    const device_facts *device;
+    cl_command_queue cl;
+    fault_channel faults;
+
+    /* Fixed once the queue is made. */
+    schedule schedule;
+    math_mode math;
+    uint64_t pool_limit;
+    disk_cache cache;
+    size_t setting_count;
+    clarion_setting settings[MAX_SETTINGS];
+    char *setting_texts[MAX_SETTINGS];
+};
+
+/* The names of the options that queue_create() reads, and then NULL. */
+extern const char *const queue_option_names[];
+
+clarion_status context_create(const clarion_host *host, size_t index, clarion_context **context,
+                              clarion_message *error);
+void context_destroy(clarion_context *context);
+
+clarion_status queue_create(clarion_context *context, const char *const *options,
+                            clarion_queue **queue, clarion_message *error);
+void queue_destroy(clarion_queue *queue);
+
+/* While the queue is being made: record a choice. `name` must be static; the rest is copied. */
+clarion_status queue_add_setting(clarion_queue *queue, const char *name, const char *value,
+                                 const char *reason, clarion_message *error);
+const clarion_setting *queue_setting(const clarion_queue *queue, size_t index);
+
+#endif

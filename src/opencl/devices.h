@@ -1,0 +1,33 @@
+/* The devices of all OpenCL platforms, and what each can do. */
+#ifndef OPENCL_DEVICES_H
+#define OPENCL_DEVICES_H
+
+#include "opencl/cl_error.h"
+
+typedef struct device_facts {
+    clarion_device_info info;
+    cl_platform_id platform_id;
+    cl_device_id id;
+
+    int64_t max_group_size;      /* In one dimension. A kernel's own limit may be lower. */
+    int64_t local_memory_bytes;  /* For one work-group. */
+    int64_t cache_bytes;         /* The last level before global memory. */
+    int64_t native_vector_bytes; /* Of one SIMD register, on a CPU. */
+    int64_t max_parameter_bytes; /* All of a kernel's arguments together. */
+    int64_t buffer_alignment;    /* In bytes, of the buffers that the driver allocates. */
+
+    /* The text that `info` points to. */
+    char id_text[32];
+    char name[256];
+    char vendor[256];
+    char platform[512];
+    char driver[256];
+    char version[256];
+} device_facts;
+
+clarion_status devices_count(const clarion_host *host, size_t *count, clarion_message *error);
+
+/* For an index that was counted. */
+const device_facts *devices_get(size_t index);
+
+#endif

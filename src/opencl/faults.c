@@ -1,0 +1,115 @@
+#include "opencl/faults.h"
+
+#include <stdlib.h>
+
+#include "core/fault.h"
+#include "opencl/context.h"
+
+/* As in cl/fault.cl. */
+typedef struct fault_record {
+    cl_uint status;
+    cl_uint op;
+    cl_long index;
+    cl_long size;
+} fault_record;
+
+struct fault_report {
+    fault_report *next;
+    uint64_t number;
+    fault_record record;
+};
+
+static const fault_record no_fault;
+
+void faults_init(fault_channel *faults)
+{
+    *faults = (fault_channel){.record = NULL};
+    pthread_mutex_init(&faults->lock, NULL);
+}
+
+void faults_destroy(fault_channel *faults)
+{
+    while (faults->reports) {
+        fault_report *report = faults->reports;
+        faults->reports = report->next;
+        free(report);
+    }
+    if (faults->record)
+        clReleaseMemObject(faults->record);
+    pthread_mutex_destroy(&faults->lock);
+}
+
+clarion_status faults_lend(clarion_queue *queue, cl_mem *record, clarion_message *error)
+{
+    fault_channel *faults = &queue->faults;
+    cl_int code = CL_SUCCESS;
+    pthread_mutex_lock(&faults->lock);
+    if (!faults->record)
+        faults->record = clCreateBuffer(queue->context->cl, CL_MEM_COPY_HOST_PTR, sizeof no_fault,
+                                        (void *)&no_fault, &code);
+    if (!faults->record) {
+        pthread_mutex_unlock(&faults->lock);
+        return cl_fail(error, code, "allocating the fault record");
+    }
+    *record = faults->record;
+    return CLARION_OK;
+}
+
+void faults_return(clarion_queue *queue)
+{
+    queue->faults.is_armed = true;
+    pthread_mutex_unlock(&queue->faults.lock);
+}
+
+static clarion_status queue_reading(clarion_queue *queue, clarion_message *error)
+{
+    fault_channel *faults = &queue->faults;
+    fault_report *report = calloc(1, sizeof *report);
+    if (!report)
+        return FAIL_MEMORY(error);
+    cl_int code = clEnqueueReadBuffer(queue->cl, faults->record, CL_FALSE, 0, sizeof no_fault,
+                                      &report->record, 0, NULL, NULL);
+    if (code != CL_SUCCESS) {
+        free(report);
+        return cl_fail(error, code, "reading the fault record");
+    }
+
+    fault_report **link = &faults->reports;
+    while (*link)
+        link = &(*link)->next;
+    *link = report;
+    report->number = ++faults->reading_count;
+
+    code = clEnqueueWriteBuffer(queue->cl, faults->record, CL_FALSE, 0, sizeof no_fault, &no_fault,
+                                0, NULL, NULL);
+    faults->is_armed = code != CL_SUCCESS;
+    return cl_check(error, code, "clearing the fault record");
+}
+
+clarion_status faults_collect(clarion_queue *queue, uint64_t *ticket, clarion_message *error)
+{
+    pthread_mutex_lock(&queue->faults.lock);
+    clarion_status status = queue->faults.is_armed ? queue_reading(queue, error) : CLARION_OK;
+    *ticket = queue->faults.reading_count;
+    pthread_mutex_unlock(&queue->faults.lock);
+    return status;
+}
+
+clarion_status faults_report(clarion_queue *queue, uint64_t ticket, clarion_message *error)
+{
+    fault_channel *faults = &queue->faults;
+    fault_record first = no_fault;
+    pthread_mutex_lock(&faults->lock);
+    while (faults->reports && faults->reports->number <= ticket) {
+        fault_report *report = faults->reports;
+        faults->reports = report->next;
+        if (first.status == CLARION_OK)
+            first = report->record;
+        free(report);
+    }
+    pthread_mutex_unlock(&faults->lock);
+
+    if (first.status != CLARION_OK)
+        fault_describe(error, (clarion_status)first.status, first.op, first.index, first.size);
+    return (clarion_status)first.status;
+}

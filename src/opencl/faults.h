@@ -1,0 +1,38 @@
+/*
+ * Errors that depend on the data. A kernel writes the first one into its queue's fault record
+ * (cl/fault.cl). A wait reads the record back, but only if such a kernel has been launched.
+ */
+#ifndef OPENCL_FAULTS_H
+#define OPENCL_FAULTS_H
+
+#include <pthread.h>
+
+#include "opencl/cl_error.h"
+
+typedef struct fault_report fault_report;
+
+typedef struct fault_channel {
+    pthread_mutex_t lock;
+    cl_mem record;         /* Made on first use. */
+    bool is_armed;         /* A kernel has had the record since it was last read. */
+    fault_report *reports; /* Queued readings, the oldest first. */
+    uint64_t reading_count;
+} fault_channel;
+
+void faults_init(fault_channel *faults);
+
+/* The queue must have finished. */
+void faults_destroy(fault_channel *faults);
+
+/* Bracket the launch of a kernel that gets `*record`. Call the second only if the first succeeds.
+ */
+clarion_status faults_lend(clarion_queue *queue, cl_mem *record, clarion_message *error);
+void faults_return(clarion_queue *queue);
+
+/* Before a wait: queue a reading if one is due. `*ticket` covers all readings so far. */
+clarion_status faults_collect(clarion_queue *queue, uint64_t *ticket, clarion_message *error);
+
+/* After that wait: report the first fault that the ticket covers, and forget them all. */
+clarion_status faults_report(clarion_queue *queue, uint64_t ticket, clarion_message *error);
+
+#endif

@@ -1,0 +1,57 @@
+/* Finding compiled kernels, and launching them. */
+#ifndef OPENCL_KERNEL_H
+#define OPENCL_KERNEL_H
+
+#include <pthread.h>
+
+#include "opencl/cl_error.h"
+#include "opencl/source.h"
+
+/*
+ * A family of programs with one kernel each. A *variant* picks one of them: it is plain bytes,
+ * without pointers or unset padding. Together with the queue's schedule and math mode it must
+ * decide the whole source, which is written only when no kernel is in memory for it.
+ */
+typedef struct kernel_recipe {
+    const char *entry;
+    void (*write)(source *s, const void *variant);
+} kernel_recipe;
+
+/* It lasts as long as the context. */
+typedef struct kernel kernel;
+
+typedef struct kernel_table {
+    pthread_mutex_t lock;
+    pthread_mutex_t build_lock; /* Keeps two threads from building one kernel. */
+    kernel *buckets[1024];
+} kernel_table;
+
+void kernel_table_init(kernel_table *table);
+void kernel_table_destroy(kernel_table *table);
+
+clarion_status kernel_find(clarion_queue *queue, const kernel_recipe *recipe, const void *variant,
+                           size_t variant_size, kernel **out, clarion_message *error);
+
+/* The most work-items that a group of this kernel may have. */
+int64_t kernel_max_group_size(const kernel *k);
+
+typedef struct kernel_arg {
+    size_t size;
+    const void *value;
+} kernel_arg;
+
+#define ARG_VALUE(lvalue) ((kernel_arg){sizeof(lvalue), &(lvalue)})
+#define ARG_BUFFER(buffer) ((kernel_arg){sizeof(cl_mem), &(buffer)->memory})
+#define ARG_LOCAL(bytes) ((kernel_arg){(size_t)(bytes), NULL})
+/* The queue's fault record, for cl/fault.cl. At most one. */
+#define ARG_FAULT ((kernel_arg){0, NULL})
+
+/*
+ * Queue `groups` work-groups of `group_size` items, in one dimension. PoCL compiles again for each
+ * new group size, so keep to few.
+ */
+clarion_status kernel_launch(clarion_queue *queue, kernel *k, const kernel_arg *args,
+                             size_t arg_count, int64_t groups, int64_t group_size,
+                             clarion_message *error);
+
+#endif

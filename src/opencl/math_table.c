@@ -1,0 +1,13 @@
+#include "opencl/slots.h"
+
+const clarion_math_table opencl_math_table = {
+    .size = sizeof opencl_math_table,
+    .copy = opencl_copy,
+    .evaluate = opencl_evaluate,
+    .reduce = opencl_reduce,
+};
+
+bool math_table_supports(clarion_op op)
+{
+    return op >= CLARION_OP_REDUCE_SUM && op <= CLARION_OP_ARGMIN;
+}

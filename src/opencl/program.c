@@ -1,0 +1,115 @@
+#include "opencl/program.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "opencl/context.h"
+
+/* Without -w, some drivers print their warnings to the host's stderr. */
+#define BUILD_OPTIONS "-cl-std=CL1.2 -w"
+
+char *program_cache_key(const clarion_queue *queue, const char *subject)
+{
+    /* This variable makes PoCL compile for another CPU, and shows in none of its answers. */
+    const char *target = getenv("POCL_KERNELLIB_NAME");
+    const device_facts *d = queue->device;
+    char *key;
+    if (asprintf(&key, "%s\n%s\n%s\n%s\n%s\n%s\n%s\n%s", d->platform, d->vendor, d->name,
+                 d->version, d->driver, target ? target : "", BUILD_OPTIONS, subject) < 0)
+        return NULL;
+    return key;
+}
+
+static bytes_view text_bytes(const char *text)
+{
+    return (bytes_view){text, strlen(text)};
+}
+
+/* NULL on a miss, and also if the driver no longer takes the binary. */
+static cl_kernel load_cached(const clarion_queue *queue, const char *key, const char *entry)
+{
+    bytes_view binary;
+    void *contents = disk_cache_get(&queue->cache, text_bytes(key), &binary);
+    if (!contents)
+        return NULL;
+
+    const unsigned char *data = binary.data;
+    cl_device_id device = queue->device->id;
+    cl_program program =
+        clCreateProgramWithBinary(queue->context->cl, 1, &device, &binary.size, &data, NULL, NULL);
+    cl_kernel loaded = NULL;
+    if (program && clBuildProgram(program, 1, &device, BUILD_OPTIONS, NULL, NULL) == CL_SUCCESS)
+        loaded = clCreateKernel(program, entry, NULL);
+    if (program)
+        clReleaseProgram(program);
+    free(contents);
+
+    host_log(queue->context->host, loaded ? CLARION_LOG_DEBUG : CLARION_LOG_INFO,
+             loaded ? "loaded %s from the disk cache" : "the driver refused a cached %s", entry);
+    return loaded;
+}
+
+static void store_cached(const clarion_queue *queue, const char *key, cl_program program)
+{
+    size_t size = 0;
+    if (clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) != CL_SUCCESS)
+        return;
+    unsigned char *binary = size ? malloc(size) : NULL;
+    if (binary && clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) ==
+                      CL_SUCCESS) {
+        int failure = disk_cache_put(&queue->cache, text_bytes(key), (bytes_view){binary, size});
+        if (failure)
+            host_log(queue->context->host, CLARION_LOG_INFO, "cannot write to %s: %s",
+                     queue->cache.folder, strerror(failure));
+    }
+    free(binary);
+}
+
+static clarion_status fail_to_compile(const clarion_queue *queue, cl_program program, cl_int code,
+                                      const char *entry, clarion_message *error)
+{
+    clarion_status status = cl_fail(error, code, "compiling a kernel");
+    cl_device_id device = queue->device->id;
+    size_t size = 0;
+    clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (log && clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log, NULL) ==
+                   CL_SUCCESS) {
+        host_log(queue->context->host, CLARION_LOG_INFO, "compiling %s failed:\n%s", entry, log);
+        message_append(error, ", for %s: %.600s", entry, log);
+    }
+    free(log);
+    return status;
+}
+
+static clarion_status compile(const clarion_queue *queue, const char *text, const char *entry,
+                              const char *key, cl_kernel *out, clarion_message *error)
+{
+    cl_int code;
+    cl_program program = clCreateProgramWithSource(queue->context->cl, 1, &text, NULL, &code);
+    if (!program)
+        return cl_fail(error, code, "loading a kernel's source");
+
+    host_log(queue->context->host, CLARION_LOG_DEBUG, "compiling %s", entry);
+    code = clBuildProgram(program, 1, &queue->device->id, BUILD_OPTIONS, NULL, NULL);
+    *out = code == CL_SUCCESS ? clCreateKernel(program, entry, &code) : NULL;
+    clarion_status status =
+        *out ? CLARION_OK : fail_to_compile(queue, program, code, entry, error);
+
+    /* Only now, because Mali does part of its compiling when the kernel is created. */
+    if (*out && key)
+        store_cached(queue, key, program);
+    clReleaseProgram(program); /* A kernel keeps its program alive. */
+    return status;
+}
+
+clarion_status program_build_kernel(clarion_queue *queue, const char *text, const char *entry,
+                                    cl_kernel *out, clarion_message *error)
+{
+    char *key = disk_cache_is_on(&queue->cache) ? program_cache_key(queue, text) : NULL;
+    *out = key ? load_cached(queue, key, entry) : NULL;
+    clarion_status status = *out ? CLARION_OK : compile(queue, text, entry, key, out, error);
+    free(key);
+    return status;
+}

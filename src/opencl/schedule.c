@@ -1,0 +1,39 @@
+#include "opencl/schedule.h"
+
+#include "opencl/context.h"
+
+int64_t cpu_item_count(const clarion_queue *queue, int64_t vectors)
+{
+    /* Several for each core, so that one that starts late or is slowed leaves work to the others.
+     */
+    enum { ITEMS_PER_CORE = 16, LEAST_ITEM_VECTORS = 512 };
+    int64_t for_balance = ITEMS_PER_CORE * (int64_t)queue->device->info.compute_units;
+    int64_t count = min_i64(for_balance, divide_up(vectors, LEAST_ITEM_VECTORS));
+    return max_i64(count, divide_up(vectors, MAX_ITEM_VECTORS));
+}
+
+int64_t gpu_saturating_items(const clarion_queue *queue)
+{
+    enum { RESIDENT_ITEMS_PER_UNIT = 2048 };
+    return RESIDENT_ITEMS_PER_UNIT * (int64_t)queue->device->info.compute_units;
+}
+
+int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t local_bytes)
+{
+    enum { PREFERRED = 256 };
+    int64_t size = min_i64(PREFERRED, kernel_max_group_size(k));
+    /* Half of it: some drivers keep a kernel's arguments there too. */
+    if (local_bytes > 0)
+        size = min_i64(size, queue->device->local_memory_bytes / 2 / local_bytes);
+    return floor_power_of_two(size);
+}
+
+team_shape gpu_team_shape(int64_t group_size, int64_t wanted, int64_t count,
+                          bool steps_are_adjacent)
+{
+    enum { COALESCED_ITEMS = 8 }; /* 128 bytes, at 16 each. */
+    int64_t side_by_side =
+        steps_are_adjacent ? 1 : ceil_power_of_two(min_i64(count, COALESCED_ITEMS));
+    int64_t size = min_i64(ceil_power_of_two(wanted), max_i64(group_size / side_by_side, 1));
+    return (team_shape){size, steps_are_adjacent ? 1 : group_size / size};
+}

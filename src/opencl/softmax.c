@@ -1,0 +1,169 @@
+/* The softmax family: cl/softmax/. */
+#include <string.h>
+
+#include "opencl/geometry.h"
+#include "opencl/schedule.h"
+#include "opencl/slots.h"
+
+/* Vectors that a work-item keeps between the passes: in its cache, or in registers. */
+enum { CPU_KEPT = 1024, GPU_KEPT = 8, WORK_FIELDS = 5 };
+
+typedef struct softmax_variant {
+    clarion_op op;
+    uint16_t kept;
+    uint16_t is_along;
+    geometry_variant geometry;
+} softmax_variant;
+
+static void write_softmax(source *s, const void *variant)
+{
+    const softmax_variant *v = variant;
+    const geometry_variant *g = &v->geometry;
+    bool is_backward = g->operand_count == 3;
+    geometry_write(s, g);
+    source_define_int(s, "ALONG", v->is_along);
+    source_define_int(s, "KEPT", v->kept);
+    source_define_int(s, "IS_BACKWARD", is_backward);
+    source_define_int(s, "IS_LOG",
+                      v->op == CLARION_OP_LOG_SOFTMAX || v->op == CLARION_OP_LOG_SOFTMAX_BACKWARD);
+    source_define_int(s, "NEGATES", v->op == CLARION_OP_SOFTMIN);
+    storage_bind(s, "X", g->dtypes[0], g->access[0]);
+    if (is_backward)
+        storage_bind(s, "DY", g->dtypes[0], g->access[1]);
+    storage_bind(s, "OUT", g->dtypes[0], g->access[g->operand_count - 1]);
+    source_include(s, "softmax/lines.cl", dtype_compute(g->dtypes[0]));
+}
+
+static const kernel_recipe recipe = {"softmax", write_softmax};
+
+typedef struct softmax_plan {
+    geometry geometry;
+    bool is_along;
+    int64_t lines;
+    int64_t steps;
+    int64_t vector_bytes;
+} softmax_plan;
+
+/* Along the axis if its elements are the closest, unless that would leave most lanes empty. */
+static bool runs_along(const loop *axis, const loop *other, int width)
+{
+    if (other->size == 1)
+        return true;
+    if (abs_i64(axis->strides[0]) <= abs_i64(other->strides[0]))
+        return 4 * axis->size > width || other->size < width;
+    return 4 * other->size <= width && axis->size >= width;
+}
+
+static void plan_softmax(softmax_plan *plan, const clarion_queue *queue,
+                         const clarion_softmax_args *args)
+{
+    geometry *g = &plan->geometry;
+    loop_nest *nest = &g->nest;
+    clarion_dtype dtype = args->output->dtype;
+    int width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
+    size_t count = 0;
+    g->views[count++] = args->input;
+    if (args->gradient)
+        g->views[count++] = args->gradient;
+    g->input_count = count;
+    g->views[count++] = args->output;
+
+    loop_nest axis;
+    loop_nest_make(&axis, g->views, count, (uint64_t)1 << args->axis, 0);
+    loop_nest_make(nest, g->views, count, ~((uint64_t)1 << args->axis), 0);
+    plan->is_along = runs_along(&axis.loops[0], &nest->loops[0], width);
+    if (nest->loops[0].size == 1)
+        nest->depth = 0;
+    nest->loops[nest->depth++] = axis.loops[0];
+    geometry_move_loop(g, nest->depth - 1, plan->is_along ? 0 : 1);
+    geometry_choose(g, queue, width);
+
+    int64_t per_row = geometry_vectors_per_row(g);
+    plan->lines = plan->is_along ? loop_nest_count(nest, 1) : per_row * loop_nest_count(nest, 2);
+    plan->steps = plan->is_along ? per_row : nest->loops[1].size;
+    plan->vector_bytes = width * dtype_size(dtype_compute(dtype));
+}
+
+/* A line is never split. A few long ones run faster by the rule, whose reductions are. */
+static bool is_too_long(const clarion_queue *queue, const softmax_plan *plan)
+{
+    int64_t units = queue->device->info.compute_units;
+    if (queue->schedule == SCHEDULE_CPU)
+        return plan->lines < units && plan->steps > MAX_ITEM_VECTORS;
+    return plan->steps > (plan->lines < units ? MAX_ITEM_VECTORS : 16 * (int64_t)MAX_ITEM_VECTORS);
+}
+
+static clarion_status find_kernel(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
+                                  int kept, kernel **k, clarion_message *error)
+{
+    softmax_variant variant;
+    memset(&variant, 0, sizeof variant);
+    variant.op = op;
+    variant.kept = (uint16_t)kept;
+    variant.is_along = plan->is_along;
+    variant.geometry = plan->geometry.variant;
+    return kernel_find(queue, &recipe, &variant, sizeof variant, k, error);
+}
+
+static clarion_status launch(clarion_queue *queue, kernel *k, const softmax_plan *plan,
+                             int64_t block, team_shape team, int64_t group_size,
+                             clarion_message *error)
+{
+    const geometry *g = &plan->geometry;
+    int64_t work[WORK_FIELDS] = {(int64_t)g->nest.depth, plan->lines, block, team.size,
+                                 team.spacing};
+    index_struct packed_geometry;
+    index_struct packed_work;
+    kernel_arg args[6];
+    size_t count = 0;
+    for (; count < g->nest.operand_count; count++)
+        args[count] = ARG_BUFFER(g->views[count]->buffer);
+    args[count++] = geometry_pack(&packed_geometry, g);
+    args[count++] = index_struct_pack(&packed_work, g->variant.index_bits, work, WORK_FIELDS);
+    if (queue->schedule == SCHEDULE_GPU)
+        args[count++] = ARG_LOCAL(group_size * plan->vector_bytes);
+    int64_t groups = divide_up(plan->lines, block * (group_size / team.size));
+    return kernel_launch(queue, k, args, count, groups, group_size, error);
+}
+
+static clarion_status run_on_cpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
+                                 clarion_message *error)
+{
+    kernel *k;
+    TRY(find_kernel(queue, op, plan, plan->steps <= CPU_KEPT ? CPU_KEPT : 0, &k, error));
+    int64_t block = divide_up(plan->lines, cpu_item_count(queue, plan->lines * plan->steps));
+    return launch(queue, k, plan, block, (team_shape){1, 1}, 1, error);
+}
+
+static clarion_status run_on_gpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
+                                 clarion_message *error)
+{
+    /* Only a compiled kernel knows its largest group, and so whether a line fits in registers. */
+    enum { USUAL_GROUP = 256 };
+    int64_t wanted = divide_up(plan->steps, GPU_KEPT / 2);
+    team_shape team = gpu_team_shape(USUAL_GROUP, wanted, plan->lines, plan->is_along);
+    for (;;) {
+        kernel *k;
+        int kept = plan->steps <= team.size * GPU_KEPT ? GPU_KEPT : 0;
+        TRY(find_kernel(queue, op, plan, kept, &k, error));
+        int64_t group_size = gpu_group_size(queue, k, plan->vector_bytes);
+        team_shape possible = gpu_team_shape(group_size, wanted, plan->lines, plan->is_along);
+        if (!kept || plan->steps <= possible.size * GPU_KEPT)
+            return launch(queue, k, plan, 1, possible, group_size, error);
+        team = possible;
+    }
+}
+
+clarion_status opencl_softmax(clarion_queue *queue, const clarion_softmax_args *args,
+                              clarion_message *error)
+{
+    if (!CLARION_ARGS_KNOWN(args) || !activation_table_supports(args->op) ||
+        args->output->rank > MAX_RANK)
+        return CLARION_DECLINED;
+    softmax_plan plan;
+    plan_softmax(&plan, queue, args);
+    if (is_too_long(queue, &plan))
+        return CLARION_DECLINED;
+    return queue->schedule == SCHEDULE_CPU ? run_on_cpu(queue, args->op, &plan, error)
+                                           : run_on_gpu(queue, args->op, &plan, error);
+}

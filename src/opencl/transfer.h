@@ -1,0 +1,18 @@
+/* The vtable's slots that move bytes between the host and a buffer. */
+#ifndef OPENCL_TRANSFER_H
+#define OPENCL_TRANSFER_H
+
+#include "opencl/cl_error.h"
+
+clarion_status buffer_write(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
+                            const void *data, uint64_t bytes, bool blocking,
+                            clarion_message *error);
+clarion_status buffer_read(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
+                           void *data, uint64_t bytes, clarion_message *error);
+clarion_status buffer_map(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
+                          uint64_t bytes, clarion_access access, void **data,
+                          clarion_message *error);
+clarion_status buffer_unmap(clarion_queue *queue, clarion_buffer *buffer, void *data,
+                            clarion_message *error);
+
+#endif
