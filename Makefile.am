@@ -34,6 +34,9 @@ include examples/local.am
 include tests/local.am
 include bench/local.am
 include mk/math.am
+include mk/tensor.am
+include mk/norm.am
+include mk/linalg.am
 
 # libclarion looks for plugins in clarion/ beside itself. This link makes that hold before it is
 # installed too.

@@ -23,13 +23,20 @@
 #define CLARION_H
 
 #include <clarion/call.h>
+#include <clarion/creation.h>
 #include <clarion/device.h>
 #include <clarion/elementwise.h>
 #include <clarion/expression.h>
+#include <clarion/indexing.h>
 #include <clarion/library.h>
+#include <clarion/linalg.h>
+#include <clarion/norm.h>
+#include <clarion/random.h>
 #include <clarion/reduce.h>
+#include <clarion/shape.h>
 #include <clarion/softmax.h>
 #include <clarion/tensor.h>
+#include <clarion/training.h>
 #include <clarion/types.h>
 
 #endif

@@ -3,6 +3,7 @@
 #define CLARION_BACKEND_MATH_H
 
 #include <clarion/backend/expression.h>
+#include <clarion/backend/tensor.h>
 
 CLARION_BEGIN_DECLS
 
@@ -30,6 +31,20 @@ typedef struct clarion_math_table {
      */
     clarion_status (*reduce)(clarion_queue *queue, const clarion_reduce_args *args,
                              clarion_message *error);
+    /** Primitive. */
+    clarion_status (*gather)(clarion_queue *queue, const clarion_gather_args *args,
+                             clarion_message *error);
+    /** Primitive. */
+    clarion_status (*scatter_add)(clarion_queue *queue, const clarion_scatter_add_args *args,
+                                  clarion_message *error);
+    clarion_status (*scan)(clarion_queue *queue, const clarion_scan_args *args,
+                           clarion_message *error);
+    clarion_status (*arange)(clarion_queue *queue, const clarion_arange_args *args,
+                             clarion_message *error);
+    clarion_status (*random)(clarion_queue *queue, const clarion_random_args *args,
+                             clarion_message *error);
+    clarion_status (*dropout)(clarion_queue *queue, const clarion_dropout_args *args,
+                              clarion_message *error);
 } clarion_math_table;
 
 CLARION_END_DECLS

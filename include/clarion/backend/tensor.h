@@ -1,0 +1,11 @@
+#ifndef CLARION_BACKEND_TENSOR_H
+#define CLARION_BACKEND_TENSOR_H
+
+typedef struct clarion_gather_args clarion_gather_args;
+typedef struct clarion_scatter_add_args clarion_scatter_add_args;
+typedef struct clarion_scan_args clarion_scan_args;
+typedef struct clarion_arange_args clarion_arange_args;
+typedef struct clarion_random_args clarion_random_args;
+typedef struct clarion_dropout_args clarion_dropout_args;
+
+#endif

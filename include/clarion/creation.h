@@ -1,0 +1,4 @@
+#ifndef CLARION_CREATION_H
+#define CLARION_CREATION_H
+
+#endif

@@ -1,0 +1,4 @@
+#ifndef CLARION_INDEXING_H
+#define CLARION_INDEXING_H
+
+#endif

@@ -1,0 +1,4 @@
+#ifndef CLARION_LINALG_H
+#define CLARION_LINALG_H
+
+#endif

@@ -1,0 +1,4 @@
+#ifndef CLARION_NORM_H
+#define CLARION_NORM_H
+
+#endif

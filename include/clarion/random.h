@@ -1,0 +1,4 @@
+#ifndef CLARION_RANDOM_H
+#define CLARION_RANDOM_H
+
+#endif

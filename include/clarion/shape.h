@@ -1,0 +1,4 @@
+#ifndef CLARION_SHAPE_H
+#define CLARION_SHAPE_H
+
+#endif

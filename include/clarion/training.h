@@ -1,0 +1,4 @@
+#ifndef CLARION_TRAINING_H
+#define CLARION_TRAINING_H
+
+#endif

@@ -1,0 +1,7 @@
+#ifndef OPENCL_TENSOR_SLOTS_H
+#define OPENCL_TENSOR_SLOTS_H
+
+#define OPENCL_TENSOR_SLOTS
+#define OPENCL_TENSOR_SUPPORTS(op) false
+
+#endif

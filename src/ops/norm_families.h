@@ -1,0 +1,1 @@
+#define NORM_FAMILIES(X)

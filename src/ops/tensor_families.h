@@ -1,0 +1,1 @@
+#define TENSOR_FAMILIES(X)
