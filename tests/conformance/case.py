@@ -30,9 +30,11 @@ class _Comparison:
     note: str = ""
 
     def __str__(self):
-        words = [_describe(x) for x in self.inputs]
-        words += [f"{name}={value}" for name, value in self.attributes.items()]
-        return f"{self.op}({', '.join(words)}) {self.note}".rstrip()
+        return f"{self.op}({self._arguments(_describe)}) {self.note}".rstrip()
+
+    def _arguments(self, show):
+        attributes = (f"{name}={value}" for name, value in self.attributes.items())
+        return ", ".join([*map(show, self.inputs), *attributes])
 
     def input_dtypes(self):
         return [dtype_name(x) for x in self.inputs if isinstance(x, np.ndarray)]
@@ -144,11 +146,8 @@ class Difference(_Comparison):
         return alike and bool(np.all(self.tolerance.accepts(got, stated)))
 
     def explain(self):
-        given = ", ".join(
-            _outcome(x) if isinstance(x, np.ndarray) else repr(x) for x in self.inputs
-        )
         outcomes = f"{_outcome(self.ours)}; {self.oracle.name}: {_outcome(self.theirs)}"
-        return f"{self.op}: {self.reason}\n    ({given}) gives {outcomes}"
+        return f"{self.op}: {self.reason}\n    ({self._arguments(_outcome)}) gives {outcomes}"
 
 
 def _describe(x):
@@ -158,7 +157,8 @@ def _describe(x):
 def _outcome(x):
     if isinstance(x, Refusal):
         return f"the error '{x.text}'"
-    return f"{dtype_name(x)} {widen(x).tolist()}" if x.size <= 8 else _describe(x)
+    is_short = isinstance(x, np.ndarray) and x.size <= 8
+    return f"{dtype_name(x)} {widen(x).tolist()}" if is_short else _describe(x)
 
 
 def _is_f32_denormal(x):
