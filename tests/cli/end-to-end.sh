@@ -1,8 +1,6 @@
 #!/bin/sh
 # Run the tests of the clarion program and the examples, from the build folder.
 # Arguments go to unittest: for example, -k Writing.
-CLARION_BUILD=${CLARION_BUILD:-$PWD}
-export CLARION_BUILD
 
 # The system's package serves the system's Python, which need not be the first on the path.
 for python in python3 /usr/bin/python3; do

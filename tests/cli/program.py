@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-BUILD = Path(os.environ["CLARION_BUILD"]).resolve()
+BUILD = Path(os.environ.get("top_builddir", ".")).resolve()  # noqa: SIM112
 CLARION = BUILD / "clarion"
 
 

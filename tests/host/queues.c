@@ -1,0 +1,235 @@
+/* Fences, deferred errors, and work that crosses handles and threads. */
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "host/support.h"
+
+/* Long enough that queued work is still running when the next call is made. */
+enum { LONG = 1 << 18, ROUNDS = 20, THREAD_COUNT = 4 };
+
+static clarion_tensor *divide_by_zero(clarion_device *device)
+{
+    clarion_tensor *y = NULL;
+    ASSERT_OK(clarion_floor_divide(device, tensor_of(device, "i32 7 7"),
+                                   tensor_of(device, "i32 2 0"), &y));
+    return keep(y);
+}
+
+static clarion_tensor *long_zeros(clarion_device *device)
+{
+    static const int32_t zeros[LONG];
+    clarion_tensor *t = NULL;
+    ASSERT_OK(clarion_tensor_from_host(device, CLARION_I32, SHAPE(LONG), zeros, sizeof zeros, &t));
+    return t;
+}
+
+static clarion_status add_one(clarion_device *device, clarion_tensor *x, clarion_tensor **y)
+{
+    return clarion_apply_scalar(device, CLARION_OP_ADD, x, clarion_scalar_int(1), y);
+}
+
+static void assert_all(clarion_device *device, clarion_tensor *t, int32_t wanted)
+{
+    const int32_t *values = (const int32_t *)read_tensor(device, t).data;
+    for (int i = 0; i < LONG; i++)
+        if (values[i] != wanted)
+            ck_abort_msg("element %d is %d, not %d", i, values[i], wanted);
+}
+
+START_TEST(polling_alone_reaches_a_fence)
+{
+    static int32_t values[LONG];
+    clarion_device *device = backend_device(_i);
+    clarion_tensor *x = keep(long_zeros(device));
+    clarion_fence *fence = NULL;
+    values[LONG - 1] = -1;
+    ASSERT_OK(add_one(device, x, &x));
+    ASSERT_OK(clarion_tensor_read_async(device, x, values, sizeof values));
+    ASSERT_OK(clarion_fence_create(device, &fence));
+    for (bool done = false; !done; sched_yield())
+        ASSERT_OK(clarion_fence_poll(fence, &done));
+    ASSERT_OK(clarion_fence_wait(fence));
+    ASSERT_OK(clarion_fence_wait(fence));
+    clarion_fence_release(fence);
+    ck_assert_int_eq(values[LONG - 1], 1);
+}
+END_TEST
+
+START_TEST(each_kind_of_wait_reports_a_deferred_error_once)
+{
+    clarion_device *device = backend_device(_i);
+    divide_by_zero(device);
+    divide_by_zero(device);
+    ASSERT_OK(clarion_device_flush(device));
+    ASSERT_FAILS(clarion_device_sync(device), CLARION_ERR_DIVZERO, "zero");
+    ASSERT_OK(clarion_device_sync(device));
+
+    int32_t values[2] = {-1, -1};
+    ASSERT_FAILS(clarion_tensor_read(device, divide_by_zero(device), values, sizeof values),
+                 CLARION_ERR_DIVZERO, "zero");
+    ck_assert(values[0] == 3 && values[1] == 0);
+    ASSERT_OK(clarion_device_sync(device));
+
+    void *data;
+    clarion_tensor *y = divide_by_zero(device);
+    ASSERT_FAILS(clarion_tensor_map(device, y, CLARION_ACCESS_READ, &data), CLARION_ERR_DIVZERO,
+                 "zero");
+    ASSERT_TENSOR(device, y, "i32 3 0", 0);
+
+    clarion_fence *fence = NULL;
+    divide_by_zero(device);
+    ASSERT_OK(clarion_fence_create(device, &fence));
+    for (bool done = false; !done; sched_yield())
+        ASSERT_OK(clarion_fence_poll(fence, &done));
+    ASSERT_FAILS(clarion_fence_wait(fence), CLARION_ERR_DIVZERO, "zero");
+    ASSERT_OK(clarion_fence_wait(fence));
+    ASSERT_OK(clarion_device_sync(device));
+    clarion_fence_release(fence);
+}
+END_TEST
+
+START_TEST(an_error_is_neither_lost_nor_repeated_around_fences)
+{
+    clarion_device *device = backend_device(_i);
+    clarion_fence *fence = NULL;
+    divide_by_zero(device);
+    ASSERT_OK(clarion_fence_create(device, &fence));
+    clarion_fence_release(fence);
+    ASSERT_FAILS(clarion_device_sync(device), CLARION_ERR_DIVZERO, "zero");
+
+    divide_by_zero(device);
+    ASSERT_OK(clarion_fence_create(device, &fence));
+    ASSERT_FAILS(clarion_device_sync(device), CLARION_ERR_DIVZERO, "zero");
+    ASSERT_OK(clarion_fence_wait(fence));
+    clarion_fence_release(fence);
+
+    ASSERT_OK(clarion_fence_create(device, &fence));
+    divide_by_zero(device);
+    int reports = clarion_fence_wait(fence) == CLARION_ERR_DIVZERO;
+    reports += clarion_device_sync(device) == CLARION_ERR_DIVZERO;
+    clarion_fence_release(fence);
+    ck_assert_int_eq(reports, 1);
+}
+END_TEST
+
+START_TEST(a_deferred_error_stays_on_its_handle)
+{
+    clarion_device *device = backend_device(_i);
+    clarion_device *other = sibling_of(device, NULL);
+    ASSERT_TENSOR(other, divide_by_zero(device), "i32 3 0", 0);
+    ASSERT_OK(clarion_device_sync(other));
+    ASSERT_FAILS(clarion_device_sync(device), CLARION_ERR_DIVZERO, "zero");
+    clarion_device_release(other);
+}
+END_TEST
+
+START_TEST(a_handle_orders_after_another_handles_reads_and_writes)
+{
+    clarion_device *handles[] = {backend_device(_i), sibling_of(backend_device(_i), NULL)};
+    clarion_tensor *x = keep(long_zeros(handles[0]));
+    clarion_tensor *seen[ROUNDS] = {NULL};
+    for (int round = 0; round < ROUNDS; round++) {
+        clarion_device *reader = handles[round % 3 == 0];
+        ASSERT_OK(add_one(reader, x, &seen[round]));
+        ASSERT_OK(add_one(handles[round % 2], x, &x));
+        keep(seen[round]);
+    }
+    for (int round = 0; round < ROUNDS; round++)
+        assert_all(handles[0], seen[round], round + 1);
+    assert_all(handles[1], x, ROUNDS);
+    clarion_device_release(handles[1]);
+}
+END_TEST
+
+START_TEST(memory_released_with_work_in_flight_is_not_reused_too_soon)
+{
+    clarion_device *device = backend_device(_i);
+    clarion_device *other = sibling_of(device, NULL);
+    clarion_tensor *y = long_zeros(device);
+    for (int round = 0; round < ROUNDS; round++) {
+        clarion_tensor *next = NULL;
+        ASSERT_OK(add_one(round % 3 ? other : device, y, &next));
+        clarion_tensor_release(y);
+        y = next;
+        clarion_tensor_release(long_zeros(round % 2 ? other : device));
+    }
+    clarion_device_release(other);
+    assert_all(device, keep(y), ROUNDS);
+}
+END_TEST
+
+typedef struct worker {
+    pthread_t thread;
+    clarion_device *shared; /* Used as it is, or else to open a handle beside it. */
+    bool has_own_handle;
+    bool divides_by_zero;
+    clarion_tensor *weight;
+    int mistakes;
+} worker;
+
+static bool round_is_right(const worker *w, clarion_device *device, int32_t round)
+{
+    int32_t divisor = w->divides_by_zero ? 0 : round + 1;
+    int32_t got = -1;
+    clarion_tensor *x = NULL;
+    clarion_status status =
+        clarion_tensor_from_host(device, CLARION_I32, SHAPE(1), &divisor, sizeof divisor, &x);
+    if (status == CLARION_OK)
+        status = clarion_floor_divide(device, w->weight, x, &x);
+    if (status == CLARION_OK)
+        status = clarion_tensor_read(device, x, &got, sizeof got);
+    clarion_tensor_release(x);
+    return divisor ? status == CLARION_OK && got == 1000 / divisor : status == CLARION_ERR_DIVZERO;
+}
+
+/* Check's assertions are not for other threads. */
+static void *work(void *argument)
+{
+    worker *w = argument;
+    for (int32_t round = 0; round < 5 * ROUNDS; round++) {
+        clarion_device *device = NULL;
+        if (w->has_own_handle)
+            (void)clarion_device_open(clarion_device_get_info(w->shared)->id, NULL, &device);
+        else
+            device = clarion_device_retain(w->shared);
+        w->mistakes += !round_is_right(w, device, round);
+        clarion_device_release(device);
+    }
+    return NULL;
+}
+
+START_TEST(threads_share_a_weight_but_not_their_errors)
+{
+    clarion_device *device = backend_device(_i);
+    clarion_tensor *weight = tensor_of(device, "i32 1000");
+    worker workers[THREAD_COUNT];
+    for (int i = 0; i < THREAD_COUNT; i++) {
+        workers[i] = (worker){
+            .shared = device, .has_own_handle = i < 2, .divides_by_zero = i == 0, .weight = weight};
+        ck_assert_int_eq(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    for (int i = 0; i < THREAD_COUNT; i++)
+        pthread_join(workers[i].thread, NULL);
+    for (int i = 0; i < THREAD_COUNT; i++)
+        ck_assert_msg(workers[i].mistakes == 0, "thread %d: %d mistakes", i, workers[i].mistakes);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    const TTest *const tests[] = {
+        polling_alone_reaches_a_fence,
+        each_kind_of_wait_reports_a_deferred_error_once,
+        an_error_is_neither_lost_nor_repeated_around_fences,
+        a_deferred_error_stays_on_its_handle,
+        a_handle_orders_after_another_handles_reads_and_writes,
+        memory_released_with_work_in_flight_is_not_reused_too_soon,
+        threads_share_a_weight_but_not_their_errors,
+    };
+    Suite *suite = suite_create("queues");
+    TCase *queues = test_case_add(suite, "queues");
+    for (size_t i = 0; i < COUNT_OF(tests); i++)
+        tcase_add_loop_test(queues, tests[i], 0, BACKEND_COUNT);
+    return suite;
+}
