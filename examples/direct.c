@@ -3,7 +3,7 @@
  * calls, so each must keep to what <clarion/backend/base.h> lets a slot assume.
  *
  *   cc direct.c $(pkg-config --cflags clarion) -ldl -o direct
- *   ./direct "$(pkg-config --variable=libdir clarion)/clarion/clarion-opencl.so"
+ *   ./direct "$(pkg-config --variable=plugindir clarion)/clarion-opencl.so"
  */
 #include <dlfcn.h>
 #include <stdio.h>

@@ -2,6 +2,7 @@
 
 #include "cli/array.h"
 #include "cli/command.h"
+#include "verify/random.h"
 
 typedef enum form { FULL, LAST_AXIS, SECOND_AXIS, MASK, INDEX, FORM_COUNT } form;
 
@@ -77,21 +78,20 @@ static clarion_status find_forms(workload *w, clarion_dtype dtype, const shape *
     return status;
 }
 
-/* Scrambled values that no op refuses: floats in (0, 1), integers from 1, and valid indices. */
+/* Values that no op refuses: floats in (0, 1), integers from 1, and valid indices. */
 static void fill(host_array *array, form f, uint64_t seed)
 {
+    rng source = {seed};
     int64_t count = shape_count(&array->shape);
     for (int64_t i = 0; i < count; i++) {
-        seed = seed * 6364136223846793005U + 1442695040888963407U;
-        int64_t bits = (int64_t)(seed >> 40);
         if (f == INDEX)
-            array_set(array, i, clarion_scalar_int(bits % count));
+            array_set(array, i, clarion_scalar_int(random_between(&source, 0, count - 1)));
         else if (array->dtype == CLARION_BOOL)
-            array_set(array, i, clarion_scalar_bool(bits & 1));
+            array_set(array, i, clarion_scalar_bool(random_one_in(&source, 2)));
         else if (dtype_in(array->dtype, DTYPES_INT))
-            array_set(array, i, clarion_scalar_int(1 + bits % 7));
+            array_set(array, i, clarion_scalar_int(random_between(&source, 1, 7)));
         else
-            array_set(array, i, clarion_scalar_float(0.01 + 0.98 * 0x1p-24 * (double)bits));
+            array_set(array, i, clarion_scalar_float(random_real(&source, 0.01, 0.99)));
     }
 }
 

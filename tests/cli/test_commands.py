@@ -2,8 +2,9 @@
 
 import json
 import re
+import shutil
 
-from program import ProgramTest
+from program import BUILD, ProgramTest
 
 COMMANDS = ["devices", "ops", "run", "eval", "selftest", "bench", "cache"]
 AUTO = {"CLARION_DEVICE": "auto"}
@@ -144,3 +145,9 @@ class Selftest(ProgramTest):
         done = self.call("selftest", "relu", "--device", "opencl")
         self.assertRegex(done.stderr.decode(), r"\[ +1/1\] relu +ok")
         self.assertRegex(done.stdout.decode(), r"(?s)Clarion \d.*driver.*schedule.*1 ops passed")
+
+    def test_a_wrong_result_fails_it(self):
+        shutil.copy(BUILD / "tests/host/.libs/impostor.so", self.folder / "clarion-wrong.so")
+        env = {"CLARION_BACKEND_PATH": ".", "CLARION_DEVICE": "wrong", "top_builddir": str(BUILD)}
+        report = self.text("selftest", "gelu", "relu", status=1, env=env)
+        self.assertRegex(report, "(?s)WRONG gelu.*1 ops passed, 1 failed")

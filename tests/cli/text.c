@@ -58,15 +58,17 @@ START_TEST(array_prints_as_a_person_would_write_it)
 {
     host_array array;
     clarion_message error;
-    ck_assert_int_eq(literal_parse(arrays[_i].literal, arrays[_i].dtype, CLARION_F32, &array, &error),
-                     CLARION_OK);
+    ck_assert_int_eq(
+        literal_parse(arrays[_i].literal, arrays[_i].dtype, CLARION_F32, &array, &error),
+        CLARION_OK);
     ck_assert_str_eq(print_and_free(&array), arrays[_i].wanted);
 }
 END_TEST
 
 START_TEST(large_arrays_are_abridged)
 {
-    ck_assert_str_eq(print_range((shape){1, {1001}}), "[   0,    1,    2, ...,  998,  999, 1000]\n");
+    ck_assert_str_eq(print_range((shape){1, {1001}}),
+                     "[   0,    1,    2, ...,  998,  999, 1000]\n");
     ck_assert_str_eq(print_range((shape){2, {1001, 1}}),
                      "[[   0],\n [   1],\n [   2],\n ...,\n [ 998],\n [ 999],\n [1000]]\n");
     ck_assert_uint_lt(strlen(print_range((shape){7, {6, 6, 6, 6, 6, 6, 6}})), 5000);

@@ -72,7 +72,8 @@ START_TEST(every_op_refuses_the_wrong_number_of_arguments)
         clarion_tensor *y = NULL;
         begin(op->name);
         if (first)
-            ASSERT_FAILS(clarion_call_run(device, call, NULL, 0, &y, 1), CLARION_ERR_VALUE, op->name);
+            ASSERT_FAILS(clarion_call_run(device, call, NULL, 0, &y, 1), CLARION_ERR_VALUE,
+                         op->name);
         if (!first || !(first->flags & CLARION_PARAMETER_VARIADIC))
             ASSERT_FAILS(clarion_call_run(device, call, inputs, MANY, &y, 1), CLARION_ERR_VALUE,
                          op->name);
@@ -213,7 +214,8 @@ START_TEST(with_primitives_alone_every_op_is_still_supported)
                 ck_abort_msg("%s on %s: %d", op->name, dtype_name(dtype), support);
         }
     }
-    ck_assert_int_eq(clarion_op_support(device, CLARION_OP_ADD, CLARION_F32), CLARION_SUPPORT_NATIVE);
+    ck_assert_int_eq(clarion_op_support(device, CLARION_OP_ADD, CLARION_F32),
+                     CLARION_SUPPORT_NATIVE);
     ck_assert_int_eq(clarion_op_support(device, CLARION_OP_GELU, CLARION_F32),
                      CLARION_SUPPORT_BY_RULE);
     ck_assert_int_eq(clarion_op_support(device, 0, CLARION_F32), CLARION_SUPPORT_NONE);

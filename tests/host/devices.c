@@ -96,8 +96,8 @@ START_TEST(tensors_of_two_devices_do_not_mix)
     clarion_device *b = backend_device(1);
     clarion_tensor *y = NULL;
     float value;
-    ASSERT_FAILS(clarion_add(a, tensor_of(a, "f32 1"), tensor_of(b, "f32 1"), &y), CLARION_ERR_VALUE,
-                 clarion_device_get_info(a)->id);
+    ASSERT_FAILS(clarion_add(a, tensor_of(a, "f32 1"), tensor_of(b, "f32 1"), &y),
+                 CLARION_ERR_VALUE, clarion_device_get_info(a)->id);
     ck_assert_ptr_nonnull(strstr(clarion_last_error(), clarion_device_get_info(b)->id));
     ASSERT_FAILS(clarion_tensor_read(a, tensor_of(b, "f32 1"), &value, sizeof value),
                  CLARION_ERR_VALUE, clarion_device_get_info(b)->id);

@@ -126,10 +126,9 @@ static const struct {
     const char *variable;
     const char *id;
 } choices[] = {
-    {NULL, "", "zoo:4"},       {"auto", "cpu", "zoo:4"}, {NULL, "cpu", "zoo:0"},
-    {"gpu", "", "zoo:4"},      {"CPU", "", "zoo:0"},     {"zoo", "", "zoo:4"},
-    {"zoo:2", "", "zoo:2"},    {"ASH", "", "zoo:3"},     {"elm", "", "zoo:2"},
-    {"h elm \"", "", "zoo:0"}, {"board", "", "zoo:4"},
+    {NULL, "", "zoo:4"},  {"auto", "cpu", "zoo:4"},  {NULL, "cpu", "zoo:0"}, {"gpu", "", "zoo:4"},
+    {"CPU", "", "zoo:0"}, {"zoo", "", "zoo:4"},      {"zoo:2", "", "zoo:2"}, {"ASH", "", "zoo:3"},
+    {"elm", "", "zoo:2"}, {"h elm \"", "", "zoo:0"}, {"board", "", "zoo:4"},
 };
 
 START_TEST(a_selector_takes_the_best_usable_match)

@@ -27,7 +27,8 @@ END_TEST
 START_TEST(a_host_without_a_log_still_hears_of_skipped_plugins)
 {
     clarion_device *device = NULL;
-    ASSERT_FAILS(clarion_device_open(NULL, NULL, &device), CLARION_ERR_NO_DEVICE, "clarion-junk.so");
+    ASSERT_FAILS(clarion_device_open(NULL, NULL, &device), CLARION_ERR_NO_DEVICE,
+                 "clarion-junk.so");
     ck_assert_ptr_nonnull(strstr(clarion_last_error(), "CLARION_DEVICE=reference"));
 }
 END_TEST

@@ -7,12 +7,11 @@
 
 enum { BUFFER_SIZE = 256, DRAWS = 100000 };
 
-static uint64_t state;
+static rng source;
 
 static int64_t draw(int64_t low, int64_t high)
 {
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    return low + (int64_t)(state >> 33) % (high - low + 1);
+    return random_between(&source, low, high);
 }
 
 static int64_t place_of(const layout *l, int64_t position)
@@ -54,7 +53,7 @@ static clarion_message describe(const layout *l)
 
 START_TEST(overlap_of_small_layouts_is_exact)
 {
-    state = test_seed();
+    source.state = test_seed();
     for (int i = 0; i < DRAWS; i++) {
         layout a = draw_layout();
         layout b = draw_layout();
@@ -103,7 +102,7 @@ static bool view_exists(const layout *from, const shape *to)
 
 START_TEST(reshape_finds_a_view_whenever_there_is_one)
 {
-    state = test_seed();
+    source.state = test_seed();
     for (int i = 0; i < DRAWS; i++) {
         layout from = draw_layout();
         shape to = draw_shape_of(shape_count(&from.shape));

@@ -11,7 +11,8 @@ static const struct format {
     int bias;
     double (*widen)(uint16_t);
     uint16_t (*narrow)(double);
-} formats[] = {{10, 15, f16_to_double, f16_from_double}, {7, 127, bf16_to_double, bf16_from_double}};
+} formats[] = {{10, 15, f16_to_double, f16_from_double},
+               {7, 127, bf16_to_double, bf16_from_double}};
 
 enum { SIGN = 0x8000 };
 

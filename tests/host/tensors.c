@@ -48,8 +48,10 @@ START_TEST(impossible_tensors_are_refused)
                  "bytes");
     ASSERT_FAILS(clarion_tensor_create(d, f32, SHAPE(1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1), &t),
                  CLARION_ERR_SHAPE, "13");
-    ASSERT_FAILS(clarion_tensor_create(d, CLARION_DTYPE_NONE, SHAPE(1), &t), CLARION_ERR_DTYPE, NULL);
-    ASSERT_FAILS(clarion_tensor_create(d, (clarion_dtype)99, SHAPE(1), &t), CLARION_ERR_DTYPE, "99");
+    ASSERT_FAILS(clarion_tensor_create(d, CLARION_DTYPE_NONE, SHAPE(1), &t), CLARION_ERR_DTYPE,
+                 NULL);
+    ASSERT_FAILS(clarion_tensor_create(d, (clarion_dtype)99, SHAPE(1), &t), CLARION_ERR_DTYPE,
+                 "99");
     ASSERT_FAILS(clarion_tensor_from_host(d, f32, SHAPE(2), "1234", 4, &t), CLARION_ERR_SHAPE, "8");
     ck_assert_ptr_null(t);
 }
@@ -85,8 +87,8 @@ START_TEST(a_view_stays_within_its_buffer)
         clarion_device *device = backend_device(backend);
         clarion_tensor *base = tensor_of(device, "i32 0 1 2 3 4 5");
         clarion_tensor *view = NULL;
-        clarion_status status =
-            clarion_tensor_view(base, views[_i].sizes, views[_i].strides, 2, views[_i].offset, &view);
+        clarion_status status = clarion_tensor_view(base, views[_i].sizes, views[_i].strides, 2,
+                                                    views[_i].offset, &view);
         ASSERT_FAILS(status, views[_i].wanted ? CLARION_OK : CLARION_ERR_SHAPE, NULL);
         ck_assert_int_eq(keep(view) != NULL, views[_i].wanted != NULL);
         if (view)

@@ -16,7 +16,8 @@ START_TEST(a_strided_write_touches_its_own_elements_alone)
 
     ASSERT_FAILS(clarion_tensor_write(device, view_of(base, "4", "0", 0), values, sizeof values),
                  CLARION_ERR_VALUE, "overlap");
-    ASSERT_FAILS(clarion_tensor_write(device, base, values, sizeof values), CLARION_ERR_SHAPE, "32");
+    ASSERT_FAILS(clarion_tensor_write(device, base, values, sizeof values), CLARION_ERR_SHAPE,
+                 "32");
     ASSERT_FAILS(clarion_tensor_read(device, base, values, sizeof values), CLARION_ERR_SHAPE, "32");
     ASSERT_TENSOR(device, base, "i32 9 3 1 9 9 4 2 9", 0);
 }
@@ -71,7 +72,8 @@ START_TEST(a_mapped_buffer_refuses_all_other_use)
     float value = 0;
     void *data;
     ASSERT_FAILS(clarion_tensor_unmap(device, head), CLARION_ERR_VALUE, "not mapped");
-    ASSERT_FAILS(clarion_tensor_map(device, head, (clarion_access)0, &data), CLARION_ERR_VALUE, NULL);
+    ASSERT_FAILS(clarion_tensor_map(device, head, (clarion_access)0, &data), CLARION_ERR_VALUE,
+                 NULL);
 
     ASSERT_OK(clarion_tensor_map(device, head, CLARION_ACCESS_READ, &data));
     const clarion_status statuses[] = {
@@ -153,8 +155,8 @@ START_TEST(a_refused_wrap_releases_nothing)
                  CLARION_ERR_VALUE, "align");
     ck_assert(releases == 0 && !t);
 
-    ASSERT_OK(clarion_tensor_wrap(device, CLARION_I32, SHAPE(0), values, 0, count_release, &releases,
-                                  &t));
+    ASSERT_OK(clarion_tensor_wrap(device, CLARION_I32, SHAPE(0), values, 0, count_release,
+                                  &releases, &t));
     clarion_tensor_release(t);
     ck_assert_int_eq(settled_count(device, &releases), 1);
 }
