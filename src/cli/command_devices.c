@@ -119,8 +119,8 @@ static void list_devices(const arguments *args, const clarion_device_info *chose
         clarion_message why;
         if (clarion_device_describe(i, &e.info) != CLARION_OK)
             continue;
-        e.is_chosen = e.info == chosen;
         e.problem = e.info->unusable;
+        e.is_chosen = e.info == chosen;
         if (!e.problem && checked(clarion_device_open(e.info->id, args->options.items, &e.handle),
                                   &why) != CLARION_OK)
             e.problem = why.text;

@@ -138,10 +138,11 @@ START_TEST(a_damaged_entry_is_replaced)
                                           [FLIPPED_BINARY] = entry.size - 1,
                                           [OTHER_VERSION] = VERSION_OFFSET};
     for (int damage = 0; damage < DAMAGE_COUNT; damage++) {
-        char change = flipped[damage] ? 2 : 0;
-        entry.bytes[flipped[damage]] ^= change;
+        char sound = entry.bytes[flipped[damage]];
+        if (flipped[damage])
+            entry.bytes[flipped[damage]] = (char)(sound + 1);
         file_write(only_file().text, entry.bytes, sizes[damage]);
-        entry.bytes[flipped[damage]] ^= change;
+        entry.bytes[flipped[damage]] = sound;
         ck_assert_msg(finish(start("relu")) == COMPILED, "damage %d", damage);
     }
     free(entry.bytes);

@@ -162,10 +162,10 @@ END_TEST
 typedef struct worker {
     pthread_t thread;
     clarion_device *shared; /* Used as it is, or else to open a handle beside it. */
-    bool has_own_handle;
-    bool divides_by_zero;
     clarion_tensor *weight;
     int mistakes;
+    bool has_own_handle;
+    bool divides_by_zero;
 } worker;
 
 static bool round_is_right(const worker *w, clarion_device *device, int32_t round)

@@ -10,8 +10,8 @@ START_TEST(a_new_tensor_is_row_major)
     clarion_tensor *t = tensor_sized(backend_device(_i), CLARION_C64, SHAPE(2, 3, 4));
     ck_assert(clarion_tensor_dtype(t) == CLARION_C64 && clarion_tensor_itemsize(t) == 8);
     ck_assert(clarion_tensor_ndim(t) == 3 && clarion_tensor_numel(t) == 24);
-    ck_assert_mem_eq(clarion_tensor_shape(t), ((int64_t[]){2, 3, 4}), 3 * sizeof(int64_t));
-    ck_assert_mem_eq(clarion_tensor_strides(t), ((int64_t[]){12, 4, 1}), 3 * sizeof(int64_t));
+    ck_assert(memcmp(clarion_tensor_shape(t), (int64_t[]){2, 3, 4}, 3 * sizeof(int64_t)) == 0);
+    ck_assert(memcmp(clarion_tensor_strides(t), (int64_t[]){12, 4, 1}, 3 * sizeof(int64_t)) == 0);
     ck_assert(clarion_tensor_offset(t) == 0 && clarion_tensor_is_contiguous(t));
     ck_assert_ptr_eq(clarion_tensor_device(t), backend_device(_i));
 }
