@@ -38,7 +38,7 @@ def parse_arguments(description: str | None) -> argparse.Namespace:
     add("--only", action="append", metavar="NAME", help="this contestant alone; may be repeated")
 
     add = parser.add_argument_group("how").add_argument
-    add("--seconds", type=float, default=0.2, help="for each contestant and case (default: 0.2)")
+    add("--seconds", type=float, default=0.15, help="for each contestant and case (default: 0.15)")
     add("-q", "--quick", dest="seconds", action="store_const", const=0.05, help="--seconds 0.05")
     add("--json", type=Path, metavar="FILE", help="also write the results there")
 

@@ -45,7 +45,7 @@ def run_case(
 ) -> Result:
     """Time the contestants that take part, for about `seconds` each."""
     result = Result(case)
-    problem, answers = _build(case)
+    problem, answers = _build(machine, case)
     forms: dict[str, list[Runner]] = {}
     for contestant in filter(takes_part, case.contestants):
         try:
@@ -65,13 +65,13 @@ def run_case(
     return result
 
 
-def _build(case: Case) -> tuple[Problem, list[Array]]:
+def _build(machine: Machine, case: Case) -> tuple[Problem, list[Array]]:
     inputs = case.inputs()
     answer = case.answer(*map(_widen, inputs.values()))
     answers = [np.asarray(y) for y in (answer if isinstance(answer, Sequence) else [answer])]
     dtypes = case.output_dtypes or [case.dtype] * len(answers)
     outputs = [(y.shape, dtype) for y, dtype in zip(answers, dtypes, strict=True)]
-    return Problem(inputs, outputs), answers
+    return Problem(machine.arena, inputs, outputs), answers
 
 
 def _widen(array: Array) -> Array:
@@ -103,6 +103,6 @@ def _time_copy(machine: Machine, bytes_moved: int) -> float:
     def bind(device: clarion.Device, x: clarion.Tensor) -> clarion.Bound:
         return device.bind(clarion.Call("cast", dtype="f32"), x, out=[device.empty(x.shape, "f32")])
 
-    problem = Problem({"x": np.ones(bytes_moved // 8, np.float32)}, [])
+    problem = Problem(machine.arena, {"x": np.ones(bytes_moved // 8, np.float32)}, [])
     copy = Clarion(bind).prepare(machine, problem)
     return median_times([copy.run], _COPY_SECONDS)[0]

@@ -12,7 +12,7 @@ from tools import clarion
 from tools.clarion import Array, Bound, Device, Tensor
 from tools.clarion.ops import Attribute
 
-from .machine import Machine, allocate
+from .machine import Arena, Machine
 
 SUBJECT = "clarion"
 
@@ -24,21 +24,27 @@ class Problem:
     """A case's data. The peers share one copy of the inputs."""
 
     def __init__(
-        self, inputs: Mapping[str, Array], outputs: Sequence[tuple[Sequence[int], str]]
+        self,
+        arena: Arena,
+        inputs: Mapping[str, Array],
+        outputs: Sequence[tuple[Sequence[int], str]],
     ) -> None:
+        self._allocate = arena.allocate
         self.inputs = inputs
         self.outputs = outputs  # Shapes and dtypes.
 
     @functools.cached_property
     def host_inputs(self) -> dict[str, Array]:
-        copies = {name: allocate(x.shape, clarion.dtype_name(x)) for name, x in self.inputs.items()}
+        copies = {
+            name: self._allocate(x.shape, clarion.dtype_name(x)) for name, x in self.inputs.items()
+        }
         for name, copy in copies.items():
             copy[...] = self.inputs[name]
         return copies
 
     def host_outputs(self) -> list[Array]:
         """New arrays, with every bit set, so that a float left unwritten is NaN."""
-        arrays = [allocate(shape, dtype, _OUTPUT_OFFSET) for shape, dtype in self.outputs]
+        arrays = [self._allocate(shape, dtype, _OUTPUT_OFFSET) for shape, dtype in self.outputs]
         for array in arrays:
             array.reshape(-1).view(np.uint8).fill(1 if array.dtype == np.bool_ else 0xFF)
         return arrays

@@ -1,6 +1,7 @@
 """The process's threads and memory, arranged so that no contestant is at a disadvantage."""
 
 import ctypes
+import math
 import mmap
 import os
 import threading
@@ -12,9 +13,33 @@ import numpy as np
 
 from tools.clarion import DTYPES, Array, Device
 
-_HUGE_PAGE = 2 << 20
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's <malloc.h>
 _LONGEST_SPIN_SECONDS = 0.5
+
+
+class Arena:
+    """The peers' arrays: on huge pages where the system has them, which each case uses again."""
+
+    def __init__(self) -> None:
+        size = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE // 2
+        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+        if Path("/sys/kernel/mm/transparent_hugepage").exists():
+            pages.madvise(mmap.MADV_HUGEPAGE)
+        self._bytes = np.frombuffer(pages, np.uint8)
+        self._used = 0
+
+    def allocate(self, shape: Sequence[int], dtype: str, offset: int = 0) -> Array:
+        """An array that starts `offset` bytes into a page."""
+        start = self._used + -self._used % mmap.PAGESIZE + offset
+        end = start + math.prod(shape) * DTYPES[dtype].itemsize
+        if end > self._bytes.size:
+            raise MemoryError("the peers' arrays would take more than half of the machine's memory")
+        self._used = end
+        return self._bytes[start:end].view(DTYPES[dtype]).reshape(shape)
+
+    def reset(self) -> None:
+        """End the life of all its arrays."""
+        self._used = 0
 
 
 class Machine:
@@ -22,6 +47,7 @@ class Machine:
 
     def __init__(self, selector: str | None, threads: int | None) -> None:
         self.cpus = sorted(os.sched_getaffinity(0))[:threads]
+        self.arena = Arena()
         self._selector = selector
         self._devices: dict[tuple[tuple[str, str], ...], Device] = {}
         _configure_threads(self.cpus)
@@ -35,6 +61,10 @@ class Machine:
         if key not in self._devices:
             self._devices[key] = Device(self._selector, **options)
         return self._devices[key]
+
+    def end_case(self) -> None:
+        self.arena.reset()
+        self.device().trim()
 
     def pin_main_thread(self) -> None:
         os.sched_setaffinity(0, self.cpus[:1])
@@ -65,17 +95,6 @@ def _keep_freed_memory() -> None:
     if hasattr(libc, "mallopt"):
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, -1)
-
-
-def allocate(shape: Sequence[int], dtype: str, offset: int = 0) -> Array:
-    """An array for a peer, `offset` bytes into a huge page, where the system has those."""
-    size = int(np.prod(shape, dtype=np.int64)) * DTYPES[dtype].itemsize
-    pages = mmap.mmap(-1, offset + size + 2 * _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
-    if Path("/sys/kernel/mm/transparent_hugepage").exists():
-        pages.madvise(mmap.MADV_HUGEPAGE)
-    raw = np.frombuffer(pages, np.uint8)
-    start = -raw.ctypes.data % _HUGE_PAGE + offset
-    return raw[start : start + size].view(DTYPES[dtype]).reshape(shape)
 
 
 def wait_until_idle() -> None:

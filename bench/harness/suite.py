@@ -76,7 +76,7 @@ def _run_cases(machine: Machine, cases: Sequence[Case], arguments: Namespace) ->
     results = {}
     for case in cases:
         results[case.label] = run_case(machine, case, takes_part, arguments.seconds)
-        machine.device().trim()
+        machine.end_case()
         print(table.row(results[case.label]), flush=True)
     return results
 
