@@ -8,6 +8,7 @@
 #include "opencl/faults.h"
 #include "opencl/kernel.h"
 #include "opencl/math_mode.h"
+#include "opencl/math_probe.h"
 
 struct clarion_context {
     const clarion_host *host;
@@ -15,6 +16,8 @@ struct clarion_context {
     cl_context cl;
     kernel_table kernels;
     buffer_pool pool;
+    bool is_probed; /* math_probe() guards this and the verdict. */
+    math_verdict verdict;
 };
 
 typedef enum schedule { SCHEDULE_CPU, SCHEDULE_GPU } schedule;

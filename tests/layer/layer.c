@@ -1,0 +1,124 @@
+/* The layer's entry points, and what every imitation shares. */
+#include "layer/layer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/util.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+static const imitation healthy = {.name = "healthy"};
+static const imitation *const imitations[] = {&healthy, &no_roots, &rough_roots};
+
+const cl_icd_dispatch *driver;
+static const imitation *chosen;
+static cl_icd_dispatch table;
+
+static void log_call(const char *name)
+{
+    const char *path = getenv("TEST_CALL_LOG");
+    FILE *log = path ? fopen(path, "a") : NULL;
+    if (log) {
+        fprintf(log, "%s\n", name);
+        fclose(log);
+    }
+}
+
+/* Answer a query in the way of clGetDeviceInfo() and its kin. */
+static cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out)
+{
+    if (out && capacity < size)
+        return CL_INVALID_VALUE;
+    if (out)
+        memcpy(out, value, size);
+    if (size_out)
+        *size_out = size;
+    return CL_SUCCESS;
+}
+
+static cl_int CL_API_CALL get_device_info(cl_device_id device, cl_device_info name, size_t capacity,
+                                          void *out, size_t *size_out)
+{
+    if (name != CL_DRIVER_VERSION)
+        return driver->clGetDeviceInfo(device, name, capacity, out, size_out);
+    char real[256], version[320];
+    cl_int status = driver->clGetDeviceInfo(device, name, sizeof real, real, NULL);
+    if (status != CL_SUCCESS)
+        return status;
+    snprintf(version, sizeof version, "%s (%s)", real, chosen->name);
+    return answer(version, strlen(version) + 1, capacity, out, size_out);
+}
+
+static cl_program CL_API_CALL create_program(cl_context context, cl_uint count,
+                                             const char **strings, const size_t *lengths,
+                                             cl_int *status)
+{
+    log_call("compile");
+    if (!chosen->prefix || count == 0 || !strings)
+        return driver->clCreateProgramWithSource(context, count, strings, lengths, status);
+
+    cl_program program = NULL;
+    const char **all_strings = calloc(count + 1, sizeof *all_strings);
+    size_t *all_lengths = calloc(count + 1, sizeof *all_lengths);
+    if (all_strings && all_lengths) {
+        all_strings[0] = chosen->prefix;
+        memcpy(all_strings + 1, strings, count * sizeof *strings);
+        if (lengths)
+            memcpy(all_lengths + 1, lengths, count * sizeof *lengths);
+        program =
+            driver->clCreateProgramWithSource(context, count + 1, all_strings, all_lengths, status);
+    } else if (status) {
+        *status = CL_OUT_OF_HOST_MEMORY;
+    }
+    free(all_strings);
+    free(all_lengths);
+    return program;
+}
+
+static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
+                                 const size_t *offset, const size_t *global, const size_t *local,
+                                 cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    log_call("launch");
+    return driver->clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,
+                                          waits, event);
+}
+
+/* The loader would drop a layer that fails, and a test would then pass on the real device. */
+static const imitation *choose(void)
+{
+    const char *name = getenv("TEST_IMITATION");
+    for (size_t i = 0; name && i < COUNT_OF(imitations); i++)
+        if (strcmp(name, imitations[i]->name) == 0)
+            return imitations[i];
+    fprintf(stderr, "TEST_IMITATION names no imitation in " __FILE__ "\n");
+    abort();
+}
+
+EXPORTED cl_int CL_API_CALL clGetLayerInfo(cl_layer_info name, size_t capacity, void *out,
+                                           size_t *size_out)
+{
+    const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+    if (name != CL_LAYER_API_VERSION)
+        return CL_INVALID_VALUE;
+    return answer(&version, sizeof version, capacity, out, size_out);
+}
+
+/* The loader passes on the calls whose entries stay NULL. */
+EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint entry_count, const cl_icd_dispatch *target,
+                                        cl_uint *entry_count_out, const cl_icd_dispatch **layer)
+{
+    const cl_uint own_count = sizeof table / sizeof(void *);
+    driver = target;
+    chosen = choose();
+    table.clGetDeviceInfo = get_device_info;
+    table.clCreateProgramWithSource = create_program;
+    table.clEnqueueNDRangeKernel = launch;
+    if (chosen->intercept)
+        chosen->intercept(&table);
+    *entry_count_out = entry_count < own_count ? entry_count : own_count;
+    *layer = &table;
+    return CL_SUCCESS;
+}
