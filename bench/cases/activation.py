@@ -61,7 +61,13 @@ _OPS: dict[str, tuple[Callable[[Array], Array], Sequence[Contestant]]] = {
     "log_sigmoid": (
         lambda x: -np.log1p(np.exp(-x)),
         [
-            TorchOut(lambda torch, x, y: torch.nn.functional.logsigmoid(x, out=y)),
+            # PyTorch's kernel has a second output, which its public function allocates.
+            TorchOut(
+                lambda torch, x, spare, y: torch.ops.aten.log_sigmoid_forward.output(
+                    x, output=y, buffer=spare
+                ),
+                arrange=lambda torch, x: [x, torch.zeros_like(x)],
+            ),
             # ONNX has no such op. PyTorch exports it as these two.
             Onnx("s = Sigmoid(x) y = Log(s)"),
         ],
