@@ -1,5 +1,6 @@
 #include "opencl/program.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,12 @@
 
 /* Without -w, some drivers print their warnings to the host's stderr. */
 #define BUILD_OPTIONS "-cl-std=CL1.2 -w"
+
+struct unsaved_program {
+    unsaved_program *next;
+    cl_program program;
+    char key[];
+};
 
 char *program_cache_key(const clarion_queue *queue, const char *subject)
 {
@@ -66,6 +73,37 @@ static void store_cached(const clarion_queue *queue, const char *key, cl_program
     free(binary);
 }
 
+static void save_later(clarion_queue *queue, const char *key, cl_program program)
+{
+    size_t key_size = strlen(key) + 1;
+    unsaved_program *added = malloc(sizeof *added + key_size);
+    if (!added || clRetainProgram(program) != CL_SUCCESS) {
+        free(added);
+        return;
+    }
+    added->program = program;
+    memcpy(added->key, key, key_size);
+    _Atomic(unsaved_program *) *head = &queue->cache.unsaved;
+    added->next = atomic_load(head);
+    while (!atomic_compare_exchange_weak(head, &added->next, added))
+        ;
+}
+
+unsaved_program *program_take_unsaved(clarion_queue *queue)
+{
+    return atomic_exchange(&queue->cache.unsaved, NULL);
+}
+
+void program_save(const clarion_queue *queue, unsaved_program *list)
+{
+    for (unsaved_program *next; list; list = next) {
+        next = list->next;
+        store_cached(queue, list->key, list->program);
+        clReleaseProgram(list->program);
+        free(list);
+    }
+}
+
 static clarion_status fail_to_compile(const clarion_queue *queue, cl_program program, cl_int code,
                                       const char *entry, clarion_message *error)
 {
@@ -83,7 +121,7 @@ static clarion_status fail_to_compile(const clarion_queue *queue, cl_program pro
     return status;
 }
 
-static clarion_status compile(const clarion_queue *queue, const char *text, const char *entry,
+static clarion_status compile(clarion_queue *queue, const char *text, const char *entry,
                               const char *key, cl_kernel *out, clarion_message *error)
 {
     cl_int code;
@@ -97,9 +135,8 @@ static clarion_status compile(const clarion_queue *queue, const char *text, cons
     clarion_status status =
         *out ? CLARION_OK : fail_to_compile(queue, program, code, entry, error);
 
-    /* Only now, because Mali does part of its compiling when the kernel is created. */
     if (*out && key)
-        store_cached(queue, key, program);
+        save_later(queue, key, program);
     clReleaseProgram(program); /* A kernel keeps its program alive. */
     return status;
 }

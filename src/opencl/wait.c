@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "opencl/context.h"
+#include "opencl/program.h"
 
 struct clarion_event {
     clarion_queue *queue;
@@ -20,7 +21,10 @@ clarion_status queue_sync(clarion_queue *queue, clarion_message *error)
     /* Finish even if collecting fails: the caller may free memory that queued transfers use. */
     uint64_t ticket;
     clarion_status collected = faults_collect(queue, &ticket, error);
-    TRY(cl_check(error, clFinish(queue->cl), "finishing queued work"));
+    unsaved_program *unsaved = program_take_unsaved(queue);
+    cl_int code = clFinish(queue->cl);
+    program_save(queue, unsaved);
+    TRY(cl_check(error, code, "finishing queued work"));
     TRY(collected);
     return faults_report(queue, ticket, error);
 }
@@ -74,6 +78,7 @@ clarion_status event_poll(clarion_event *event, bool *done, clarion_message *err
 clarion_status event_wait(clarion_event *event, clarion_message *error)
 {
     TRY(cl_check(error, clWaitForEvents(1, &event->marker), "waiting for a fence"));
+    program_save(event->queue, program_take_unsaved(event->queue));
     return faults_report(event->queue, event->fault_ticket, error);
 }
 
