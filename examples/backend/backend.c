@@ -13,7 +13,6 @@ static const clarion_device_info device = {
     .vendor = "Clarion",
     .platform = "plain C",
     .driver = "1",
-    .memory_bytes = PTRDIFF_MAX,
     .max_buffer_bytes = PTRDIFF_MAX,
     .dtypes = CLARION_DTYPE_BIT(CLARION_BOOL) | CLARION_DTYPE_BIT(CLARION_U8) |
               CLARION_DTYPE_BIT(CLARION_I8) | CLARION_DTYPE_BIT(CLARION_I16) |

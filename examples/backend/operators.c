@@ -48,37 +48,42 @@ static double greater(double a, double b)
     return isnan(a) || a > b || (a == b && signbit(b)) ? a : b;
 }
 
+static double truncated(clarion_dtype dtype, double a, double b)
+{
+    return trunc(dtype == CLARION_F32 ? (float)(a / b) : a / b);
+}
+
 /* Not floor(a / b): that quotient may round up to a whole number. */
 static double floor_quotient(double a, double b)
 {
     if (b == 0)
         return a / b;
     double rest = fmod(a, b);
-    double quotient = nearbyint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
-    return quotient == 0 ? copysign(0, a / b) : quotient;
+    double whole = nearbyint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
+    return whole == 0 ? copysign(0, a / b) : whole;
 }
 
-static bool apply_float(clarion_op op, double a, double b, number *out)
+static bool apply_float(clarion_op op, clarion_dtype dtype, double a, double b, number *out)
 {
     double (*function)(double) = unary_function(op);
     switch (op) {
-    case CLARION_OP_ADD:          out->real = a + b;                break;
-    case CLARION_OP_SUBTRACT:     out->real = a - b;                break;
-    case CLARION_OP_MULTIPLY:     out->real = a * b;                break;
-    case CLARION_OP_DIVIDE:       out->real = a / b;                break;
-    case CLARION_OP_FLOOR_DIVIDE: out->real = floor_quotient(a, b); break;
-    case CLARION_OP_TRUNCATE_DIV: out->real = trunc(a / b);         break;
-    case CLARION_OP_FMOD:         out->real = fmod(a, b);           break;
-    case CLARION_OP_POW:          out->real = pow(a, b);            break;
-    case CLARION_OP_ATAN2:        out->real = atan2(a, b);          break;
-    case CLARION_OP_MAXIMUM:      out->real = greater(a, b);        break;
-    case CLARION_OP_MINIMUM:      out->real = -greater(-a, -b);     break;
-    case CLARION_OP_NEG:          out->real = -a;                   break;
-    case CLARION_OP_IMAG:         out->real = 0;                    break;
-    case CLARION_OP_EQUAL:        out->integer = a == b;            break;
-    case CLARION_OP_NOT_EQUAL:    out->integer = a != b;            break;
-    case CLARION_OP_LESS_THAN:    out->integer = a < b;             break;
-    case CLARION_OP_LESS_EQUAL:   out->integer = a <= b;            break;
+    case CLARION_OP_ADD:          out->real = a + b;                 break;
+    case CLARION_OP_SUBTRACT:     out->real = a - b;                 break;
+    case CLARION_OP_MULTIPLY:     out->real = a * b;                 break;
+    case CLARION_OP_DIVIDE:       out->real = a / b;                 break;
+    case CLARION_OP_FLOOR_DIVIDE: out->real = floor_quotient(a, b);  break;
+    case CLARION_OP_TRUNCATE_DIV: out->real = truncated(dtype, a, b);break;
+    case CLARION_OP_FMOD:         out->real = fmod(a, b);            break;
+    case CLARION_OP_POW:          out->real = pow(a, b);             break;
+    case CLARION_OP_ATAN2:        out->real = atan2(a, b);           break;
+    case CLARION_OP_MAXIMUM:      out->real = greater(a, b);         break;
+    case CLARION_OP_MINIMUM:      out->real = -greater(-a, -b);      break;
+    case CLARION_OP_NEG:          out->real = -a;                    break;
+    case CLARION_OP_IMAG:         out->real = 0;                     break;
+    case CLARION_OP_EQUAL:        out->integer = a == b;             break;
+    case CLARION_OP_NOT_EQUAL:    out->integer = a != b;             break;
+    case CLARION_OP_LESS_THAN:    out->integer = a < b;              break;
+    case CLARION_OP_LESS_EQUAL:   out->integer = a <= b;             break;
     default:
         if (!function)
             return false;
@@ -124,7 +129,9 @@ static uint64_t shift(const clarion_node *node, clarion_dtype dtype, int64_t a, 
         return sign_fills ? UINT64_MAX : 0;
     if (node->op == CLARION_OP_SHIFT_LEFT)
         return (uint64_t)a << count;
-    return sign_fills ? ~(~(uint64_t)a >> count) : ((uint64_t)a & UINT64_MAX >> (64 - width)) >> count;
+    if (sign_fills)
+        return ~(~(uint64_t)a >> count);
+    return ((uint64_t)a & UINT64_MAX >> (64 - width)) >> count;
 }
 
 /* Bool too. The arithmetic is unsigned, so that it wraps. */
@@ -179,7 +186,7 @@ bool apply(clarion_queue *queue, const clarion_node *node, clarion_dtype dtype,
     else if (node->op == CLARION_OP_WHERE)
         *result = operands[0].integer ? operands[1] : operands[2];
     else if (is_float(dtype))
-        return apply_float(node->op, operands[0].real, operands[1].real, result);
+        return apply_float(node->op, dtype, operands[0].real, operands[1].real, result);
     else
         return apply_integer(queue, node, dtype, operands[0].integer, operands[1].integer, result);
     return true;

@@ -45,7 +45,7 @@ static void print_capabilities(const clarion_device_info *info)
 
     message_set(&line, "%s, at most %s in one buffer", format_bytes(info->memory_bytes).text,
                 format_bytes(info->max_buffer_bytes).text);
-    print_field("memory", line.text);
+    print_field("memory", info->memory_bytes ? line.text : NULL);
     print_field("dtypes", format_dtype_list(info->dtypes).text);
 
     line.text[0] = '\0';

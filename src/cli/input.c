@@ -69,7 +69,8 @@ clarion_status input_parse(const char *name, const char *word, const input_rules
 
 static clarion_status read_file(const char *path, host_array *array, clarion_message *error)
 {
-    if (strcmp(path, "-") == 0)
+    /* One stream for both names, since it reads ahead into the next array. */
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0)
         return npy_read(stdin, array, error);
 
     FILE *stream = fopen(path, "rb");

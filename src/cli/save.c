@@ -135,6 +135,8 @@ static clarion_status locate(const char *path, target *t, clarion_message *error
             return FAIL(error, CLARION_ERR_IO, "it is a terminal; leave out -o to print results");
         return CLARION_OK;
     }
+    if (!exists && errno != ENOENT)
+        return fail_system(errno, error);
     if (exists && S_ISDIR(file.st_mode))
         return fail_system(EISDIR, error);
     if (exists && access(path, W_OK) != 0)

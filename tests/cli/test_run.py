@@ -85,7 +85,7 @@ class Run(ProgramTest):
 
     def test_failures(self):
         for cause, words in [
-            (r"add.*\[2\].*\[3\]", ("add", "[1,2]", "[1,2,3]")),
+            (r"add.*\[3\].*\[2\]", ("add", "[1,2]", "[1,2,3]")),
             ("gelu.*i32", ("gelu", "i32:[1]")),
             ("softmax.*axis", ("softmax", "[1]", "axis=1")),
             ("zero", ("floor_divide", "i32:[1]", "i32:[0]")),

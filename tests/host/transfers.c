@@ -152,7 +152,7 @@ START_TEST(a_refused_wrap_releases_nothing)
                  CLARION_ERR_SHAPE, "20");
     ASSERT_FAILS(clarion_tensor_wrap(device, CLARION_I32, SHAPE(1), (char *)values + 1, 4,
                                      count_release, &releases, &t),
-                 CLARION_ERR_VALUE, "align");
+                 CLARION_ERR_VALUE, "multiple of 4");
     ck_assert(releases == 0 && !t);
 
     ASSERT_OK(clarion_tensor_wrap(device, CLARION_I32, SHAPE(0), values, 0, count_release,
