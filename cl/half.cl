@@ -2,17 +2,16 @@
 
 #define VLOAD_HALF_OF_WIDTH(width) vload_half##width
 #define VSTORE_HALF_OF_WIDTH(width) vstore_half##width##_rte
-#define WITH_WIDTH(macro, width) macro(width)
 
 INLINE f32_vector widen_f16(i16_vector bits)
 {
-    return WITH_WIDTH(VLOAD_HALF_OF_WIDTH, WIDTH)(0, (const half *)&bits);
+    return WITH_WIDTH(VLOAD_HALF_OF_WIDTH)(0, (const half *)&bits);
 }
 
 INLINE i16_vector narrow_f16(f32_vector x)
 {
     i16_vector bits;
-    WITH_WIDTH(VSTORE_HALF_OF_WIDTH, WIDTH)(x, 0, (half *)&bits);
+    WITH_WIDTH(VSTORE_HALF_OF_WIDTH)(x, 0, (half *)&bits);
     return bits;
 }
 

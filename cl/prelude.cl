@@ -49,6 +49,10 @@
 #define AS(type, x) PASTE3(as_, type, WIDTH)(x)
 #define CONVERT(type, x) PASTE3(convert_, type, WIDTH)(x)
 
+/* macro(WIDTH), for one that pastes the width onto a built-in's name. */
+#define WITH_WIDTH(macro) APPLY(macro, WIDTH)
+#define APPLY(macro, argument) macro(argument)
+
 /* Each type's lane, and the signed and unsigned integers of the same size. */
 #define LANE_b8 uchar
 #define LANE_u8 uchar

@@ -5,12 +5,16 @@
  * the other lanes with the last one that exists, so that they never cause a fault of their own.
  */
 
-#ifndef VLOAD
+/* Whole vectors at any element. PoCL's vstore is three stores, where the CPU needs only one. */
+#if SCHEDULE_CPU && defined(__clang__)
+typedef vector_t FN(unaligned) __attribute__((aligned(sizeof(lane_t))));
+#define VLOAD(i, p) (((const __global PART_FN(unaligned) *)(p))[i])
+#define VSTORE(x, i, p) (((__global PART_FN(unaligned) *)(p))[i] = (x))
+#else
 #define VLOAD_OF_WIDTH(width) vload##width
 #define VSTORE_OF_WIDTH(width) vstore##width
-#define EXPANDING(macro, argument) macro(argument)
-#define VLOAD EXPANDING(VLOAD_OF_WIDTH, WIDTH)
-#define VSTORE EXPANDING(VSTORE_OF_WIDTH, WIDTH)
+#define VLOAD WITH_WIDTH(VLOAD_OF_WIDTH)
+#define VSTORE WITH_WIDTH(VSTORE_OF_WIDTH)
 #endif
 
 typedef union {
