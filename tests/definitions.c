@@ -45,6 +45,7 @@ static const example arithmetic[] = {
         "i32 3 3 0 1 -1 -1 2", "i32 19 20 0 -5 -3 -2 -1"),
     ROW("as in C", "pow", "f32 1 1 nan -8 -inf 1", 16, "f32 nan 1 -8 -2 -0.0 -1",
         "f32 0 nan 0.5 3 -1 inf"),
+    ROW("a huge even exponent", "pow", "f32 0", 0, "f32 -inf", "f32 -9223372036854775808"),
     ROW("a complex zero", "pow", "c64 0 1 1", 0, "c64 0 0 2+3j", "c64 2+1j 0 0"),
     ROW("-0 is less than +0", "maximum", "f32 0 0 -0.0", 0, "f32 -0.0 0 -0.0", "f32 0 -0.0 -0.0"),
     ROW("-0 is less than +0", "minimum", "f32 -0.0 -0.0 nan nan", 0, "f32 -0.0 0 nan 1",

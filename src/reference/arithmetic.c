@@ -151,8 +151,9 @@ clarion_scalar operator_pow(operands *in)
 {
     if (are_integers(in))
         return integer_power(in);
+    /* Not powl(): on x86, glibc's makes (-inf)^(-2^63) infinite. */
     if (!are_complex(in))
-        return real_result(powl(real_at(in, 0), real_at(in, 1)));
+        return clarion_scalar_float(pow(in->at[0].real, in->at[1].real));
     wide_complex a = complex_at(in, 0);
     wide_complex b = complex_at(in, 1);
     if (b == 0)
