@@ -56,7 +56,7 @@ CLARION_API clarion_status clarion_tensor_placeholder(clarion_dtype dtype, const
  * Make another view of the buffer behind `base`, with its dtype. `offset` counts from the start
  * of the buffer, and NULL `strides` are row-major.
  *
- * @retval CLARION_ERR_SHAPE The view would reach outside the buffer.
+ * @retval CLARION_ERR_SHAPE The view would reach outside the buffer, or a stride is past 2^56.
  */
 CLARION_API clarion_status clarion_tensor_view(clarion_tensor *base, const int64_t *shape,
                                                const int64_t *strides, size_t rank, int64_t offset,

@@ -58,7 +58,7 @@ static clarion_status refuse_selector(const registry *loaded, const char *select
                                       const backend_entry *only)
 {
     clarion_message *message = last_error();
-    message_set(message, "no usable device matches '%.128s'.%s", selector, loaded->skipped.text);
+    message_set(message, "no usable device matches '%.128s'.", selector);
     if (!loaded->backends)
         message_append(message,
                        " No plugin is in %s: install Clarion's plugins, or set "
@@ -67,6 +67,7 @@ static clarion_status refuse_selector(const registry *loaded, const char *select
     for (const backend_entry *entry = loaded->backends; entry; entry = entry->next)
         if (!only || entry == only)
             describe_backend(entry, message);
+    message_append(message, "%s", loaded->skipped.text);
     return CLARION_ERR_NO_DEVICE;
 }
 

@@ -68,15 +68,20 @@ clarion_status tensor_create_view(const clarion_tensor *base, const layout *l, c
 
 clarion_status tensor_check_bounds(const clarion_tensor *base, const layout *l)
 {
+    /* Even a stride that is never stepped over takes part in later arithmetic. */
+    for (size_t axis = 0; axis < l->shape.rank; axis++) {
+        int64_t most = MAX_ELEMENTS / max_i64(l->shape.sizes[axis] - 1, 1);
+        if (l->strides[axis] < -most || l->strides[axis] > most)
+            return REFUSE(CLARION_ERR_SHAPE,
+                          "with shape %s, the strides %s span more than the limit of 2^56 elements",
+                          format_shape(&l->shape).text,
+                          format_list(l->strides, l->shape.rank).text);
+    }
+
     int64_t capacity = base->storage ? base->storage->bytes / dtype_size(base->dtype) : INT64_MAX;
     extent reach = {.first = l->offset};
     bool is_inside = shape_count(&l->shape) == 0 || layout_extent(l, &reach);
     is_inside = is_inside && reach.first >= 0 && reach.first <= capacity - reach.count;
-    /* Even a stride that is never stepped over takes part in later arithmetic. */
-    for (size_t axis = 0; axis < l->shape.rank; axis++) {
-        int64_t most = MAX_ELEMENTS / max_i64(l->shape.sizes[axis] - 1, 1);
-        is_inside = is_inside && l->strides[axis] >= -most && l->strides[axis] <= most;
-    }
     if (is_inside)
         return CLARION_OK;
     return REFUSE(CLARION_ERR_SHAPE,
