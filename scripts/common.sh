@@ -120,6 +120,8 @@ build_clarion() (
 
     if needs_configure; then
         configure_build
+    elif is_built; then
+        exit
     fi
     say "Building in $build"
     printf '%s\n' "$root" >"$stamp.new"
