@@ -10,9 +10,14 @@ INLINE f32_vector widen_f16(i16_vector bits)
 
 INLINE i16_vector narrow_f16(f32_vector x)
 {
+#if WIDTH == 16 && defined(__AVX512F__) && HAS_BUILTIN(__builtin_ia32_vcvtps2ph512_mask)
+    /* One instruction, where PoCL's function has two and stores each half apart. */
+    return __builtin_ia32_vcvtps2ph512_mask(x, 0, (i16_vector)0, 0xFFFF);
+#else
     i16_vector bits;
     WITH_WIDTH(VSTORE_HALF_OF_WIDTH)(x, 0, (half *)&bits);
     return bits;
+#endif
 }
 
 INLINE f32_vector widen_bf16(i16_vector bits)

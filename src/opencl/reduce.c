@@ -7,7 +7,7 @@
 #include "opencl/schedule.h"
 #include "opencl/slots.h"
 
-enum { WORK_FIELDS = 10, CPU_TILE = 64, GPU_STEPS_PER_MEMBER = 8, GPU_WIDEST_TEAM = 256 };
+enum { WORK_FIELDS = 10, GPU_STEPS_PER_MEMBER = 8 };
 
 /* One launch. The views all have the expression's shape. */
 typedef struct pass {
@@ -104,25 +104,40 @@ static int64_t gpu_team_wanted(const clarion_queue *queue, const pass_plan *plan
                    max_i64(max_i64(for_occupancy, for_bounded_loops), plan->is_along ? 32 : 1));
 }
 
-static int64_t choose_splits(const clarion_queue *queue, const pass_plan *plan)
+/* Across results, a work-item takes a run of units so that it reads runs of memory. */
+static int64_t cpu_least_tile(const clarion_queue *queue, const pass_plan *plan)
+{
+    enum { SHORTEST = 16, LONGEST = 64 };
+    int64_t for_each_core = divide_up(plan->units, queue->device->info.compute_units);
+    return min_i64(max_i64(for_each_core, SHORTEST), LONGEST);
+}
+
+static int64_t cpu_splits(const clarion_queue *queue, const pass *p, const pass_plan *plan)
+{
+    /* A second launch takes about as long as one core needs for this many nodes. */
+    enum { LAUNCH_COST = 1 << 16 };
+    int64_t cores = queue->device->info.compute_units;
+    int64_t pieces = plan->is_along ? plan->units : divide_up(plan->units, cpu_least_tile(queue, plan));
+    int64_t vectors = plan->units * plan->steps;
+    int64_t gain = divide_up(pieces, cores) * (vectors / pieces) - vectors / cores;
+    int64_t for_balance = gain > LAUNCH_COST / (int64_t)p->expression->node_count
+                              ? divide_up(cpu_item_count(queue, vectors), pieces)
+                              : 1;
+    return max_i64(for_balance, divide_up(plan->steps, 4 * (int64_t)MAX_ITEM_VECTORS));
+}
+
+static int64_t gpu_splits(const clarion_queue *queue, const pass_plan *plan)
+{
+    int64_t team = gpu_team_shape(GPU_USUAL_GROUP, GPU_USUAL_GROUP, plan->units, plan->is_along).size;
+    return min_i64(divide_up(gpu_team_wanted(queue, plan, plan->steps), team),
+                   divide_up(plan->steps, team * GPU_STEPS_PER_MEMBER));
+}
+
+static int64_t choose_splits(const clarion_queue *queue, const pass *p, const pass_plan *plan)
 {
     enum { LEAST_SPLIT_STEPS = 128, MOST_SPLITS = 4096 };
-    int64_t splits;
-    if (queue->schedule == SCHEDULE_CPU) {
-        /* Two pieces for each core are enough, where more would cost a second launch. */
-        int64_t pieces = plan->is_along ? plan->units : divide_up(plan->units, CPU_TILE);
-        int64_t items = cpu_item_count(queue, plan->units * plan->steps);
-        bool is_enough = pieces >= 2 * (int64_t)queue->device->info.compute_units;
-        splits = is_enough ? 1 : divide_up(items, pieces);
-        splits = max_i64(splits, divide_up(plan->steps, 4 * (int64_t)MAX_ITEM_VECTORS));
-    } else {
-        int64_t widest =
-            plan->is_along ? GPU_WIDEST_TEAM : GPU_WIDEST_TEAM / min_i64(plan->units, 8);
-        splits = divide_up(gpu_team_wanted(queue, plan, plan->steps), widest);
-        splits = min_i64(splits, divide_up(plan->steps, widest * GPU_STEPS_PER_MEMBER));
-    }
-    splits = min_i64(min_i64(splits, MOST_SPLITS), max_i64(plan->steps / LEAST_SPLIT_STEPS, 1));
-    return divide_up(plan->steps, divide_up(plan->steps, splits));
+    int64_t wanted = queue->schedule == SCHEDULE_CPU ? cpu_splits(queue, p, plan) : gpu_splits(queue, plan);
+    return min_i64(min_i64(wanted, MOST_SPLITS), max_i64(plan->steps / LEAST_SPLIT_STEPS, 1));
 }
 
 static clarion_status find_kernel(clarion_queue *queue, const pass *p, const pass_plan *plan,
@@ -167,7 +182,7 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
     team_shape team = {1, 1};
     if (queue->schedule == SCHEDULE_CPU) {
         block = divide_up(plan->units, cpu_item_count(queue, plan->units * split_steps));
-        block = plan->is_along ? block : round_up(block, CPU_TILE);
+        block = plan->is_along ? block : max_i64(block, cpu_least_tile(queue, plan));
         groups = divide_up(plan->units, block) * p->splits;
     } else {
         group_size = gpu_group_size(queue, k, scratch_bytes);
@@ -318,7 +333,7 @@ clarion_status opencl_reduce(clarion_queue *queue, const clarion_reduce_args *ar
 
     pass_plan plan;
     plan_pass(&plan, queue, &whole);
-    int64_t splits = choose_splits(queue, &plan);
+    int64_t splits = choose_splits(queue, &whole, &plan);
     return splits > 1 ? reduce_in_two_passes(queue, &whole, splits, error)
                       : launch(queue, &whole, &plan, error);
 }

@@ -20,8 +20,7 @@ int64_t gpu_saturating_items(const clarion_queue *queue)
 
 int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t local_bytes)
 {
-    enum { PREFERRED = 256 };
-    int64_t size = min_i64(PREFERRED, kernel_max_group_size(k));
+    int64_t size = min_i64(GPU_USUAL_GROUP, kernel_max_group_size(k));
     /* Half of it: some drivers keep a kernel's arguments there too. */
     if (local_bytes > 0)
         size = min_i64(size, queue->device->local_memory_bytes / 2 / local_bytes);

@@ -7,6 +7,9 @@
 /* No work-item loops over more vectors than this, where the work can be divided. */
 enum { MAX_ITEM_VECTORS = 1 << 14 };
 
+/* gpu schedule: the size of a work-group, unless the kernel or the device has a lower limit. */
+enum { GPU_USUAL_GROUP = 256 };
+
 /* cpu schedule: how many work-items to make for work of this many vectors. */
 int64_t cpu_item_count(const clarion_queue *queue, int64_t vectors);
 

@@ -139,9 +139,8 @@ static clarion_status run_on_gpu(clarion_queue *queue, clarion_op op, const soft
                                  clarion_message *error)
 {
     /* Only a compiled kernel knows its largest group, and so whether a line fits in registers. */
-    enum { USUAL_GROUP = 256 };
     int64_t wanted = divide_up(plan->steps, GPU_KEPT / 2);
-    team_shape team = gpu_team_shape(USUAL_GROUP, wanted, plan->lines, plan->is_along);
+    team_shape team = gpu_team_shape(GPU_USUAL_GROUP, wanted, plan->lines, plan->is_along);
     for (;;) {
         kernel *k;
         int kept = plan->steps <= team.size * GPU_KEPT ? GPU_KEPT : 0;
