@@ -40,10 +40,16 @@ static uint32_t bits_of(float value)
     return bits;
 }
 
+/* A quick way past most results, given the exact one within `doubt`. An ULP is over 2^-24 of it. */
+static bool sets_no_record(const search *s, float got, double exact, double doubt)
+{
+    return fabs(got - exact) + doubt < s->worst->share * s->ulps * 0x1p-24 * fabs(exact) &&
+           got != 0;
+}
+
 static void judge(const search *s, float x, float got, double exact)
 {
-    /* A quick way past most results: an ULP is more than 2^-24 of its value. */
-    if (fabs(got - exact) < s->worst->share * s->ulps * 0x1p-24 * fabs(exact) && got != 0)
+    if (sets_no_record(s, got, exact, 0))
         return;
     double share = function_error(s->f, s->device, CLARION_F32, x, got, exact);
     if (share > s->worst->share)
@@ -136,6 +142,35 @@ static void screen(const search *s, const float *x, const float *got, int count)
     }
 }
 
+/* Far from 0, no cubic follows sin or cos. Their screen turns the run's first angle by libm's. */
+static void screen_circular(const search *s, const float *x, const float *got, int count)
+{
+    static double step, cosines[LONGEST_RUN], sines[LONGEST_RUN];
+    if (step != (double)x[1] - x[0]) {
+        step = (double)x[1] - x[0];
+        for (int i = 0; i < LONGEST_RUN; i++) {
+            cosines[i] = cos(i * step);
+            sines[i] = sin(i * step);
+        }
+    }
+    double first = x[0], value = s->exact(first);
+    double slope = s->f->op == CLARION_OP_SIN ? cos(first) : -sin(first);
+    for (int i = 0; i < count; i++)
+        if (!sets_no_record(s, got[i], value * cosines[i] + slope * sines[i], 0x1p-49))
+            judge(s, x[i], got[i], s->exact(x[i]));
+}
+
+static void judge_run(const search *s, bool screened, const float *x, const float *got)
+{
+    bool is_circular = s->f->op == CLARION_OP_SIN || s->f->op == CLARION_OP_COS;
+    if (!screened)
+        judge_each(s, x, got, LONGEST_RUN);
+    else if (is_circular && isfinite(x[0]) && fabsf(x[0]) >= 1)
+        screen_circular(s, x, got, LONGEST_RUN);
+    else
+        screen(s, x, got, LONGEST_RUN);
+}
+
 clarion_status sweep_f32(clarion_device *device, size_t function, bool screened, finding *worst)
 {
     static float x[BATCH], got[BATCH];
@@ -149,7 +184,7 @@ clarion_status sweep_f32(clarion_device *device, size_t function, bool screened,
             x[i] = float_of(bits_of(0.5f) + (uint32_t)done + i);
         TRY(evaluate(device, f->expression, CLARION_F32, x, BATCH, got));
         for (int i = 0; i < BATCH; i += LONGEST_RUN)
-            (screened ? screen : judge_each)(&s, x + i, got + i, LONGEST_RUN);
+            judge_run(&s, screened, x + i, got + i);
     }
     return CLARION_OK;
 }

@@ -112,9 +112,17 @@ INLINE real_t FN(op_expm1)(real_t x)
 
 #else
 
+/* `result`, but `factor` e^x where x is large. PoCL 3's functions overflow too soon. */
+INLINE real_t FN(mend_overflow)(real_t result, real_t x, double factor)
+{
+    if (ANY_LANE(x > 700))
+        result = x > 700 ? exp(x - 2) * (factor * 7.38905609893065) : result;
+    return result;
+}
+
 INLINE real_t FN(op_exp)(real_t x)
 {
-    return exp(x);
+    return FN(mend_overflow)(exp(x), x, 1);
 }
 
 INLINE real_t FN(exp_bounded)(real_t x)
@@ -129,7 +137,7 @@ INLINE real_t FN(exp_nonpositive)(real_t x)
 
 INLINE real_t FN(op_expm1)(real_t x)
 {
-    return expm1(x);
+    return FN(mend_overflow)(expm1(x), x, 1);
 }
 
 #endif

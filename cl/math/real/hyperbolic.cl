@@ -34,12 +34,13 @@ INLINE real_t FN(op_tanh)(real_t x)
 
 INLINE real_t FN(op_sinh)(real_t x)
 {
-    return sinh(x);
+    real_t a = FN(magnitude)(x);
+    return FN(with_sign_of)(FN(magnitude)(FN(mend_overflow)(sinh(a), a, 0.5)), x);
 }
 
 INLINE real_t FN(op_cosh)(real_t x)
 {
-    return cosh(x);
+    return FN(mend_overflow)(cosh(x), FN(magnitude)(x), 0.5);
 }
 
 INLINE real_t FN(op_tanh)(real_t x)
