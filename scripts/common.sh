@@ -10,7 +10,7 @@ build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config ocl-icd-
     libclblast-dev)
 test_packages=(check libmpfr-dev python3 python3-numpy)
 configure_flags=()
-installed_something=false
+must_configure=false
 
 say() {
     printf '%s\n' "$*" >&2
@@ -56,7 +56,7 @@ install_packages() {
     "${as_root[@]}" apt-get -qq update </dev/null >&2 || true
     "${as_root[@]}" apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends \
         "${missing[@]}" </dev/null >&2 || die "could not install: ${missing[*]}"
-    installed_something=true
+    must_configure=true
 }
 
 # quietly COMMAND...: show its output only if it fails.
@@ -79,7 +79,7 @@ is_built() {
 needs_configure() {
     [[ -f $build/Makefile ]] || return 0
     [[ -f $stamp ]] && ! was_built_here && return 0
-    $installed_something && return 0
+    $must_configure && return 0
     local flag
     for flag in "${configure_flags[@]}"; do
         [[ $("$build/config.status" --config) == *"$flag"* ]] || return 0

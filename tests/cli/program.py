@@ -41,7 +41,9 @@ class ProgramTest(unittest.TestCase):
             check=False,
             **options,
         )
-        self.assertEqual(done.returncode, status, f"{words}: {done.stdout!r} {done.stderr[-2000:]!r}")
+        self.assertEqual(
+            done.returncode, status, f"{words}: {done.stdout!r} {done.stderr[-2000:]!r}"
+        )
         return done
 
     def text(self, *words, **options):

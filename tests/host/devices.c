@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "host/support.h"
 
@@ -132,6 +134,45 @@ START_TEST(null_arguments_are_refused)
 }
 END_TEST
 
+/* A child has none of the driver's threads, so a call that reached the driver would hang. */
+static bool forked_child_is_refused(clarion_device *device, clarion_tensor *x)
+{
+    float value;
+    clarion_device *other;
+    clarion_tensor *y = NULL;
+    clarion_fence *fence;
+    alarm(60);
+    bool is_refused = clarion_neg(device, x, &y) && strstr(clarion_last_error(), "fork") &&
+                      clarion_neg(device, x, &x) && clarion_device_sync(device) &&
+                      clarion_tensor_read(device, x, &value, sizeof value) &&
+                      clarion_tensor_write(device, x, &value, sizeof value) &&
+                      clarion_fence_create(device, &fence) &&
+                      clarion_device_open("opencl", NULL, &other);
+    clarion_tensor_release(x);
+    clarion_device_release(device);
+    return is_refused;
+}
+
+START_TEST(a_forked_child_is_refused_and_can_still_clean_up)
+{
+    clarion_device *device = NULL;
+    clarion_tensor *x = NULL;
+    ASSERT_OK(clarion_device_open("opencl", NULL, &device));
+    ASSERT_OK(clarion_tensor_from_host(device, CLARION_F32, SHAPE(1), &(float){1}, 4, &x));
+    ASSERT_OK(clarion_neg(device, x, &x));
+    ASSERT_OK(clarion_device_sync(device));
+
+    int status;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!forked_child_is_refused(device, x));
+    ck_assert(child > 0 && waitpid(child, &status, 0) == child);
+    ASSERT_TENSOR(device, keep(x), "f32 -1", 0);
+    clarion_device_release(device);
+    ck_assert_int_eq(status, 0);
+}
+END_TEST
+
 /* Opening a device is logged as information. */
 static bool opening_is_logged(void)
 {
@@ -196,6 +237,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(handles, tensors_and_fences_keep_their_handle_alive, 0, BACKEND_COUNT);
     tcase_add_test(handles, tensors_of_two_devices_do_not_mix);
     tcase_add_test(handles, null_arguments_are_refused);
+    tcase_add_test(handles, a_forked_child_is_refused_and_can_still_clean_up);
 
     TCase *messages = test_case_add(suite, "messages");
     tcase_add_test(messages, the_log_keeps_to_its_level);
