@@ -5,6 +5,7 @@
 
 #include "opencl/context.h"
 #include "opencl/program.h"
+#include "opencl/wait.h"
 
 typedef struct kernel_key {
     uint64_t hash;
@@ -160,14 +161,17 @@ static cl_int enqueue(clarion_queue *queue, kernel *k, const kernel_arg *args, s
                       cl_mem fault_record, size_t global_size, size_t group_size)
 {
     cl_int code = CL_SUCCESS;
+    cl_event launch = NULL;
     pthread_mutex_lock(&k->lock);
     for (cl_uint i = 0; i < arg_count && code == CL_SUCCESS; i++)
         code = args[i].size ? clSetKernelArg(k->cl, i, args[i].size, args[i].value)
                             : clSetKernelArg(k->cl, i, sizeof(cl_mem), &fault_record);
     if (code == CL_SUCCESS)
         code = clEnqueueNDRangeKernel(queue->cl, k->cl, 1, NULL, &global_size, &group_size, 0, NULL,
-                                      NULL);
+                                      queue_polls(queue) ? &launch : NULL);
     pthread_mutex_unlock(&k->lock);
+    if (launch)
+        queue_note_launch(queue, launch);
     return code;
 }
 

@@ -115,9 +115,10 @@ static int64_t cpu_least_tile(const clarion_queue *queue, const pass_plan *plan)
 static int64_t cpu_splits(const clarion_queue *queue, const pass *p, const pass_plan *plan)
 {
     /* A second launch takes about as long as one core needs for this many nodes. */
-    enum { LAUNCH_COST = 1 << 16 };
+    enum { LAUNCH_COST = 1 << 14 };
     int64_t cores = queue->device->info.compute_units;
-    int64_t pieces = plan->is_along ? plan->units : divide_up(plan->units, cpu_least_tile(queue, plan));
+    int64_t pieces =
+        plan->is_along ? plan->units : divide_up(plan->units, cpu_least_tile(queue, plan));
     int64_t vectors = plan->units * plan->steps;
     int64_t gain = divide_up(pieces, cores) * (vectors / pieces) - vectors / cores;
     int64_t for_balance = gain > LAUNCH_COST / (int64_t)p->expression->node_count
@@ -128,7 +129,8 @@ static int64_t cpu_splits(const clarion_queue *queue, const pass *p, const pass_
 
 static int64_t gpu_splits(const clarion_queue *queue, const pass_plan *plan)
 {
-    int64_t team = gpu_team_shape(GPU_USUAL_GROUP, GPU_USUAL_GROUP, plan->units, plan->is_along).size;
+    int64_t team =
+        gpu_team_shape(GPU_USUAL_GROUP, GPU_USUAL_GROUP, plan->units, plan->is_along).size;
     return min_i64(divide_up(gpu_team_wanted(queue, plan, plan->steps), team),
                    divide_up(plan->steps, team * GPU_STEPS_PER_MEMBER));
 }
@@ -136,7 +138,8 @@ static int64_t gpu_splits(const clarion_queue *queue, const pass_plan *plan)
 static int64_t choose_splits(const clarion_queue *queue, const pass *p, const pass_plan *plan)
 {
     enum { LEAST_SPLIT_STEPS = 128, MOST_SPLITS = 4096 };
-    int64_t wanted = queue->schedule == SCHEDULE_CPU ? cpu_splits(queue, p, plan) : gpu_splits(queue, plan);
+    int64_t wanted =
+        queue->schedule == SCHEDULE_CPU ? cpu_splits(queue, p, plan) : gpu_splits(queue, plan);
     return min_i64(min_i64(wanted, MOST_SPLITS), max_i64(plan->steps / LEAST_SPLIT_STEPS, 1));
 }
 

@@ -1,6 +1,9 @@
 #include "opencl/wait.h"
 
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "opencl/context.h"
 #include "opencl/program.h"
@@ -16,12 +19,54 @@ clarion_status queue_flush(clarion_queue *queue, clarion_message *error)
     return cl_check(error, clFlush(queue->cl), "starting queued work");
 }
 
+/* A CPU's driver sleeps in clFinish, and waking up adds a tenth to a short kernel. */
+bool queue_polls(const clarion_queue *queue)
+{
+    return queue->device->info.kind == CLARION_DEVICE_CPU;
+}
+
+void queue_note_launch(clarion_queue *queue, cl_event launch)
+{
+    cl_event earlier = atomic_exchange(&queue->faults.latest_launch, launch);
+    if (earlier)
+        clReleaseEvent(earlier);
+}
+
+static int64_t microseconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static cl_int ask_state(cl_event event, cl_int *state)
+{
+    return clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof *state, state, NULL);
+}
+
+/* Yield between polls, since the kernel needs this core too. */
+static void poll_briefly(clarion_queue *queue)
+{
+    enum { PATIENCE_MICROSECONDS = 300 };
+    cl_event launch = atomic_exchange(&queue->faults.latest_launch, NULL);
+    if (!launch)
+        return;
+    int64_t deadline = microseconds_now() + PATIENCE_MICROSECONDS;
+    cl_int state;
+    if (clFlush(queue->cl) == CL_SUCCESS)
+        while (ask_state(launch, &state) == CL_SUCCESS && state > CL_COMPLETE &&
+               microseconds_now() < deadline)
+            sched_yield();
+    clReleaseEvent(launch);
+}
+
 clarion_status queue_sync(clarion_queue *queue, clarion_message *error)
 {
     /* Finish even if collecting fails: the caller may free memory that queued transfers use. */
     uint64_t ticket;
     clarion_status collected = faults_collect(queue, &ticket, error);
     unsaved_program *unsaved = program_take_unsaved(queue);
+    poll_briefly(queue);
     cl_int code = clFinish(queue->cl);
     program_save(queue, unsaved);
     TRY(cl_check(error, code, "finishing queued work"));
@@ -68,9 +113,7 @@ clarion_status event_record(clarion_queue *queue, clarion_event **event, clarion
 clarion_status event_poll(clarion_event *event, bool *done, clarion_message *error)
 {
     cl_int state;
-    cl_int code = clGetEventInfo(event->marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
-                                 &state, NULL);
-    TRY(cl_check(error, code, "polling a fence"));
+    TRY(cl_check(error, ask_state(event->marker, &state), "polling a fence"));
     *done = state <= CL_COMPLETE; /* A negative state is a failure, for the wait to report. */
     return CLARION_OK;
 }
