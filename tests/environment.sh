@@ -6,9 +6,10 @@ for variable in $(env | sed -n 's/^\(CLARION_[A-Za-z0-9_]*\)=.*/\1/p'); do
     test "$variable" = CLARION_DEVICE || unset "$variable"
 done
 
-# Compiled programs stay in the build folder: ours, PoCL's, and any other driver's.
+# Drivers keep their compiled programs in the build folder. Clarion's own cache is off, since asking
+# PoCL for a binary compiles the program a second time.
 XDG_CACHE_HOME=$top_builddir/tests/cache
-CLARION_CACHE_DIR=$XDG_CACHE_HOME/clarion
+CLARION_CACHE_DIR=off
 POCL_CACHE_DIR=$XDG_CACHE_HOME/pocl
 mkdir -p "$XDG_CACHE_HOME"
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/fault.h"
 #include "reference/slots.h"
 
 static operator_fn *const operators[] = {
@@ -54,7 +55,7 @@ static node_value apply_operator(evaluator *e, const clarion_node *node)
 
     clarion_scalar result = operators[row->position](&in);
     if (in.divided_by_zero && !e->zero_divider)
-        e->zero_divider = row->name;
+        e->zero_divider = node->op;
     clarion_scalar rounded = scalar_cast(result, node->dtype);
     return (node_value){rounded, node->dtype == CLARION_F32 ? result : rounded};
 }
@@ -89,9 +90,11 @@ void evaluator_step(evaluator *e, const walk *place)
 
 void evaluator_finish(evaluator *e, clarion_queue *queue)
 {
-    if (e->zero_divider)
-        queue_defer(queue, CLARION_ERR_DIVZERO, "%s: an integer was divided by zero",
-                    e->zero_divider);
+    if (e->zero_divider) {
+        clarion_message cause;
+        fault_describe(&cause, CLARION_ERR_DIVZERO, e->zero_divider, 0, 0);
+        queue_defer(queue, CLARION_ERR_DIVZERO, "%s", cause.text);
+    }
     free(e->values);
 }
 

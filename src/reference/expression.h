@@ -13,8 +13,8 @@ typedef struct evaluator {
     const clarion_expression_args *args;
     const clarion_view *views[MAX_LOOP_OPERANDS]; /* The inputs, and then the outputs. */
     size_t view_count;
-    node_value *values;       /* One for each node. */
-    const char *zero_divider; /* The first op that divided by zero. */
+    node_value *values;      /* One for each node. */
+    clarion_op zero_divider; /* The first op that divided by zero, or 0. */
 } evaluator;
 
 /* Declines what this plugin does not know. On success there is room for one more view. */

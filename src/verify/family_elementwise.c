@@ -87,9 +87,9 @@ static bool is_condition(const verify_case *c, size_t input)
 static bool fill_within_domain(verify_case *c, size_t input, const host_tensor *t)
 {
     clarion_op op = c->plan.op->id;
-    if (op == CLARION_OP_POW && dtype_in(c->plan.dtype, DTYPES_COMPLEX)) {
-        /* exp(b ln a) magnifies rounding by |b ln a|, so no bound holds where that is large. */
-        fill_uniform(c, t, input == 0 ? -2 : -1, input == 0 ? 2 : 1);
+    if (op == CLARION_OP_POW && dtype_in(c->plan.dtype, DTYPES_COMPLEX) && input == 1) {
+        /* exp(b ln a) magnifies rounding by |b ln a|, the reference's own rounding too. */
+        fill_uniform(c, t, -4, 4);
         sprinkle(c, t, 2, 0);
         return true;
     }
