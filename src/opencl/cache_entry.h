@@ -1,13 +1,4 @@
-/*
- * The format of one file of the disk cache, version 1. Numbers are little-endian.
- *
- *   0   "CLARIONC"
- *   8   u64  format version
- *   16  u64  bytes of key
- *   24  u64  bytes of value
- *   32  u64  FNV-1a of the key and then the value
- *   40  the key, whole, and then the value
- */
+/* One file of the disk cache. docs/devices.md gives the format. */
 #ifndef OPENCL_CACHE_ENTRY_H
 #define OPENCL_CACHE_ENTRY_H
 
