@@ -190,6 +190,12 @@ END_TEST
 static const example examples[] = {
     {"a huge lane beside small ones", "sin", {"f32 1e30 1e-20 15*0.5"},
      "f32 -0.79116344 1e-20 15*0.47942554", 4, CLARION_OK},
+    {"a tail ends in zero, not merely near it", "gelu", {"f32 -inf -1e30 -16 inf"},
+     "f32 3*-0.0 inf", 0, CLARION_OK},
+    {"a tail ends in zero, not merely near it", "gelu approximate=true", {"f32 -inf -1e30 -16 inf"},
+     "f32 3*-0.0 inf", 0, CLARION_OK},
+    {"a tail ends in zero, not merely near it", "silu", {"f32 -inf -1e30 -200 inf"},
+     "f32 3*-0.0 inf", 0, CLARION_OK},
     {"operands far apart", "fmod", {"f64 1.7976931348623157e308 1e308", "f64 1 3"},
      "f64 0 2", 0, CLARION_OK},
     {"a special lane beside others", "pow",

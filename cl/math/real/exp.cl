@@ -42,16 +42,20 @@ INLINE real_t FN(exp_reduce)(real_t x, int bias, bits_t *exponent)
     return FN(mul_add)(n, REAL(-0x1.7f7d1cp-20), FN(mul_add)(n, REAL(-0x1.62e4p-1), x));
 }
 
-/* factor (1 + r P(r)), for a constant power of two that folds into the coefficients. */
-INLINE real_t FN(scaled_series)(real_t r, __constant const float *terms, int count, bool from_r,
-                                float factor)
+/* factor P(r), for a constant power of two that folds into the five coefficients. */
+INLINE real_t FN(scaled_polynomial)(real_t r, __constant const float *terms, float factor)
 {
-    real_t sum = terms[count - 1] * factor;
+    real_t sum = terms[4] * factor;
     UNROLL
-    for (int i = count - 2; i >= 0; i--)
+    for (int i = 3; i >= 0; i--)
         sum = FN(mul_add)(sum, r, (real_t)(terms[i] * factor));
-    if (from_r)
-        sum = FN(mul_add)(sum, r, (real_t)factor);
+    return sum;
+}
+
+/* factor e^r, likewise. */
+INLINE real_t FN(exp_series)(real_t r, float factor)
+{
+    real_t sum = FN(mul_add)(FN(scaled_polynomial)(r, exp_terms, factor), r, (real_t)factor);
     return FN(mul_add)(sum, r, (real_t)factor);
 }
 
@@ -61,37 +65,52 @@ INLINE real_t FN(shifted_exp)(real_t x, int shift)
     bits_t exponent;
     real_t r = FN(exp_reduce)(FN(between)(x, REAL(-175.0), REAL(90.0)), 254 + shift, &exponent);
     bits_t first = exponent >> 1;
-    return FN(scaled_series)(r, exp_terms, 5, true, 1) * FN(from_exponent)(first) *
-           FN(from_exponent)(exponent - first);
+    return FN(exp_series)(r, 1) * FN(from_exponent)(first) * FN(from_exponent)(exponent - first);
+}
+
+/* e^x + addend, for |x| <= 87, where one power of two is enough. */
+INLINE real_t FN(exp_plus)(real_t x, real_t addend)
+{
+    bits_t exponent;
+    real_t r = FN(exp_reduce)(x, 127, &exponent);
+    return FN(mul_add)(FN(exp_series)(r, 1), FN(from_exponent)(exponent), addend);
 }
 
 INLINE real_t FN(op_exp)(real_t x)
 {
-    return FN(shifted_exp)(x, 0);
+    mask_t extreme = FN(magnitude)(x) > 87;
+    real_t result = FN(exp_plus)(x, REAL(-0.0));
+    if (ANY_LANE(extreme))
+        result = extreme ? FN(shifted_exp)(x, 0) : result;
+    return result;
 }
 
-/* e^x for x <= 70, as accurate as op_exp and faster. */
+/* e^x for x <= 70, as accurate as op_exp, and with no branch. */
 INLINE real_t FN(exp_bounded)(real_t x)
 {
     bits_t exponent;
     real_t r = FN(exp_reduce)(FN(at_least)(x, REAL(-104.5)), RAISED_BIAS, &exponent);
-    return FN(scaled_series)(r, exp_terms, 5, true, LOWERED) * FN(from_exponent)(exponent);
+    return FN(exp_series)(r, LOWERED) * FN(from_exponent)(exponent);
 }
 
-/* 2^(x factor), for a product that is at most 0, within 3 ULP if the product is exact. */
-INLINE real_t FN(exp2_nonpositive)(real_t x, float factor)
+/*
+ * A shorter series, good to 3 ULP. With n the integer nearest to a b, it returns
+ * factor 2^(a b - n), and `power` gets the exponent field n + bias, which must be from 0 to 255.
+ */
+INLINE real_t FN(exp2_split)(real_t a, real_t b, float factor, int bias, real_t *power)
 {
-    real_t rounder = ROUNDER + RAISED_BIAS;
-    x = FN(at_least)(x, (real_t)(-RAISED_BIAS / factor));
-    real_t sum = FN(mul_add)(x, (real_t)factor, rounder);
-    real_t r = FN(mul_add)(x, (real_t)factor, rounder - sum);
-    return FN(scaled_series)(r, exp2_terms, 5, false, LOWERED) * FN(from_exponent)(AS_BITS(sum));
+    real_t rounder = ROUNDER + bias;
+    real_t sum = FN(mul_add)(a, b, rounder), r = FN(mul_add)(a, b, rounder - sum);
+    *power = FN(from_exponent)(AS_BITS(sum));
+    return FN(mul_add)(FN(scaled_polynomial)(r, exp2_terms, factor), r, (real_t)factor);
 }
 
-/* e^x for x <= 0, within (2 + |x| / 2) epsilon: the fastest form, for softmax. */
+/* e^x for x <= 0, within (2 + |x|) epsilon: the fastest form, for softmax. */
 INLINE real_t FN(exp_nonpositive)(real_t x)
 {
-    return FN(exp2_nonpositive)(x, LOG2_E);
+    real_t power, series = FN(exp2_split)(FN(at_least)(x, REAL(-104.5)), LOG2_E, LOWERED,
+                                          RAISED_BIAS, &power);
+    return series * power;
 }
 
 /* e^x - 1 for |x| <= 87, as 2^n (e^r - 1) + (2^n - 1). */
@@ -106,7 +125,7 @@ INLINE real_t FN(op_expm1)(real_t x)
 {
     real_t result = FN(expm1_bounded)(FN(at_least)(x, REAL(-87.0)));
     if (ANY_LANE(x > 87))
-        result = x > 87 ? FN(op_exp)(x) : result;
+        result = x > 87 ? FN(shifted_exp)(x, 0) : result;
     return FN(with_sign_of)(FN(magnitude)(result), x);
 }
 

@@ -18,9 +18,18 @@ static __constant float gelu_slope_terms[] = {-0x1.98842ep-1f, 0x1.fff45p-3f,   
                                               -0x1.56a638p-9f, 0x1.2bb554p-11f, -0x1.6a65a2p-14f,
                                               0x1.08e7b6p-17f, -0x1.5c870ep-22f};
 
-INLINE real_t FN(normal_tail)(real_t a)
+/* ramp - a Phi(-a) */
+INLINE real_t FN(less_tail)(real_t ramp, real_t a)
 {
-    return FN(exp2_nonpositive)(FN(mul_add)(POLYNOMIAL(a, gelu_terms), a, REAL(-1.0)), 1);
+    /* Here the exponent is -151, and `power` 0. */
+    a = FN(at_most)(a, REAL(10.527));
+    /* Taking the terms in pairs halves the chain of operations that wait for one another. */
+    real_t sum = FN(horner)(a, gelu_terms + 6, 2);
+    UNROLL
+    for (int i = 4; i >= 0; i -= 2)
+        sum = FN(mul_add)(sum, a * a, FN(horner)(a, gelu_terms + i, 2));
+    real_t power, series = FN(exp2_split)(sum, a, LOWERED, RAISED_BIAS - 1, &power);
+    return FN(mul_add)(-a * power, series, ramp);
 }
 
 INLINE real_t FN(gelu_left_slope)(real_t a)
@@ -34,6 +43,11 @@ INLINE real_t FN(gelu_left_slope)(real_t a)
 INLINE real_t FN(normal_tail)(real_t a)
 {
     return 0.5 * erfc(0.7071067811865476 * a);
+}
+
+INLINE real_t FN(less_tail)(real_t ramp, real_t a)
+{
+    return ramp - FN(at_most)(a, SATURATED) * FN(normal_tail)(a);
 }
 
 INLINE real_t FN(gelu_left_slope)(real_t a)
@@ -52,12 +66,12 @@ INLINE real_t FN(gelu_cubic)(real_t x, lane_t weight)
 INLINE real_t FN(op_gelu)(real_t x, bool approximate)
 {
     if (approximate)
-        return FN(at_least)(x, -SATURATED) * FN(op_sigmoid)(FN(gelu_cubic)(x, 1));
+        return FN(gated)(FN(at_least)(x, -SATURATED),
+                         FN(at_least)(FN(gelu_cubic)(x, 1), GATE_CLOSED));
 
     /* max(x, -0): as unsigned integers, -0 lies between the positive and the negative floats. */
     real_t ramp = AS_REAL(AS_BITS(x) < SIGN_BIT ? AS_BITS(x) : (bits_t)SIGN_BIT);
-    real_t a = FN(at_most)(FN(magnitude)(x), SATURATED);
-    return FN(mul_add)(-a, FN(normal_tail)(a), ramp);
+    return FN(less_tail)(ramp, FN(magnitude)(x));
 }
 
 INLINE real_t FN(op_gelu_backward)(real_t x, real_t dy, bool approximate)

@@ -73,7 +73,7 @@ INLINE real_t FN(newton_sqrt)(real_t x)
     real_t scale = FN(newton_scale)(x), scaled = x * (scale * scale);
     real_t inverse_scale = AS_REAL(2 * AS_BITS(REAL(1.0)) - AS_BITS(scale));
     real_t root = FN(sqrt_in_range)(scaled) * inverse_scale;
-    root = (scaled == 0) | (x == REAL_INFINITY) ? scaled : root;
+    root = ((scaled == 0) | (x == REAL_INFINITY)) ? scaled : root;
     return scaled >= 0 ? root : REAL_NAN;
 }
 
