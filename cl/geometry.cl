@@ -13,6 +13,8 @@ typedef struct {
     index_t strides[LOOPS][OPERANDS];
 } geometry;
 
+#define STRIDE(g, loop, operand) ((g)->strides[loop][operand])
+
 /* An element's offset in each operand. */
 typedef struct {
     index_t of[OPERANDS];
@@ -38,7 +40,7 @@ INLINE cursor advance(const geometry *g, cursor at, index_t position, index_t fi
             position = outer;
             UNROLL
             for (int i = 0; i < OPERANDS; i++)
-                at.of[i] += round * g->strides[k][i];
+                at.of[i] += round * STRIDE(g, k, i);
         }
     }
     return at;

@@ -31,7 +31,7 @@ typedef struct {
 INLINE index_t place(const line *l, int operand, index_t step)
 {
     return PLACE(l->g, l->at, operand, ALONG ? step : l->vector) +
-           (ALONG ? 0 : step * l->g->strides[1][operand]);
+           (ALONG ? 0 : step * STRIDE(l->g, 1, operand));
 }
 
 INLINE int lanes_at(const line *l, index_t step)

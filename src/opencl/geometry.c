@@ -127,7 +127,7 @@ void geometry_write(source *s, const geometry_variant *variant)
     for (int i = 0; i < variant->operand_count; i++)
         if (variant->access[i] != ACCESS_STRIDED)
             source_printf(s, "(operand) == %d ? %d : ", i, variant->access[i] != ACCESS_BROADCAST);
-    source_printf(s, "(g)->strides[0][operand])\n");
+    source_printf(s, "STRIDE(g, 0, operand))\n");
     source_include(s, "geometry.cl", CLARION_DTYPE_NONE);
 }
 
