@@ -52,7 +52,9 @@ INLINE f32_vector FN(to_sticky_f32)(vector_t x)
 #if LANE_BITS <= 16
     return CONVERT(float, x);
 #else
-    bits_t size = abs(x), room = clz(size), most = LANE_BITS - 24;
+    /* Not abs(): PoCL's is undefined for the least integer. */
+    bits_t size = x < 0 ? -AS(unsigned_lane_t, x) : AS(unsigned_lane_t, x);
+    bits_t room = clz(size), most = LANE_BITS - 24;
     bits_t sticky = (bits_t)1 << (room < most ? most - room : (bits_t)0),
            dropped = size & (sticky - 1);
     f32_vector result = CONVERT(float, (size - dropped) | (dropped != 0 ? sticky : (bits_t)0));
