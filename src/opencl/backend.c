@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/elementwise.h"
+#include "opencl/fork.h"
 #include "opencl/slots.h"
 #include "opencl/transfer.h"
 #include "opencl/wait.h"
@@ -23,6 +24,32 @@ static const void *find_extension(const char *name)
     return strcmp(name, CLARION_OPENCL_CACHE) == 0 ? &disk_cache_extension : NULL;
 }
 
+static clarion_status open_context(const clarion_host *host, size_t index,
+                                   clarion_context **context, clarion_message *error)
+{
+    TRY(fork_check(error));
+    return context_create(host, index, context, error);
+}
+
+static void close_context(clarion_context *context)
+{
+    if (!fork_has_happened())
+        context_destroy(context);
+}
+
+static clarion_status open_queue(clarion_context *context, const char *const *options,
+                                 clarion_queue **queue, clarion_message *error)
+{
+    TRY(fork_check(error));
+    return queue_create(context, options, queue, error);
+}
+
+static void close_queue(clarion_queue *queue)
+{
+    if (!fork_has_happened())
+        queue_destroy(queue);
+}
+
 static const clarion_backend backend = {
     .size = sizeof backend,
     .abi_version = CLARION_ABI_VERSION,
@@ -31,11 +58,11 @@ static const clarion_backend backend = {
 
     .device_count = devices_count,
     .device_describe = describe,
-    .context_create = context_create,
-    .context_destroy = context_destroy,
+    .context_create = open_context,
+    .context_destroy = close_context,
 
-    .queue_create = queue_create,
-    .queue_destroy = queue_destroy,
+    .queue_create = open_queue,
+    .queue_destroy = close_queue,
     .queue_setting = queue_setting,
     .queue_supports = supports,
     .queue_sync = queue_sync,

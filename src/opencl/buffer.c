@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "opencl/context.h"
+#include "opencl/fork.h"
 
 enum { MAX_POOLED_BUFFERS = 1024, HUGE_PAGE = 2 << 20 };
 
@@ -158,6 +159,7 @@ static uint64_t size_class(const device_facts *device, uint64_t bytes)
 clarion_status buffer_create(clarion_queue *queue, uint64_t bytes, clarion_buffer **buffer,
                              clarion_message *error)
 {
+    TRY(fork_check(error));
     buffer_pool *pool = &queue->context->pool;
     if (bytes > queue->device->info.max_buffer_bytes)
         return FAIL(error, CLARION_ERR_MEMORY,
@@ -199,6 +201,7 @@ clarion_status buffer_wrap(clarion_queue *queue, void *data, uint64_t bytes,
                            clarion_release_fn release, void *user, clarion_buffer **buffer,
                            clarion_message *error)
 {
+    TRY(fork_check(error));
     clarion_buffer *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_MEMORY(error);
@@ -216,7 +219,7 @@ clarion_status buffer_wrap(clarion_queue *queue, void *data, uint64_t bytes,
 
 void buffer_destroy(clarion_queue *queue, clarion_buffer *buffer)
 {
-    if (!buffer)
+    if (!buffer || fork_has_happened())
         return;
     buffer_pool *pool = &queue->context->pool;
     bool is_kept = buffer->capacity > 0 && buffer->capacity <= queue->pool_limit;
@@ -243,6 +246,8 @@ void memory_usage(clarion_context *context, clarion_memory_usage *usage)
 
 void memory_trim(clarion_context *context)
 {
+    if (fork_has_happened())
+        return;
     pthread_mutex_lock(&context->pool.lock);
     pool_shrink(&context->pool, 0);
     pthread_mutex_unlock(&context->pool.lock);

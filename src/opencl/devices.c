@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/dtype.h"
+#include "opencl/fork.h"
 
 enum { MAX_PLATFORMS = 32, MAX_DEVICES = 64 };
 
@@ -212,6 +213,7 @@ static clarion_status find_devices(const clarion_host *host, clarion_message *er
 
 clarion_status devices_count(const clarion_host *host, size_t *count, clarion_message *error)
 {
+    TRY(fork_watch(error));
     pthread_mutex_lock(&lock);
     clarion_status status = device_count > 0 ? CLARION_OK : find_devices(host, error);
     if (status == CLARION_OK)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "opencl/context.h"
+#include "opencl/fork.h"
 #include "opencl/program.h"
 #include "opencl/wait.h"
 
@@ -134,6 +135,7 @@ static clarion_status build(clarion_queue *queue, const kernel_key *key, kernel 
 clarion_status kernel_find(clarion_queue *queue, const kernel_recipe *recipe, const void *variant,
                            size_t variant_size, kernel **out, clarion_message *error)
 {
+    TRY(fork_check(error));
     kernel_table *table = &queue->context->kernels;
     kernel_key key = {hash_variant((uintptr_t)recipe, variant, variant_size),
                       recipe,

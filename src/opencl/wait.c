@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "opencl/context.h"
+#include "opencl/fork.h"
 #include "opencl/program.h"
 
 struct clarion_event {
@@ -16,6 +17,7 @@ struct clarion_event {
 
 clarion_status queue_flush(clarion_queue *queue, clarion_message *error)
 {
+    TRY(fork_check(error));
     return cl_check(error, clFlush(queue->cl), "starting queued work");
 }
 
@@ -62,6 +64,7 @@ static void poll_briefly(clarion_queue *queue)
 
 clarion_status queue_sync(clarion_queue *queue, clarion_message *error)
 {
+    TRY(fork_check(error));
     /* Finish even if collecting fails: the caller may free memory that queued transfers use. */
     uint64_t ticket;
     clarion_status collected = faults_collect(queue, &ticket, error);
@@ -87,6 +90,7 @@ static clarion_status mark(clarion_queue *queue, cl_event *marker, clarion_messa
 
 clarion_status queue_follow(clarion_queue *queue, clarion_queue *other, clarion_message *error)
 {
+    TRY(fork_check(error));
     cl_event marker;
     TRY(mark(other, &marker, error));
     cl_int code = clEnqueueBarrierWithWaitList(queue->cl, 1, &marker, NULL);
@@ -96,6 +100,7 @@ clarion_status queue_follow(clarion_queue *queue, clarion_queue *other, clarion_
 
 clarion_status event_record(clarion_queue *queue, clarion_event **event, clarion_message *error)
 {
+    TRY(fork_check(error));
     clarion_event *made = malloc(sizeof *made);
     if (!made)
         return FAIL_MEMORY(error);
@@ -112,6 +117,7 @@ clarion_status event_record(clarion_queue *queue, clarion_event **event, clarion
 
 clarion_status event_poll(clarion_event *event, bool *done, clarion_message *error)
 {
+    TRY(fork_check(error));
     cl_int state;
     TRY(cl_check(error, ask_state(event->marker, &state), "polling a fence"));
     *done = state <= CL_COMPLETE; /* A negative state is a failure, for the wait to report. */
@@ -120,6 +126,7 @@ clarion_status event_poll(clarion_event *event, bool *done, clarion_message *err
 
 clarion_status event_wait(clarion_event *event, clarion_message *error)
 {
+    TRY(fork_check(error));
     TRY(cl_check(error, clWaitForEvents(1, &event->marker), "waiting for a fence"));
     program_save(event->queue, program_take_unsaved(event->queue));
     return faults_report(event->queue, event->fault_ticket, error);
@@ -127,6 +134,8 @@ clarion_status event_wait(clarion_event *event, clarion_message *error)
 
 void event_destroy(clarion_event *event)
 {
+    if (fork_has_happened())
+        return;
     clReleaseEvent(event->marker);
     free(event);
 }
