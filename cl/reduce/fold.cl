@@ -3,8 +3,8 @@
  *
  *   FOLD, IDENTITY   the op that joins two values, and the lane that it leaves alone
  *   COMPENSATES      it is a sum of floats or complex numbers
- *   FINDS_POSITION   it is argmax or argmin, and PREFERS(a, b) compares two values
- *   HAS_POSITIONS    the expression gives the positions too, as it does for partial results
+ *   FINDS_POSITION   it is argmax or argmin: T is i64, and RANK(x) makes that of a term_t
+ *   HAS_POSITIONS    the expression gives ranks and their positions: the partial results
  *   ALONG            loop 0 is reduced, so the lanes fold in the end; if not, each is a result
  *   VALUE, POSITION  defined for each result that it stores
  */
@@ -49,11 +49,8 @@ INLINE item no_item(void)
 INLINE item combine(item a, item b)
 {
 #if FINDS_POSITION
-    mask_t a_is_nan = a.value != a.value, b_is_nan = b.value != b.value;
-    mask_t is_tie = (a.value == b.value) | (a_is_nan & b_is_nan);
-    mask_t takes_b = PREFERS(b.value, a.value) | (b_is_nan & ~a_is_nan) |
-                     (is_tie & CONVERT(signed_lane_t, b.position < a.position));
-    return (item){takes_b ? b.value : a.value, CONVERT(long, takes_b) ? b.position : a.position};
+    mask_t takes_b = (b.value > a.value) | ((b.value == a.value) & (b.position < a.position));
+    return (item){takes_b ? b.value : a.value, takes_b ? b.position : a.position};
 #else
     return (item){FOLD(a.value, b.value)};
 #endif
@@ -128,11 +125,13 @@ INLINE item take(EXPRESSION_PARAMETERS const geometry *g, cursor at, index_t vec
     item next;
 #if HAS_POSITIONS
     evaluate(EXPRESSION_ARGUMENTS g, at, vector, lanes, &next.value, &next.position);
+#elif FINDS_POSITION
+    term_t term;
+    evaluate(EXPRESSION_ARGUMENTS g, at, vector, lanes, &term);
+    next.value = RANK(term);
+    next.position = ALONG ? CONVERT(long, LANE_NUMBERS) + (long)vector * WIDTH : (i64_vector)step;
 #else
     evaluate(EXPRESSION_ARGUMENTS g, at, vector, lanes, &next.value);
-#if FINDS_POSITION
-    next.position = ALONG ? CONVERT(long, LANE_NUMBERS) + (long)vector * WIDTH : (i64_vector)step;
-#endif
 #endif
     if (ALONG && lanes < WIDTH)
         next.value = FN(op_where)(TO_BOOL(LANE_NUMBERS < lanes), next.value, SPREAD(IDENTITY));

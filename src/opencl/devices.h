@@ -9,7 +9,8 @@ typedef struct device_facts {
     cl_platform_id platform_id;
     cl_device_id id;
 
-    int64_t max_group_size;      /* In one dimension. A kernel's own limit may be lower. */
+    bool runs_natively;     /* A CPU whose work-items are plain functions, with a thread's stack. */
+    int64_t max_group_size; /* In one dimension. A kernel's own limit may be lower. */
     int64_t local_memory_bytes;  /* For one work-group. */
     int64_t cache_bytes;         /* The last level before global memory. */
     int64_t native_vector_bytes; /* Of one SIMD register, on a CPU. */

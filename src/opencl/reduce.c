@@ -32,16 +32,14 @@ typedef struct pass_plan {
     int64_t steps;
 } pass_plan;
 
-static clarion_dtype folded_dtype(const pass *p)
+static clarion_dtype partial_dtype(const pass *p)
 {
-    return p->expression->nodes[p->yields[0]].dtype;
+    return folded_dtype(p->op, p->expression->nodes[p->yields[0]].dtype);
 }
 
 static int64_t item_size(const pass *p)
 {
-    int64_t position_size = sizeof(cl_long);
-    /* A vector of positions is aligned to its size, which pads the values to as much. */
-    return finds_position(p->op) ? 2 * position_size : dtype_size(folded_dtype(p));
+    return dtype_size(partial_dtype(p)) * (finds_position(p->op) ? 2 : 1);
 }
 
 static int largest_input(const clarion_expression_args *e)
@@ -70,7 +68,7 @@ static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p
 {
     geometry *g = &plan->geometry;
     loop_nest *nest = &g->nest;
-    int width = expression_choose_width(queue, p->expression, finds_position(p->op) ? 8 : 1);
+    int width = expression_choose_width(queue, p->expression, dtype_size(partial_dtype(p)));
     size_t view_count = expression_list_views(p->expression, g);
     g->views[view_count++] = p->result;
     loop_nest_make(nest, g->views, view_count, ALL_AXES, largest_input(p->expression));
@@ -248,7 +246,7 @@ static clarion_status fold_partials(clarion_queue *queue, const pass *whole, con
             partials.shape.sizes[axis] = axis == split_axis ? first->splits : 1;
     partials.strides[split_axis] = result_count(whole);
 
-    clarion_dtype dtype = folded_dtype(whole);
+    clarion_dtype dtype = partial_dtype(whole);
     clarion_view inputs[] = {view_of_layout(&partials, first->result->buffer, dtype),
                              view_of_layout(&partials, first->positions, CLARION_I64)};
     clarion_node nodes[] = {{CLARION_NODE_INPUT, dtype, .count = 1, .operands = {0}},
@@ -272,7 +270,7 @@ static clarion_status reduce_in_two_passes(clarion_queue *queue, const pass *who
                                            clarion_message *error)
 {
     layout partials = lay_out_partials(whole);
-    clarion_view values = view_of_layout(&partials, NULL, folded_dtype(whole));
+    clarion_view values = view_of_layout(&partials, NULL, partial_dtype(whole));
     pass first = *whole;
     first.result = &values;
     first.divisor = 1;

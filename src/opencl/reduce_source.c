@@ -4,7 +4,8 @@
 
 static bool seeks_greatest(clarion_op op)
 {
-    return op == CLARION_OP_REDUCE_MAX || op == CLARION_OP_ARGMAX;
+    /* Even argmin does, among ranks. */
+    return op == CLARION_OP_REDUCE_MAX || finds_position(op);
 }
 
 static const char *fold_name(clarion_op op)
@@ -31,21 +32,31 @@ static const char *identity_of(clarion_op op, clarion_dtype type)
     return ranges[type][!seeks_greatest(op)];
 }
 
+static void write_rank(source *s, clarion_op op, clarion_dtype term)
+{
+    source_define_int(s, "RANKS_FLOATS", dtype_in(term, DTYPES_FLOAT));
+    source_include(s, "math/rank.cl", term);
+    source_printf(s, "typedef %s_vector term_t;\n", source_type_name(term));
+    source_define(s, "RANK(x)", "rank_%s(x, %d)", source_type_name(term), op == CLARION_OP_ARGMAX);
+}
+
 static void write_reduce(source *s, const void *variant)
 {
     const reduce_variant *v = variant;
     const expression_variant *e = &v->expression;
-    clarion_dtype type = e->nodes[e->yields[0]].dtype;
+    clarion_dtype term = e->nodes[e->yields[0]].dtype;
+    clarion_dtype type = folded_dtype(v->op, term);
     bool compensates = v->op == CLARION_OP_REDUCE_SUM && !dtype_in(type, DTYPES_BITS);
     expression_write(s, e);
 
     source_include_op(s, fold_name(v->op), type);
     source_include_op(s, "where", type);
+    if (finds_position(v->op))
+        write_rank(s, v->op, term);
     if (compensates)
         source_include(s, "math/sum.cl", type);
     source_define(s, "FOLD", "FN(op_%s)", fold_name(v->op));
     source_define(s, "IDENTITY", "%s", identity_of(v->op, type));
-    source_define(s, "PREFERS(a, b)", "((a) %s (b))", seeks_greatest(v->op) ? ">" : "<");
     source_define_int(s, "IS_COMPLEX", dtype_in(type, DTYPES_COMPLEX));
     source_define_int(s, "COMPENSATES", compensates);
     source_define_int(s, "FINDS_POSITION", finds_position(v->op));

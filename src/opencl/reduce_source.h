@@ -18,6 +18,12 @@ static inline bool finds_position(clarion_op op)
     return op == CLARION_OP_ARGMAX || op == CLARION_OP_ARGMIN;
 }
 
+/* The type that is folded, for terms of this type. A search folds their ranks (cl/math/rank.cl). */
+static inline clarion_dtype folded_dtype(clarion_op op, clarion_dtype term)
+{
+    return finds_position(op) ? CLARION_I64 : term;
+}
+
 extern const kernel_recipe reduce_recipe;
 
 #endif

@@ -130,7 +130,8 @@ static clarion_status run_on_cpu(clarion_queue *queue, clarion_op op, const soft
                                  clarion_message *error)
 {
     kernel *k;
-    TRY(find_kernel(queue, op, plan, plan->steps <= CPU_KEPT ? CPU_KEPT : 0, &k, error));
+    bool keeps = queue->device->runs_natively && plan->steps <= CPU_KEPT;
+    TRY(find_kernel(queue, op, plan, keeps ? CPU_KEPT : 0, &k, error));
     int64_t block = divide_up(plan->lines, cpu_item_count(queue, plan->lines * plan->steps));
     return launch(queue, k, plan, block, (team_shape){1, 1}, 1, error);
 }

@@ -24,7 +24,7 @@ clarion_status queue_flush(clarion_queue *queue, clarion_message *error)
 /* A CPU's driver sleeps in clFinish, and waking up adds a tenth to a short kernel. */
 bool queue_polls(const clarion_queue *queue)
 {
-    return queue->device->info.kind == CLARION_DEVICE_CPU;
+    return queue->device->runs_natively;
 }
 
 void queue_note_launch(clarion_queue *queue, cl_event launch)
