@@ -27,9 +27,14 @@ clarion_dtype quick_dtype(const clarion_op_info *op, clarion_dtype_set set, unsi
     return count ? others[(op->id + pass) % count] : CLARION_F32;
 }
 
+bool is_quick_dtype(const verify_plan *plan, unsigned pass)
+{
+    return plan->dtype == quick_dtype(plan->op, plan->op->dtypes, pass);
+}
+
 verify_depth standard_depth(const verify_plan *plan, unsigned pass)
 {
-    bool is_chosen = plan->dtype == quick_dtype(plan->op, plan->op->dtypes, pass);
+    bool is_chosen = is_quick_dtype(plan, pass);
     if (plan->variant == 0 && plan->layout == LAYOUT_DENSE)
         return is_chosen ? VERIFY_QUICK : VERIFY_WIDE;
     bool is_one_step_away =

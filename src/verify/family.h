@@ -45,6 +45,9 @@ const verify_family *family_find(const clarion_op_info *op);
 /* The one dtype that a quick pass takes from `set`: in pass 0 f32, and later each op another. */
 clarion_dtype quick_dtype(const clarion_op_info *op, clarion_dtype_set set, unsigned pass);
 
+/* Whether the plan has the one that it takes from the op's own. */
+bool is_quick_dtype(const verify_plan *plan, unsigned pass);
+
 /*
  * Quick: variant 0, dense, in the quick dtype. Wide: variant 0, dense, in every dtype; and in the
  * quick dtype the other variants, and variant 0 strided. Exhaustive: all else.

@@ -13,16 +13,20 @@ static clarion_dtype target_of(const verify_plan *plan)
     return (clarion_dtype)(DTYPE_FIRST + plan->variant);
 }
 
-/* A quick pass takes the narrowings of f32 that drivers get wrong, or else one more pair. */
+/* A quick pass takes the narrowings that drivers get wrong. */
 static verify_depth depth(const verify_plan *plan, unsigned pass)
 {
-    clarion_dtype_set narrowings = DTYPES_HALF | CLARION_DTYPE_BIT(CLARION_I32);
-    bool is_quick =
-        plan->dtype == quick_dtype(plan->op, plan->op->dtypes, pass) &&
-        dtype_in(target_of(plan), pass == 0 ? narrowings : CLARION_DTYPE_BIT(CLARION_F16));
+    clarion_dtype_set narrowings = CLARION_DTYPE_BIT(CLARION_F16);
+    if (pass == 0)
+        narrowings |= CLARION_DTYPE_BIT(CLARION_BF16) | CLARION_DTYPE_BIT(CLARION_I32);
+    bool is_quick = is_quick_dtype(plan, pass) && dtype_in(target_of(plan), narrowings);
     if (plan->layout != LAYOUT_DENSE)
         return is_quick && plan->layout == LAYOUT_STRIDED ? VERIFY_WIDE : VERIFY_EXHAUSTIVE;
-    return is_quick ? VERIFY_QUICK : VERIFY_WIDE;
+    if (is_quick)
+        return VERIFY_QUICK;
+    /* Each dtype once as the source and once as the target. tests/casts.c takes all pairs. */
+    return is_quick_dtype(plan, pass) || target_of(plan) == CLARION_BF16 ? VERIFY_WIDE
+                                                                         : VERIFY_EXHAUSTIVE;
 }
 
 static void draw(verify_case *c)

@@ -67,6 +67,8 @@ static verify_depth depth(const verify_plan *plan, unsigned pass)
 
     switch (plan->op->id) {
     case CLARION_OP_SUBTRACT:
+        if (plan->layout == LAYOUT_MIXED && plan->variant == PLAIN && is_quick_dtype(plan, pass))
+            return pass == 0 ? VERIFY_QUICK : VERIFY_WIDE;
         return standard == VERIFY_WIDE && plan->variant != MIXED_DTYPES ? VERIFY_QUICK : standard;
     case CLARION_OP_DIVIDE:
     case CLARION_OP_REMAINDER:

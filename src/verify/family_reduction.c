@@ -21,13 +21,17 @@ static bool needs_a_term(clarion_op op)
     return finds_position(op) || op == CLARION_OP_REDUCE_MAX || op == CLARION_OP_REDUCE_MIN;
 }
 
+/* The ops share their indexing, so two stand in for the rest on awkward axes and strides. */
 static verify_depth reduction_depth(const verify_plan *plan, unsigned pass)
 {
-    verify_depth standard = standard_depth(plan, pass);
-    if (plan->variant != OUTER_AXES || plan->layout != LAYOUT_DENSE)
-        return standard;
-    bool stands_in = plan->op->id == CLARION_OP_REDUCE_MEAN || plan->op->id == CLARION_OP_ARGMAX;
-    return standard == VERIFY_WIDE && stands_in ? VERIFY_QUICK : VERIFY_WIDE;
+    bool stands_in = plan->op->id == CLARION_OP_REDUCE_SUM || plan->op->id == CLARION_OP_ARGMAX;
+    if (!stands_in || plan->variant == INNER_AXES)
+        return standard_depth(plan, pass);
+    if (plan->variant == OUTER_AXES)
+        return plan->layout == LAYOUT_DENSE ? VERIFY_WIDE : VERIFY_EXHAUSTIVE;
+    if (!is_quick_dtype(plan, pass))
+        return VERIFY_EXHAUSTIVE;
+    return plan->layout == LAYOUT_STRIDED ? VERIFY_QUICK : VERIFY_WIDE;
 }
 
 static void draw_axes(verify_case *c, size_t rank)

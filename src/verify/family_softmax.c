@@ -11,13 +11,14 @@ static bool covers(const clarion_op_info *op)
     return op->id >= CLARION_OP_SOFTMAX && op->id <= CLARION_OP_LOG_SOFTMAX_BACKWARD;
 }
 
+/* The ops share their indexing, so softmax stands in for the rest on awkward axes and strides. */
 static verify_depth depth(const verify_plan *plan, unsigned pass)
 {
-    verify_depth standard = standard_depth(plan, pass);
-    if (plan->variant != ANY_AXIS || plan->layout != LAYOUT_DENSE)
-        return standard;
-    return standard == VERIFY_WIDE && plan->op->id == CLARION_OP_SOFTMAX ? VERIFY_QUICK
-                                                                         : VERIFY_WIDE;
+    if (plan->variant != ANY_AXIS)
+        return standard_depth(plan, pass);
+    if (plan->op->id == CLARION_OP_SOFTMAX && is_quick_dtype(plan, pass))
+        return plan->layout == LAYOUT_MIXED ? VERIFY_WIDE : VERIFY_QUICK;
+    return plan->layout == LAYOUT_DENSE ? VERIFY_WIDE : VERIFY_EXHAUSTIVE;
 }
 
 static void draw_logits(verify_case *c, const host_tensor *x)
