@@ -1,6 +1,7 @@
 /* The layer's entry points, and what every imitation shares. */
 #include "layer/layer.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,12 +52,22 @@ static cl_int CL_API_CALL get_device_info(cl_device_id device, cl_device_info na
     return answer(version, strlen(version) + 1, capacity, out, size_out);
 }
 
+static bool gets_prefix(cl_uint count, const char **strings, const size_t *lengths)
+{
+    const char *word = chosen->word ? chosen->word : "";
+    for (cl_uint i = 0; chosen->prefix && strings && i < count; i++)
+        if (memmem(strings[i], lengths && lengths[i] ? lengths[i] : strlen(strings[i]), word,
+                   strlen(word)))
+            return true;
+    return false;
+}
+
 static cl_program CL_API_CALL create_program(cl_context context, cl_uint count,
                                              const char **strings, const size_t *lengths,
                                              cl_int *status)
 {
     log_call("compile");
-    if (!chosen->prefix || count == 0 || !strings)
+    if (!gets_prefix(count, strings, lengths))
         return driver->clCreateProgramWithSource(context, count, strings, lengths, status);
 
     cl_program program = NULL;

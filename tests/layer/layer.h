@@ -14,6 +14,7 @@
 typedef struct imitation {
     const char *name;   /* Joins the driver's version, so that caches keep the devices apart. */
     const char *prefix; /* OpenCL C that goes before each program's source, or NULL. */
+    const char *word;   /* If set, only sources with this word get it: the rest stay cached. */
     void (*intercept)(cl_icd_dispatch *table); /* Replaces calls, to inject faults; or NULL. */
 } imitation;
 

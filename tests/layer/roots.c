@@ -22,6 +22,7 @@ const imitation no_roots = {
 /* Roots keep 11 bits of their fraction, in every type and width. */
 const imitation rough_roots = {
     .name = "rough-roots",
+    .word = "op_sqrt",
     .prefix =
         "#define ROUGH_ONE(name, real, bits, mask, call) \\\n"
         "    static real __attribute__((overloadable)) name(real x) \\\n"

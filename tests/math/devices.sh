@@ -56,4 +56,4 @@ exits 1 env CLARION_MATH=builtin "$clarion" selftest sqrt || fail "selftest miss
 
 check_device no-roots newton 'does not compile'
 exits 1 env CLARION_MATH=builtin "$clarion" run sqrt '[4]' || fail "a missing root compiled"
-exits 0 "$clarion" run abs '[3+4j]' || fail "a complex modulus reached a built-in root"
+exits 0 "$clarion" selftest abs || fail "a complex modulus reached a built-in root"
