@@ -1,10 +1,13 @@
 #include "cli/workload.h"
 
+#include <string.h>
+
 #include "cli/array.h"
 #include "cli/command.h"
 #include "verify/random.h"
 
-typedef enum form { FULL, LAST_AXIS, SECOND_AXIS, MASK, INDEX, FORM_COUNT } form;
+/* The shapes and dtypes that an input may need, the commonest first. */
+typedef enum form { FULL, LAST_AXIS, SECOND_AXIS, ROWS, MASK, INDEX, FORM_COUNT } form;
 
 /* Bounds the search, which would otherwise grow as FORM_COUNT to the power of the inputs. */
 enum { MAX_ATTEMPTS = 100000 };
@@ -16,7 +19,9 @@ static void describe(form f, clarion_dtype dtype, const shape *s, host_array *ar
         array->dtype = CLARION_BOOL;
     if (f == INDEX)
         array->dtype = CLARION_I64;
-    if (f != FULL && f != MASK) {
+    if (f == ROWS) {
+        array->shape.rank--;
+    } else if (f != FULL && f != MASK) {
         size_t axis = f == SECOND_AXIS && s->rank > 1 ? 1 : s->rank - 1;
         array->shape = (shape){1, {s->sizes[f == INDEX ? 0 : axis]}};
     }
@@ -47,11 +52,11 @@ static clarion_status try_forms(workload *w, const form *forms, clarion_dtype dt
     return status;
 }
 
-/* Count up, with the last input as the lowest digit. False after the last combination. */
-static bool next_forms(form *forms, size_t count)
+/* Count up, in base `base`, with the last input as the lowest digit. False after the end. */
+static bool next_forms(form *forms, size_t count, form base)
 {
     while (count-- > 0) {
-        if (++forms[count] < FORM_COUNT)
+        if (++forms[count] < base)
             return true;
         forms[count] = FULL;
     }
@@ -66,15 +71,21 @@ static bool uses_form(const form *forms, size_t count, form wanted)
     return false;
 }
 
-/* If nothing suits, the message is the op's objection to the plainest choice. */
 static clarion_status find_forms(workload *w, clarion_dtype dtype, const shape *s, form *forms,
                                  clarion_message *error)
 {
+    size_t count = w->input_count;
     clarion_status status = checked(try_forms(w, forms, dtype, s), error);
-    for (int i = 0; status != CLARION_OK && i < MAX_ATTEMPTS && next_forms(forms, w->input_count);
-         i++)
-        if (uses_form(forms, w->input_count, FULL) && try_forms(w, forms, dtype, s) == CLARION_OK)
-            return CLARION_OK;
+    if (status == CLARION_OK || status == CLARION_ERR_VALUE || status == CLARION_ERR_AXIS)
+        return status;
+
+    for (form base = LAST_AXIS + 1; base <= FORM_COUNT; base++) {
+        memset(forms, 0, count * sizeof *forms);
+        for (int i = 0; i < MAX_ATTEMPTS && next_forms(forms, count, base); i++)
+            if (uses_form(forms, count, FULL) && try_forms(w, forms, dtype, s) == CLARION_OK)
+                return CLARION_OK;
+    }
+    message_prepend(error, "found no inputs that suit it; the first try gave: ");
     return status;
 }
 

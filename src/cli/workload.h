@@ -16,7 +16,7 @@ typedef struct workload {
 
 /*
  * Give `w`, whose call is set, the op's required inputs. Each has this shape and dtype where the
- * op allows that; others are vectors along the last or the second axis, masks or indices.
+ * op allows that; others are vectors along an axis, one value for each row, masks or indices.
  */
 clarion_status workload_make_inputs(clarion_device *device, clarion_op op, clarion_dtype dtype,
                                     const shape *s, workload *w, clarion_message *error);

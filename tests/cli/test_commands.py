@@ -133,6 +133,8 @@ class Bench(ProgramTest):
         self.assertIn("lacks f32", rows["bitwise_and"])
 
     def test_attributes_and_flags(self):
+        text = self.text("bench", "*bn_*", "rms_norm_backward", "--shape", "2,3,4,5")
+        self.assertNotIn("skipped", text)
         self.assertRegex(self.text("bench", "cast", "dtype=f16", "--shape=8"), r"cast +\d")
         self.call("bench", "softmax", "axis=3", "--shape=8", status=1)
         self.refused(2, "attribute 'axis'", "bench", "relu", "axis=0")

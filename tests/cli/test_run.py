@@ -40,6 +40,19 @@ class Run(ProgramTest):
             with self.subTest(words=words):
                 self.assert_same(self.result("run", *words), want)
 
+    def test_optional_inputs_and_several_outputs(self):
+        words = ("run", "layer_norm", "[[1, 5]]", "none", "[10, 20]", "eps=0")
+        self.call(*words, "-o", "y.npy", "-o", "mean.npy", "-o", "variance.npy")
+        self.assert_same(self.load("y.npy"), np.array([[9, 21]], "f4"))
+        self.assert_same(self.load("mean.npy"), np.array([3], "f4"))
+        self.assert_same(self.load("variance.npy"), np.array([4], "f4"))
+
+    def test_an_output_that_the_attributes_rule_out(self):
+        words = ("run", "batch_norm", "[[3]]", "[1]", "[4]", "is_test=true", "eps=0")
+        self.assertEqual(self.text(*words).count(": f32 "), 3)
+        outputs = [word for name in "abcd" for word in ("-o", name)]
+        self.refused(1, "nothing to save in 'd'", *words, *outputs)
+
     def test_dtype_converts_float_files_only(self):
         floats, ints = self.save("f.npy", np.array([0.1])), self.save("i.npy", np.array([3], "i2"))
         flag = ("--dtype", "f16")
