@@ -1,1 +1,1 @@
-#define LINALG_FAMILIES(X)
+#define LINALG_FAMILIES(X) X(matmul_family) X(conv_family) X(pool_family)

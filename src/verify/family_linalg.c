@@ -1,4 +1,272 @@
 /* Matrix products, convolution and pooling. */
+#include <string.h>
+
 #include "verify/family.h"
 
-const verify_family *const linalg_families[] = {NULL};
+/* Each has a slope of at most ACTIVATION_SLOPE, and an error of a few epsilon of 1 + |x|. */
+static const char *const activations[] = {
+    "relu", "gelu", "clamp(min=-1, max=0.75)", "leaky_relu(0.25)", "gelu(approximate=true)", "tanh",
+};
+#define ACTIVATION_SLOPE 1.2
+
+static bool is_half(const verify_plan *plan)
+{
+    return dtype_in(plan->dtype, DTYPES_HALF);
+}
+
+static host_tensor *add_operand(verify_case *c, clarion_dtype dtype, const shape *s)
+{
+    host_tensor *t = case_add_input(c, dtype, s);
+    if (dtype_in(dtype, DTYPES_INT))
+        fill_anything(c, t);
+    else
+        fill_uniform(c, t, -1, 1);
+    return t;
+}
+
+/* One activation for each plan, so that its draws share their programs. */
+static void add_epilogue(verify_case *c, int64_t channels)
+{
+    add_operand(c, c->plan.dtype, &(shape){1, {channels}});
+    size_t choice = (c->plan.variant + c->plan.dtype + 3 * c->plan.layout) % COUNT_OF(activations);
+    if (dtype_in(c->plan.dtype, DTYPES_FLOAT))
+        case_set_text(c, "activation", activations[choice]);
+}
+
+static void widen(verify_case *c, const host_tensor *outputs)
+{
+    if (*case_get_text(c, "out_dtype"))
+        case_set_text(c, "out_dtype", "f64");
+    widen_floats(c, outputs);
+}
+
+/* n epsilon times the sum of the n terms' magnitudes, carried through the activation. */
+static void bound_products(const bound_query *query, int64_t terms, verify_bound *bounds)
+{
+    if (dtype_in(query->dtype, DTYPES_INT))
+        return;
+    verify_case *c = query->c;
+    verify_case plain = *c;
+    const char *activation = case_get_text(c, "activation");
+    bool is_activated = *activation && strcmp(activation, "none") != 0;
+    if (is_activated)
+        case_set_text(c, "activation", "none");
+    host_tensor sums = result_on_magnitudes(query);
+    memcpy(c->attributes, plain.attributes, sizeof plain.attributes);
+
+    /* A complex product is two real ones in each part. */
+    double count = (double)(terms + 1) * (dtype_in(query->dtype, DTYPES_COMPLEX) ? 2 : 1);
+    for (int64_t i = 0; i < sums.count; i++) {
+        double sum = host_real(&sums, i);
+        double error = is_activated ? ACTIVATION_SLOPE * count * sum + 4 * (1 + sum) : count * sum;
+        bounds[i] = (verify_bound){.absolute = error * epsilon_of(query->dtype), .any_zero = true};
+    }
+}
+
+/* matmul and linear. The last two variants are for f16 and bf16 alone. */
+enum { MATRICES, WITH_VECTOR, BATCHES, WITH_F32, TO_F32, PRODUCT_VARIANTS };
+
+static bool covers_product(const clarion_op_info *op)
+{
+    return op->id == CLARION_OP_MATMUL || op->id == CLARION_OP_LINEAR;
+}
+
+static verify_depth product_depth(const verify_plan *plan, unsigned pass)
+{
+    if (plan->variant >= WITH_F32 && !is_half(plan))
+        return VERIFY_NEVER;
+    verify_depth standard = standard_depth(plan, pass);
+    bool is_common = plan->variant == WITH_VECTOR && plan->layout == LAYOUT_DENSE;
+    return is_common && standard == VERIFY_WIDE ? VERIFY_QUICK : standard;
+}
+
+static shape stack_of(shape batch, int64_t rows, int64_t columns)
+{
+    batch.sizes[batch.rank++] = rows;
+    batch.sizes[batch.rank++] = columns;
+    return batch;
+}
+
+static void draw_product(verify_case *c)
+{
+    enum { MOST_SIDE = 70, MOST_DEPTH = 70, MOST_IN_BATCH = 20, MOST_VECTOR = 300 };
+    unsigned variant = c->plan.variant;
+    bool is_linear = c->plan.op->id == CLARION_OP_LINEAR;
+    int64_t side = variant == BATCHES ? MOST_IN_BATCH : MOST_SIDE;
+    int64_t m = 1 + draw_size(c, side);
+    int64_t n = 1 + draw_size(c, side);
+    int64_t k = 1 + draw_size(c, variant == WITH_VECTOR ? MOST_VECTOR : MOST_DEPTH);
+    shape batch = {0};
+    if (variant == BATCHES) {
+        batch = draw_shape(c, 0, MAX_RANK - 2, 12);
+        m--, n--, k -= 2 * (k == 2);
+    }
+
+    shape a = stack_of(draw_broadcast_shape(c, &batch), m, k);
+    shape b = is_linear ? (shape){2, {n, k}} : stack_of(draw_broadcast_shape(c, &batch), k, n);
+    if (variant == WITH_VECTOR && (is_linear || c->draw % 3 != 0))
+        a = (shape){1, {k}};
+    if (variant == WITH_VECTOR && !is_linear && c->draw % 3 != 1)
+        b = (shape){1, {k}};
+
+    sprinkle_non_finite(c, add_operand(c, variant == WITH_F32 ? CLARION_F32 : c->plan.dtype, &a));
+    add_operand(c, variant == TO_F32 && is_linear ? CLARION_F32 : c->plan.dtype, &b);
+    if (is_linear && variant != BATCHES)
+        add_epilogue(c, n);
+    if (!is_linear && variant == TO_F32)
+        case_set_text(c, "out_dtype", "f32");
+}
+
+static void bound_product(const bound_query *query, verify_bound *bounds)
+{
+    const shape *a = &query->c->inputs[0].shape;
+    bound_products(query, a->sizes[a->rank - 1], bounds);
+}
+
+static const verify_family product_family = {
+    .covers = covers_product,
+    .variant_count = PRODUCT_VARIANTS,
+    .depth = product_depth,
+    .draw = draw_product,
+    .widen = widen,
+    .bound = bound_product,
+};
+
+/* Images. Odd variants have their channels last. */
+
+static bool has_channels_last(const verify_case *c)
+{
+    return c->plan.variant % 2 == 1;
+}
+
+static void add_images(verify_case *c, clarion_dtype dtype, int64_t channels, const int64_t *sizes)
+{
+    int64_t count = draw_size(c, 3);
+    shape s = has_channels_last(c) ? (shape){4, {count, sizes[0], sizes[1], channels}}
+                                   : (shape){4, {count, channels, sizes[0], sizes[1]}};
+    case_set_text(c, "layout", has_channels_last(c) ? "NHWC" : "NCHW");
+    sprinkle_non_finite(c, add_operand(c, dtype, &s));
+}
+
+typedef struct drawn_window {
+    int64_t kernel[2], stride[2], dilation[2], padding[4];
+    int64_t image[2]; /* Large enough for it. */
+} drawn_window;
+
+static drawn_window draw_window(verify_case *c, int64_t most_taps, int64_t most_dilation)
+{
+    drawn_window w;
+    for (size_t i = 0; i < 2; i++) {
+        w.kernel[i] = random_between(&c->random, 1, most_taps);
+        w.stride[i] = random_between(&c->random, 1, most_taps > 1 ? 3 : 1);
+        w.dilation[i] = random_between(&c->random, 1, most_dilation);
+        int64_t span = (w.kernel[i] - 1) * w.dilation[i] + 1;
+        /* A dilated window may lie wholly in the padding. */
+        int64_t most_padding = most_dilation > 1 ? span : span - 1;
+        w.padding[i] = random_between(&c->random, 0, most_padding);
+        w.padding[2 + i] = random_between(&c->random, 0, most_padding);
+        w.image[i] = max_i64(span - w.padding[i] - w.padding[2 + i], 1 + draw_size(c, i ? 40 : 6));
+    }
+    case_set_list(c, "stride", w.stride, 2);
+    case_set_list(c, "padding", w.padding, 4);
+    return w;
+}
+
+static verify_depth image_depth(const verify_plan *plan, unsigned pass, unsigned quick_variants)
+{
+    verify_depth standard = standard_depth(plan, pass);
+    bool is_common = plan->variant < quick_variants && plan->layout == LAYOUT_DENSE &&
+                     plan->dtype == quick_dtype(plan->op, plan->op->dtypes, pass);
+    return is_common ? VERIFY_QUICK : standard;
+}
+
+/* conv2d has each of these in both layouts. The last is for f16 and bf16 alone. */
+enum { GENERAL, DEPTHWISE, POINTWISE, HALF_WEIGHT, CONV_FORMS };
+
+static bool covers_conv(const clarion_op_info *op)
+{
+    return op->id == CLARION_OP_CONV2D;
+}
+
+static verify_depth conv_depth(const verify_plan *plan, unsigned pass)
+{
+    if (plan->variant / 2 == HALF_WEIGHT && !is_half(plan))
+        return VERIFY_NEVER;
+    return image_depth(plan, pass, 2 * POINTWISE);
+}
+
+static void draw_conv(verify_case *c)
+{
+    unsigned form = c->plan.variant / 2;
+    int64_t groups = form == DEPTHWISE ? 1 + draw_size(c, 35) : draw_size(c, 2);
+    int64_t inputs = form == DEPTHWISE ? 1 : 1 + draw_size(c, form == POINTWISE ? 20 : 5);
+    int64_t outputs = form == DEPTHWISE ? groups : groups * (1 + draw_size(c, 18));
+    drawn_window w = form == POINTWISE ? draw_window(c, 1, 1) : draw_window(c, 4, 2);
+    case_set_list(c, "dilation", w.dilation, 2);
+    case_set_int(c, "groups", groups);
+
+    add_images(c, form == HALF_WEIGHT ? CLARION_F32 : c->plan.dtype, groups * inputs, w.image);
+    add_operand(c, c->plan.dtype, &(shape){4, {outputs, inputs, w.kernel[0], w.kernel[1]}});
+    if (form != POINTWISE)
+        add_epilogue(c, outputs);
+}
+
+static void bound_conv(const bound_query *query, verify_bound *bounds)
+{
+    const host_tensor *weight = &query->c->inputs[1];
+    bound_products(query, weight->count / weight->shape.sizes[0], bounds);
+}
+
+static const verify_family conv_family = {
+    .covers = covers_conv,
+    .variant_count = 2 * CONV_FORMS,
+    .depth = conv_depth,
+    .draw = draw_conv,
+    .widen = widen,
+    .bound = bound_conv,
+};
+
+enum { MOST_POOL_TAPS = 5 };
+
+static bool covers_pool(const clarion_op_info *op)
+{
+    return op->id == CLARION_OP_MAX_POOL2D || op->id == CLARION_OP_AVG_POOL2D;
+}
+
+static verify_depth pool_depth(const verify_plan *plan, unsigned pass)
+{
+    return image_depth(plan, pass, 2);
+}
+
+static void draw_pool(verify_case *c)
+{
+    drawn_window w = draw_window(c, MOST_POOL_TAPS, 1);
+    case_set_list(c, "kernel", w.kernel, 2);
+    case_set_bool(c, "ceil_mode", random_one_in(&c->random, 2));
+    add_images(c, c->plan.dtype, 1 + draw_size(c, 35), w.image);
+    if (c->plan.op->id == CLARION_OP_AVG_POOL2D)
+        case_set_bool(c, "count_include_pad", random_one_in(&c->random, 2));
+    else if (random_one_in(&c->random, 2))
+        fill_anything(c, &c->inputs[0]);
+}
+
+static void bound_pool(const bound_query *query, verify_bound *bounds)
+{
+    if (query->c->plan.op->id == CLARION_OP_MAX_POOL2D)
+        return;
+    host_tensor means = result_on_magnitudes(query);
+    for (int64_t i = 0; i < means.count; i++)
+        bounds[i] = bound_of_sum(query->dtype, (int64_t)MOST_POOL_TAPS * MOST_POOL_TAPS,
+                                 host_real(&means, i));
+}
+
+static const verify_family pool_family = {
+    .covers = covers_pool,
+    .variant_count = 2,
+    .depth = pool_depth,
+    .draw = draw_pool,
+    .widen = widen_floats,
+    .bound = bound_pool,
+};
+
+const verify_family *const linalg_families[] = {&product_family, &conv_family, &pool_family, NULL};

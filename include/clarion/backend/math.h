@@ -1,8 +1,9 @@
-/* The math table: data movement, expressions and reductions. */
+/* The math table: data movement, expressions, reductions, products and pooling. */
 #ifndef CLARION_BACKEND_MATH_H
 #define CLARION_BACKEND_MATH_H
 
 #include <clarion/backend/expression.h>
+#include <clarion/backend/linalg.h>
 #include <clarion/backend/tensor.h>
 
 CLARION_BEGIN_DECLS
@@ -45,6 +46,14 @@ typedef struct clarion_math_table {
                              clarion_message *error);
     clarion_status (*dropout)(clarion_queue *queue, const clarion_dropout_args *args,
                               clarion_message *error);
+    clarion_status (*matmul)(clarion_queue *queue, const clarion_matmul_args *args,
+                             clarion_message *error);
+    clarion_status (*conv2d)(clarion_queue *queue, const clarion_conv2d_args *args,
+                             clarion_message *error);
+    clarion_status (*pool2d)(clarion_queue *queue, const clarion_pool2d_args *args,
+                             clarion_message *error);
+    /** The panel that matmul and conv2d prefer for a weight. With 0 or no slot it is row-major. */
+    int64_t (*choose_panel)(const clarion_queue *queue, const clarion_packing_args *args);
 } clarion_math_table;
 
 CLARION_END_DECLS

@@ -1,0 +1,221 @@
+/* Matrix products, convolution and pooling, one output at a time. */
+#include "reference/linalg.h"
+
+#include <math.h>
+
+#include "core/layer.h"
+#include "reference/operators.h"
+
+/* A sum of products. Only the parts of its dtype's kind are used. */
+typedef struct dot {
+    uint64_t bits;
+    exact_sum real, imag;
+} dot;
+
+static void add_product(dot *sum, clarion_scalar a, clarion_scalar b)
+{
+    sum->bits += (uint64_t)a.integer * (uint64_t)b.integer;
+    exact_sum_add(&sum->real, (wide)a.real * b.real);
+    if (a.kind == CLARION_SCALAR_COMPLEX) {
+        exact_sum_add(&sum->real, -(wide)a.imag * b.imag);
+        exact_sum_add(&sum->imag, (wide)a.real * b.imag);
+        exact_sum_add(&sum->imag, (wide)a.imag * b.real);
+    }
+}
+
+static void add_term(dot *sum, clarion_scalar term)
+{
+    sum->bits += (uint64_t)term.integer;
+    exact_sum_add(&sum->real, term.real);
+    exact_sum_add(&sum->imag, term.imag);
+}
+
+static clarion_scalar activate(const clarion_activation *activation, clarion_scalar x)
+{
+    static operator_fn *const operators[] = {
+#define CLARION_ELEMENTWISE(id, symbol, name, ...) operator_##name,
+#include <clarion/elementwise.def>
+    };
+    const elementwise_row *row = elementwise_find(activation->op);
+    operands in = {{x}, CLARION_F64, .flag = activation->flag};
+    for (size_t i = 0; i < row->number_count; i++)
+        in.at[1 + i] = clarion_scalar_float(activation->attributes[i]);
+    return operators[row->position](&in);
+}
+
+static void store_dot(const clarion_view *output, int64_t at, const dot *sum,
+                      const clarion_activation *activation)
+{
+    clarion_scalar total = {dtype_kind(output->dtype), 0, (int64_t)sum->bits,
+                            (double)exact_sum_total(&sum->real),
+                            (double)exact_sum_total(&sum->imag)};
+    element_store(output, at, activation ? activate(activation, total) : total);
+}
+
+/* How far a weight's channel is from its first. */
+static int64_t channel_place(int64_t channel, int64_t stride, int64_t panel, int64_t depth)
+{
+    return panel ? channel / panel * panel * depth + channel % panel : channel * stride;
+}
+
+/* Nothing is gained here, but an odd panel puts libclarion's packing to the test. */
+int64_t reference_choose_panel(const clarion_queue *queue, const clarion_packing_args *args)
+{
+    (void)queue, (void)args;
+    return 3;
+}
+
+enum { OUTPUT, LEFT, RIGHT, BIAS };
+
+static void multiply_at(const clarion_matmul_args *args, const walk *batch, int64_t i, int64_t j)
+{
+    size_t row = args->output->rank - 2;
+    const int64_t *a = &args->a->strides[row];
+    const int64_t *b = &args->b->strides[row];
+    const int64_t *out = &args->output->strides[row];
+    int64_t depth = args->b->shape[row];
+    int64_t left = batch->at[LEFT] + i * a[0];
+    int64_t right = batch->at[RIGHT] + channel_place(j, b[1], args->panel, depth);
+
+    dot sum = {0};
+    for (int64_t k = 0; k < depth; k++)
+        add_product(&sum, element_load(args->a, left + k * a[1]),
+                    element_load(args->b, right + k * b[0]));
+    if (args->bias) {
+        const int64_t *bias = &args->bias->strides[row];
+        add_term(&sum, element_load(args->bias, batch->at[BIAS] + i * bias[0] + j * bias[1]));
+    }
+    store_dot(args->output, batch->at[OUTPUT] + i * out[0] + j * out[1], &sum, args->activation);
+}
+
+clarion_status reference_matmul(clarion_queue *queue, const clarion_matmul_args *args,
+                                clarion_message *error)
+{
+    (void)queue, (void)error;
+    DECLINE_UNKNOWN(args);
+    if (!activation_is_known(args->activation))
+        return CLARION_DECLINED;
+
+    const clarion_view *views[] = {args->output, args->a, args->b, args->bias};
+    size_t row = args->output->rank - 2;
+    walk batch;
+    walk_plan(&batch, views, args->bias ? 4 : 3, ((uint64_t)1 << row) - 1);
+    WALK (&batch, NULL)
+        for (int64_t i = 0; i < args->output->shape[row]; i++)
+            for (int64_t j = 0; j < args->output->shape[row + 1]; j++)
+                multiply_at(args, &batch, i, j);
+    return CLARION_OK;
+}
+
+typedef struct pixel {
+    int64_t at[IMAGE_RANK];
+} pixel;
+
+static pixel pixel_at(const clarion_view *image, int64_t position)
+{
+    pixel p;
+    for (size_t axis = IMAGE_RANK; axis-- > 0; position /= image->shape[axis])
+        p.at[axis] = position % image->shape[axis];
+    return p;
+}
+
+static int64_t place_of(const clarion_view *image, pixel p)
+{
+    int64_t place = image->offset;
+    for (size_t axis = 0; axis < IMAGE_RANK; axis++)
+        place += p.at[axis] * image->strides[axis];
+    return place;
+}
+
+/* The input pixel under a tap, counted row by row, of the window of `p`. */
+static pixel under_tap(const clarion_window *w, pixel p, int64_t tap)
+{
+    int64_t taps[] = {tap / w->kernel[1], tap % w->kernel[1]};
+    for (size_t i = 0; i < 2; i++)
+        p.at[IMAGE_Y + i] =
+            p.at[IMAGE_Y + i] * w->stride[i] + taps[i] * w->dilation[i] - w->before[i];
+    return p;
+}
+
+static bool is_inside(const clarion_view *image, pixel p)
+{
+    return p.at[IMAGE_Y] >= 0 && p.at[IMAGE_Y] < image->shape[IMAGE_Y] && p.at[IMAGE_X] >= 0 &&
+           p.at[IMAGE_X] < image->shape[IMAGE_X];
+}
+
+static void convolve_at(const clarion_conv2d_args *args, pixel out)
+{
+    const clarion_view *weight = args->weight;
+    int64_t channel = out.at[IMAGE_CHANNEL];
+    int64_t inputs = weight->shape[WEIGHT_IN];
+    int64_t columns = weight->shape[WEIGHT_X];
+    int64_t taps = weight->shape[WEIGHT_Y] * columns;
+    int64_t group = channel / (weight->shape[WEIGHT_OUT] / args->groups);
+    int64_t filter =
+        channel_place(channel, weight->strides[WEIGHT_OUT], args->panel, inputs * taps);
+
+    dot sum = {0};
+    for (int64_t tap = 0; tap < taps; tap++) {
+        pixel in = under_tap(args->window, out, tap);
+        for (int64_t k = 0; k < inputs; k++) {
+            in.at[IMAGE_CHANNEL] = group * inputs + k;
+            clarion_scalar x = is_inside(args->input, in)
+                                   ? element_load(args->input, place_of(args->input, in))
+                                   : clarion_scalar_float(0);
+            pixel within = {{0, k, tap / columns, tap % columns}};
+            add_product(&sum, x, element_load(weight, filter + place_of(weight, within)));
+        }
+    }
+    const clarion_view *bias = args->bias;
+    if (bias)
+        add_term(&sum, element_load(bias, bias->offset + channel * bias->strides[0]));
+    store_dot(args->output, place_of(args->output, out), &sum, args->activation);
+}
+
+clarion_status reference_conv2d(clarion_queue *queue, const clarion_conv2d_args *args,
+                                clarion_message *error)
+{
+    (void)queue, (void)error;
+    DECLINE_UNKNOWN(args);
+    if (!activation_is_known(args->activation))
+        return CLARION_DECLINED;
+    for (int64_t i = 0, count = view_count(args->output); i < count; i++)
+        convolve_at(args, pixel_at(args->output, i));
+    return CLARION_OK;
+}
+
+static void pool_at(const clarion_pool2d_args *args, pixel out)
+{
+    const clarion_window *w = args->window;
+    const int64_t *sizes = args->input->shape;
+    clarion_scalar greatest = clarion_scalar_float(-INFINITY);
+    exact_sum sum = {0};
+    int64_t count = 0;
+    for (int64_t tap = 0; tap < w->kernel[0] * w->kernel[1]; tap++) {
+        pixel in = under_tap(w, out, tap);
+        if (is_inside(args->input, in)) {
+            clarion_scalar x = element_load(args->input, place_of(args->input, in));
+            greatest = greater_of(greatest, x);
+            exact_sum_add(&sum, x.real);
+            count++;
+        } else if (args->counts_padding) {
+            count += in.at[IMAGE_Y] < sizes[IMAGE_Y] + w->after[0] &&
+                     in.at[IMAGE_X] < sizes[IMAGE_X] + w->after[1];
+        }
+    }
+    wide mean = exact_sum_total(&sum) / count;
+    element_store_real(args->output, place_of(args->output, out),
+                       args->op == CLARION_OP_MAX_POOL2D ? greatest.real : mean);
+}
+
+clarion_status reference_pool2d(clarion_queue *queue, const clarion_pool2d_args *args,
+                                clarion_message *error)
+{
+    (void)queue, (void)error;
+    DECLINE_UNKNOWN(args);
+    if (args->op != CLARION_OP_MAX_POOL2D && args->op != CLARION_OP_AVG_POOL2D)
+        return CLARION_DECLINED;
+    for (int64_t i = 0, count = view_count(args->output); i < count; i++)
+        pool_at(args, pixel_at(args->output, i));
+    return CLARION_OK;
+}
