@@ -24,12 +24,14 @@ INLINE real_t FN(reduced_asin)(real_t a)
     return FN(mul_add)(POLYNOMIAL(square, FN(asin_terms)) * square, s, s);
 }
 
+/* Worst in f32: 2.35 ULP at 0x1.002018p-1. */
 INLINE real_t FN(op_asin)(real_t x)
 {
     real_t a = FN(magnitude)(x), angle = FN(reduced_asin)(a);
     return FN(with_sign_of)(a > REAL(0.5) ? FN(mul_add)(angle, REAL(-2.0), HALF_PI) : angle, x);
 }
 
+/* Worst in f32: 1.26 ULP at -0x1.003818p-1. */
 INLINE real_t FN(op_acos)(real_t x)
 {
     real_t a = FN(magnitude)(x), angle = FN(with_sign_of)(FN(reduced_asin)(a), x);
@@ -37,6 +39,7 @@ INLINE real_t FN(op_acos)(real_t x)
     return a > REAL(0.5) ? outer : HALF_PI - angle;
 }
 
+/* Worst in f32: 0.52 of the bound at 0x1.bb5a72p-1. */
 INLINE real_t FN(op_asin_backward)(real_t x, real_t dy)
 {
     return FN(quotient)(dy, FN(accurate_sqrt)((1 - x) * (1 + x)));

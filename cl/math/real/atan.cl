@@ -19,6 +19,7 @@ INLINE real_t FN(quadrant_angle)(real_t t, mask_t steep)
     return steep ? HALF_PI - angle : angle;
 }
 
+/* Worst in f32: 2.04 ULP at 0x1.053956p+0. */
 INLINE real_t FN(op_atan)(real_t x)
 {
     real_t a = FN(magnitude)(x);
@@ -26,6 +27,7 @@ INLINE real_t FN(op_atan)(real_t x)
     return FN(with_sign_of)(FN(quadrant_angle)(t, a > 1), x);
 }
 
+/* Worst with one operand 1.875: 2.01 ULP at x = 0x1.d48102p+0. */
 INLINE real_t FN(op_atan2)(real_t y, real_t x)
 {
     real_t rise = FN(magnitude)(y), run = FN(magnitude)(x);

@@ -9,7 +9,10 @@ static __constant float erf_terms[] = {-0x1.06ebaep-3f, -0x1.45f29p-1f,  -0x1.a5
                                        0x1.3cc3e8p-6f,  -0x1.dd60cp-13f, -0x1.4309ccp-10f,
                                        0x1.86e55ap-12f, -0x1.4a7b34p-15f};
 
-/* erf(a) = -expm1(log(erfc(a))): one formula, accurate near 0 too. From 4 on it rounds to 1. */
+/*
+ * erf(a) = -expm1(log(erfc(a))): one formula, accurate near 0 too. From 4 on it rounds to 1.
+ * Worst in f32: 2.47 ULP at -0x1.c5c40ap-3.
+ */
 INLINE real_t FN(op_erf)(real_t x)
 {
     real_t a = FN(at_most)(FN(magnitude)(x), REAL(4.0));
@@ -22,7 +25,10 @@ static __constant float erfc_terms[] = {-0x1.41babap+0f, 0x1.f20ab2p-2f,  0x1.b4
                                         -0x1.c16f5cp-4f, -0x1.b8e8c8p-5f, -0x1.6aaa34p-4f,
                                         0x1.e2ffaap-4f,  -0x1.f00feap-7f, -0x1.7990bep-7f};
 
-/* The rounding error of a^2 is put back, since the exponential would magnify it. */
+/*
+ * The rounding error of a^2 is put back, since the exponential would magnify it.
+ * Worst in f32: 5.86 ULP at 0x1.18c8f4p+3.
+ */
 INLINE real_t FN(op_erfc)(real_t x)
 {
     real_t a = FN(at_most)(FN(magnitude)(x), REAL(10.5)), square = a * a;

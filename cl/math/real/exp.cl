@@ -76,6 +76,7 @@ INLINE real_t FN(exp_plus)(real_t x, real_t addend)
     return FN(mul_add)(FN(exp_series)(r, 1), FN(from_exponent)(exponent), addend);
 }
 
+/* Worst in f32: 0.91 ULP at 0x1.da69dp+5. */
 INLINE real_t FN(op_exp)(real_t x)
 {
     mask_t extreme = FN(magnitude)(x) > 87;
@@ -121,6 +122,7 @@ INLINE real_t FN(expm1_bounded)(real_t x)
     return FN(mul_add)(FN(mul_add)(POLYNOMIAL(r, exp_terms) * r, r, r), power, power - 1);
 }
 
+/* Worst in f32: 1.57 ULP at 0x1.8cca0ap-2. */
 INLINE real_t FN(op_expm1)(real_t x)
 {
     real_t result = FN(expm1_bounded)(FN(at_least)(x, REAL(-87.0)));

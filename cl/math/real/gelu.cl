@@ -63,6 +63,7 @@ INLINE real_t FN(gelu_cubic)(real_t x, lane_t weight)
     return x * FN(mul_add)(x * x, weight * REAL(0.07135481627260025), REAL(1.5957691216057308));
 }
 
+/* Worst in f32: 0.41 of the bound at 0x1.4a7926p-2; approximate, 0.47 at 0x1.232c48p+0. */
 INLINE real_t FN(op_gelu)(real_t x, bool approximate)
 {
     if (approximate)
@@ -74,6 +75,7 @@ INLINE real_t FN(op_gelu)(real_t x, bool approximate)
     return FN(less_tail)(ramp, FN(magnitude)(x));
 }
 
+/* Worst in f32: 0.49 of the bound at 0x1.89f716p-1; approximate, 0.51 at 0x1.19bf5cp+1. */
 INLINE real_t FN(op_gelu_backward)(real_t x, real_t dy, bool approximate)
 {
     real_t a = FN(at_most)(FN(magnitude)(x), SATURATED);

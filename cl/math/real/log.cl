@@ -35,6 +35,7 @@ INLINE real_t FN(log_of_normal)(real_t x, mask_t shift)
     return FN(log_combine)(AS_REAL(AS_BITS(x) - exponent) - 1, exponent, shift);
 }
 
+/* Worst in f32: 1.16 ULP at 0x1.91ce8ep-1. */
 INLINE real_t FN(op_log)(real_t x)
 {
     if (!ANY_LANE(FN(outside)(x, (real_t)FLT_MIN, REAL_INFINITY)))
@@ -57,6 +58,7 @@ INLINE real_t FN(log1p_doubled)(real_t x, mask_t doubled)
     return x < REAL_INFINITY ? FN(log_combine)(r, exponent, -doubled) : x;
 }
 
+/* Worst in f32: 1.74 ULP at 0x1.a83e0ep-2. */
 INLINE real_t FN(op_log1p)(real_t x)
 {
     real_t result = x == -1 ? -REAL_INFINITY : FN(log1p_doubled)(x, 0);

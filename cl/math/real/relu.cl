@@ -33,12 +33,16 @@ INLINE real_t FN(op_leaky_relu_backward)(real_t x, real_t dy, real_t slope)
     return x > 0 ? dy : slope * dy;
 }
 
+/* Worst in f32: 0.20 of the bound at 0x1.400006p+0. */
 INLINE real_t FN(op_hard_sigmoid)(real_t x, real_t alpha, real_t beta)
 {
     return FN(between)(FN(sloped)(x, alpha) + beta, REAL(0.0), REAL(1.0));
 }
 
-/* 6 times the rounded sixth rounds to 1, so large values pass through unchanged. */
+/*
+ * 6 times the rounded sixth rounds to 1, so large values pass through unchanged.
+ * Worst in f32: 0.58 of the bound at 0x1.5f007cp+0.
+ */
 INLINE real_t FN(op_hard_swish)(real_t x)
 {
     real_t t = FN(at_least)(x, REAL(-3.0));

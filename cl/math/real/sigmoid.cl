@@ -18,7 +18,7 @@ INLINE real_t FN(decay)(real_t x)
 
 #if LANE_BITS == 32
 
-/* 1 / (1 + e^-x), which far below 0 is e^x. */
+/* 1 / (1 + e^-x), which far below 0 is e^x. Worst in f32: 2.48 ULP at -0x1.0a2bd8p+4. */
 INLINE real_t FN(op_sigmoid)(real_t x)
 {
     mask_t extreme = FN(magnitude)(x) > 87;
@@ -50,6 +50,7 @@ INLINE real_t FN(gated)(real_t x, real_t v)
 
 #endif
 
+/* Worst in f32: 0.43 of the bound at 0x1.428026p+0. */
 INLINE real_t FN(op_silu)(real_t x)
 {
     real_t t = FN(at_least)(x, GATE_CLOSED);
@@ -65,11 +66,13 @@ INLINE real_t FN(gated_slope)(real_t v, real_t w)
     return v < 0 ? left : 1 - left;
 }
 
+/* Worst in f32: 0.45 of the bound at 0x1.80c252p-2. */
 INLINE real_t FN(op_silu_backward)(real_t x, real_t dy)
 {
     return dy * FN(gated_slope)(x, FN(at_most)(FN(magnitude)(x), SATURATED));
 }
 
+/* Worst in f32: 0.47 of the bound at -0x1.d86d02p+2. */
 INLINE real_t FN(op_log_sigmoid_backward)(real_t x, real_t dy)
 {
     return dy * FN(op_sigmoid)(-x);
