@@ -8,7 +8,7 @@
 #include "core/options.h"
 
 const char *const queue_option_names[] = {
-    "schedule", "math", "pool_limit", "cache_dir", "cache_limit", NULL,
+    "schedule", "math", "gemm", "pool_limit", "cache_dir", "cache_limit", NULL,
 };
 
 static void CL_CALLBACK log_driver_notice(const char *text, const void *detail, size_t size,
@@ -47,6 +47,7 @@ clarion_status context_create(const clarion_host *host, size_t index, clarion_co
 
 void context_destroy(clarion_context *context)
 {
+    clblast_forget(context);
     pool_destroy(&context->pool);
     kernel_table_destroy(&context->kernels);
     clReleaseContext(context->cl);
@@ -130,6 +131,7 @@ static clarion_status set_up(clarion_queue *queue, const char *const *options,
     if (!queue->cl)
         return cl_fail(error, code, "creating a queue");
     TRY(choose_schedule(queue, options, error));
+    TRY(gemm_choose(queue, options, error));
     TRY(choose_pool_limit(queue, options, error));
     TRY(choose_cache(queue, options, error));
     return math_mode_choose(queue, options, error);

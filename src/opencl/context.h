@@ -7,6 +7,7 @@
 #include "opencl/disk_cache.h"
 #include "opencl/faults.h"
 #include "opencl/kernel.h"
+#include "opencl/linalg/gemm_option.h"
 #include "opencl/math_mode.h"
 #include "opencl/math_probe.h"
 
@@ -16,6 +17,7 @@ struct clarion_context {
     cl_context cl;
     kernel_table kernels;
     buffer_pool pool;
+    clblast_record clblast;
     bool is_probed; /* math_probe() guards this and the verdict. */
     math_verdict verdict;
 };
@@ -33,6 +35,7 @@ struct clarion_queue {
     /* Fixed once the queue is made. */
     schedule schedule;
     math_mode math;
+    gemm_choice gemm;
     uint64_t pool_limit;
     disk_cache cache;
     size_t setting_count;

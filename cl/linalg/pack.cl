@@ -1,0 +1,215 @@
+/*
+ * The cpu schedule's copies of a chunk of depth, in the type of the sums and in the order in which
+ * a tile reads them. A panel of b has TILE_VECTORS vectors for each step of depth. Lanes past the
+ * last column are zero, lest what lies there be a denormal and slow the tile down.
+ */
+#include "linalg/product.cl"
+
+/* A part of a product's depth. */
+typedef struct {
+    index_t first;
+    int count;
+} chunk;
+
+/* The columns of a panel. */
+typedef struct {
+    index_t first;
+    int count, vectors;
+} strip;
+
+#if B_FORM == ACROSS_DEPTH
+
+INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const product *p, index_t origin,
+                   strip columns, chunk depth)
+{
+    index_t stride = p->b.column_stride, pitch = p->b.row_stride;
+    index_t at = origin + columns.first * stride + depth.first * pitch;
+    int whole = stride == 1 ? columns.count / WIDTH : 0;
+    for (int k = 0; k < depth.count; k++, at += pitch, panel += TILE_VECTORS) {
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            if (v < whole)
+                panel[v] = LOAD_B(b + at + v * WIDTH, 1, WIDTH);
+        NO_UNROLL
+        for (int v = whole; v < columns.vectors; v++) {
+            int lanes = least(columns.count - v * WIDTH, WIDTH);
+            index_t from = at + v * WIDTH * stride;
+            bool may_overrun = stride == 1 && from + WIDTH - 1 <= p->b.last;
+            panel[v] = first_lanes(may_overrun ? LOAD_B(b + from, 1, WIDTH)
+                                               : LOAD_B_STRIDED(b + from, stride, lanes),
+                                   lanes);
+        }
+    }
+}
+
+#elif B_FORM == ALONG_DEPTH
+
+/* Each round moves one bit of the lane's number to the vector's. */
+INLINE void transpose(vector_t x[WIDTH])
+{
+    UNROLL
+    for (int round = 1; round < WIDTH; round *= 2) {
+        vector_t y[WIDTH];
+        UNROLL
+        for (int i = 0; i < WIDTH / 2; i++) {
+            y[i] = (vector_t)(x[2 * i].even, x[2 * i + 1].even);
+            y[i + WIDTH / 2] = (vector_t)(x[2 * i].odd, x[2 * i + 1].odd);
+        }
+        UNROLL
+        for (int i = 0; i < WIDTH; i++)
+            x[i] = y[i];
+    }
+}
+
+INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const product *p, index_t origin,
+                   strip columns, chunk depth)
+{
+    index_t stride = p->b.column_stride;
+    for (int v = 0; v < columns.vectors; v++) {
+        const __global B_t *from = b + origin + (columns.first + v * WIDTH) * stride + depth.first;
+        int lanes = least(columns.count - v * WIDTH, WIDTH), k = 0;
+        for (; k + WIDTH <= depth.count; k += WIDTH) {
+            vector_t square[WIDTH];
+            UNROLL
+            for (int i = 0; i < WIDTH; i++)
+                square[i] = i < lanes ? LOAD_B(from + i * stride + k, 1, WIDTH) : 0;
+            transpose(square);
+            UNROLL
+            for (int i = 0; i < WIDTH; i++)
+                panel[(k + i) * TILE_VECTORS + v] = square[i];
+        }
+        NO_UNROLL
+        for (; k < depth.count; k++)
+            panel[k * TILE_VECTORS + v] =
+                first_lanes(LOAD_B_STRIDED(from + k, stride, lanes), lanes);
+    }
+}
+
+#elif B_FORM == PATCHES
+
+/* The lanes of one vector whose pixels are in one row of the output. */
+typedef struct {
+    i32_vector lanes;
+    index_t y, x;  /* x is that of lane 0, which may be before the row. */
+    bool is_first; /* Of its vector. */
+} piece;
+
+/* One tap of `count` channels, which are `spacing` vectors apart in the panel. */
+INLINE void pack_tap(__local vector_t *to, index_t spacing, int count, const __global B_t *b,
+                     const product *p, index_t origin, const piece *part, int tap_y, int tap_x)
+{
+    const patches *w = &p->image;
+    int y = under_tap(w, 0, part->y, tap_y), x = under_tap(w, 1, part->x, tap_x);
+    i32_vector wanted = part->lanes & IS_WITHIN(x + LANE_NUMBERS * (int)w->stride[1], w->size[1]) &
+                        -(int)IS_WITHIN(y, w->size[0]);
+    index_t at = origin + y * w->pitch[0] + x * w->pitch[1], step = w->stride[1] * w->pitch[1];
+    NO_UNROLL
+    for (int i = 0; i < count; i++, at += w->channel_stride, to += spacing) {
+        vector_t values = can_load_all(at, at, step, p->b.last) ? load_all(b, at, step)
+                                                                : load_wanted(b, at, step, wanted);
+        *to = choose(wanted, values, part->is_first ? 0 : *to);
+    }
+}
+
+/* Tap by tap, since a tap's lanes and place are the same in every channel. */
+INLINE void pack_piece(__local vector_t *to, const __global B_t *b, const product *p,
+                       index_t origin, const piece *part, chunk depth)
+{
+    const patches *w = &p->image;
+    int taps = w->taps[0] * w->taps[1], tap = depth.first % taps;
+    int tap_y = tap / (int)w->taps[1], tap_x = tap % (int)w->taps[1];
+    int rounds = depth.count / taps, rest = depth.count % taps;
+    origin += depth.first / taps * w->channel_stride;
+    for (int k = 0; k < least(taps, depth.count); k++) {
+        pack_tap(to + k * TILE_VECTORS, taps * TILE_VECTORS, rounds + (k < rest), b, p, origin,
+                 part, tap_y, tap_x);
+        if (++tap_x < w->taps[1])
+            continue;
+        tap_x = 0;
+        if (++tap_y == w->taps[0]) {
+            tap_y = 0;
+            origin += w->channel_stride;
+        }
+    }
+}
+
+INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const product *p, index_t origin,
+                   strip columns, chunk depth)
+{
+    index_t width = p->image.output_width;
+    for (int done = 0; done < columns.count;) {
+        index_t y = (columns.first + done) / width, x = (columns.first + done) % width;
+        int low = done % WIDTH;
+        int high = least(low + least(width - x, columns.count - done), WIDTH);
+        piece part = {(LANE_NUMBERS >= low) & (LANE_NUMBERS < high), y, x - low, low == 0};
+        pack_piece(panel + done / WIDTH, b, p, origin, &part, depth);
+        done += high - low;
+    }
+}
+
+#endif
+
+#if STAGES_A
+
+INLINE void put(__local lane_t *to, vector_t x)
+{
+#ifdef __clang__
+    typedef vector_t __attribute__((aligned(sizeof(lane_t)))) unaligned;
+    *(__local unaligned *)to = x;
+#else
+    PASTE(vstore, WIDTH)(x, 0, to);
+#endif
+}
+
+/* It writes up to a vector too much. */
+INLINE void stage_run(__local lane_t *to, const __global A_t *a, const product *p, index_t at,
+                      index_t stride, int count)
+{
+    if (stride == 1 && at + count + WIDTH - 2 <= p->a.last) {
+        NO_UNROLL
+        for (int i = 0; i < count; i += WIDTH)
+            put(to + i, LOAD_A(a + at + i, 1, WIDTH));
+        return;
+    }
+    NO_UNROLL
+    for (int i = 0; i < count; i += WIDTH)
+        put(to + i, LOAD_A_STRIDED(a + at + i * stride, stride, least(count - i, WIDTH)));
+}
+
+INLINE void stage_row(__local lane_t *to, const __global A_t *a, const product *p, index_t origin,
+                      index_t row, chunk depth)
+{
+#if A_FORM == PATCHES
+    const patches *w = &p->image;
+    int channels = w->channels, line = channels * w->taps[1];
+    int out_y = row / w->output_width, out_x = row % w->output_width;
+    /* Where a line of taps is one stretch of memory, it is copied as one. */
+    bool is_joined = w->dilation[1] * w->pitch[1] == channels * w->channel_stride &&
+                     under_tap(w, 1, out_x, 0) >= 0 &&
+                     under_tap(w, 1, out_x, w->taps[1] - 1) < w->size[1];
+    int run = is_joined ? line : channels;
+    int tap_y = (int)depth.first / line, within = (int)depth.first % line;
+    int tap_x = within / run, skipped = within % run;
+    for (int done = 0; done < depth.count; skipped = 0) {
+        int count = least(run - skipped, depth.count - done);
+        int y = under_tap(w, 0, out_y, tap_y), x = under_tap(w, 1, out_x, tap_x);
+        if (IS_WITHIN(y, w->size[0]) && IS_WITHIN(x, w->size[1])) {
+            index_t at = origin + y * w->pitch[0] + x * w->pitch[1] + skipped * w->channel_stride;
+            stage_run(to + done, a, p, at, w->channel_stride, count);
+        } else {
+            for (int i = 0; i < count; i += WIDTH)
+                put(to + done + i, 0);
+        }
+        done += count;
+        if (is_joined || ++tap_x == w->taps[1]) {
+            tap_x = 0;
+            tap_y++;
+        }
+    }
+#else
+    stage_run(to, a, p, origin + row * p->a.row_stride + depth.first * p->a.column_stride,
+              p->a.column_stride, depth.count);
+#endif
+}
+
+#endif

@@ -1,0 +1,86 @@
+#include "opencl/linalg/clblast_call.h"
+
+#include <clblast_c.h>
+
+static clarion_status check_code(CLBlastStatusCode code, const char *routine,
+                                 clarion_message *error)
+{
+    if (code == CLBlastSuccess)
+        return CLARION_OK;
+    return FAIL(error, cl_is_out_of_memory(code) ? CLARION_ERR_MEMORY : CLARION_ERR_DEVICE,
+                "%s failed with status %d", routine, (int)code);
+}
+
+static CLBlastTranspose transposition(const blas_matrix *m)
+{
+    return m->is_transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
+}
+
+/* The arguments that every routine starts with, and those for a matrix. */
+#define OUTLINE(call)                                                                              \
+    CLBlastLayoutRowMajor, transposition(&(call)->a), transposition(&(call)->b), (call)->m,        \
+        (call)->n, (call)->k
+#define MATRIX(m) (m).memory, (m).offset, (m).leading
+
+/* Call the routine for the dtype, with `ARGUMENTS(one, zero)` in that dtype. */
+#define FOR_DTYPE(dtype, routine, ARGUMENTS)                                                       \
+    ((dtype) == CLARION_F32   ? CLBlastS##routine(ARGUMENTS(1, 0))                                 \
+     : (dtype) == CLARION_F64 ? CLBlastD##routine(ARGUMENTS(1, 0))                                 \
+     : (dtype) == CLARION_C64 ? CLBlastC##routine(ARGUMENTS(c64_one, c64_zero))                    \
+                              : CLBlastZ##routine(ARGUMENTS(c128_one, c128_zero)))
+
+static const cl_float2 c64_one = {{1, 0}}, c64_zero = {{0, 0}};
+static const cl_double2 c128_one = {{1, 0}}, c128_zero = {{0, 0}};
+
+static clarion_status find_scratch_bytes(clarion_queue *queue, const blas_call *call, size_t *bytes,
+                                         clarion_message *error)
+{
+#define SIZE_ARGUMENTS(one, zero)                                                                  \
+    OUTLINE(call), call->a.offset, call->a.leading, call->b.offset, call->b.leading,               \
+        call->c.offset, call->c.leading, &queue->cl, bytes
+    return check_code(FOR_DTYPE(call->dtype, GemmTempBufferSize, SIZE_ARGUMENTS),
+                      "GemmTempBufferSize", error);
+}
+
+clarion_status blas_is_padded(clarion_queue *queue, const blas_call *call, bool *is_padded,
+                              clarion_message *error)
+{
+    /* That kernel always needs a copy of a matrix with an offset, and the other never does. */
+    blas_call shifted = *call;
+    shifted.a.offset = 1;
+    size_t bytes = 0;
+    TRY(find_scratch_bytes(queue, &shifted, &bytes, error));
+    *is_padded = bytes > 0;
+    return CLARION_OK;
+}
+
+static clarion_status run_batch(clarion_queue *queue, const blas_call *call, clarion_message *error)
+{
+#define BATCH_ARGUMENTS(one, zero)                                                                 \
+    OUTLINE(call), one, MATRIX(call->a), (call->m * call->k), MATRIX(call->b),                     \
+        (call->k * call->n), zero, MATRIX(call->c), (call->m * call->n), call->batch, &queue->cl,  \
+        NULL
+    return check_code(FOR_DTYPE(call->dtype, gemmStridedBatched, BATCH_ARGUMENTS),
+                      "GemmStridedBatched", error);
+}
+
+/* The padded copies come from our pool, where they are counted and reused. */
+static clarion_status run_one(clarion_queue *queue, const blas_call *call, clarion_message *error)
+{
+    size_t bytes = 0;
+    clarion_buffer *copies = NULL;
+    TRY(find_scratch_bytes(queue, call, &bytes, error));
+    if (bytes > 0)
+        TRY(buffer_create(queue, bytes, &copies, error));
+#define GEMM_ARGUMENTS(one, zero)                                                                  \
+    OUTLINE(call), one, MATRIX(call->a), MATRIX(call->b), zero, MATRIX(call->c), &queue->cl, NULL, \
+        (copies ? copies->memory : NULL)
+    CLBlastStatusCode code = FOR_DTYPE(call->dtype, gemmWithTempBuffer, GEMM_ARGUMENTS);
+    buffer_destroy(queue, copies);
+    return check_code(code, "Gemm", error);
+}
+
+clarion_status blas_run(clarion_queue *queue, const blas_call *call, clarion_message *error)
+{
+    return call->batch > 1 ? run_batch(queue, call, error) : run_one(queue, call, error);
+}

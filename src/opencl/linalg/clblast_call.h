@@ -1,0 +1,36 @@
+/*
+ * CLBlast's GEMM routines, for any of their four dtypes. Only one thread may be in these at a time.
+ *
+ * Its GEMV is never used, since that keeps a NaN that was in the output.
+ */
+#ifndef OPENCL_LINALG_CLBLAST_CALL_H
+#define OPENCL_LINALG_CLBLAST_CALL_H
+
+#include "opencl/linalg/product.h"
+
+/* Row-major, or if it is transposed, column-major. */
+typedef struct blas_matrix {
+    cl_mem memory;
+    size_t offset, leading;
+    bool is_transposed;
+} blas_matrix;
+
+/* A batch of more than one starts at offset 0, and its matrices follow one another without gaps. */
+typedef struct blas_call {
+    clarion_dtype dtype;
+    size_t m, n, k, batch;
+    blas_matrix a, b, c;
+} blas_call;
+
+/* Whether CLBlast takes products of this size by its kernel for large ones, on padded copies. */
+clarion_status blas_is_padded(clarion_queue *queue, const blas_call *call, bool *is_padded,
+                              clarion_message *error);
+
+/* Queue c = a b. */
+clarion_status blas_run(clarion_queue *queue, const blas_call *call, clarion_message *error);
+
+/* Fail unless a product with known results, by the same routine and kernel, comes out right. */
+clarion_status blas_check(clarion_queue *queue, const blas_call *like, bool is_padded,
+                          clarion_message *error);
+
+#endif

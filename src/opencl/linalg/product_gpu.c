@@ -1,0 +1,76 @@
+/* Products in the gpu schedule: cl/linalg/product_gpu.cl. */
+#include "opencl/linalg/product_kernel.h"
+
+enum { ITEM_VECTORS = 2, MOST_ACROSS = 16 };
+
+/* Multiply-adds in one launch: a fraction of a second on a phone, well short of any watchdog. */
+#define MOST_LAUNCH_WORK ((int64_t)1 << 33)
+
+/* A group's shape follows from its work-items across, a power of two: 64 by 64 sums at most. */
+typedef struct tiling {
+    int64_t across, down, depth;
+} tiling;
+
+static tiling tiling_of(const product_variant *v)
+{
+    return (tiling){v->tile, max_i64(v->tile / ITEM_VECTORS, 1),
+                    max_i64(v->tile, v->operands.width)};
+}
+
+static void write_tiles(source *s, const void *variant)
+{
+    const product_variant *v = variant;
+    tiling t = tiling_of(v);
+    product_write(s, v);
+    source_define_int(s, "ACROSS", t.across);
+    source_define_int(s, "DOWN", t.down);
+    source_define_int(s, "TILE_DEPTH", t.depth);
+    source_define_int(s, "ITEM_VECTORS", ITEM_VECTORS);
+    source_include(s, "linalg/product_gpu.cl", operands_sum_type(&v->operands));
+}
+
+static const kernel_recipe recipe = {"multiply_tiles", write_tiles};
+
+static bool device_takes(const clarion_queue *queue, const product_variant *v)
+{
+    tiling t = tiling_of(v);
+    int64_t vectors = t.depth * (t.down * ITEM_VECTORS + 1 + t.across + 1);
+    int64_t bytes = vectors * v->operands.width * dtype_size(operands_sum_type(&v->operands));
+    return t.across * t.down <= queue->device->max_group_size &&
+           bytes <= queue->device->local_memory_bytes * 3 / 4;
+}
+
+/* Only a compiled kernel knows its largest group. */
+static clarion_status find_largest(clarion_queue *queue, product_variant *v, kernel **k,
+                                   clarion_message *error)
+{
+    for (v->tile = MOST_ACROSS; v->tile > 1; v->tile /= 2) {
+        if (!device_takes(queue, v))
+            continue;
+        TRY(kernel_find(queue, &recipe, v, sizeof *v, k, error));
+        if (tiling_of(v).across * tiling_of(v).down <= kernel_max_group_size(*k))
+            return CLARION_OK;
+    }
+    return kernel_find(queue, &recipe, v, sizeof *v, k, error);
+}
+
+clarion_status product_run_tiles(clarion_queue *queue, const product *p, clarion_message *error)
+{
+    product_variant v = product_variant_of(queue, p);
+    kernel *k;
+    TRY(find_largest(queue, &v, &k, error));
+
+    tiling t = tiling_of(&v);
+    int64_t rows = t.down * ITEM_VECTORS * v.operands.width;
+    int64_t columns = t.across * v.operands.width;
+    int64_t groups =
+        divide_up(p->rows, rows) * divide_up(p->columns, columns) * product_batch_count(p);
+    int64_t most = divide_up(MOST_LAUNCH_WORK, rows * columns * round_up(p->depth, t.depth));
+    for (int64_t first = 0; first < groups; first += most) {
+        product_launch launch = {.work = {first},
+                                 .groups = min_i64(most, groups - first),
+                                 .group_size = t.across * t.down};
+        TRY(product_enqueue(queue, k, p, &v, &launch, error));
+    }
+    return CLARION_OK;
+}

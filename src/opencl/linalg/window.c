@@ -1,0 +1,182 @@
+#include "opencl/linalg/window.h"
+
+#include "opencl/linalg/slots.h"
+#include "opencl/schedule.h"
+
+/* The one kernel size that is unrolled. */
+enum { STENCIL_TAPS = 3 };
+
+/* It has no padding. */
+typedef struct window_variant {
+    operands_variant operands;
+    uint8_t fold, along_channels, taps, step;
+} window_variant;
+
+static void write_window(source *s, const void *variant)
+{
+    const window_variant *v = variant;
+    operands_write(s, &v->operands);
+    operands_write_image(s, &v->operands, OPERAND_A);
+    source_include_op(s, "maximum", operands_sum_type(&v->operands));
+    source_define_int(s, "FOLD", v->fold);
+    source_define_int(s, "ALONG_CHANNELS", v->along_channels);
+    source_define_int(s, "TAPS", v->taps);
+    source_define_int(s, "STEP", v->step);
+    source_include(s, "linalg/window.cl", operands_sum_type(&v->operands));
+}
+
+static const kernel_recipe recipe = {"slide", write_window};
+
+bool window_is_possible(const clarion_view *image, const clarion_window *window)
+{
+    for (size_t i = 0; i < 2; i++)
+        if (window_coordinates(image, window, i) >= NARROW_REACH)
+            return false;
+    return window_overhang(image, window) < MAX_ELEMENTS;
+}
+
+bool window_prefers_channels(const clarion_view *output)
+{
+    const int64_t *strides = output->strides;
+    size_t pixel = output->shape[IMAGE_X] > 1 ? IMAGE_X : IMAGE_Y;
+    return output->shape[IMAGE_CHANNEL] > 1 &&
+           abs_i64(strides[IMAGE_CHANNEL]) < abs_i64(strides[pixel]);
+}
+
+static bool fits_stencil(const sliding *s, int64_t step)
+{
+    const int64_t *pitches = &s->views[OPERAND_A]->strides[IMAGE_Y];
+    for (size_t i = 0; i < 2; i++)
+        if (s->window->kernel[i] != STENCIL_TAPS || s->window->dilation[i] != 1 || pitches[i] < 0)
+            return false;
+    return step == 1 || step == 2;
+}
+
+static window_variant choose_variant(const clarion_queue *queue, const sliding *s)
+{
+    const clarion_view *image = s->views[OPERAND_A];
+    const clarion_view *output = s->views[OPERAND_OUT];
+    clarion_dtype dtypes[OPERAND_COUNT] = {[OPERAND_B] = image->dtype};
+    int64_t reach = view_count(output);
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        if (s->views[i]) {
+            dtypes[i] = s->views[i]->dtype;
+            reach = max_i64(reach, view_last_place(s->views[i]));
+        }
+    }
+    reach += window_overhang(image, s->window);
+    window_variant v = {operands_choose(queue, dtypes, s->activation, reach), (uint8_t)s->fold,
+                        .along_channels = window_prefers_channels(output)};
+
+    int64_t step = v.along_channels ? image->strides[IMAGE_CHANNEL]
+                                    : s->window->stride[1] * image->strides[IMAGE_X];
+    if (fits_stencil(s, step)) {
+        v.taps = STENCIL_TAPS;
+        v.step = (uint8_t)step;
+    }
+    if (v.along_channels) {
+        int64_t places = 0;
+        for (int i = OPERAND_A; i <= OPERAND_OUT; i += OPERAND_OUT)
+            places |= s->views[i]->offset | s->views[i]->strides[IMAGE_BATCH] |
+                      s->views[i]->strides[IMAGE_Y] | s->views[i]->strides[IMAGE_X];
+        operands_align(&v.operands, queue, OPERAND_A, image->buffer, places);
+        operands_align(&v.operands, queue, OPERAND_OUT, output->buffer, places);
+    }
+    return v;
+}
+
+/* `i` is 0 for y, and 1 for x. */
+static void add_axis(field_list *fields, const sliding *s, size_t i)
+{
+    const clarion_window *w = s->window;
+    const clarion_view *image = s->views[OPERAND_A];
+    const clarion_view *weight = s->views[OPERAND_B];
+    const clarion_view *output = s->views[OPERAND_OUT];
+    size_t axis = IMAGE_Y + i;
+    ADD_FIELDS(fields, image->shape[axis], output->shape[axis], w->kernel[i], w->stride[i],
+               w->dilation[i], w->before[i]);
+    ADD_FIELDS(fields, s->counts_padding ? -w->before[i] : 0,
+               image->shape[axis] + (s->counts_padding ? w->after[i] : 0));
+    ADD_FIELDS(fields, image->strides[axis], weight ? weight->strides[axis] : 0,
+               output->strides[axis]);
+}
+
+static void add_operands(field_list *fields, const sliding *s)
+{
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        const clarion_view *view = s->views[i];
+        size_t axis = i == OPERAND_A || i == OPERAND_OUT ? IMAGE_CHANNEL : WEIGHT_OUT;
+        ADD_FIELDS(fields, view ? view->offset : 0, view ? view->strides[axis] : 0);
+    }
+    const clarion_view *image = s->views[OPERAND_A];
+    ADD_FIELDS(fields, image->shape[IMAGE_CHANNEL], image->strides[IMAGE_BATCH],
+               s->views[OPERAND_OUT]->strides[IMAGE_BATCH], view_last_place(image));
+}
+
+/* The steps that one work-item takes, of `steps` in each of `walks`. */
+static int64_t choose_run(const clarion_queue *queue, const sliding *s, int64_t walks,
+                          int64_t steps)
+{
+    enum { GPU_RUN = 4, CPU_RUN = 128 };
+    if (queue->schedule == SCHEDULE_GPU)
+        return walks * steps >= GPU_RUN * gpu_saturating_items(queue) ? GPU_RUN : 1;
+    int64_t taps = s->window->kernel[0] * s->window->kernel[1];
+    int64_t runs = divide_up(cpu_item_count(queue, walks * steps * taps), walks);
+    return divide_up(steps, max_i64(runs, divide_up(steps, CPU_RUN)));
+}
+
+clarion_status window_slide(clarion_queue *queue, const sliding *s, clarion_message *error)
+{
+    window_variant v = choose_variant(queue, s);
+    kernel *k;
+    TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
+
+    /* The walk is along x where the channels are last, since those pixels are nearest in memory. */
+    const int64_t *sizes = s->views[OPERAND_OUT]->shape;
+    size_t walk = v.along_channels ? 1 : 0;
+    int64_t side = sizes[IMAGE_X - walk];
+    int64_t channels = sizes[IMAGE_CHANNEL];
+    int64_t walks =
+        sizes[IMAGE_BATCH] * (v.along_channels ? divide_up(channels, v.operands.width) * side
+                                               : divide_up(side, v.operands.width) * channels);
+    int64_t run = choose_run(queue, s, walks, sizes[IMAGE_Y + walk]);
+    int64_t items = walks * divide_up(sizes[IMAGE_Y + walk], run);
+
+    field_list fields = {0};
+    add_axis(&fields, s, walk);
+    add_axis(&fields, s, 1 - walk);
+    add_operands(&fields, s);
+    ADD_FIELDS(&fields, run, items);
+
+    index_struct room;
+    activation_numbers numbers;
+    kernel_arg args[OPERAND_COUNT + 2];
+    for (size_t i = 0; i < OPERAND_COUNT; i++)
+        args[i] = ARG_BUFFER(s->views[s->views[i] ? i : OPERAND_A]->buffer);
+    args[OPERAND_COUNT] =
+        index_struct_pack(&room, v.operands.index_bits, fields.values, fields.count);
+    args[OPERAND_COUNT + 1] = activation_pack(&numbers, &v.operands, s->activation);
+    int64_t group_size = queue->schedule == SCHEDULE_CPU ? 1 : gpu_group_size(queue, k, 0);
+    return kernel_launch(queue, k, args, COUNT_OF(args), divide_up(items, group_size), group_size,
+                         error);
+}
+
+clarion_status opencl_pool2d(clarion_queue *queue, const clarion_pool2d_args *args,
+                             clarion_message *error)
+{
+    /* A mean adds up each line and then the lines; past this, that could break its error bound. */
+    enum { MOST_MEAN_ADDITIONS = 40 };
+    if (!CLARION_ARGS_KNOWN(args) || !window_is_possible(args->input, args->window))
+        return CLARION_DECLINED;
+    const int64_t *taps = args->window->kernel;
+    bool is_maximum = args->op == CLARION_OP_MAX_POOL2D && taps[0] * taps[1] <= MOST_WINDOW_TAPS;
+    bool is_mean = args->op == CLARION_OP_AVG_POOL2D && taps[0] + taps[1] <= MOST_MEAN_ADDITIONS;
+    if (!is_maximum && !is_mean)
+        return CLARION_DECLINED;
+
+    sliding s = {.fold = is_mean ? FOLD_MEAN : FOLD_MAXIMUM,
+                 .views = {[OPERAND_A] = args->input, [OPERAND_OUT] = args->output},
+                 .window = args->window,
+                 .counts_padding = args->counts_padding};
+    return window_slide(queue, &s, error);
+}
