@@ -1,0 +1,113 @@
+/*
+ * The norms as values. Each takes two sums over a group, makes coefficients of them, and maps every
+ * element with those. The host defines IS_BACKWARD, and IS_FROZEN for a gradient that needs no
+ * sums.
+ *
+ * Forward, the sums are of d and d^2, where d = x - pivot. The pivot is the mean of a quarter of
+ * the elements, which cannot lie more than sqrt(3) deviations from the mean of all. So the variance
+ * loses at most two bits to cancellation, and the other three quarters are read only once for it.
+ *
+ * Backward, they are of dy and dy score, where score = (x - mean) inv_std.
+ */
+#include "math/real/roots.cl"
+#include "math/sum.cl"
+
+#define PIVOT_SHARE 4
+
+typedef struct {
+    real_t plain, weighted;
+} sums;
+
+typedef sums team_value;
+
+INLINE sums no_sums(void)
+{
+    return (sums){(real_t)0, (real_t)0};
+}
+
+INLINE sums team_combine(sums a, sums b, int how)
+{
+    return (sums){a.plain + b.plain, a.weighted + b.weighted};
+}
+
+INLINE sums added(sums a, sums b)
+{
+    return team_combine(a, b, 0);
+}
+
+INLINE sums scaled(sums s, real_t factor)
+{
+    return (sums){s.plain * factor, s.weighted * factor};
+}
+
+/* For more terms than plain additions could take. */
+typedef struct {
+    FN(sum) plain, weighted;
+} long_sums;
+
+INLINE long_sums no_long_sums(void)
+{
+    return (long_sums){FN(sum_start)(), FN(sum_start)()};
+}
+
+INLINE long_sums absorb(long_sums total, sums s)
+{
+    return (long_sums){FN(sum_add)(total.plain, s.plain), FN(sum_add)(total.weighted, s.weighted)};
+}
+
+INLINE sums settle(long_sums total)
+{
+    return (sums){FN(sum_total)(total.plain), FN(sum_total)(total.weighted)};
+}
+
+typedef struct {
+    real_t mean, inv_std; /* While a forward op measures, `mean` is the pivot. */
+    real_t scale, bias;
+    real_t drift, slope; /* Backward: the group's means of dy scale and of dy scale score. */
+} coefficients;
+
+INLINE coefficients no_coefficients(void)
+{
+    real_t zero = 0;
+    return (coefficients){zero, zero, zero, zero, zero, zero};
+}
+
+INLINE real_t score(real_t x, coefficients c)
+{
+    return (x - c.mean) * c.inv_std;
+}
+
+INLINE sums terms(real_t x, real_t dy, coefficients c)
+{
+    real_t d = x - c.mean;
+    return IS_BACKWARD ? (sums){dy, dy * score(x, c)} : (sums){d, d * d};
+}
+
+/* y, or dx. */
+INLINE real_t result(real_t x, real_t dy, coefficients c)
+{
+    if (!IS_BACKWARD)
+        return FN(mul_add)(score(x, c), c.scale, c.bias);
+    if (IS_FROZEN)
+        return dy * c.scale * c.inv_std;
+    return FN(mul_add)(score(x, c), -c.slope, FN(mul_add)(dy, c.scale, -c.drift)) * c.inv_std;
+}
+
+/* A pivot must be finite, or an infinite mean would come out as NaN. */
+INLINE real_t as_pivot(real_t guess)
+{
+    return FN(magnitude)(guess) < REAL_INFINITY ? guess : (real_t)0;
+}
+
+typedef struct {
+    real_t mean;
+    real_t squares; /* The sum of (x - mean)^2. */
+} moments;
+
+INLINE moments moments_about(real_t pivot, sums s, lane_t count, bool is_centered)
+{
+    if (!is_centered)
+        return (moments){(real_t)0, s.weighted};
+    real_t shift = s.plain / count;
+    return (moments){pivot + shift, FN(at_least)(s.weighted - shift * s.plain, (real_t)0)};
+}

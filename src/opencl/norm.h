@@ -1,0 +1,58 @@
+/* The norm engine: the host's side of cl/norm/, whose operands.cl explains the terms. */
+#ifndef OPENCL_NORM_H
+#define OPENCL_NORM_H
+
+#include "opencl/geometry.h"
+
+typedef enum norm_direction {
+    NORM_ALONG_POSITIONS, /* Channels-first data. */
+    NORM_ALONG_CHANNELS,  /* Groups without positions, such as a layer norm's. */
+    NORM_ACROSS_CHANNELS  /* Channels-last data. */
+} norm_direction;
+
+/* What a launch does. With neither bit, it merges. */
+enum { NORM_MERGES = 0, NORM_MEASURES = 1, NORM_APPLIES = 2 };
+
+/* Vectors in a tile of cl/norm/across.cl. */
+enum { NORM_CPU_TILE = 64, NORM_GPU_TILE = 1 };
+
+typedef struct norm_plan {
+    const clarion_norm_args *args;
+    norm_direction direction;
+    geometry geometry;
+    bool is_whole;       /* Whether one launch takes each group from end to end. */
+    bool rows_are_cells; /* Whether loop 1 goes through the channels of a group. */
+
+    int64_t group_count, group_size;
+    int64_t cells, group_cells;
+    int64_t pieces, piece_steps;
+    int64_t units;
+    int64_t block, period; /* For a launch over the activations. */
+
+    /* The rows of each scratch buffer; 0 if the call needs none. */
+    int64_t partial_rows, column_rows;
+    bool has_table;
+} norm_plan;
+
+typedef struct norm_scratch {
+    clarion_buffer *partials, *table, *columns;
+} norm_scratch;
+
+/* The call's views of rank 1 that kernels take, in their order. */
+enum { NORM_VECTORS = 8 };
+void norm_list_vectors(const clarion_norm_args *args, const clarion_view *vectors[NORM_VECTORS]);
+
+void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args);
+
+clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const norm_scratch *scratch,
+                           int phases, clarion_message *error);
+
+clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *args,
+                                clarion_message *error);
+
+static inline bool norm_has(const norm_plan *plan, uint32_t flag)
+{
+    return plan->args->flags & flag;
+}
+
+#endif

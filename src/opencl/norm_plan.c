@@ -1,0 +1,189 @@
+/* How a norm is divided among teams. */
+#include <string.h>
+
+#include "opencl/context.h"
+#include "opencl/norm.h"
+#include "opencl/schedule.h"
+
+enum { SAMPLES, CHANNELS, POSITIONS };
+
+/* SUM_BATCH^2 of cl/math/sum.cl. */
+enum { MOST_PIECE_POSITIONS = 256 };
+
+/* The most rows that add up plainly in one row of `columns`. */
+enum { MOST_COLUMN_TERMS = 64 };
+
+/* gpu schedule: steps that a usual work-group takes in a few rounds. */
+enum { GPU_PIECE_STEPS = 2048 };
+
+/* Along the axis whose elements are the closest, unless that would leave most lanes empty. */
+static norm_direction choose_direction(const clarion_norm_args *args, int width)
+{
+    const int64_t *sizes = args->x->shape;
+    const int64_t *strides = args->x->strides;
+    if (sizes[POSITIONS] == 1 && !(args->flags & CLARION_NORM_SPANS_BATCH))
+        return NORM_ALONG_CHANNELS;
+    if (sizes[POSITIONS] == 1 || sizes[CHANNELS] == 1)
+        return sizes[POSITIONS] == 1 ? NORM_ACROSS_CHANNELS : NORM_ALONG_POSITIONS;
+    bool is_along = abs_i64(strides[POSITIONS]) <= abs_i64(strides[CHANNELS])
+                        ? 4 * sizes[POSITIONS] > width || sizes[CHANNELS] < width
+                        : 4 * sizes[CHANNELS] <= width && sizes[POSITIONS] >= width;
+    return is_along ? NORM_ALONG_POSITIONS : NORM_ACROSS_CHANNELS;
+}
+
+/* Add a loop of `size` rounds, each of which moves `step` places along an axis. */
+static void add_loop(geometry *g, int axis, int64_t size, int64_t step)
+{
+    bool is_first = g->nest.depth == 0;
+    loop *added = &g->nest.loops[g->nest.depth++];
+    added->size = size;
+    /* A lone element shares the programs of contiguous tensors. */
+    for (size_t i = 0; i < g->nest.operand_count; i++)
+        added->strides[i] = size == 1 ? is_first : g->views[i]->strides[axis] * step;
+}
+
+static bool wants_parameter_gradients(const norm_plan *plan)
+{
+    return plan->args->dscale || plan->args->dbias;
+}
+
+static bool takes_groups_whole(const norm_plan *plan, const clarion_queue *queue, int64_t steps)
+{
+    if (norm_has(plan, CLARION_NORM_FROZEN) || steps > 2 * (int64_t)MAX_ITEM_VECTORS)
+        return false;
+    int64_t units = queue->device->info.compute_units;
+    if (queue->schedule == SCHEDULE_GPU)
+        return steps <= GPU_PIECE_STEPS || plan->group_count >= 4 * units;
+    return cpu_item_count(queue, steps) == 1 || plan->group_count >= 4 * units;
+}
+
+static void lay_out_along(norm_plan *plan, const clarion_queue *queue, int width)
+{
+    geometry *g = &plan->geometry;
+    const int64_t *sizes = plan->args->x->shape;
+    int64_t groups = plan->args->groups;
+    int64_t group_channels = sizes[CHANNELS] / groups;
+    bool is_along_channels = plan->direction == NORM_ALONG_CHANNELS;
+    int64_t length = is_along_channels ? group_channels : sizes[POSITIONS];
+    int64_t per_row = divide_up(length, width);
+    plan->is_whole = takes_groups_whole(plan, queue, plan->group_size / length * per_row);
+    plan->rows_are_cells = plan->is_whole && !is_along_channels && group_channels > 1;
+    plan->cells = is_along_channels ? groups : sizes[CHANNELS];
+
+    bool rows_are_samples = norm_has(plan, CLARION_NORM_SPANS_BATCH);
+    int64_t unit_channels = is_along_channels || plan->rows_are_cells ? group_channels : 1;
+    add_loop(g, is_along_channels ? CHANNELS : POSITIONS, length, 1);
+    if (rows_are_samples)
+        add_loop(g, SAMPLES, sizes[SAMPLES], 1);
+    else
+        add_loop(g, CHANNELS, plan->rows_are_cells ? group_channels : 1, 1);
+    add_loop(g, CHANNELS, sizes[CHANNELS] / unit_channels, unit_channels);
+    add_loop(g, SAMPLES, rows_are_samples ? 1 : sizes[SAMPLES], 1);
+
+    int64_t steps = g->nest.loops[1].size * per_row;
+    int64_t wholes = loop_nest_count(&g->nest, 2);
+    int64_t wanted = queue->schedule == SCHEDULE_CPU
+                         ? divide_up(cpu_item_count(queue, wholes * steps), wholes)
+                         : divide_up(steps, GPU_PIECE_STEPS);
+    plan->piece_steps = plan->is_whole ? steps : divide_up(steps, wanted);
+    plan->pieces = divide_up(steps, plan->piece_steps);
+    plan->units = wholes * plan->pieces;
+    plan->partial_rows = g->nest.loops[3].size * plan->pieces;
+}
+
+static bool samples_continue_positions(const geometry *g)
+{
+    for (size_t i = 0; i < g->nest.operand_count; i++) {
+        const clarion_view *view = g->views[i];
+        if (view->strides[SAMPLES] != view->strides[POSITIONS] * view->shape[POSITIONS])
+            return false;
+    }
+    return true;
+}
+
+static void lay_out_across(norm_plan *plan, const clarion_queue *queue, int width)
+{
+    geometry *g = &plan->geometry;
+    const int64_t *sizes = plan->args->x->shape;
+    bool is_one_run = norm_has(plan, CLARION_NORM_SPANS_BATCH) &&
+                      (sizes[POSITIONS] == 1 || samples_continue_positions(g));
+    int64_t positions = sizes[POSITIONS] * (is_one_run ? sizes[SAMPLES] : 1);
+    int64_t samples = is_one_run ? 1 : sizes[SAMPLES];
+    add_loop(g, CHANNELS, sizes[CHANNELS], 1);
+    add_loop(g, sizes[POSITIONS] == 1 ? SAMPLES : POSITIONS, positions, 1);
+    add_loop(g, SAMPLES, samples, 1);
+
+    int64_t tile = queue->schedule == SCHEDULE_CPU ? NORM_CPU_TILE : NORM_GPU_TILE;
+    plan->cells = sizes[CHANNELS];
+    plan->pieces = divide_up(positions, MOST_PIECE_POSITIONS);
+    plan->piece_steps = divide_up(positions, plan->pieces);
+    plan->partial_rows = samples * plan->pieces;
+    plan->units = plan->partial_rows * divide_up(sizes[CHANNELS], tile * width);
+}
+
+/* A team that adds up columns has the same piece of several samples. The rest have neighbours. */
+static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
+{
+    bool is_cpu = queue->schedule == SCHEDULE_CPU;
+    int64_t vectors =
+        geometry_vectors_per_row(&plan->geometry) * loop_nest_count(&plan->geometry.nest, 1);
+    plan->period = 1;
+    plan->block = is_cpu ? divide_up(plan->units, cpu_item_count(queue, vectors)) : 1;
+    if (plan->direction != NORM_ALONG_CHANNELS || !wants_parameter_gradients(plan))
+        return;
+
+    int64_t samples = plan->args->x->shape[SAMPLES];
+    if (!is_cpu)
+        plan->block = divide_up(vectors, 4 * gpu_saturating_items(queue));
+    plan->period = plan->units / samples;
+    plan->block = min_i64(min_i64(plan->block, samples), MOST_COLUMN_TERMS);
+    plan->column_rows = divide_up(samples, plan->block);
+}
+
+void norm_list_vectors(const clarion_norm_args *args, const clarion_view *vectors[NORM_VECTORS])
+{
+    const clarion_view *listed[NORM_VECTORS] = {
+        args->scale,        args->bias,        args->mean,     args->spread,
+        args->running_mean, args->running_var, args->new_mean, args->new_var};
+    memcpy(vectors, listed, sizeof listed);
+}
+
+/* The geometry has judged the activations, and scratch is at most three times as long as they. */
+static uint8_t choose_index_bits(const norm_plan *plan)
+{
+    const clarion_view *vectors[NORM_VECTORS];
+    norm_list_vectors(plan->args, vectors);
+    for (size_t i = 0; i < NORM_VECTORS; i++)
+        if (vectors[i] && vectors[i]->offset > INT32_MAX / 2)
+            return 64;
+    return plan->geometry.variant.index_bits;
+}
+
+void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args)
+{
+    clarion_dtype dtype = args->x->dtype;
+    int width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
+    *plan = (norm_plan){.args = args, .direction = choose_direction(args, width)};
+    plan->group_count = args->groups;
+    if (!norm_has(plan, CLARION_NORM_SPANS_BATCH))
+        plan->group_count *= args->x->shape[SAMPLES];
+    plan->group_size = view_count(args->x) / plan->group_count;
+
+    geometry *g = &plan->geometry;
+    g->views[g->input_count++] = args->x;
+    if (args->dy)
+        g->views[g->input_count++] = args->dy;
+    g->views[g->input_count] = args->out;
+    g->nest.operand_count = g->input_count + 1;
+    (plan->direction == NORM_ACROSS_CHANNELS ? lay_out_across : lay_out_along)(plan, queue, width);
+    geometry_choose(g, queue, width);
+    g->variant.index_bits = choose_index_bits(plan);
+    choose_blocks(plan, queue);
+
+    bool is_frozen = norm_has(plan, CLARION_NORM_FROZEN);
+    plan->group_cells = plan->cells / args->groups;
+    plan->has_table = !plan->is_whole && !is_frozen;
+    bool keeps_channel_sums = args->dy && plan->direction != NORM_ALONG_CHANNELS;
+    if (!plan->has_table && !keeps_channel_sums)
+        plan->partial_rows = 0;
+}
