@@ -72,7 +72,7 @@ clarion_relu_bn_backward_input(clarion_device *device, const clarion_bn_state *n
 
 /** B(relu_backward(relu_out, dy1 + dy2)) for two norms: the gradients through relu(F_a + F_b). */
 CLARION_API clarion_status clarion_relu_dual_bn_backward_input(
-    clarion_device *device, const clarion_bn_state *a, const clarion_bn_state *b,
+    clarion_device *device, const clarion_bn_state *norm_a, const clarion_bn_state *norm_b,
     clarion_tensor *sum_dy, clarion_tensor *dy1, clarion_tensor *dy2, clarion_tensor *relu_out,
     clarion_layout layout, clarion_dtype out_dtype, clarion_tensor **dx_a, clarion_tensor **dx_b);
 

@@ -1,6 +1,5 @@
 /* The functions of <clarion/norm.h>. */
-#include <string.h>
-
+#include "ops/sized.h"
 #include "ops/step.h"
 
 static const clarion_batch_norm_params batch_defaults = {
@@ -8,11 +7,7 @@ static const clarion_batch_norm_params batch_defaults = {
 
 void clarion_batch_norm_params_init(clarion_batch_norm_params *params, size_t size)
 {
-    if (!params || size < sizeof params->size)
-        return;
-    memset(params, 0, size);
-    memcpy(params, &batch_defaults, size < sizeof *params ? size : sizeof *params);
-    params->size = size;
+    params_init(params, size, &batch_defaults);
 }
 
 static clarion_status run_batch(clarion_device *device, clarion_op id,
@@ -21,11 +16,7 @@ static clarion_status run_batch(clarion_device *device, clarion_op id,
                                 clarion_tensor **const *targets)
 {
     clarion_batch_norm_params p = batch_defaults;
-    if (params && (params->size < sizeof p.size || params->size > sizeof p))
-        return REFUSE(CLARION_ERR_VALUE, "%s: params->size is %zu, but must be from %zu to %zu",
-                      clarion_op_describe(id)->name, params->size, sizeof p.size, sizeof p);
-    if (params)
-        memcpy(&p, params, params->size);
+    TRY(failing_as(clarion_op_describe(id)->name, params_read(params, &p)));
     return run_typed_op(
         device, id, inputs,
         ATTRIBUTES(value_of_float(p.momentum), value_of_float(p.eps), value_of_int(p.layout),

@@ -1,15 +1,13 @@
 /* The functions of <clarion/training.h>. */
+#include "ops/sized.h"
 #include "ops/step.h"
 
-static clarion_status check_state(clarion_op id, const clarion_bn_state *norm)
+/* What the caller's struct lacks is NULL, and is then reported as a missing input. */
+static clarion_status read_state(clarion_op id, const clarion_bn_state *given,
+                                 clarion_bn_state *whole)
 {
-    if (!norm)
-        return REFUSE(CLARION_ERR_VALUE, "%s: the norm's state is NULL",
-                      clarion_op_describe(id)->name);
-    if (norm->size != sizeof *norm)
-        return REFUSE(CLARION_ERR_VALUE, "%s: the size of the norm's state is %zu, but must be %zu",
-                      clarion_op_describe(id)->name, norm->size, sizeof *norm);
-    return CLARION_OK;
+    *whole = (clarion_bn_state){.size = sizeof *whole};
+    return failing_as(clarion_op_describe(id)->name, params_read(given, whole));
 }
 
 static clarion_status run_bn_step(clarion_device *device, clarion_op id,
@@ -23,29 +21,31 @@ static clarion_status run_bn_step(clarion_device *device, clarion_op id,
 clarion_status clarion_bn_apply(clarion_device *device, const clarion_bn_state *norm,
                                 clarion_layout order, clarion_tensor **y)
 {
-    TRY(check_state(CLARION_OP_BN_APPLY, norm));
+    clarion_bn_state n;
+    TRY(read_state(CLARION_OP_BN_APPLY, norm, &n));
     return run_bn_step(device, CLARION_OP_BN_APPLY,
-                       INPUTS(norm->beta, norm->gamma, norm->inv_std, norm->sum_x, norm->x), order,
-                       CLARION_DTYPE_NONE, TARGETS(y));
+                       INPUTS(n.beta, n.gamma, n.inv_std, n.sum_x, n.x), order, CLARION_DTYPE_NONE,
+                       TARGETS(y));
 }
 
 clarion_status clarion_bn_add_relu_avgpool(clarion_device *device, const clarion_bn_state *norm,
                                            clarion_tensor *residual, clarion_layout order,
                                            clarion_dtype out_dtype, clarion_tensor **y)
 {
-    TRY(check_state(CLARION_OP_BN_ADD_RELU_AVGPOOL, norm));
-    return run_bn_step(
-        device, CLARION_OP_BN_ADD_RELU_AVGPOOL,
-        INPUTS(residual, norm->beta, norm->gamma, norm->inv_std, norm->sum_x, norm->x), order,
-        out_dtype, TARGETS(y));
+    clarion_bn_state n;
+    TRY(read_state(CLARION_OP_BN_ADD_RELU_AVGPOOL, norm, &n));
+    return run_bn_step(device, CLARION_OP_BN_ADD_RELU_AVGPOOL,
+                       INPUTS(residual, n.beta, n.gamma, n.inv_std, n.sum_x, n.x), order, out_dtype,
+                       TARGETS(y));
 }
 
 clarion_status clarion_bn_centered_dot(clarion_device *device, const clarion_bn_state *norm,
                                        clarion_tensor *dy, clarion_layout order,
                                        clarion_tensor **dot)
 {
-    TRY(check_state(CLARION_OP_BN_CENTERED_DOT, norm));
-    return run_bn_step(device, CLARION_OP_BN_CENTERED_DOT, INPUTS(dy, norm->x, norm->sum_x), order,
+    clarion_bn_state n;
+    TRY(read_state(CLARION_OP_BN_CENTERED_DOT, norm, &n));
+    return run_bn_step(device, CLARION_OP_BN_CENTERED_DOT, INPUTS(dy, n.x, n.sum_x), order,
                        CLARION_DTYPE_NONE, TARGETS(dot));
 }
 
@@ -54,10 +54,10 @@ clarion_status clarion_bn_backward_input(clarion_device *device, const clarion_b
                                          clarion_layout order, clarion_dtype out_dtype,
                                          clarion_tensor **dx)
 {
-    TRY(check_state(CLARION_OP_BN_BACKWARD_INPUT, norm));
+    clarion_bn_state n;
+    TRY(read_state(CLARION_OP_BN_BACKWARD_INPUT, norm, &n));
     return run_bn_step(device, CLARION_OP_BN_BACKWARD_INPUT,
-                       INPUTS(norm->var_eps, norm->dot, sum_dy, dy, norm->gamma, norm->inv_std,
-                              norm->sum_x, norm->x),
+                       INPUTS(n.var_eps, n.dot, sum_dy, dy, n.gamma, n.inv_std, n.sum_x, n.x),
                        order, out_dtype, TARGETS(dx));
 }
 
@@ -66,24 +66,26 @@ clarion_status clarion_relu_bn_backward_input(clarion_device *device, const clar
                                               clarion_tensor *relu_out, clarion_layout order,
                                               clarion_dtype out_dtype, clarion_tensor **dx)
 {
-    TRY(check_state(CLARION_OP_RELU_BN_BACKWARD_INPUT, norm));
-    return run_bn_step(device, CLARION_OP_RELU_BN_BACKWARD_INPUT,
-                       INPUTS(norm->var_eps, norm->dot, sum_dy, norm->gamma, norm->inv_std,
-                              norm->sum_x, norm->x, dy, relu_out),
-                       order, out_dtype, TARGETS(dx));
+    clarion_bn_state n;
+    TRY(read_state(CLARION_OP_RELU_BN_BACKWARD_INPUT, norm, &n));
+    return run_bn_step(
+        device, CLARION_OP_RELU_BN_BACKWARD_INPUT,
+        INPUTS(n.var_eps, n.dot, sum_dy, n.gamma, n.inv_std, n.sum_x, n.x, dy, relu_out), order,
+        out_dtype, TARGETS(dx));
 }
 
 clarion_status clarion_relu_dual_bn_backward_input(
-    clarion_device *device, const clarion_bn_state *a, const clarion_bn_state *b,
+    clarion_device *device, const clarion_bn_state *norm_a, const clarion_bn_state *norm_b,
     clarion_tensor *sum_dy, clarion_tensor *dy1, clarion_tensor *dy2, clarion_tensor *relu_out,
     clarion_layout order, clarion_dtype out_dtype, clarion_tensor **dx_a, clarion_tensor **dx_b)
 {
-    TRY(check_state(CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT, a));
-    TRY(check_state(CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT, b));
+    clarion_bn_state a;
+    TRY(read_state(CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT, norm_a, &a));
+    clarion_bn_state b;
+    TRY(read_state(CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT, norm_b, &b));
     return run_bn_step(device, CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT,
-                       INPUTS(a->var_eps, a->dot, a->gamma, a->inv_std, a->sum_x, a->x, sum_dy,
-                              b->var_eps, b->sum_x, b->x, b->dot, b->gamma, b->inv_std, dy1, dy2,
-                              relu_out),
+                       INPUTS(a.var_eps, a.dot, a.gamma, a.inv_std, a.sum_x, a.x, sum_dy, b.var_eps,
+                              b.sum_x, b.x, b.dot, b.gamma, b.inv_std, dy1, dy2, relu_out),
                        order, out_dtype, TARGETS(dx_a, dx_b));
 }
 

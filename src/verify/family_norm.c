@@ -189,9 +189,8 @@ static void draw_statistic(verify_case *c, const grouping *g, double low, double
 }
 
 /* Given statistics are near x's own. The ops are formulas of them, so they need be no nearer. */
-static void draw(verify_case *c)
+void draw_norm_inputs(verify_case *c, shape s)
 {
-    shape s = draw_attributes(c);
     grouping g = find_grouping(c, &s);
     value_range range = draw_value_range(c);
     double low = range.centre - range.spread;
@@ -220,6 +219,11 @@ static void draw(verify_case *c)
         draw_statistic(c, &g, low, high);
     double spread = saves_variance(&g) ? variance : 1 / sqrt(variance);
     draw_statistic(c, &g, spread / 2, 2 * spread);
+}
+
+static void draw(verify_case *c)
+{
+    draw_norm_inputs(c, draw_attributes(c));
 }
 
 /* Bounds. */

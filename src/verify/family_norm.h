@@ -9,6 +9,9 @@ extern const verify_family bn_step_family;
 extern const verify_family check_finite_family;
 extern const verify_family adagrad_family;
 
+/* Add the inputs of one of the five norms or their gradients, for an x of this shape. */
+void draw_norm_inputs(verify_case *c, shape s);
+
 static inline verify_bound norm_bound(clarion_dtype dtype, double largest_term)
 {
     return (verify_bound){.absolute = 32 * epsilon_of(dtype) * largest_term, .any_zero = true};
