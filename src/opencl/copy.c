@@ -1,8 +1,9 @@
-#include "core/elementwise.h"
-#include "opencl/slots.h"
-#include "opencl/storage.h"
+#include "opencl/copy.h"
 
-/* Dtypes of one size and alignment share their programs. */
+#include "core/layout.h"
+#include "opencl/storage.h"
+#include "opencl/transpose.h"
+
 static clarion_dtype bits_of(clarion_dtype dtype)
 {
     switch (dtype) {
@@ -17,14 +18,21 @@ static clarion_dtype bits_of(clarion_dtype dtype)
     }
 }
 
-clarion_status opencl_copy(clarion_queue *queue, const clarion_copy_args *args,
-                           clarion_message *error)
+clarion_view view_as_bits(const clarion_view *view)
 {
-    if (!CLARION_ARGS_KNOWN(args))
-        return CLARION_DECLINED;
-    clarion_view from = *args->source;
-    clarion_view to = *args->target;
-    from.dtype = to.dtype = bits_of(to.dtype);
+    clarion_view bits = *view;
+    bits.dtype = bits_of(view->dtype);
+    return bits;
+}
+
+clarion_status copy_view(clarion_queue *queue, const clarion_view *target,
+                         const clarion_view *source, clarion_message *error)
+{
+    clarion_view from = view_as_bits(source);
+    clarion_view to = view_as_bits(target);
+    clarion_status status = copy_by_tiles(queue, &to, &from, error);
+    if (status != CLARION_DECLINED)
+        return status;
 
     clarion_node input = {CLARION_NODE_INPUT, to.dtype, .count = 1};
     uint32_t output_node = 0;
@@ -39,4 +47,12 @@ clarion_status opencl_copy(clarion_queue *queue, const clarion_copy_args *args,
         .output_count = 1,
     };
     return opencl_evaluate(queue, &identity, error);
+}
+
+clarion_status opencl_copy(clarion_queue *queue, const clarion_copy_args *args,
+                           clarion_message *error)
+{
+    if (!CLARION_ARGS_KNOWN(args) || args->target->rank > MAX_RANK)
+        return CLARION_DECLINED;
+    return copy_view(queue, args->target, args->source, error);
 }

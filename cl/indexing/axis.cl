@@ -1,0 +1,25 @@
+/*
+ * What gather and scatter share. The geometry's operands are below; it holds the indexed one at
+ * position 0 of its axis. The host has bound PLAIN and INDEXED, and defined position_t as the type
+ * of the index's elements, and RUN as the most vectors of a row that one unit takes.
+ */
+#include "fault.cl"
+#include "units.cl"
+
+enum { INDEX, INDEXED, PLAIN };
+
+typedef struct {
+    long size;
+    long stride;
+    long op;
+} indexed_axis;
+
+/* The position that an index names; or, once the fault is recorded, -1. */
+INLINE long resolve(long index, indexed_axis axis, __global fault_record *fault)
+{
+    long position = index < 0 ? index + axis.size : index;
+    if ((ulong)position < (ulong)axis.size)
+        return position;
+    record_fault(fault, FAULT_INDEX, axis.op, index, axis.size);
+    return -1;
+}

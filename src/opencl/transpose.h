@@ -1,0 +1,11 @@
+/* The tiled copy: cl/transpose.cl. */
+#ifndef OPENCL_TRANSPOSE_H
+#define OPENCL_TRANSPOSE_H
+
+#include "opencl/context.h"
+
+/* Declines unless the views are contiguous along different axes, and those are long enough. */
+clarion_status copy_by_tiles(clarion_queue *queue, const clarion_view *target,
+                             const clarion_view *source, clarion_message *error);
+
+#endif
