@@ -60,7 +60,7 @@ INLINE vector_t last_lane(vector_t x)
 #if ALONG
 #define STEP_PLACE(operand) PLACE(&g, at, operand, step)
 #else
-#define STEP_PLACE(operand) (PLACE(&g, at, operand, vector) + step * g.strides[1][operand])
+#define STEP_PLACE(operand) (PLACE(&g, at, operand, vector) + step * STRIDE(&g, 1, operand))
 #endif
 
 __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_t *out, geometry g,

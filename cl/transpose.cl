@@ -32,8 +32,8 @@ INLINE region find_block(const __global SOURCE_t *source, __global TARGET_t *tar
     cursor at = advance(g, origin(g), unit, 2, depth);
     region whole = {source + at.of[SOURCE],
                     target + at.of[TARGET],
-                    g->strides[0][SOURCE],
-                    g->strides[1][TARGET],
+                    STRIDE(g, 0, SOURCE),
+                    STRIDE(g, 1, TARGET),
                     g->sizes[0],
                     g->sizes[1]};
     return move_corner(whole, block_0 * BLOCK_0, block_1 * BLOCK_1);

@@ -6,6 +6,12 @@
 
 #if BY_ROWS
 
+#if IS_COMPLEX
+#define ZEROS FN(make)((real_t)0, (real_t)0)
+#else
+#define ZEROS ((vector_t)0)
+#endif
+
 INLINE void gather_run(__global PLAIN_t *target, const __global position_t *index,
                        const __global INDEXED_t *source, __global fault_record *fault,
                        const geometry *g, indexed_axis axis, cursor at, index_t first)
@@ -14,7 +20,7 @@ INLINE void gather_run(__global PLAIN_t *target, const __global position_t *inde
     index_t end = least(first + RUN, vectors_per_row(g));
     for (index_t vector = first; vector < end; vector++) {
         int lanes = lanes_of(g, vector);
-        vector_t x = {0};
+        vector_t x = ZEROS;
         if (position >= 0)
             x = LOAD_INDEXED(source + position * axis.stride + PLACE(g, at, INDEXED, vector),
                              LANE_STRIDE(g, INDEXED), lanes);

@@ -120,9 +120,64 @@ static clarion_status reduce(clarion_queue *queue, const clarion_reduce_args *ar
     return CLARION_OK;
 }
 
+/* Where the index at `position` points within the `indexed` view. NULL if it is out of range. */
+static char *indexed_element(clarion_queue *queue, const clarion_view *indexed, uint32_t axis,
+                             const clarion_view *index, int64_t position)
+{
+    int64_t size = indexed->shape[axis];
+    int64_t value = load(index->dtype, element_at(index, position)).integer;
+    if (value < -size || value >= size) {
+        queue_defer(queue, CLARION_ERR_INDEX);
+        return NULL;
+    }
+
+    int64_t offset = indexed->offset + (value < 0 ? value + size : value) * indexed->strides[axis];
+    for (uint32_t k = index->rank; k-- > 0; position /= index->shape[k])
+        if (k != axis)
+            offset += position % index->shape[k] * indexed->strides[k];
+    return indexed->buffer->data + offset * item_size(indexed->dtype);
+}
+
+static clarion_status gather(clarion_queue *queue, const clarion_gather_args *args,
+                             clarion_message *error)
+{
+    static const int64_t zero = 0;
+    (void)error;
+    if (!CLARION_ARGS_KNOWN(args))
+        return CLARION_DECLINED;
+    for (int64_t i = element_count(args->target); i-- > 0;) {
+        const void *source = indexed_element(queue, args->source, args->axis, args->index, i);
+        memcpy(element_at(args->target, i), source ? source : &zero,
+               (size_t)item_size(args->target->dtype));
+    }
+    return CLARION_OK;
+}
+
+static clarion_status scatter_add(clarion_queue *queue, const clarion_scatter_add_args *args,
+                                  clarion_message *error)
+{
+    (void)error;
+    if (!CLARION_ARGS_KNOWN(args))
+        return CLARION_DECLINED;
+
+    const clarion_node add = {.op = CLARION_OP_ADD, .dtype = args->target->dtype};
+    for (int64_t i = 0, count = element_count(args->updates); i < count; i++) {
+        char *target = indexed_element(queue, args->target, args->axis, args->index, i);
+        if (!target)
+            continue;
+        number terms[] = {load(add.dtype, target), load(add.dtype, element_at(args->updates, i))};
+        number sum = {0};
+        apply(queue, &add, add.dtype, terms, &sum);
+        store(add.dtype, target, sum);
+    }
+    return CLARION_OK;
+}
+
 const clarion_math_table math_table = {
     .size = sizeof math_table,
     .copy = copy,
     .evaluate = evaluate,
     .reduce = reduce,
+    .gather = gather,
+    .scatter_add = scatter_add,
 };

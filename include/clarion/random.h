@@ -5,7 +5,7 @@
  * offset + floor(i / 4) as the 128-bit counter, low words first. U = (word >> 8) 2^-24 is then
  * uniform on [0, 1). To go on with a stream after n elements, add ceil(n / 4) to the offset.
  *
- * All results but those of clarion_normal() have the same bits on every device.
+ * bernoulli_mask, uniform, and dropout in training give the same bits on every device.
  */
 #ifndef CLARION_RANDOM_H
 #define CLARION_RANDOM_H

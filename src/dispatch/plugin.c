@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define PRIMITIVE_MATH_SLOTS(X) X(copy) X(evaluate) X(reduce)
+#define PRIMITIVE_MATH_SLOTS(X) X(copy) X(evaluate) X(reduce) X(gather) X(scatter_add)
 
 /* Copy a table that starts with its size into ours, which is zeroed and may be longer or shorter.
  */

@@ -25,24 +25,24 @@ clarion_view view_as_bits(const clarion_view *view)
     return bits;
 }
 
-clarion_status copy_view(clarion_queue *queue, const clarion_view *target,
-                         const clarion_view *source, clarion_message *error)
+clarion_status copy_view(clarion_queue *queue, const clarion_view *to, const clarion_view *from,
+                         clarion_message *error)
 {
-    clarion_view from = view_as_bits(source);
-    clarion_view to = view_as_bits(target);
-    clarion_status status = copy_by_tiles(queue, &to, &from, error);
+    clarion_view in = view_as_bits(from);
+    clarion_view out = view_as_bits(to);
+    clarion_status status = copy_by_tiles(queue, &out, &in, error);
     if (status != CLARION_DECLINED)
         return status;
 
-    clarion_node input = {CLARION_NODE_INPUT, to.dtype, .count = 1};
+    clarion_node input = {CLARION_NODE_INPUT, out.dtype, .count = 1};
     uint32_t output_node = 0;
     clarion_expression_args identity = {
         .size = sizeof identity,
         .nodes = &input,
         .node_count = 1,
-        .inputs = &from,
+        .inputs = &in,
         .input_count = 1,
-        .outputs = &to,
+        .outputs = &out,
         .output_nodes = &output_node,
         .output_count = 1,
     };

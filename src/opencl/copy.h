@@ -8,7 +8,7 @@
 clarion_view view_as_bits(const clarion_view *view);
 
 /* opencl_copy(), for callers within the plugin. */
-clarion_status copy_view(clarion_queue *queue, const clarion_view *target,
-                         const clarion_view *source, clarion_message *error);
+clarion_status copy_view(clarion_queue *queue, const clarion_view *to, const clarion_view *from,
+                         clarion_message *error);
 
 #endif

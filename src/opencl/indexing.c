@@ -32,6 +32,7 @@ static void write_gather(source *s, const void *variant)
 {
     const indexing_variant *v = variant;
     write_operands(s, v);
+    source_define_int(s, "IS_COMPLEX", dtype_in(v->geometry.dtypes[PLAIN], DTYPES_COMPLEX));
     source_include(s, "indexing/gather.cl", v->geometry.dtypes[PLAIN]);
 }
 

@@ -82,10 +82,10 @@ static void choose_variant(transpose_variant *v, geometry *g, const clarion_queu
     }
 }
 
-clarion_status copy_by_tiles(clarion_queue *queue, const clarion_view *target,
-                             const clarion_view *source, clarion_message *error)
+clarion_status copy_by_tiles(clarion_queue *queue, const clarion_view *to, const clarion_view *from,
+                             clarion_message *error)
 {
-    geometry g = {.input_count = 1, .views = {source, target}};
+    geometry g = {.input_count = 1, .views = {from, to}};
     loop_nest_make(&g.nest, g.views, OPERAND_COUNT, ALL_AXES, TARGET);
     if (!arrange_loops(&g))
         return CLARION_DECLINED;
@@ -99,11 +99,11 @@ clarion_status copy_by_tiles(clarion_queue *queue, const clarion_view *target,
     int64_t blocks = divide_up(g.nest.loops[0].size, v.block[0]) *
                      divide_up(g.nest.loops[1].size, v.block[1]) * loop_nest_count(&g.nest, 2);
     index_struct packed[3];
-    kernel_arg args[5] = {ARG_BUFFER(source->buffer), ARG_BUFFER(target->buffer),
+    kernel_arg args[5] = {ARG_BUFFER(from->buffer), ARG_BUFFER(to->buffer),
                           geometry_pack(&packed[0], &g),
                           index_struct_pack(&packed[1], bits, &depth, 1)};
     if (queue->schedule == SCHEDULE_CPU) {
-        int64_t vectors = divide_up(view_count(target), blocks * g.variant.width);
+        int64_t vectors = divide_up(view_count(to), blocks * g.variant.width);
         return units_launch(queue, k, args, 4, (unit_work){blocks, vectors, bits}, error);
     }
     for (int64_t first = 0; first < blocks; first += LAUNCH_TILES) {

@@ -5,7 +5,7 @@
 #include "opencl/context.h"
 
 /* Declines unless the views are contiguous along different axes, and those are long enough. */
-clarion_status copy_by_tiles(clarion_queue *queue, const clarion_view *target,
-                             const clarion_view *source, clarion_message *error);
+clarion_status copy_by_tiles(clarion_queue *queue, const clarion_view *to, const clarion_view *from,
+                             clarion_message *error);
 
 #endif
