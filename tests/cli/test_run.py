@@ -33,6 +33,9 @@ class Run(ProgramTest):
             (("reduce_max", "[[1,2],[3,4]]", "axes=0", "keepdim=true"), np.array([[3, 4]], "f4")),
             (("reduce_sum", "[[[1,2]],[[3,4]]]", "axes=0,2"), np.array([10], "f4")),
             (("add_n", "[1]", "[2]", "[4]"), np.array([7], "f4")),
+            (("index_select", "[5,6]", "[1,0]"), np.array([6, 5], "f4")),
+            (("full", "shape=2", "value=3", "--dtype", "i16"), np.array([3, 3], "i2")),
+            (("transpose", "[[1,2]]", "perm=1,0"), np.array([[1], [2]], "f4")),
             (("neg", "[0.1]", "--dtype", "f64"), np.array([-0.1])),
             (("neg", "0.1", "--dtype=f64"), np.array(-0.1)),
             (("neg", "f16:[1]", "--dtype", "f64"), np.array([-1], "f2")),
@@ -46,6 +49,11 @@ class Run(ProgramTest):
         self.assert_same(self.load("y.npy"), np.array([[9, 21]], "f4"))
         self.assert_same(self.load("mean.npy"), np.array([3], "f4"))
         self.assert_same(self.load("variance.npy"), np.array([4], "f4"))
+
+    def test_an_output_for_each_input(self):
+        self.call("run", "meshgrid", "[1, 2]", "[3]", "-o", "a.npy", "-o", "b.npy")
+        self.assert_same(self.load("a.npy"), np.array([[1], [2]], "f4"))
+        self.assert_same(self.load("b.npy"), np.array([[3], [3]], "f4"))
 
     def test_an_output_that_the_attributes_rule_out(self):
         words = ("run", "batch_norm", "[[3]]", "[1]", "[4]", "is_test=true", "eps=0")

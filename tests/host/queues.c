@@ -113,6 +113,26 @@ START_TEST(an_error_is_neither_lost_nor_repeated_around_fences)
 }
 END_TEST
 
+static void index_out_of_range(clarion_device *device)
+{
+    clarion_tensor *inputs[] = {tensor_of(device, "i32 1 2"), tensor_of(device, "i64 2")};
+    clarion_tensor *y = NULL;
+    ASSERT_OK(run_op(device, "index_select", inputs, 2, &y, 1));
+}
+
+START_TEST(of_several_errors_the_first_is_reported)
+{
+    clarion_device *device = backend_device(_i);
+    index_out_of_range(device);
+    divide_by_zero(device);
+    ASSERT_FAILS(clarion_device_sync(device), CLARION_ERR_INDEX, "index");
+    divide_by_zero(device);
+    index_out_of_range(device);
+    ASSERT_FAILS(clarion_device_sync(device), CLARION_ERR_DIVZERO, "zero");
+    ASSERT_OK(clarion_device_sync(device));
+}
+END_TEST
+
 START_TEST(a_deferred_error_stays_on_its_handle)
 {
     clarion_device *device = backend_device(_i);
@@ -222,6 +242,7 @@ Suite *test_suite(void)
         polling_alone_reaches_a_fence,
         each_kind_of_wait_reports_a_deferred_error_once,
         an_error_is_neither_lost_nor_repeated_around_fences,
+        of_several_errors_the_first_is_reported,
         a_deferred_error_stays_on_its_handle,
         a_handle_orders_after_another_handles_reads_and_writes,
         memory_released_with_work_in_flight_is_not_reused_too_soon,
