@@ -30,6 +30,7 @@ include src/opencl/local.am
 include src/reference/local.am
 include src/verify/local.am
 include src/cli/local.am
+include src/onnxruntime/local.am
 include examples/local.am
 include tests/local.am
 include bench/local.am

@@ -22,10 +22,12 @@ CLARION_SYSTEM_LIBRARY([dlopen], [dl], [DL_LIBS])
 CLARION_SYSTEM_LIBRARY([pthread_create], [pthread], [PTHREAD_LIBS])
 CLARION_OPENCL
 CLARION_CLBLAST
+CLARION_ONNXRUNTIME
 CLARION_CHECK
 
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([Makefile clarion.pc])
 AC_OUTPUT
 
-AC_MSG_NOTICE([Clarion $PACKAGE_VERSION: prefix $prefix, CLBlast $have_clblast, tests $have_check])
+AC_MSG_NOTICE([Clarion $PACKAGE_VERSION: prefix $prefix, CLBlast $have_clblast,
+ONNX Runtime provider $have_onnxruntime, tests $have_check])

@@ -1,0 +1,56 @@
+/* The table of the ONNX operators that the provider runs. Each ops_*.c file has one topic's rows.
+ */
+#ifndef ONNXRUNTIME_OPERATORS_H
+#define ONNXRUNTIME_OPERATORS_H
+
+#include "onnxruntime/graph.h"
+
+/* A later definition of an operator may mean something else, so it is not claimed. */
+enum { NEWEST_OPSET = 29 };
+
+typedef struct step step;
+
+enum {
+    OPERATOR_GROWS = 1,    /* Small inputs may give a large result. */
+    OPERATOR_MEASURES = 2, /* It needs its input's shape, and not the elements. */
+    OPERATOR_UNARY = 4,    /* Further inputs only give a dtype. */
+};
+
+#define INPUT(k) (1U << (k))
+
+/* An operator may have several rows. The first that fits a node is its row. */
+struct operator_row {
+    const char *type;
+    clarion_dtype_set dtypes; /* Those of the first input. */
+    int since;                /* Older definitions differ. */
+    const char *when[2];      /* If set: an attribute, and the text that it must have. */
+    /* If set: why this node cannot be run, or NULL if it can. */
+    const char *(*obstacle)(const node *n);
+    unsigned flags;       /* OPERATOR_* bits. */
+    unsigned host_inputs; /* INPUT() bits: those that hold shapes, axes and the like. */
+
+    void (*run)(step *s);
+    const void *detail; /* For a `run` that serves several rows. */
+
+    /* An elementwise operator has these instead of `run`. formula.h has their syntax. */
+    const char *formula;
+    const char *fold;
+    const char *activation; /* The same function for clarion_activation_init(), if it has it. */
+};
+
+/* Each ends in a row without a type. */
+extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], movement_rows[],
+    creation_rows[], norm_rows[], product_rows[], window_rows[];
+
+/* Set the node's row if a device with these dtypes computes it rightly. If not, say why. */
+bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason);
+
+/* Make `n` an operator of another type, which is known to have a row for it. */
+void operator_change(node *n, const char *type);
+
+static inline bool operator_reads_on_host(const operator_row *row, size_t input)
+{
+    return input < 32 && (row->host_inputs & INPUT(input));
+}
+
+#endif

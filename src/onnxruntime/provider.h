@@ -1,0 +1,16 @@
+/* The execution provider of one session. */
+#ifndef ONNXRUNTIME_PROVIDER_H
+#define ONNXRUNTIME_PROVIDER_H
+
+#include "onnxruntime/ort.h"
+
+#define PROVIDER_NAME "ClarionExecutionProvider"
+
+/* Open the device that the session's options choose. */
+clarion_status provider_create(const OrtSessionOptions *options, const OrtLogger *logger,
+                               OrtEp **ep);
+
+/* NULL is allowed. */
+void provider_release(OrtEp *ep);
+
+#endif

@@ -1,0 +1,1 @@
+"""The tests of the ONNX Runtime provider; run.py runs them."""

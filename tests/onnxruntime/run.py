@@ -1,0 +1,44 @@
+#!/usr/bin/env python3
+"""Test the ONNX Runtime provider. By default: `graphs`, and `nodes` on the reference device."""
+
+import argparse
+import os
+import sys
+import unittest
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).resolve().parents[2])
+
+from tools import bootstrap
+
+SUITES = {
+    "graphs": "test_graphs test_partitions test_fusion test_sessions",
+    "nodes": "test_nodes.Reference test_nodes.Sample",
+    "all-nodes": "test_nodes.Whole",
+    "models": "test_models",
+}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("suite", nargs="*", help=f"any of: {', '.join(SUITES)}")
+    add("-k", dest="pattern", action="append", help="only tests with this in their names")
+    add("--any-version", action="store_true", help="use this Python's packages, whichever they are")
+    arguments = parser.parse_args()
+    for name in set(arguments.suite) - set(SUITES):
+        parser.error(f"there is no suite '{name}'")
+    return arguments
+
+
+if __name__ == "__main__":
+    arguments = parse_arguments()
+    if not arguments.any_version:
+        bootstrap.require("provider")
+    # Saving a program makes PoCL compile it a second time.
+    os.environ.setdefault("CLARION_CACHE_DIR", "off")
+
+    suites = arguments.suite or ["graphs", "nodes"]
+    names = [f"tests.onnxruntime.{name}" for suite in suites for name in SUITES[suite].split()]
+    patterns = [f"-k{pattern}" for pattern in arguments.pattern or ()]
+    unittest.main(module=None, argv=[sys.argv[0], *patterns, *names])

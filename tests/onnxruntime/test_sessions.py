@@ -1,0 +1,82 @@
+"""Options, threads, errors and memory."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from tools.clarion import Device
+from tools.provider.memory import device_usage, resident_bytes
+
+from .support import GraphTest, Subject, ints, make_model, normal
+
+TABLE = normal(50, 16)
+WEIGHT = normal(16, 16)
+LOOKUP = make_model(
+    "e = Gather(table, i)  m = MatMul(e, w)  y = Add(m, e)", {"i": ints(0)}, table=TABLE, w=WEIGHT
+)
+
+
+def check_lookup(subject, i):
+    answer = TABLE[i].astype(np.float64) @ WEIGHT + TABLE[i]
+    np.testing.assert_allclose(subject.run({"i": i})[0], answer, atol=1e-4)
+
+
+class Options(GraphTest):
+    def test_the_device_is_chosen(self):
+        self.assertIn("Clarion runs on reference", Subject(LOOKUP, "reference").log)
+        self.assertIn("Clarion runs on opencl", Subject(LOOKUP, "opencl").log)
+
+    def test_bad_options_are_named(self):
+        for name, text in [("device", "abacus"), ("schedule", "abacus"), ("abacus", "1")]:
+            with self.subTest(name), self.assertRaisesRegex(Exception, "Clarion: .*abacus"):
+                Subject(LOOKUP, **{"device": "opencl", name: text})
+
+
+class Threads(GraphTest):
+    def test_a_bad_index_fails_only_its_own_run(self):
+        subject = Subject(LOOKUP, "auto")
+
+        def run(number):
+            i = np.arange(number, number + 20 + number % 7) % 50
+            if number % 3:
+                check_lookup(subject, i)
+            else:
+                with self.assertRaisesRegex(Exception, "index"):
+                    subject.run({"i": i + 50})
+
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(run, range(300)))
+
+
+class Memory(GraphTest):
+    def setUp(self):
+        self.device = Device("auto")
+
+    def test_intermediates_are_released(self):
+        x = normal(256, 1024)
+        nodes = " ".join(f"s{k + 1} = Softmax(s{k})" for k in range(40))
+        subject = Subject(make_model(nodes, {"s0": x}, outputs=["s40"]), "auto")
+        subject.run({"s0": x})
+        self.assertLessEqual(device_usage(self.device).peak_bytes, 8 * x.nbytes)
+
+    def test_a_shared_weight_is_held_once_and_released(self):
+        x, w = normal(1, 256), normal(256, 256)
+        model = make_model("a = MatMul(x, w)  b = MatMul(a, w)  y = MatMul(b, w)", {"x": x}, w=w)
+        before = device_usage(self.device).live_bytes
+        subject = Subject(model, "auto")
+        held = device_usage(self.device).live_bytes - before
+        self.assertTrue(w.nbytes <= held < 2 * w.nbytes, held)
+        del subject
+        self.assertEqual(device_usage(self.device).live_bytes, before)
+
+    def test_changing_shapes_do_not_grow_the_process(self):
+        subject = Subject(LOOKUP, "auto")
+        random = np.random.default_rng(0)
+
+        def run_many(count):
+            for length in random.integers(1, 2000, count):
+                subject.run({"i": np.arange(length) % 50})
+            return resident_bytes()
+
+        warm = run_many(500)
+        self.assertLess(run_many(1000) - warm, 4 << 20)

@@ -1,0 +1,1 @@
+"""The ONNX Runtime provider from Python: sessions on it, and real models to run."""

@@ -1,0 +1,44 @@
+"""The real models that the provider is checked and timed on. Each is fetched once."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from tools.clarion import Array
+
+# After the dash comes the exporter, of PyTorch's two. MiniLM is published as ONNX.
+NAMES = ("minilm", "resnet18-torchscript", "resnet18-dynamo", "vit-torchscript", "vit-dynamo")
+
+_VOCABULARY = 30522
+
+
+def model_path(name: str) -> Path:
+    """The model's file in the user's cache. Getting it takes a network, and exporting PyTorch."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+    folder = cache / "clarion-tools" / "models" / name
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            fetched = Path(scratch, name)
+            fetched.mkdir()
+            fetch = Path(__file__).with_name("fetch.py")
+            subprocess.run([sys.executable, fetch, name, fetched], stdout=sys.stderr, check=True)
+            fetched.rename(folder)
+    return folder / "model.onnx"
+
+
+def model_inputs(name: str, batch: int, length: int = 128) -> dict[str, Array]:
+    """Seeded images, or sentences of `length` tokens of which all but the first end in padding."""
+    random = np.random.default_rng([batch, length])
+    if name != "minilm":
+        return {"pixels": random.standard_normal((batch, 3, 224, 224), np.float32)}
+    ends = np.linspace(length, (length + 1) // 2, batch)
+    return {
+        "input_ids": random.integers(_VOCABULARY, size=(batch, length)),
+        "attention_mask": (np.arange(length) < ends[:, None]).astype(np.int64),
+        "token_type_ids": np.zeros((batch, length), np.int64),
+    }
