@@ -30,6 +30,8 @@ static const char *const layer_norms[] = {
     "Div(d = Sub(x, m = ReduceMean(x)), Sqrt(Add(v = ReduceMean(Mul(d, d)), e)))",
 };
 
+static const char log_softmax[] = "Sub(d = Sub(x, m = ReduceMax(x)), Log(v = ReduceSum(Exp(d))))";
+
 static clarion_status rewrite(graph *g, node *n, const char *type, value *const *inputs,
                               size_t count)
 {
@@ -55,23 +57,48 @@ static clarion_status fuse_gelu(graph *g, node *n)
     return CLARION_OK;
 }
 
-/* How many last axes a ReduceMean reduces and keeps; 0 if it is not known to do just that. */
-static int64_t count_last_axes(const node *mean)
+/* The axes that a reduction keeps with size 1, as bits that count from the last; 0 if unknown. */
+static uint64_t kept_axes(const captures *found, char letter)
 {
-    integers axes = attribute_integers(mean, "axes");
-    const value *x = mean->inputs[0], *given = node_input(mean, 1);
+    const node *n = captured(found, letter)->producer;
+    integers axes = attribute_integers(n, "axes");
+    const value *x = captured(found, 'x'), *given = node_input(n, 1);
     if (given && given->is_constant)
         axes = (integers){(size_t)shape_count(&given->shape), given->data};
-    if (!attribute_int(mean, "keepdims", 1) || axes.count > MAX_RANK)
+    if (!attribute_int(n, "keepdims", 1) || !dtype_in(x->dtype, DTYPES_FLOAT))
         return 0;
-    uint64_t from_end = 0;
+    uint64_t bits = 0;
     for (size_t k = 0; k < axes.count; k++) {
         int64_t axis = axes.at[k] - (axes.at[k] >= 0 && x->has_rank ? (int64_t)x->shape.rank : 0);
         if (axis >= 0 || axis < -MAX_RANK)
             return 0;
-        from_end |= (uint64_t)1 << (-axis - 1);
+        bits |= (uint64_t)1 << (-axis - 1);
     }
-    return from_end == ((uint64_t)1 << axes.count) - 1 ? (int64_t)axes.count : 0;
+    return bits;
+}
+
+/* Those of the reductions `m` and `v`, if they agree. */
+static uint64_t common_axes(const captures *found)
+{
+    uint64_t axes = kept_axes(found, 'm');
+    return axes == kept_axes(found, 'v') ? axes : 0;
+}
+
+/* Name the first of these axes. */
+static clarion_status set_axis(graph *g, node *n, uint64_t axes)
+{
+    clarion_scalar first = clarion_scalar_int(__builtin_clzll(axes) - 64);
+    return node_set_attribute(g, n, (attribute){.name = "axis", .number = first});
+}
+
+static clarion_status fuse_log_softmax(graph *g, node *n)
+{
+    captures found;
+    uint64_t axes = pattern_match(log_softmax, n->outputs[0], &found) ? common_axes(&found) : 0;
+    if (__builtin_popcountll(axes) != 1)
+        return CLARION_OK;
+    TRY(set_axis(g, n, axes));
+    return rewrite(g, n, "LogSoftmax", (value *[]){captured(&found, 'x')}, 1);
 }
 
 static clarion_status fuse_layer_norm(graph *g, node *n)
@@ -80,15 +107,14 @@ static clarion_status fuse_layer_norm(graph *g, node *n)
         captures found;
         if (!pattern_match(layer_norms[k], n->outputs[0], &found))
             continue;
-        int64_t axes = count_last_axes(captured(&found, 'm')->producer);
+        uint64_t axes = common_axes(&found);
+        bool are_last = axes && (axes & (axes + 1)) == 0;
         clarion_scalar epsilon = value_number(captured(&found, 'e'));
         /* Without an epsilon a constant row is 0 / 0, which must stay NaN. */
-        if (!axes || axes != count_last_axes(captured(&found, 'v')->producer) ||
-            !(epsilon.real > 0))
+        if (!are_last || !(epsilon.real > 0))
             continue;
         TRY(node_set_attribute(g, n, (attribute){.name = "epsilon", .number = epsilon}));
-        TRY(node_set_attribute(g, n,
-                               (attribute){.name = "axis", .number = clarion_scalar_int(-axes)}));
+        TRY(set_axis(g, n, axes));
         return rewrite(g, n, "LayerNormalization", (value *[]){captured(&found, 'x'), NULL, NULL},
                        3);
     }
@@ -115,6 +141,7 @@ clarion_status fuse_patterns(graph *g)
 {
     for (size_t i = 0; i < g->node_count; i++) {
         TRY(fuse_gelu(g, g->nodes[i]));
+        TRY(fuse_log_softmax(g, g->nodes[i]));
         TRY(fuse_layer_norm(g, g->nodes[i]));
         fuse_scale_or_bias(g->nodes[i]);
     }

@@ -58,11 +58,23 @@ static padding read_padding(step *s)
     return p;
 }
 
+/* Padding comes first, since cropping one end may remove what was added at the other. */
 static void run_pad_constant(step *s)
 {
-    padding p = read_padding(s);
+    padding p = read_padding(s), added = p, removed = p;
+    bool crops = false;
+    for (size_t d = 0; d < p.rank; d++) {
+        added.before[d] = max_i64(p.before[d], 0);
+        added.after[d] = max_i64(p.after[d], 0);
+        removed.before[d] -= added.before[d];
+        removed.after[d] -= added.after[d];
+        crops |= removed.before[d] || removed.after[d];
+    }
     clarion_scalar fill = step_number(s, 2, clarion_scalar_int(0));
-    step_yield(s, 0, CALL(s, clarion_pad, s->inputs[0], p.before, p.after, p.rank, fill));
+    clarion_tensor *y = CALL(s, clarion_pad, s->inputs[0], added.before, added.after, p.rank, fill);
+    if (crops)
+        y = CALL(s, clarion_pad, y, removed.before, removed.after, p.rank, fill);
+    step_yield(s, 0, y);
 }
 
 /* The row's detail gives the source of position i on an axis of size n. Cropping comes first. */

@@ -166,32 +166,62 @@ static void run_arg_extreme(step *s)
     step_yield(s, 0, at);
 }
 
+typedef clarion_tensor *row_function(step *s, clarion_tensor *x, size_t axis);
+
+static clarion_tensor *softmax(step *s, clarion_tensor *x, size_t axis)
+{
+    return CALL(s, clarion_softmax, x, (int64_t)axis);
+}
+
+/*
+ * ONNX wants a result near 0 to be relatively accurate, where Clarion's op has an absolute bound.
+ * So the 1 that the greatest element gives is kept out of the sum.
+ */
+static clarion_tensor *log_softmax(step *s, clarion_tensor *x, size_t axis)
+{
+    axis_set row = {(uint64_t)1 << axis, true};
+    clarion_tensor *top = reduce(s, "reduce_max", "x", row, x, NULL);
+    clarion_tensor *ties = reduce(s, "reduce_sum", "x == p", row, x, top);
+    clarion_tensor *rest = reduce(s, "reduce_sum", "where(x == p, 0, exp(x - p))", row, x, top);
+    clarion_tensor *excess =
+        EVAL(s, "where(isinf(top), nan, log1p(rest + (ties - 1)))", top, rest, ties);
+    return EVAL(s, "x - top - excess", x, top, excess);
+}
+
 static clarion_tensor *hardmax(step *s, clarion_tensor *x, size_t axis)
 {
     shape size = shape_of(x);
-    if (s->status || shape_count(&size) == 0)
-        return x;
-    if (size.rank == 0)
-        return CALL(s, clarion_full_like, x, clarion_scalar_int(1), CLARION_DTYPE_NONE);
     clarion_tensor *top = CALL(s, clarion_argmax, x, (int64_t)axis, true);
     return EVAL(s, "top == i", top, step_positions(s, 0, size.sizes[axis], size.rank - 1 - axis));
 }
 
 /* Before opset 13, a row is all the axes from `axis` on. */
-static void run_softmax(step *s)
+static void yield_rows(step *s, row_function *function)
 {
     bool flattens = s->node->version < 13;
     size_t axis = chosen_axis(s, flattens ? 1 : -1);
-    clarion_tensor *x = s->inputs[0], *y;
+    clarion_tensor *x = s->inputs[0];
     shape size = shape_of(x);
-    if (flattens && axis + 1 < size.rank)
+    if (flattens || size.rank == 0)
         x = CALL(s, clarion_flatten, x, (int64_t)axis, -1);
-    if (node_is(s->node, "Hardmax"))
-        y = hardmax(s, x, axis);
-    else
-        y = CALL(s, node_is(s->node, "Softmax") ? clarion_softmax : clarion_log_softmax, x,
-                 (int64_t)axis);
-    step_yield(s, 0, step_reshape(s, y, size));
+    if (x && shape_count(&size) > 0)
+        x = function(s, x, axis);
+    step_yield(s, 0, step_reshape(s, x, size));
+}
+
+static void run_softmax(step *s)
+{
+    yield_rows(s, softmax);
+}
+
+static void run_log_softmax(step *s)
+{
+    yield_rows(s, log_softmax);
+}
+
+static void run_hardmax(step *s)
+{
+    yield_rows(s, hardmax);
 }
 
 static void run_cumsum(step *s)
@@ -238,8 +268,8 @@ const operator_row reduction_rows[] = {
     {"ArgMax", DTYPES_NUMERIC, .run = run_arg_extreme},
     {"ArgMin", DTYPES_NUMERIC, .run = run_arg_extreme},
     {"Softmax", DTYPES_FLOAT, .run = run_softmax},
-    {"LogSoftmax", DTYPES_FLOAT, .run = run_softmax},
-    {"Hardmax", DTYPES_FLOAT, .run = run_softmax},
+    {"LogSoftmax", DTYPES_FLOAT, .run = run_log_softmax},
+    {"Hardmax", DTYPES_FLOAT, .run = run_hardmax},
     {"CumSum", DTYPES_NUMERIC, .host_inputs = INPUT(1), .run = run_cumsum},
     {0},
 };

@@ -5,6 +5,8 @@
  */
 #include "onnxruntime/partition.h"
 
+#include <string.h>
+
 #include "onnxruntime/import.h"
 #include "onnxruntime/operators.h"
 
@@ -75,9 +77,29 @@ static clarion_status claim_stages(import *im, const OrtLogger *logger,
     return CLARION_OK;
 }
 
+/*
+ * ONNX Runtime inlines a SequenceMap after its body has been partitioned, and then rejects the
+ * model for the fused nodes in it.
+ */
+static clarion_status is_inlined_later(const OrtGraph *source, bool *is)
+{
+    const OrtNode *parent;
+    const char *type = "";
+    ORT_TRY(Graph_GetParentNode(source, &parent));
+    if (parent)
+        ORT_TRY(Node_GetOperatorType(parent, &type));
+    *is = strcmp(type, "SequenceMap") == 0;
+    return CLARION_OK;
+}
+
 clarion_status partition_graph(const OrtGraph *source, clarion_dtype_set device_dtypes,
                                const OrtLogger *logger, OrtEpGraphSupportInfo *claims)
 {
+    bool is_early;
+    TRY(is_inlined_later(source, &is_early));
+    if (is_early)
+        return CLARION_OK;
+
     graph g = {0};
 import im;
     clarion_status status = import_graph(&im, source, &g);

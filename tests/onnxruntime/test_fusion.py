@@ -37,6 +37,8 @@ TANH_GELU = """c = Pow(x, three)  u = Mul(cubic, c)  v = Add(x, u)  s = Mul(slop
                gate = Add(one, t)  h = Mul(half, x)  y = Mul(h, gate)"""
 NORM = """m = ReduceMean(x, {0})  d = Sub(x, m)  q = Pow(d, two)  v = ReduceMean(q, {0})
           t = Add(v, {1})  r = Sqrt(t)  n = Div(d, r)  s = Mul(n, g)  y = Add(b, s)"""
+LOG_SOFTMAX = """m = ReduceMax(x, {0})  d = Sub(x, m)  e = Exp(d)  s = ReduceSum(e, {0})
+                 l = Log(s)  y = Sub(d, l)"""
 UNFUSED_NORM = ["ReduceMean", "Sub", "Pow", "ReduceMean", "Add"]
 CONV = "c = Conv<pads=[1, 1, 1, 1]>(x, k) "
 BATCH_NORM = "n = BatchNormalization({}, g, b, g, positive) "
@@ -54,6 +56,8 @@ FUSIONS = [
     (NORM.format("last_two", "eps"), X, ["LayerNormalization"]),
     (NORM.format("middle", "eps"), X, UNFUSED_NORM),
     (NORM.format("last", "zero"), np.ones((2, 4), np.float32), UNFUSED_NORM),
+    (LOG_SOFTMAX.format("middle"), X, ["LogSoftmax"]),
+    (LOG_SOFTMAX.format("last_two"), X, ["ReduceMax", "Sub", "Exp", "ReduceSum", "Log", "Sub"]),
     ("m = MatMul(x, w)  a = Add(b, m) " + GELU.format("a", "root2"), X, ["MatMul"]),
     ("m = MatMul(x, w)  y = Clip(m, zero, one)", X, ["MatMul"]),
     ("m = Gemm<transB=1>(x, w, b)  y = LeakyRelu<alpha=0.3>(m)", X[0], ["Gemm"]),
