@@ -12,20 +12,28 @@
 #define ZEROS ((vector_t)0)
 #endif
 
+INLINE void move_vector(__global PLAIN_t *target, const __global INDEXED_t *slice, bool exists,
+                        const geometry *g, cursor at, index_t vector, int lanes)
+{
+    vector_t x = ZEROS;
+    if (exists)
+        x = LOAD_INDEXED(slice + PLACE(g, at, INDEXED, vector), LANE_STRIDE(g, INDEXED), lanes);
+    STORE_PLAIN(target + PLACE(g, at, PLAIN, vector), LANE_STRIDE(g, PLAIN), lanes, x);
+}
+
 INLINE void gather_run(__global PLAIN_t *target, const __global position_t *index,
                        const __global INDEXED_t *source, __global fault_record *fault,
                        const geometry *g, indexed_axis axis, cursor at, index_t first)
 {
     long position = resolve(index[at.of[INDEX]], axis, fault);
-    index_t end = least(first + RUN, vectors_per_row(g));
-    for (index_t vector = first; vector < end; vector++) {
-        int lanes = lanes_of(g, vector);
-        vector_t x = ZEROS;
-        if (position >= 0)
-            x = LOAD_INDEXED(source + position * axis.stride + PLACE(g, at, INDEXED, vector),
-                             LANE_STRIDE(g, INDEXED), lanes);
-        STORE_PLAIN(target + PLACE(g, at, PLAIN, vector), LANE_STRIDE(g, PLAIN), lanes, x);
-    }
+    const __global INDEXED_t *slice = source + (position < 0 ? 0 : position) * axis.stride;
+    index_t vector = first, end = least(first + RUN, vectors_per_row(g));
+#if SCHEDULE_CPU
+    for (index_t stop = position < 0 ? 0 : least(end, g->sizes[0] / WIDTH); vector < stop; vector++)
+        move_vector(target, slice, true, g, at, vector, WIDTH);
+#endif
+    for (; vector < end; vector++)
+        move_vector(target, slice, position >= 0, g, at, vector, lanes_of(g, vector));
 }
 
 #else
