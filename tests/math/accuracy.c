@@ -92,6 +92,13 @@ static void prepare_trial(size_t group, clarion_dtype dtype)
                        trial.exact));
 }
 
+/* Most results are correctly rounded, which is much cheaper to see than their error. */
+static bool is_plainly_right(double got, double exact)
+{
+    double rounded = scalar_cast(clarion_scalar_float(exact), trial.dtype).real;
+    return isnan(got) ? isnan(rounded) : got == rounded && !signbit(got) == !signbit(rounded);
+}
+
 static void assert_trial(clarion_device *device, const char *where)
 {
     static double results[GROUP_SIZE * INPUT_COUNT];
@@ -104,6 +111,8 @@ static void assert_trial(clarion_device *device, const char *where)
             const math_function *f = &trial.functions[k];
             double got = host_real(&outputs, (int64_t)k * INPUT_COUNT + i);
             double x = trial.x[i], exact = trial.exact[k][i];
+            if (is_plainly_right(got, exact))
+                continue;
             double share = function_error(f, device, trial.dtype, x, got, exact);
             if (share > 1)
                 ck_abort_msg("%s in %s on %s: x = %a gives %a, not %a: %.3g times the bound",

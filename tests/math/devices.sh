@@ -56,4 +56,11 @@ exits 1 env CLARION_MATH=builtin "$clarion" selftest sqrt || fail "selftest miss
 
 check_device no-roots newton 'does not compile'
 exits 1 env CLARION_MATH=builtin "$clarion" run sqrt '[4]' || fail "a missing root compiled"
-exits 0 "$clarion" selftest abs || fail "a complex modulus reached a built-in root"
+exits 0 "$clarion" run abs 'c64:[3]' || fail "a complex modulus reached a built-in root"
+exits 0 "$clarion" selftest rms_norm adagrad_da || fail "a kernel reached a built-in root"
+
+# No other kernel can reach one either, since only the switch calls them.
+if find "$top_srcdir/cl" -name '*.cl' ! -name roots.cl -exec sed 's|/\*.*||; /^ \*/d' {} + |
+    grep -E '(^|[^_[:alnum:]])((native_|half_)?r?sqrt|hypot|length|normalize|distance)\('; then
+    fail "those lines bypass cl/math/real/roots.cl"
+fi

@@ -9,7 +9,7 @@
 enum { MOST_OUTPUTS = 8 };
 
 const math_function math_functions[] = {
-#define FUNCTION(op, expression, oracle, ...) {CLARION_OP_##op, expression, {__VA_ARGS__}},
+#define FUNCTION(op, expression, oracle, ...) {expression, CLARION_OP_##op, {__VA_ARGS__}},
 #include "math/functions.def"
 };
 

@@ -13,8 +13,8 @@
 enum { WORST_INPUT_COUNT = 3 };
 
 typedef struct math_function {
-    clarion_op op;
     const char *expression; /* Of x. */
+    clarion_op op;
     float worst_inputs[WORST_INPUT_COUNT];
 } math_function;
 
