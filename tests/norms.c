@@ -264,6 +264,25 @@ START_TEST(a_misleading_start_costs_no_accuracy)
 }
 END_TEST
 
+/* One call for each place where a kernel takes a root. norm_devices.sh runs these again. */
+static const example roots[] = {
+    ROW("a whole group", "layer_norm eps=0", "f32[1,3] -1.22474487 0 1.22474487", 2,
+        "f32[1,3] 1 2 3"),
+    ROW("merged pieces", "batch_norm eps=0", "f32[3,1] -1.22474487 0 1.22474487", 2,
+        "f32[3,1] 1 2 3", "f32 0", "f32 1"),
+    ROW("a running variance", "batch_norm eps=0 is_test=true", "f32[2,1] 0.577350269 1.15470054", 2,
+        "f32[2,1] 1 2", "f32 0", "f32 3"),
+    ROW("a saved variance", "layer_norm_backward eps=0", "f32[1,2] 0.577350269 -0.577350269", 2,
+        "f32[1,2] 0 0", "f32[1,2] 1 -1", "none", "f32 0", "f32 3"),
+};
+
+START_TEST(root_is_accurate)
+{
+    for (int target = 0; target < SCHEDULE_COUNT; target++)
+        assert_example(target, &roots[_i]);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("norms");
@@ -278,5 +297,6 @@ Suite *test_suite(void)
     tcase_add_test(calls, params_may_be_of_another_release);
     tcase_add_test(calls, inference_by_its_function);
     ADD_TABLE_TEST(test_case_add(suite, "divisions"), work_is_divided_rightly, divisions);
+    ADD_TABLE_TEST(test_case_add(suite, "roots"), root_is_accurate, roots);
     return suite;
 }
