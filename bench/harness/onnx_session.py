@@ -23,7 +23,7 @@ def bind_session(
 ) -> Callable[[], object]:
     """A function that runs the nodes from `inputs` into `outputs`. The caller keeps both alive."""
     model = _model(nodes, inputs, constants, outputs).SerializeToString()
-    session = onnxruntime.InferenceSession(model, _options(cpus), ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(model, session_options(cpus), ["CPUExecutionProvider"])
     binding = session.io_binding()
     for bind, arrays in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
         for name, array in arrays.items():
@@ -54,7 +54,7 @@ def _model(
     return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
 
 
-def _options(cpus: Sequence[int]) -> Any:
+def session_options(cpus: Sequence[int]) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = len(cpus)

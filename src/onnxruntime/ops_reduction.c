@@ -170,7 +170,7 @@ typedef clarion_tensor *row_function(step *s, clarion_tensor *x, size_t axis);
 
 static clarion_tensor *softmax(step *s, clarion_tensor *x, size_t axis)
 {
-    return CALL(s, clarion_softmax, x, (int64_t)axis);
+    return CALL(s, clarion_softmax, step_cast(s, x, s->node->outputs[0]->dtype), (int64_t)axis);
 }
 
 /*

@@ -3,6 +3,7 @@
 #include "onnxruntime/fusion.h"
 #include "onnxruntime/operators.h"
 #include "onnxruntime/placement.h"
+#include "onnxruntime/precision.h"
 #include "onnxruntime/weights.h"
 
 clarion_status binding_fill(binding *b, const value *v, const host_array *array, const lane *l)
@@ -74,6 +75,7 @@ static clarion_status run_passes(plan *p, const lane *l)
     graph_prune(g);
     TRY(fuse_patterns(g));
     TRY(fuse_layers(g));
+    TRY(widen_probabilities(g));
     TRY(place_nodes(g));
     TRY(fuse_chains(g));
     place_values(g);

@@ -7,7 +7,7 @@ import sys
 import unittest
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).resolve().parents[2])
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from tools import bootstrap
 

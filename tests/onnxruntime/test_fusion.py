@@ -39,7 +39,7 @@ NORM = """m = ReduceMean(x, {0})  d = Sub(x, m)  q = Pow(d, two)  v = ReduceMean
           t = Add(v, {1})  r = Sqrt(t)  n = Div(d, r)  s = Mul(n, g)  y = Add(b, s)"""
 LOG_SOFTMAX = """m = ReduceMax(x, {0})  d = Sub(x, m)  e = Exp(d)  s = ReduceSum(e, {0})
                  l = Log(s)  y = Sub(d, l)"""
-UNFUSED_NORM = ["ReduceMean", "Sub", "Pow", "ReduceMean", "Add"]
+UNFUSED_NORM = ["ReduceMean", "Sub", "Pow", "ReduceMean", "Sqrt", "Add"]
 CONV = "c = Conv<pads=[1, 1, 1, 1]>(x, k) "
 BATCH_NORM = "n = BatchNormalization({}, g, b, g, positive) "
 
@@ -64,7 +64,11 @@ FUSIONS = [
     ("m = MatMul(x, w)  y = Add(m, by_row)", X, ["MatMul", "Add"]),
     ("m = MatMul(x, w)  r = Relu(m)  y = Add(r, b)", X, ["MatMul", "Add"]),
     ("m = MatMul(x, w)  r = Relu(m)  y = Add(r, m)", X, ["MatMul", "Add"]),
-    ("m = MatMul(x, w)  n = MatMul(m, w)  y = Gemm<transB=1>(n, w)", X[0], 2 * ["MatMul"] + ["Gemm"]),
+    (
+        "m = MatMul(x, w)  n = MatMul(m, w)  y = Gemm<transB=1>(n, w)",
+        X[0],
+        2 * ["MatMul"] + ["Gemm"],
+    ),
     (CONV + "a = Add(c, by_channel) " + BATCH_NORM.format("a") + "y = Relu(n)", IMAGE, ["Conv"]),
     (CONV + "y = Add(c, by_column)", IMAGE, ["Conv", "Add"]),
     (CONV + BATCH_NORM.format("c") + "y = Conv(n, k)", IMAGE, ["Conv", "Conv"]),

@@ -25,7 +25,7 @@ SAMPLE = """
     layer_normalization_3d_axis1_epsilon batchnorm_example gemm_all_attributes matmul_4d
     conv_with_autopad_same maxpool_2d_ceil gather_negative_indices reflect_pad slice_neg_steps
     concat_3d_axis_1 range_int32_type_negative_delta
-""".split()
+"""
 
 
 @functools.cache
@@ -97,7 +97,7 @@ class Reference(NodeTests):
 
 class Sample(NodeTests):
     def test_default_device(self):
-        self.assertEqual(self.count_passed(SAMPLE), len(SAMPLE))
+        self.assertEqual(self.count_passed(SAMPLE.split()), len(SAMPLE.split()))
 
 
 class Whole(NodeTests):

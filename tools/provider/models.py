@@ -13,6 +13,8 @@ from tools.clarion import Array
 # After the dash comes the exporter, of PyTorch's two. MiniLM is published as ONNX.
 NAMES = ("minilm", "resnet18-torchscript", "resnet18-dynamo", "vit-torchscript", "vit-dynamo")
 
+TOLERANCE = 1e-3  # Of relative_error(), against the CPU provider.
+
 _VOCABULARY = 30522
 
 
@@ -42,3 +44,10 @@ def model_inputs(name: str, batch: int, length: int = 128) -> dict[str, Array]:
         "attention_mask": (np.arange(length) < ends[:, None]).astype(np.int64),
         "token_type_ids": np.zeros((batch, length), np.int64),
     }
+
+
+def relative_error(result: Array, answer: Array) -> float:
+    """The greatest error, over the greatest output."""
+    if result.shape != answer.shape:
+        return np.inf
+    return float(np.abs(result - answer).max() / np.abs(answer).max())

@@ -6,16 +6,18 @@ from typing import Any
 
 import onnxruntime
 
-from tools.clarion import ClarionError, library
+from tools.clarion import ClarionError
+
+from . import provider_path
 
 NAME = "ClarionExecutionProvider"
 
 
 @functools.cache
 def _register() -> list[Any]:
-    path = Path(library()._name).with_name("libclarion-onnxruntime.so")
-    if not path.exists():
-        raise ClarionError("IO", f"there is no {path}: scripts/onnxruntime builds it")
+    path = provider_path()
+    if not path:
+        raise ClarionError("IO", "the provider is not built: scripts/onnxruntime builds it")
     onnxruntime.register_execution_provider_library("clarion", str(path))
     return [device for device in onnxruntime.get_ep_devices() if device.ep_name == NAME]
 

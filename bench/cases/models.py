@@ -1,0 +1,81 @@
+"""Whole models in ONNX Runtime: Clarion's provider against the CPU's. Needs the provider built."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bench.harness import Case, Contestant, Group, Target, WrongResultError
+from bench.harness.contestants import SUBJECT, Problem, Runner
+from bench.harness.machine import Machine
+from tools.clarion import Array
+from tools.provider import provider_path
+from tools.provider.models import TOLERANCE, model_inputs, model_path, relative_error
+
+
+def _runner(session: Any, problem: Problem) -> Runner:
+    run = functools.partial(session.run, None, problem.host_inputs)
+    return Runner(run, run)
+
+
+@dataclass
+class CpuProvider(Contestant):
+    model: str
+    name: str = "onnxruntime"
+
+    def prepare(self, machine: Machine, problem: Problem) -> Runner:
+        from bench.harness.onnx_session import session_options
+        from tools.provider.session import cpu_session
+
+        return _runner(cpu_session(model_path(self.model), session_options(machine.cpus)), problem)
+
+
+@dataclass
+class ClarionProvider(Contestant):
+    model: str
+    name: str = SUBJECT
+    is_peer = False
+
+    def prepare(self, machine: Machine, problem: Problem) -> Runner:
+        from tools.provider.session import clarion_session
+
+        device = machine.device().info.id.decode()
+        return _runner(clarion_session(model_path(self.model), device=device), problem)
+
+
+def _check(results: Sequence[Array], answers: Sequence[Array]) -> None:
+    error = relative_error(results[0], answers[0])
+    if not error <= TOLERANCE:
+        raise WrongResultError(f"the error is {error:.1e} of the largest output")
+
+
+def _case(model: str, *size: int) -> Case:
+    def answer(*_: Array) -> Array:
+        from tools.provider.session import cpu_session
+
+        return np.asarray(cpu_session(model_path(model)).run(None, model_inputs(model, *size))[0])
+
+    return Case(
+        name=model,
+        family="model",
+        elements=math.prod(size),  # Tokens, or images.
+        inputs=lambda: model_inputs(model, *size),
+        answer=answer,
+        contestants=[ClarionProvider(model), CpuProvider(model)],
+        check=_check,
+        memory_bound=False,
+    )
+
+
+CASES = [
+    _case("minilm", 1, 32),
+    _case("minilm", 8, 128),
+    _case("resnet18-dynamo", 1),
+    _case("resnet18-torchscript", 8),
+    _case("vit-dynamo", 1),
+    _case("vit-torchscript", 2),
+]
+GROUPS = [Group("models", CASES, [Target(mean=0.7)])] if provider_path() else []
