@@ -13,6 +13,11 @@
 #include "dispatch/error.h"
 #include "dispatch/log.h"
 
+/* The build defines it. It serves only if the library cannot find its own file. */
+#ifndef LIBDIR
+#define LIBDIR "/usr/local/lib"
+#endif
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static registry the_registry;
 static bool is_loaded;

@@ -37,7 +37,7 @@ static uint32_t add_unary(lowering *l, clarion_op op, clarion_dtype dtype, size_
 static uint32_t add_cast(lowering *l, uint32_t node, clarion_dtype dtype)
 {
     const program *p = l->program;
-    if (p->nodes[node].dtype == dtype)
+    if (l->is_full || p->nodes[node].dtype == dtype)
         return node;
     for (uint32_t i = node + 1; i < p->node_count; i++) {
         const clarion_node *other = &p->nodes[i];

@@ -227,7 +227,7 @@ static clarion_status parse_prefixed(parser *p, clarion_value *value)
 {
     char prefix = p->token.text[0];
     size_t first_new_value = p->expression->graph.value_count;
-    clarion_value operand;
+    clarion_value operand = NO_VALUE;
     TRY(advance(p));
     TRY(parse_unary(p, &operand));
     *value = operand;

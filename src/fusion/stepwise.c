@@ -11,11 +11,6 @@ static clarion_status run_rule(const clarion_node *node, clarion_device *device,
 {
     const elementwise_row *row = elementwise_find(node->op);
     const op_def *op = op_by_id(node->op);
-    if (!row || !row->rule)
-        return REFUSE(CLARION_ERR_UNSUPPORTED, "%s declined %s on %s, which is a primitive",
-                      format_device(device).text, op ? op->info.name : "a copy",
-                      dtype_name(node->dtype));
-
     clarion_message names = {""};
     for (const clarion_parameter_info *input = op->inputs; input->name; input++)
         message_append(&names, "%s,", input->name);
@@ -66,9 +61,13 @@ static clarion_status run_step(const clarion_node *node, clarion_device *device,
     step.output_nodes[0] = (uint32_t)step.node_count - 1;
 
     clarion_status status = program_offer(&step, device);
-    if (status == CLARION_DECLINED)
-        return run_rule(&nodes[step.node_count - 1], device, operands, out);
-    return status;
+    if (status != CLARION_DECLINED)
+        return status;
+    const elementwise_row *row = node ? elementwise_find(node->op) : NULL;
+    if (row && row->rule)
+        return run_rule(node, device, operands, out);
+    return REFUSE(CLARION_ERR_UNSUPPORTED, "%s declined %s on %s, which is a primitive",
+                  format_device(device).text, row ? row->name : "a cast", dtype_name(out->dtype));
 }
 
 /* What each node has come to. */
@@ -105,7 +104,7 @@ static clarion_status compute_node(const program *p, clarion_device *device, siz
                                    step_value *values, clarion_tensor *out)
 {
     const clarion_node *node = &p->nodes[index];
-    clarion_tensor *operands[MAX_NODE_OPERANDS];
+    clarion_tensor *operands[MAX_NODE_OPERANDS] = {NULL};
     shape joint = {0};
     for (size_t k = 0; k < node->count; k++) {
         operands[k] = values[node->operands[k]].tensor;

@@ -132,8 +132,7 @@ static clarion_status compile(clarion_queue *queue, const char *text, const char
     host_log(queue->context->host, CLARION_LOG_DEBUG, "compiling %s", entry);
     code = clBuildProgram(program, 1, &queue->device->id, BUILD_OPTIONS, NULL, NULL);
     *out = code == CL_SUCCESS ? clCreateKernel(program, entry, &code) : NULL;
-    clarion_status status =
-        *out ? CLARION_OK : fail_to_compile(queue, program, code, entry, error);
+    clarion_status status = *out ? CLARION_OK : fail_to_compile(queue, program, code, entry, error);
 
     if (*out && key)
         save_later(queue, key, program);
