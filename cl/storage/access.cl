@@ -51,9 +51,38 @@ INLINE vector_t FN(load_broadcast)(const __global lane_t *p, index_t stride, int
     return (vector_t)(*p);
 }
 
+/* The end of a row. With AVX-512 the compiler would make slow gathers of the general form. */
+#if SCHEDULE_CPU && defined(__AVX512F__) && LANE_BITS == 32 && WIDTH == 16
+
+INLINE vector_t FN(load_first)(const __global lane_t *p, int lanes)
+{
+    float16 last = as_float(p[lanes - 1]);
+    float16 x = __builtin_ia32_loadups512_mask((const float *)(size_t)p, last, (1 << lanes) - 1);
+    return AS(lane_t, x);
+}
+
+INLINE void FN(store_first)(__global lane_t *p, int lanes, vector_t value)
+{
+    __builtin_ia32_storeups512_mask((float *)(size_t)p, as_float16(value), (1 << lanes) - 1);
+}
+
+#else
+
+INLINE vector_t FN(load_first)(const __global lane_t *p, int lanes)
+{
+    return FN(load_strided)(p, 1, lanes);
+}
+
+INLINE void FN(store_first)(__global lane_t *p, int lanes, vector_t value)
+{
+    FN(store_strided)(p, 1, lanes, value);
+}
+
+#endif
+
 INLINE vector_t FN(load_contiguous)(const __global lane_t *p, index_t stride, int lanes)
 {
-    return lanes == WIDTH ? VLOAD(0, p) : FN(load_strided)(p, 1, lanes);
+    return lanes == WIDTH ? VLOAD(0, p) : FN(load_first)(p, lanes);
 }
 
 INLINE void FN(store_contiguous)(__global lane_t *p, index_t stride, int lanes, vector_t value)
@@ -61,13 +90,13 @@ INLINE void FN(store_contiguous)(__global lane_t *p, index_t stride, int lanes, 
     if (lanes == WIDTH)
         VSTORE(value, 0, p);
     else
-        FN(store_strided)(p, 1, lanes, value);
+        FN(store_first)(p, lanes, value);
 }
 
 /* A GPU makes one wide access only of an address that it knows to be aligned. */
 INLINE vector_t FN(load_aligned)(const __global lane_t *p, index_t stride, int lanes)
 {
-    return lanes == WIDTH ? *(const __global vector_t *)p : FN(load_strided)(p, 1, lanes);
+    return lanes == WIDTH ? *(const __global vector_t *)p : FN(load_first)(p, lanes);
 }
 
 INLINE void FN(store_aligned)(__global lane_t *p, index_t stride, int lanes, vector_t value)
@@ -75,7 +104,7 @@ INLINE void FN(store_aligned)(__global lane_t *p, index_t stride, int lanes, vec
     if (lanes == WIDTH)
         *(__global vector_t *)p = value;
     else
-        FN(store_strided)(p, 1, lanes, value);
+        FN(store_first)(p, lanes, value);
 }
 
 /* Aligned, and past the caches. Never choose between this and a plain store in the kernel: the
@@ -86,7 +115,7 @@ INLINE void FN(store_streamed)(__global lane_t *p, index_t stride, int lanes, ve
     if (lanes == WIDTH)
         __builtin_nontemporal_store(value, (__global vector_t *)p);
     else
-        FN(store_strided)(p, 1, lanes, value);
+        FN(store_first)(p, lanes, value);
 #else
     FN(store_aligned)(p, stride, lanes, value);
 #endif
