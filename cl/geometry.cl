@@ -10,10 +10,11 @@
 typedef struct {
     index_t sizes[LOOPS];
     index_t offsets[OPERANDS];
-    index_t strides[LOOPS][OPERANDS];
+    index_t
+        strides[LOOPS * OPERANDS]; /* Flat: Rusticl gets the size of an array of arrays wrong. */
 } geometry;
 
-#define STRIDE(g, loop, operand) ((g)->strides[loop][operand])
+#define STRIDE(g, loop, operand) ((g)->strides[(loop)*OPERANDS + (operand)])
 
 /* An element's offset in each operand. */
 typedef struct {
