@@ -103,13 +103,13 @@ __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *targ
 {
     __local SOURCE_t tile[BLOCK_0][BLOCK_1 + 1];
     region r = find_block(source, target, &g, depth, first_unit + get_group_id(0));
-    for (int k = get_local_id(0); k < BLOCK_0 * BLOCK_1; k += get_local_size(0)) {
+    for (uint k = get_local_id(0); k < BLOCK_0 * BLOCK_1; k += get_local_size(0)) {
         int i = k / BLOCK_1, j = k % BLOCK_1;
         if (i < r.size_0 && j < r.size_1)
             tile[i][j] = r.source[i * r.source_stride + j];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int k = get_local_id(0); k < BLOCK_0 * BLOCK_1; k += get_local_size(0)) {
+    for (uint k = get_local_id(0); k < BLOCK_0 * BLOCK_1; k += get_local_size(0)) {
         int i = k % BLOCK_0, j = k / BLOCK_0;
         if (i < r.size_0 && j < r.size_1)
             r.target[i + j * r.target_stride] = tile[i][j];
