@@ -104,6 +104,7 @@ OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiBase *base
     if (!api)
         return base->GetApi(1)->CreateStatus(ORT_FAIL, "Clarion needs ONNX Runtime 1.24 or later");
     ort = api;
+    ort_version = base->GetVersionString();
     *count = capacity > 0;
     if (capacity > 0)
         factories[0] = &clarion_factory;

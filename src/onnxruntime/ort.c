@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 const OrtApi *ort;
+const char *ort_version;
 
 void ort_keep_failure(OrtStatus *status)
 {

@@ -10,8 +10,9 @@
 /* That of ONNX Runtime 1.24. Newer headers change nothing, so one build serves 1.24 and later. */
 enum { API_VERSION = 24 };
 
-/* Set when the library is registered. */
+/* Both are set when the library is registered. */
 extern const OrtApi *ort;
+extern const char *ort_version;
 
 /* Keep a failed status's message, and release it. */
 void ort_keep_failure(OrtStatus *status);

@@ -77,28 +77,30 @@ static clarion_status claim_stages(import *im, const OrtLogger *logger,
     return CLARION_OK;
 }
 
-/*
- * ONNX Runtime inlines a SequenceMap after its body has been partitioned, and then rejects the
- * model for the fused nodes in it.
- */
-static clarion_status is_inlined_later(const OrtGraph *source, bool *is)
+/* Why ONNX Runtime would reject the model if the body of such a node had a partition; or NULL. */
+static const char *obstacle_to_subgraph(const char *parent_type)
 {
-    const OrtNode *parent;
-    const char *type = "";
-    ORT_TRY(Graph_GetParentNode(source, &parent));
-    if (parent)
-        ORT_TRY(Node_GetOperatorType(parent, &type));
-    *is = strcmp(type, "SequenceMap") == 0;
-    return CLARION_OK;
+    if (strncmp(ort_version, "1.24.", strlen("1.24.")) == 0)
+        return "ONNX Runtime 1.24 gives the partitions of different graphs one name";
+    if (strcmp(parent_type, "SequenceMap") == 0)
+        return "ONNX Runtime inlines it after partitioning";
+    return NULL;
 }
 
 clarion_status partition_graph(const OrtGraph *source, clarion_dtype_set device_dtypes,
                                const OrtLogger *logger, OrtEpGraphSupportInfo *claims)
 {
-    bool is_early;
-    TRY(is_inlined_later(source, &is_early));
-    if (is_early)
+    const OrtNode *parent;
+    const char *parent_type = NULL;
+    ORT_TRY(Graph_GetParentNode(source, &parent));
+    if (parent)
+        ORT_TRY(Node_GetOperatorType(parent, &parent_type));
+    const char *obstacle = parent_type ? obstacle_to_subgraph(parent_type) : NULL;
+    if (obstacle) {
+        ort_log(logger, ORT_LOGGING_LEVEL_INFO, "Clarion leaves a subgraph of %s: %s", parent_type,
+                obstacle);
         return CLARION_OK;
+    }
 
     graph g = {0};
 import im;

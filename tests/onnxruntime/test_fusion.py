@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .support import GraphTest, ints, normal
+from .support import GraphTest, Subject, ints, make_model, normal
 
 X = normal(2, 3, 4)
 IMAGE = normal(2, 4, 5, 5)
@@ -102,6 +102,13 @@ class Fusion(GraphTest):
             subject = self.check(nodes, {"x": X}, device=device, mask=mask, zero=0.0)
             self.assertEqual(subject.steps(), ["Add", "Softmax", "Where"])
             np.testing.assert_array_equal(subject.run({"x": X})[0][:, 1], 0)
+
+    def test_probabilities_are_not_rounded_to_halves(self):
+        nodes = "p = Softmax(x)  bad = IsNaN(p)  q = Where(bad, zero, p)  y = MatMul(q, v)"
+        # As an f16, each probability would be a subnormal that is 0.1% too large.
+        inputs = {"x": np.zeros((1, 100_000), np.float16), "v": np.ones((100_000, 1), np.float16)}
+        subject = Subject(make_model(nodes, inputs, zero=np.float16(0)))
+        np.testing.assert_array_equal(subject.run(inputs)[0], np.float16([[1]]), strict=True)
 
     def test_an_inner_value_of_a_pattern_is_still_computed(self):
         self.check(NORM.format("last", "eps"), {"x": X}, outputs=("y", "d", "n"), **CONSTANTS)

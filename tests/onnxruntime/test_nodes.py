@@ -97,7 +97,8 @@ class Reference(NodeTests):
 
 class Sample(NodeTests):
     def test_default_device(self):
-        self.assertEqual(self.count_passed(SAMPLE.split()), len(SAMPLE.split()))
+        names = SAMPLE.split()
+        self.assertEqual(self.count_passed(names), self.count_passed(names, device="reference"))
 
 
 class Whole(NodeTests):

@@ -1,6 +1,7 @@
 """Which nodes the provider claims, and how it groups them. Det stands for any foreign operator."""
 
 import numpy as np
+import onnxruntime
 
 from .support import GraphTest, Subject, make_model, normal
 
@@ -60,4 +61,5 @@ class Partitions(GraphTest):
         inputs = X | {"c": np.array(True)}
         subject = self.check(nodes, inputs, may_split=True, w=normal(3, 3))
         self.assert_agrees(subject, inputs | {"c": np.array(False)})
-        self.assertEqual(sorted(subject.steps()), ["Add", "MatMul", "Mul", "Neg"])
+        branches = [] if onnxruntime.__version__.startswith("1.24.") else ["Add", "MatMul"]
+        self.assertEqual(sorted(subject.steps()), [*branches, "Mul", "Neg"])
