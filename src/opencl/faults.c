@@ -1,6 +1,7 @@
 #include "opencl/faults.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/fault.h"
 #include "opencl/context.h"
@@ -17,6 +18,15 @@ struct fault_report {
     fault_report *next;
     uint64_t number;
     fault_record record;
+};
+
+/*
+ * A driver may work on a copy of host memory. The device sets `echo`, so the host sees it set only
+ * if the device writes here.
+ */
+struct shared_record {
+    volatile fault_record record;
+    volatile cl_uint echo;
 };
 
 static const fault_record no_fault;
@@ -41,11 +51,42 @@ void faults_destroy(fault_channel *faults)
     pthread_mutex_destroy(&faults->lock);
 }
 
+static void CL_CALLBACK free_shared(cl_mem record, void *shared)
+{
+    (void)record;
+    free(shared);
+}
+
+/* Leaves the channel without a record if anything fails. */
+static void share_record(clarion_queue *queue)
+{
+    enum { PAGE = 4096 }; /* Drivers copy memory that is less aligned. */
+    static const cl_uint echo = 1;
+    void *page = aligned_alloc(PAGE, PAGE);
+    if (!page)
+        return;
+    memset(page, 0, PAGE);
+    cl_mem record = clCreateBuffer(queue->context->cl, CL_MEM_USE_HOST_PTR, PAGE, page, NULL);
+    if (!record || clSetMemObjectDestructorCallback(record, free_shared, page) != CL_SUCCESS) {
+        if (record)
+            clReleaseMemObject(record);
+        free(page);
+        return;
+    }
+    queue->faults.record = record;
+    if (clEnqueueFillBuffer(queue->cl, record, &echo, sizeof echo, offsetof(shared_record, echo),
+                            sizeof echo, 0, NULL, NULL) == CL_SUCCESS)
+        queue->faults.shared = page;
+}
+
 clarion_status faults_lend(clarion_queue *queue, cl_mem *record, clarion_message *error)
 {
     fault_channel *faults = &queue->faults;
     cl_int code = CL_SUCCESS;
     pthread_mutex_lock(&faults->lock);
+    if (!faults->record && queue->device->runs_natively &&
+        queue->device->info.features & CLARION_FEATURE_HOST_MEMORY)
+        share_record(queue);
     if (!faults->record)
         faults->record = clCreateBuffer(queue->context->cl, CL_MEM_COPY_HOST_PTR, sizeof no_fault,
                                         (void *)&no_fault, &code);
@@ -95,6 +136,27 @@ clarion_status faults_collect(clarion_queue *queue, uint64_t *ticket, clarion_me
     *ticket = queue->faults.reading_count;
     pthread_mutex_unlock(&queue->faults.lock);
     return status;
+}
+
+bool faults_watch(clarion_queue *queue, uint64_t *ticket)
+{
+    fault_channel *faults = &queue->faults;
+    pthread_mutex_lock(&faults->lock);
+    bool is_visible = faults->shared && faults->shared->echo;
+    *ticket = faults->reading_count;
+    pthread_mutex_unlock(&faults->lock);
+    return is_visible;
+}
+
+/* Another thread's reading may have taken a fault out of the record meanwhile. */
+bool faults_are_unchanged(clarion_queue *queue, uint64_t ticket)
+{
+    fault_channel *faults = &queue->faults;
+    pthread_mutex_lock(&faults->lock);
+    bool is_unchanged =
+        faults->shared->record.status == CLARION_OK && faults->reading_count == ticket;
+    pthread_mutex_unlock(&faults->lock);
+    return is_unchanged;
 }
 
 clarion_status faults_report(clarion_queue *queue, uint64_t ticket, clarion_message *error)

@@ -62,17 +62,27 @@ static void poll_briefly(clarion_queue *queue)
     clReleaseEvent(launch);
 }
 
-clarion_status queue_sync(clarion_queue *queue, clarion_message *error)
+static clarion_status finish(clarion_queue *queue, clarion_message *error)
 {
-    TRY(fork_check(error));
-    /* Finish even if collecting fails: the caller may free memory that queued transfers use. */
-    uint64_t ticket;
-    clarion_status collected = faults_collect(queue, &ticket, error);
     unsaved_program *unsaved = program_take_unsaved(queue);
     poll_briefly(queue);
     cl_int code = clFinish(queue->cl);
     program_save(queue, unsaved);
-    TRY(cl_check(error, code, "finishing queued work"));
+    return cl_check(error, code, "finishing queued work");
+}
+
+clarion_status queue_sync(clarion_queue *queue, clarion_message *error)
+{
+    TRY(fork_check(error));
+    uint64_t ticket;
+    if (faults_watch(queue, &ticket)) {
+        TRY(finish(queue, error));
+        if (faults_are_unchanged(queue, ticket))
+            return faults_report(queue, ticket, error);
+    }
+    /* Finish even if collecting fails: the caller may free memory that queued transfers use. */
+    clarion_status collected = faults_collect(queue, &ticket, error);
+    TRY(finish(queue, error));
     TRY(collected);
     return faults_report(queue, ticket, error);
 }
