@@ -46,3 +46,11 @@ INLINE vector_t load_all(const __global IMAGE_t *image, index_t at, index_t step
     vector_t high = LOAD_IMAGE(image + at + WIDTH, 1, WIDTH);
     return (vector_t)(low.even, high.even);
 }
+
+/* The same, by the faster of the two ways that is allowed. */
+INLINE vector_t load_some(const __global IMAGE_t *image, index_t at, index_t step,
+                          i32_vector wanted, index_t last)
+{
+    return can_load_all(at, at, step, last) ? load_all(image, at, step)
+                                            : load_wanted(image, at, step, wanted);
+}

@@ -10,6 +10,12 @@
 #define LOAD(name, p, stride, lanes)                                                               \
     ((stride) == 1 ? LOAD_##name(p, 1, lanes) : LOAD_##name##_STRIDED(p, stride, lanes))
 
+/*
+ * For a hot loop in the cpu schedule. Inlined, it would have to share the registers with what the
+ * compiler hoists out of the code around it, and would spill.
+ */
+#define OUT_OF_LINE static __attribute__((noinline))
+
 /* The activation's attributes. */
 typedef struct {
     lane_t at[3];
@@ -41,15 +47,20 @@ INLINE vector_t first_lanes(vector_t x, int lanes)
     return choose(LANE_NUMBERS < lanes, x, 0);
 }
 
-/* Add the bias to finished sums, apply the activation, and store them. */
-INLINE void finish(vector_t sums, int lanes, __global OUT_t *out, index_t stride,
-                   const __global BIAS_t *bias, index_t bias_stride, numbers n)
+INLINE vector_t load_bias(const __global BIAS_t *bias, index_t stride, int lanes)
 {
 #if HAS_BIAS
-    sums = FN(op_add)(sums, bias_stride == 0 ? LOAD_BIAS_STRIDED(bias, 0, 1)
-                                             : LOAD(BIAS, bias, bias_stride, lanes));
+    return stride == 0 ? LOAD_BIAS_STRIDED(bias, 0, 1) : LOAD(BIAS, bias, stride, lanes);
+#else
+    return 0;
 #endif
-    vector_t result = ACTIVATE(sums, n);
+}
+
+/* Add the bias to whole sums, apply the activation, and store them. */
+INLINE void finish(vector_t sums, vector_t bias, numbers n, __global OUT_t *out, index_t stride,
+                   int lanes)
+{
+    vector_t result = ACTIVATE(HAS_BIAS ? FN(op_add)(sums, bias) : sums, n);
     if (stride == 1)
         STORE_OUT(out, 1, lanes, result);
     else

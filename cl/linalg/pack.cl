@@ -1,7 +1,7 @@
 /*
- * The cpu schedule's copies of a chunk of depth, in the type of the sums and in the order in which
- * a tile reads them. A panel of b has TILE_VECTORS vectors for each step of depth. Lanes past the
- * last column are zero, lest what lies there be a denormal and slow the tile down.
+ * The cpu schedule's copies of a panel of b, for a chunk of depth, in the type of the sums. A panel
+ * has TILE_VECTORS vectors for each step of depth. Lanes past the last column are zero, lest what
+ * lies there be a denormal and slow the tile down.
  */
 #include "linalg/product.cl"
 
@@ -103,12 +103,16 @@ INLINE void pack_tap(__local vector_t *to, index_t spacing, int count, const __g
     i32_vector wanted = part->lanes & IS_WITHIN(x + LANE_NUMBERS * (int)w->stride[1], w->size[1]) &
                         -(int)IS_WITHIN(y, w->size[0]);
     index_t at = origin + y * w->pitch[0] + x * w->pitch[1], step = w->stride[1] * w->pitch[1];
-    NO_UNROLL
-    for (int i = 0; i < count; i++, at += w->channel_stride, to += spacing) {
-        vector_t values = can_load_all(at, at, step, p->b.last) ? load_all(b, at, step)
-                                                                : load_wanted(b, at, step, wanted);
-        *to = choose(wanted, values, part->is_first ? 0 : *to);
+    index_t pitch = w->channel_stride, span = (count - 1) * pitch;
+    if (can_load_all(at + least(span, 0), at + greatest(span, 0), step, p->b.last)) {
+        NO_UNROLL
+        for (int i = 0; i < count; i++, at += pitch, to += spacing)
+            *to = choose(wanted, load_all(b, at, step), part->is_first ? 0 : *to);
+        return;
     }
+    NO_UNROLL
+    for (int i = 0; i < count; i++, at += pitch, to += spacing)
+        *to = choose(wanted, load_some(b, at, step, wanted, p->b.last), part->is_first ? 0 : *to);
 }
 
 /* Tap by tap, since a tap's lanes and place are the same in every channel. */
@@ -145,71 +149,6 @@ INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const product
         pack_piece(panel + done / WIDTH, b, p, origin, &part, depth);
         done += high - low;
     }
-}
-
-#endif
-
-#if STAGES_A
-
-INLINE void put(__local lane_t *to, vector_t x)
-{
-#ifdef __clang__
-    typedef vector_t __attribute__((aligned(sizeof(lane_t)))) unaligned;
-    *(__local unaligned *)to = x;
-#else
-    PASTE(vstore, WIDTH)(x, 0, to);
-#endif
-}
-
-/* It writes up to a vector too much. */
-INLINE void stage_run(__local lane_t *to, const __global A_t *a, const product *p, index_t at,
-                      index_t stride, int count)
-{
-    if (stride == 1 && at + count + WIDTH - 2 <= p->a.last) {
-        NO_UNROLL
-        for (int i = 0; i < count; i += WIDTH)
-            put(to + i, LOAD_A(a + at + i, 1, WIDTH));
-        return;
-    }
-    NO_UNROLL
-    for (int i = 0; i < count; i += WIDTH)
-        put(to + i, LOAD_A_STRIDED(a + at + i * stride, stride, least(count - i, WIDTH)));
-}
-
-INLINE void stage_row(__local lane_t *to, const __global A_t *a, const product *p, index_t origin,
-                      index_t row, chunk depth)
-{
-#if A_FORM == PATCHES
-    const patches *w = &p->image;
-    int channels = w->channels, line = channels * w->taps[1];
-    int out_y = row / w->output_width, out_x = row % w->output_width;
-    /* Where a line of taps is one stretch of memory, it is copied as one. */
-    bool is_joined = w->dilation[1] * w->pitch[1] == channels * w->channel_stride &&
-                     under_tap(w, 1, out_x, 0) >= 0 &&
-                     under_tap(w, 1, out_x, w->taps[1] - 1) < w->size[1];
-    int run = is_joined ? line : channels;
-    int tap_y = (int)depth.first / line, within = (int)depth.first % line;
-    int tap_x = within / run, skipped = within % run;
-    for (int done = 0; done < depth.count; skipped = 0) {
-        int count = least(run - skipped, depth.count - done);
-        int y = under_tap(w, 0, out_y, tap_y), x = under_tap(w, 1, out_x, tap_x);
-        if (IS_WITHIN(y, w->size[0]) && IS_WITHIN(x, w->size[1])) {
-            index_t at = origin + y * w->pitch[0] + x * w->pitch[1] + skipped * w->channel_stride;
-            stage_run(to + done, a, p, at, w->channel_stride, count);
-        } else {
-            for (int i = 0; i < count; i += WIDTH)
-                put(to + done + i, 0);
-        }
-        done += count;
-        if (is_joined || ++tap_x == w->taps[1]) {
-            tap_x = 0;
-            tap_y++;
-        }
-    }
-#else
-    stage_run(to, a, p, origin + row * p->a.row_stride + depth.first * p->a.column_stride,
-              p->a.column_stride, depth.count);
-#endif
 }
 
 #endif

@@ -55,6 +55,11 @@ INLINE origins origins_of(const product *p, index_t batch)
                      origin_of(&p->out, inner, outer), origin_of(&p->bias, inner, outer)};
 }
 
+INLINE index_t place_in(const matrix *m, index_t origin, index_t row, index_t column)
+{
+    return origin + row * m->row_stride + column * m->column_stride;
+}
+
 INLINE index_t column_place(const product *p, index_t column)
 {
 #if B_FORM == PANELS
@@ -68,11 +73,10 @@ INLINE index_t column_place(const product *p, index_t column)
 INLINE void finish_at(vector_t sums, index_t row, index_t column, const product *p, origins at,
                       __global OUT_t *out, const __global BIAS_t *bias, numbers n)
 {
-    finish(sums, least(p->columns - column, WIDTH),
-           out + at.out + row * p->out.row_stride + column * p->out.column_stride,
-           p->out.column_stride,
-           bias + at.bias + row * p->bias.row_stride + column * p->bias.column_stride,
-           p->bias.column_stride, n);
+    int lanes = least(p->columns - column, WIDTH);
+    finish(sums,
+           load_bias(bias + place_in(&p->bias, at.bias, row, column), p->bias.column_stride, lanes),
+           n, out + place_in(&p->out, at.out, row, column), p->out.column_stride, lanes);
 }
 
 #if HAS_PATCHES

@@ -6,6 +6,7 @@
  * that a is read where it lies, unless it must be widened or gathered (STAGES_A).
  */
 #include "linalg/pack.cl"
+#include "linalg/stage.cl"
 
 #define PANEL_COUNT(p) ((p).work[0])
 #define BLOCK_COUNT(p) ((p).work[1])
@@ -68,7 +69,7 @@ INLINE void multiply_tile(const tile *t, int vectors)
             t->sums[i] = sums[i / TILE_VECTORS][i % TILE_VECTORS];
 }
 
-INLINE void multiply_any_tile(const tile *t, int vectors)
+OUT_OF_LINE void multiply_any_tile(const tile *t, int vectors)
 {
     UNROLL
     for (int constant_count = 1; constant_count <= TILE_VECTORS; constant_count++)
@@ -93,19 +94,54 @@ INLINE void find_rows(tile *t, const __global A_t *a, const product *p, index_t 
 {
 #if STAGES_A
     index_t pitch = CHUNK_DEPTH(*p) + WIDTH;
-    NO_UNROLL
-    for (int r = 0; r < rows; r++)
-        stage_row(staged + r * pitch, a, p, origin, row + r, depth);
-    tile_row first = staged;
+    stage_rows(staged, pitch, a, p, origin, row, rows, depth);
+    tile_row next = staged;
     t->row_step = 1;
 #else
     index_t pitch = p->a.row_stride;
-    tile_row first = a + origin + row * pitch + depth.first * p->a.column_stride;
+    tile_row next = a + place_in(&p->a, origin, row, depth.first);
     t->row_step = p->a.column_stride;
 #endif
     UNROLL
-    for (int r = 0; r < TILE_ROWS; r++)
-        t->rows[r] = first + least(r, rows - 1) * pitch;
+    for (int r = 0; r < TILE_ROWS; r++) {
+        t->rows[r] = next;
+        next += r + 1 < rows ? pitch : 0;
+    }
+}
+
+/* The bias of a panel's columns, for all rows if it is the same in each. */
+typedef struct {
+    const __global BIAS_t *first;
+    vector_t of_columns[TILE_VECTORS];
+} panel_bias;
+
+INLINE void finish_tile(const __local vector_t *sums, __global OUT_t *out, const panel_bias *bias,
+                        const product *p, numbers n, index_t row, int rows, strip columns)
+{
+    index_t stride = p->out.column_stride, bias_stride = p->bias.column_stride;
+    bool is_by_row = HAS_BIAS && p->bias.row_stride != 0;
+    int whole = stride == 1 && (!is_by_row || bias_stride == 0) ? columns.count / WIDTH : 0;
+    const __global BIAS_t *row_bias = bias->first + row * p->bias.row_stride;
+    out += row * p->out.row_stride;
+    NO_UNROLL
+    for (int r = 0; r < rows; r++) {
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            if (v < whole)
+                finish(sums[v], is_by_row ? load_bias(row_bias, 0, 1) : bias->of_columns[v], n,
+                       out + v * WIDTH, 1, WIDTH);
+        NO_UNROLL
+        for (int v = whole; v < columns.vectors; v++) {
+            int lanes = least(columns.count - v * WIDTH, WIDTH);
+            finish(sums[v],
+                   is_by_row ? load_bias(row_bias + v * WIDTH * bias_stride, bias_stride, lanes)
+                             : bias->of_columns[v],
+                   n, out + v * WIDTH * stride, stride, lanes);
+        }
+        sums += TILE_VECTORS;
+        out += p->out.row_stride;
+        row_bias += p->bias.row_stride;
+    }
 }
 
 /* `sums` has one tile if there is one chunk, and otherwise a block's. */
@@ -120,6 +156,15 @@ __kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict pan
     index_t first_row = (block * each + least(block, taller)) * TILE_ROWS;
     index_t end_row = least(first_row + (each + (block < taller)) * TILE_ROWS, p.rows);
 
+    out += place_in(&p.out, at.out, 0, columns.first);
+    panel_bias biases;
+    biases.first = bias + place_in(&p.bias, at.bias, 0, columns.first);
+    NO_UNROLL
+    for (int v = 0; v < columns.vectors; v++)
+        biases.of_columns[v] =
+            load_bias(biases.first + v * WIDTH * p.bias.column_stride, p.bias.column_stride,
+                      least(columns.count - v * WIDTH, WIDTH));
+
     for (index_t done = 0; done < p.depth; done += CHUNK_DEPTH(p)) {
         chunk depth = {done, least(CHUNK_DEPTH(p), p.depth - done)};
         tile t = {.depth = depth.count, .resumes = done > 0, .sums = sums};
@@ -133,15 +178,8 @@ __kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict pan
             int rows = least(end_row - row, TILE_ROWS);
             find_rows(&t, a, &p, at.a, row, rows, depth, staged);
             multiply_any_tile(&t, columns.vectors);
-            if (done + depth.count == p.depth) {
-                NO_UNROLL
-                for (int r = 0; r < rows; r++) {
-                    NO_UNROLL
-                    for (int v = 0; v < columns.vectors; v++)
-                        finish_at(t.sums[r * TILE_VECTORS + v], row + r, columns.first + v * WIDTH,
-                                  &p, at, out, bias, n);
-                }
-            }
+            if (done + depth.count == p.depth)
+                finish_tile(t.sums, out, &biases, &p, n, row, rows, columns);
             t.sums += depth.count < p.depth ? TILE_SIZE : 0;
         }
     }

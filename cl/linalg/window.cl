@@ -2,9 +2,9 @@
  * A window that slides over each channel by itself, in both schedules: depthwise convolution, and
  * pooling. IMAGE is the input, and B the weight.
  *
- * A work-item keeps one vector's place across the `side` axis and the channels, and takes a run of
- * steps along the `walk` axis. Its lanes are channels if ALONG_CHANNELS, and otherwise places on
- * the side. TAPS, unless 0, is the kernel's size on both axes, and STEP the distance in memory
+ * A work-item takes a run of steps along the `walk` axis, at each of a run of places on the `side`
+ * axis. Its lanes are channels if ALONG_CHANNELS, and otherwise places on the side.
+ * TAPS, unless 0, is the kernel's size on both axes, and STEP the distance in memory
  * between its lanes.
  */
 #include "linalg/image.cl"
@@ -19,6 +19,7 @@ typedef struct {
     index_t size, outputs, taps, stride, dilation, before;
     index_t low, high; /* The coordinates that count in a mean's divisor. */
     index_t image_pitch, weight_pitch, out_pitch;
+    index_t run, runs; /* The outputs that one work-item takes, and how many such runs there are. */
 } axis;
 
 typedef struct {
@@ -28,14 +29,16 @@ typedef struct {
 typedef struct {
     axis walk, side;
     channels image, weight, out, bias;
-    index_t channel_count, image_stride, out_stride, last;
-    index_t run, item_count;
+    index_t channel_count, channel_runs, image_stride, out_stride, last, item_count;
+    index_t inner_end; /* The first step whose window passes the end of the image. */
 } sliding;
 
 /* What stays the same along a walk. */
 typedef struct {
     const __global IMAGE_t *image;
     const __global B_t *weight;
+    __global OUT_t *out;
+    vector_t bias;
     index_t at, step; /* Of the first tap at coordinate 0 of the walk, and between the lanes. */
     i32_vector sides; /* The first tap's coordinate in each lane. */
     int lanes;
@@ -77,9 +80,7 @@ INLINE vector_t fold_line(const sliding *s, const lane_set *l, int walk_tap, int
         vector_t x = PADDING;
         if (is_inside) {
             i32_vector wanted = wanted_at(s, l, tap);
-            x = can_load_all(at, at, l->step, s->last) ? load_all(l->image, at, l->step)
-                                                       : load_wanted(l->image, at, l->step, wanted);
-            x = choose(wanted, x, PADDING);
+            x = choose(wanted, load_some(l->image, at, l->step, wanted, s->last), PADDING);
         }
         total = fold(total, x, weight_at(s, l, walk_tap, tap));
     }
@@ -102,41 +103,32 @@ typedef struct {
     i32_vector wanted[TAPS];
 } stencil;
 
-INLINE void make_stencil(stencil *t, const sliding *s, const lane_set *l)
+/* Whether the lines that are in the image, of the windows from `first` to `last`, can be read by
+ * whole vectors. */
+INLINE bool stencil_fits(const sliding *s, const lane_set *l, int first, int last)
 {
-    UNROLL
-    for (int i = 0; i < TAPS; i++) {
-        t->wanted[i] = wanted_at(s, l, i);
-        UNROLL
-        for (int j = 0; j < TAPS; j++)
-            t->weights[i][j] = weight_at(s, l, i, j);
-    }
-}
-
-/* Whether all of the window's lines that are in the image can be read by whole vectors. */
-INLINE bool stencil_fits(const sliding *s, const lane_set *l, int start)
-{
-    index_t first = greatest(start, 0), last = least(start + TAPS, s->walk.size) - 1;
-    return can_load_all(l->at + first * s->walk.image_pitch,
-                        l->at + last * s->walk.image_pitch + (TAPS - 1) * s->side.image_pitch, STEP,
+    index_t low = greatest(first, 0), high = least(last + TAPS, s->walk.size) - 1;
+    return can_load_all(l->at + low * s->walk.image_pitch,
+                        l->at + high * s->walk.image_pitch + (TAPS - 1) * s->side.image_pitch, STEP,
                         s->last);
 }
 
-INLINE vector_t fold_stencil(const stencil *t, const sliding *s, const lane_set *l, int start)
+/* `at` is the place of the first tap. The lines from `first` to below `end` are in the image. */
+INLINE vector_t fold_stencil(const stencil *t, const __global IMAGE_t *image, index_t at,
+                             index_t line_pitch, index_t tap_pitch, int first, int end)
 {
     vector_t total = PADDING;
     UNROLL
     for (int i = 0; i < TAPS; i++) {
-        index_t at = l->at + (start + i) * s->walk.image_pitch;
         vector_t x[TAPS];
         UNROLL
         for (int j = 0; j < TAPS; j++)
             x[j] = PADDING;
-        if (IS_WITHIN(start + i, s->walk.size)) {
+        if (i >= first && i < end) {
             UNROLL
             for (int j = 0; j < TAPS; j++)
-                x[j] = choose(t->wanted[j], load_all(l->image, at + j * s->side.image_pitch, STEP),
-                              PADDING);
+                x[j] = choose(t->wanted[j],
+                              load_all(image, at + i * line_pitch + j * tap_pitch, STEP), PADDING);
         }
         UNROLL
         for (int j = 0; j < TAPS; j++)
@@ -151,53 +143,125 @@ INLINE i32_vector counted_taps(const axis *a, i32_vector start)
     return min(start + (int)a->taps, (int)a->high) - max(start, (int)a->low);
 }
 
+INLINE int start_of(const axis *a, index_t output)
+{
+    return output * a->stride - a->before;
+}
+
+INLINE index_t out_lane_stride(const sliding *s)
+{
+    return ALONG_CHANNELS ? s->out.channel_stride : s->side.out_pitch;
+}
+
+INLINE void finish_window(vector_t total, const sliding *s, const lane_set *l, index_t output,
+                          numbers n)
+{
+    if (FOLD == MEAN)
+        total /= CONVERT(lane_t, counted_taps(&s->walk, start_of(&s->walk, output)) *
+                                     counted_taps(&s->side, l->sides));
+    finish(total, l->bias, n, l->out + output * s->walk.out_pitch, out_lane_stride(s), l->lanes);
+}
+
+/* The outputs from `first` to below `end`. */
+INLINE void walk(const sliding *s, const lane_set *l, index_t first, index_t end, numbers n)
+{
+    NO_UNROLL
+    for (index_t i = first; i < end; i++)
+        finish_window(fold_window(s, l, start_of(&s->walk, i)), s, l, i, n);
+}
+
+#if TAPS
+/* Only the first and last few windows of a whole tensor are left to walk(). */
+INLINE void walk_stencil(stencil *t, const sliding *s, const lane_set *l, index_t first,
+                         index_t end, numbers n)
+{
+    index_t low = first, high = end;
+    while (low < high && !stencil_fits(s, l, start_of(&s->walk, low), start_of(&s->walk, low)))
+        low++;
+    while (low < high && !stencil_fits(s, l, start_of(&s->walk, low), start_of(&s->walk, high - 1)))
+        high--;
+
+    UNROLL
+    for (int i = 0; i < TAPS; i++)
+        t->wanted[i] = wanted_at(s, l, i);
+    index_t line_pitch = s->walk.image_pitch, tap_pitch = s->side.image_pitch;
+    bool is_plain = SCHEDULE_CPU && FOLD != MEAN && l->lanes == WIDTH && out_lane_stride(s) == 1;
+    NO_UNROLL
+    for (index_t i = low; i < high;) {
+        int start = start_of(&s->walk, i), lines = s->walk.size - start;
+        index_t at = l->at + start * line_pitch;
+        if (!is_plain || start < 0 || lines < TAPS) {
+            finish_window(fold_stencil(t, l->image, at, line_pitch, tap_pitch, -start, lines), s, l,
+                          i++, n);
+            continue;
+        }
+        /* Most windows have all their lines, and a whole vector to store. */
+        __global OUT_t *out = l->out + i * s->walk.out_pitch;
+        NO_UNROLL
+        for (index_t stop = least(high, s->inner_end); i < stop; i++) {
+            finish(fold_stencil(t, l->image, at, line_pitch, tap_pitch, 0, TAPS), l->bias, n, out,
+                   1, WIDTH);
+            at += s->walk.stride * line_pitch;
+            out += s->walk.out_pitch;
+        }
+    }
+    NO_UNROLL
+    for (int is_after = 0; is_after < 2; is_after++)
+        walk(s, l, is_after ? high : first, is_after ? end : low, n);
+}
+#endif
+
+/* The next of the positions that a work-item's number holds, the fastest first. */
+INLINE index_t take_position(index_t *number, index_t count)
+{
+    index_t rest = *number / count, position = *number - rest * count;
+    *number = rest;
+    return position;
+}
+
 __kernel void slide(const __global IMAGE_t *restrict image, const __global B_t *restrict weight,
                     __global OUT_t *restrict out, const __global BIAS_t *restrict bias,
                     const sliding s, const numbers n)
 {
-    index_t item = get_global_id(0);
-    if (item >= s.item_count)
+    index_t number = get_global_id(0);
+    if (number >= s.item_count)
         return;
-    index_t lane_count = ALONG_CHANNELS ? s.channel_count : s.side.outputs;
-    index_t other_count = ALONG_CHANNELS ? s.side.outputs : s.channel_count;
-    index_t vectors = (lane_count + WIDTH - 1) / WIDTH, runs = (s.walk.outputs + s.run - 1) / s.run;
-    index_t first_lane = item % vectors * WIDTH, first = item / vectors % runs * s.run;
-    index_t plane = item / vectors / runs, number = plane / other_count;
-    index_t channel = ALONG_CHANNELS ? first_lane : plane % other_count;
-    index_t side = ALONG_CHANNELS ? plane % other_count : first_lane;
+    index_t inner = take_position(&number, ALONG_CHANNELS ? s.channel_runs : s.side.runs);
+    index_t first = take_position(&number, s.walk.runs) * s.walk.run;
+    index_t outer = take_position(&number, ALONG_CHANNELS ? s.side.runs : s.channel_runs);
+    index_t channel = ALONG_CHANNELS ? inner * WIDTH : outer;
+    index_t side = (ALONG_CHANNELS ? outer : inner) * s.side.run;
+    index_t end = least(first + s.walk.run, s.walk.outputs);
+    index_t side_end = least(side + s.side.run, s.side.outputs);
 
-    int side_start = side * s.side.stride - s.side.before;
     lane_set l = {
         .image = image,
         .weight = weight + s.weight.offset + channel * s.weight.channel_stride,
-        .at = s.image.offset + number * s.image_stride + channel * s.image.channel_stride +
-              side_start * s.side.image_pitch,
         .step = ALONG_CHANNELS ? s.image.channel_stride : s.side.stride * s.side.image_pitch,
-        .sides = side_start + LANE_NUMBERS * (ALONG_CHANNELS ? 0 : (int)s.side.stride),
-        .lanes = least(lane_count - first_lane, WIDTH),
+        .lanes = least(s.channel_count - channel, WIDTH),
     };
-    out += s.out.offset + number * s.out_stride + channel * s.out.channel_stride +
-           side * s.side.out_pitch;
-    bias += s.bias.offset + channel * s.bias.channel_stride;
+    l.bias = load_bias(bias + s.bias.offset + channel * s.bias.channel_stride,
+                       ALONG_CHANNELS ? s.bias.channel_stride : 0, l.lanes);
 #if TAPS
     stencil t;
-    make_stencil(&t, &s, &l);
+    UNROLL
+    for (int i = 0; i < TAPS * TAPS; i++)
+        t.weights[i / TAPS][i % TAPS] = weight_at(&s, &l, i / TAPS, i % TAPS);
 #endif
 
     NO_UNROLL
-    for (index_t i = first; i < least(first + s.run, s.walk.outputs); i++) {
-        int start = i * s.walk.stride - s.walk.before;
-        vector_t total;
+    for (; side < side_end; side += ALONG_CHANNELS ? 1 : WIDTH) {
+        int start = start_of(&s.side, side);
+        l.at = s.image.offset + number * s.image_stride + channel * s.image.channel_stride +
+               start * s.side.image_pitch;
+        l.out = out + s.out.offset + number * s.out_stride + channel * s.out.channel_stride +
+                side * s.side.out_pitch;
+        l.sides = start + LANE_NUMBERS * (ALONG_CHANNELS ? 0 : (int)s.side.stride);
+        l.lanes = ALONG_CHANNELS ? l.lanes : least(side_end - side, WIDTH);
 #if TAPS
-        if (stencil_fits(&s, &l, start))
-            total = fold_stencil(&t, &s, &l, start);
-        else
+        walk_stencil(&t, &s, &l, first, end, n);
+#else
+        walk(&s, &l, first, end, n);
 #endif
-            total = fold_window(&s, &l, start);
-        if (FOLD == MEAN)
-            total /= CONVERT(lane_t, counted_taps(&s.walk, start) * counted_taps(&s.side, l.sides));
-        finish(total, l.lanes, out + i * s.walk.out_pitch,
-               ALONG_CHANNELS ? s.out.channel_stride : s.side.out_pitch, bias,
-               ALONG_CHANNELS ? s.bias.channel_stride : 0, n);
     }
 }

@@ -1,5 +1,6 @@
 /* The rule of every product: multiply and sum, in pieces that bound the temporaries. */
 #include "ops/layer.h"
+#include "ops/movement.h"
 
 static clarion_tensor *factor(rule *r, const contraction_operand *operand, const shape *summed,
                               const int64_t *strides)
@@ -35,14 +36,9 @@ static clarion_status contract_at_once(clarion_device *device, const contraction
 
 static void narrow(layout *l, size_t axis, int64_t first, int64_t count)
 {
-    l->offset += first * l->strides[axis];
-    l->shape.sizes[axis] = count;
-    if (count > 1)
-        return;
-    for (l->shape.rank--; axis < l->shape.rank; axis++) {
-        l->shape.sizes[axis] = l->shape.sizes[axis + 1];
-        l->strides[axis] = l->strides[axis + 1];
-    }
+    *l = layout_narrow(l, axis, first, count);
+    if (count == 1)
+        layout_remove_axis(l, axis);
 }
 
 /* An axis that is left with one element goes away. */

@@ -125,8 +125,9 @@ static clarion_status contract_windows(const op_call *call, const convolution *c
     };
     clarion_tensor *bias = call->inputs[LAYER_BIAS];
     if (bias) {
-        int64_t step = bias->layout.strides[0];
-        sums.bias = (contraction_operand){bias, {s, {0, width * step, step}, bias->layout.offset}};
+        int64_t pitch = bias->layout.strides[0];
+        sums.bias =
+            (contraction_operand){bias, {s, {0, width * pitch, pitch}, bias->layout.offset}};
     }
     return contract(call->device, &sums);
 }

@@ -1,6 +1,7 @@
 /* matmul and linear. */
 #include "ops/families.h"
 #include "ops/layer.h"
+#include "ops/movement.h"
 
 #define DTYPES_PRODUCT                                                                             \
     (DTYPES_FLOAT | DTYPES_COMPLEX | CLARION_DTYPE_BIT(CLARION_I32) |                              \
@@ -14,12 +15,7 @@ static bool is_linear(const op_call *call)
 static layout with_unit_axis(const layout *l, size_t axis)
 {
     layout wider = *l;
-    for (size_t i = wider.shape.rank++; i > axis; i--) {
-        wider.shape.sizes[i] = l->shape.sizes[i - 1];
-        wider.strides[i] = l->strides[i - 1];
-    }
-    wider.shape.sizes[axis] = 1;
-    wider.strides[axis] = 0;
+    layout_insert_axis(&wider, axis, 1, 0);
     return wider;
 }
 

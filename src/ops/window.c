@@ -4,8 +4,6 @@
 
 #include "ops/layer.h"
 
-const char *const image_layouts[] = {[CLARION_NCHW] = "NCHW", [CLARION_NHWC] = "NHWC", NULL};
-
 /* A shorter list repeats. */
 static clarion_status read_list(const op_call *call, size_t attribute, int64_t least,
                                 int64_t *values, size_t count)
@@ -101,7 +99,7 @@ static shape padded_shape(const image_run *run, const clarion_window *window)
 
 clarion_status for_image_runs(const op_call *call, clarion_layout order,
                               const clarion_window *window,
-                              clarion_status (*step)(const op_call *, const image_run *, void *),
+                              clarion_status (*visit)(const op_call *, const image_run *, void *),
                               void *context)
 {
     image_run run = {call->inputs[0], call->outputs[0],
@@ -116,7 +114,7 @@ clarion_status for_image_runs(const op_call *call, clarion_layout order,
     for (int64_t first = 0; first < images; first += most) {
         int64_t count = min_i64(most, images - first);
         run.input.shape.sizes[IMAGE_BATCH] = run.output.shape.sizes[IMAGE_BATCH] = count;
-        TRY(step(call, &run, context));
+        TRY(visit(call, &run, context));
         run.input.offset += count * run.input.strides[IMAGE_BATCH];
         run.output.offset += count * run.output.strides[IMAGE_BATCH];
     }

@@ -4,10 +4,9 @@
 
 #include "core/layer.h"
 #include "fusion/rule.h"
+#include "ops/step.h"
 
-extern const char *const image_layouts[];
-
-#define LAYOUT_ATTRIBUTE CHOICE_ATTRIBUTE("layout", image_layouts, "NCHW")
+#define LAYOUT_ATTRIBUTE CHOICE_ATTRIBUTE("layout", channel_layouts, "NCHW")
 
 /* Read a list of (height, width), or one number for both. Each must be at least 1. */
 clarion_status window_read_pair(const op_call *call, size_t attribute, int64_t pair[2]);
@@ -32,10 +31,10 @@ typedef struct image_run {
     layout input, output;
 } image_run;
 
-/* Call `step` for runs of the call's images that are small enough for rule_windows(). */
+/* Call `visit` for runs of the call's images that are small enough for rule_windows(). */
 clarion_status for_image_runs(const op_call *call, clarion_layout order,
                               const clarion_window *window,
-                              clarion_status (*step)(const op_call *, const image_run *, void *),
+                              clarion_status (*visit)(const op_call *, const image_run *, void *),
                               void *context);
 
 /* The run's windows, [N, C, outH, outW, kH, kW], in the compute type and padded with `fill`. */

@@ -6,6 +6,7 @@
 #include "opencl/linalg/product.h"
 #include "opencl/linalg/slots.h"
 #include "opencl/linalg/window.h"
+#include "opencl/scratch.h"
 
 /* The axes of a weight, in the order of a patch's depth: with the channels first, and last. */
 static const size_t depth_orders[2][3] = {{WEIGHT_IN, WEIGHT_Y, WEIGHT_X},
@@ -90,19 +91,17 @@ static clarion_status multiply(clarion_queue *queue, const clarion_conv2d_args *
     return product_run(queue, &p, error);
 }
 
-/* A dense layout of this shape, in which axes[0] is the fastest. */
-static layout dense_in_order(const shape *s, const size_t axes[4])
+/* Give a dense tensor other strides, with axes[0] the fastest. */
+static void reorder(scratch_tensor *t, const size_t axes[4])
 {
-    layout l = {.shape = *s};
     int64_t stride = 1;
-    for (size_t i = 0; i < 4; stride *= s->sizes[axes[i++]])
-        l.strides[axes[i]] = stride;
-    return l;
+    for (size_t i = 0; i < 4; stride *= t->layout.shape.sizes[axes[i++]])
+        t->layout.strides[axes[i]] = stride;
 }
 
 /* For an output whose rows of pixels do not follow one another: one image at a time, by a copy. */
 static clarion_status multiply_through(clarion_queue *queue, clarion_conv2d_args args, bool is_last,
-                                       scratch *result, clarion_message *error)
+                                       scratch_tensor *result, clarion_message *error)
 {
     static const size_t orders[2][4] = {{IMAGE_X, IMAGE_Y, IMAGE_CHANNEL, IMAGE_BATCH},
                                         {IMAGE_CHANNEL, IMAGE_X, IMAGE_Y, IMAGE_BATCH}};
@@ -112,8 +111,8 @@ static clarion_status multiply_through(clarion_queue *queue, clarion_conv2d_args
     x.shape.sizes[IMAGE_BATCH] = y.shape.sizes[IMAGE_BATCH] = 1;
     clarion_view input = view_of_layout(&x, args.input->buffer, args.input->dtype);
     clarion_view output = view_of_layout(&y, args.output->buffer, args.output->dtype);
-    layout dense = dense_in_order(&y.shape, orders[is_last]);
-    TRY(scratch_create(queue, output.dtype, &dense, result, error));
+    TRY(scratch_create(result, queue, &y.shape, output.dtype, error));
+    reorder(result, orders[is_last]);
 
     args.input = &input;
     args.output = &result->view;
@@ -127,14 +126,15 @@ static clarion_status multiply_through(clarion_queue *queue, clarion_conv2d_args
 }
 
 static clarion_status convolve(clarion_queue *queue, clarion_conv2d_args args, bool is_last,
-                               scratch *weight, scratch *result, clarion_message *error)
+                               scratch_tensor *weight, scratch_tensor *result,
+                               clarion_message *error)
 {
     const size_t *order = depth_orders[is_last];
     int64_t stride;
     if (!merge_axes(args.weight, order, 3, &stride)) {
         shape s = layout_of_view(args.weight).shape;
-        layout dense = dense_in_order(&s, (size_t[]){order[2], order[1], order[0], WEIGHT_OUT});
-        TRY(scratch_create(queue, args.weight->dtype, &dense, weight, error));
+        TRY(scratch_create(weight, queue, &s, args.weight->dtype, error));
+        reorder(weight, (size_t[]){order[2], order[1], order[0], WEIGHT_OUT});
         TRY(view_copy(queue, &weight->view, args.weight, error));
         args.weight = &weight->view;
         args.panel = 0;
@@ -178,10 +178,10 @@ clarion_status opencl_conv2d(clarion_queue *queue, const clarion_conv2d_args *ar
     bool is_last = has_panels || window_prefers_channels(args->output);
     if (!is_last || args->groups > 1)
         call.panel = 0;
-    scratch weight = {0};
-    scratch result = {0};
+    scratch_tensor weight = {0};
+    scratch_tensor result = {0};
     clarion_status status = convolve(queue, call, is_last, &weight, &result, error);
-    scratch_release(queue, &weight);
-    scratch_release(queue, &result);
+    scratch_destroy(&weight, queue);
+    scratch_destroy(&result, queue);
     return status;
 }

@@ -10,6 +10,14 @@ int64_t register_lanes(const clarion_queue *queue, clarion_dtype dtype)
     return max_i64(min_i64(bytes, MOST_BYTES), LEAST_BYTES) / dtype_size(dtype_compute(dtype));
 }
 
+/* A clamp has no flag of its own. Here it says that the bounds are in order, and so not NaN. */
+static bool flag_of(const clarion_activation *activation)
+{
+    if (activation && activation->op == CLARION_OP_CLAMP)
+        return activation->attributes[0] <= activation->attributes[1];
+    return activation && activation->flag;
+}
+
 operands_variant operands_choose(const clarion_queue *queue,
                                  const clarion_dtype dtypes[OPERAND_COUNT],
                                  const clarion_activation *activation, int64_t reach)
@@ -18,7 +26,7 @@ operands_variant operands_choose(const clarion_queue *queue,
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
     operands_variant v = {
         .activation = activation ? activation->op : 0,
-        .flag = activation && activation->flag,
+        .flag = flag_of(activation),
         .width = (uint8_t)(is_cpu ? register_lanes(queue, dtypes[OPERAND_OUT]) : GPU_WIDTH),
         .index_bits = !is_cpu && reach < NARROW_REACH ? 32 : 64,
     };
@@ -49,6 +57,11 @@ static void write_activation(source *s, const operands_variant *v)
     const elementwise_row *row = elementwise_find(v->activation);
     if (!row) {
         source_define(s, "ACTIVATE(x, n)", "(x)");
+        return;
+    }
+    /* A sum's zero has no sign to keep, and that leaves two instructions of ten. */
+    if (row->op == CLARION_OP_CLAMP && v->flag) {
+        source_define(s, "ACTIVATE(x, n)", "FN(between)(x, n.at[0], n.at[1])");
         return;
     }
     source_include_op(s, row->name, operands_sum_type(v));
@@ -122,15 +135,6 @@ int64_t view_last_place(const clarion_view *view)
     for (size_t axis = 0; axis < view->rank; axis++)
         last += (view->shape[axis] - 1) * max_i64(view->strides[axis], 0);
     return last;
-}
-
-clarion_status scratch_create(clarion_queue *queue, clarion_dtype dtype, const layout *l,
-                              scratch *made, clarion_message *error)
-{
-    made->layout = *l;
-    made->view = view_of_layout(&made->layout, NULL, dtype);
-    int64_t bytes = (view_last_place(&made->view) + 1) * dtype_size(dtype);
-    return buffer_create(queue, (uint64_t)bytes, &made->view.buffer, error);
 }
 
 clarion_status view_copy(clarion_queue *queue, const clarion_view *target, const clarion_view *from,

@@ -73,21 +73,6 @@ int64_t window_overhang(const clarion_view *image, const clarion_window *window)
 /* The greatest place of a view. */
 int64_t view_last_place(const clarion_view *view);
 
-/* Scratch memory with a view of it. Start it as zeros, and end it with scratch_release(). */
-typedef struct scratch {
-    layout layout;
-    clarion_view view;
-} scratch;
-
-/* `l` starts at 0, and has no negative stride. */
-clarion_status scratch_create(clarion_queue *queue, clarion_dtype dtype, const layout *l,
-                              scratch *made, clarion_message *error);
-
-static inline void scratch_release(clarion_queue *queue, const scratch *s)
-{
-    buffer_destroy(queue, s->view.buffer);
-}
-
 clarion_status view_copy(clarion_queue *queue, const clarion_view *target, const clarion_view *from,
                          clarion_message *error);
 

@@ -3,6 +3,7 @@
  * rows, as they are in memory, each element of b becomes the block [re, im; -im, re].
  */
 #include "opencl/linalg/product.h"
+#include "opencl/scratch.h"
 #include "opencl/slots.h"
 
 /* The view without the repeats of its broadcast axes, the last `kept` axes aside. */
@@ -27,7 +28,7 @@ static layout parts_of(const layout *l, int64_t part)
 
 /* An operand whose rows hold the parts in turn. `copy` is used if they are not so already. */
 typedef struct paired {
-    scratch copy;
+    scratch_tensor copy;
     layout layout;
     clarion_view view;
 } paired;
@@ -40,12 +41,11 @@ static clarion_status pair_up(clarion_queue *queue, const clarion_view *view, bo
     clarion_buffer *buffer = view->buffer;
     if (view->strides[last] != 1 && view->shape[last] > 1) {
         layout distinct = without_repeats(view, 1);
-        layout dense = layout_row_major(&distinct.shape);
-        TRY(scratch_create(queue, view->dtype, &dense, &out->copy, error));
+        TRY(scratch_create(&out->copy, queue, &distinct.shape, view->dtype, error));
         clarion_view from = view_of_layout(&distinct, buffer, view->dtype);
         if (is_input)
             TRY(view_copy(queue, &out->copy.view, &from, error));
-        l = layout_broadcast(&dense, &l.shape);
+        l = layout_broadcast(&out->copy.layout, &l.shape);
         buffer = out->copy.view.buffer;
     }
     out->layout = parts_of(&l, 0);
@@ -56,7 +56,7 @@ static clarion_status pair_up(clarion_queue *queue, const clarion_view *view, bo
 }
 
 static clarion_status fill_blocks(clarion_queue *queue, const clarion_view *b, const layout *from,
-                                  const scratch *blocks, clarion_message *error)
+                                  const scratch_tensor *blocks, clarion_message *error)
 {
     enum { REAL, IMAGINARY, NEGATED, CORNERS = 4 };
     clarion_dtype dtype = blocks->view.dtype;
@@ -99,9 +99,8 @@ static clarion_status expand(clarion_queue *queue, const clarion_view *b, paired
     shape whole = layout_of_view(b).shape;
     for (size_t axis = b->rank - 2; axis < b->rank; axis++)
         whole.sizes[axis] = doubled.sizes[axis] *= 2;
-    layout dense = layout_row_major(&doubled);
-    TRY(scratch_create(queue, dtype_part(b->dtype), &dense, &out->copy, error));
-    out->layout = layout_broadcast(&dense, &whole);
+    TRY(scratch_create(&out->copy, queue, &doubled, dtype_part(b->dtype), error));
+    out->layout = layout_broadcast(&out->copy.layout, &whole);
     out->view = view_of_layout(&out->layout, out->copy.view.buffer, out->copy.view.dtype);
     return fill_blocks(queue, b, &distinct, &out->copy, error);
 }
@@ -132,6 +131,6 @@ clarion_status product_run_complex(clarion_queue *queue, const clarion_matmul_ar
     paired operands[OPERAND_COUNT] = {0};
     clarion_status status = run(queue, args, operands, error);
     for (size_t i = 0; i < OPERAND_COUNT; i++)
-        scratch_release(queue, &operands[i].copy);
+        scratch_destroy(&operands[i].copy, queue);
     return status;
 }

@@ -86,7 +86,7 @@ static window_variant choose_variant(const clarion_queue *queue, const sliding *
 }
 
 /* `i` is 0 for y, and 1 for x. */
-static void add_axis(field_list *fields, const sliding *s, size_t i)
+static void add_axis(field_list *fields, const sliding *s, size_t i, int64_t run)
 {
     const clarion_window *w = s->window;
     const clarion_view *image = s->views[OPERAND_A];
@@ -98,10 +98,10 @@ static void add_axis(field_list *fields, const sliding *s, size_t i)
     ADD_FIELDS(fields, s->counts_padding ? -w->before[i] : 0,
                image->shape[axis] + (s->counts_padding ? w->after[i] : 0));
     ADD_FIELDS(fields, image->strides[axis], weight ? weight->strides[axis] : 0,
-               output->strides[axis]);
+               output->strides[axis], run, divide_up(output->shape[axis], run));
 }
 
-static void add_operands(field_list *fields, const sliding *s)
+static void add_operands(field_list *fields, const sliding *s, int64_t channel_runs)
 {
     for (size_t i = 0; i < OPERAND_COUNT; i++) {
         const clarion_view *view = s->views[i];
@@ -109,20 +109,50 @@ static void add_operands(field_list *fields, const sliding *s)
         ADD_FIELDS(fields, view ? view->offset : 0, view ? view->strides[axis] : 0);
     }
     const clarion_view *image = s->views[OPERAND_A];
-    ADD_FIELDS(fields, image->shape[IMAGE_CHANNEL], image->strides[IMAGE_BATCH],
+    ADD_FIELDS(fields, image->shape[IMAGE_CHANNEL], channel_runs, image->strides[IMAGE_BATCH],
                s->views[OPERAND_OUT]->strides[IMAGE_BATCH], view_last_place(image));
 }
 
-/* The steps that one work-item takes, of `steps` in each of `walks`. */
-static int64_t choose_run(const clarion_queue *queue, const sliding *s, int64_t walks,
-                          int64_t steps)
+/* The vectors that one work-item should make, of this many in all. */
+static int64_t item_share(const clarion_queue *queue, const sliding *s, int64_t vectors)
 {
-    enum { GPU_RUN = 4, CPU_RUN = 128 };
+    enum { GPU_SHARE = 4, CPU_SHARE = 256 };
     if (queue->schedule == SCHEDULE_GPU)
-        return walks * steps >= GPU_RUN * gpu_saturating_items(queue) ? GPU_RUN : 1;
+        return vectors >= GPU_SHARE * gpu_saturating_items(queue) ? GPU_SHARE : 1;
     int64_t taps = s->window->kernel[0] * s->window->kernel[1];
-    int64_t runs = divide_up(cpu_item_count(queue, walks * steps * taps), walks);
-    return divide_up(steps, max_i64(runs, divide_up(steps, CPU_RUN)));
+    return min_i64(divide_up(vectors, cpu_item_count(queue, vectors * taps)), CPU_SHARE);
+}
+
+/* The longest run of at most `most` that divides `count` about evenly. */
+static int64_t even_run(int64_t count, int64_t most)
+{
+    return divide_up(count, divide_up(count, max_i64(most, 1)));
+}
+
+/* Fill in the kernel's `sliding`, and return the number of work-items. */
+static int64_t share_out(field_list *fields, const clarion_queue *queue, const sliding *s,
+                         const window_variant *v)
+{
+    /* The walk is along x where the channels are last, since those pixels are nearest in memory. */
+    const int64_t *sizes = s->views[OPERAND_OUT]->shape;
+    size_t walk = v->along_channels ? 1 : 0;
+    int64_t side_lanes = v->along_channels ? 1 : v->operands.width;
+    int64_t steps = sizes[IMAGE_Y + walk];
+    int64_t sides = divide_up(sizes[IMAGE_X - walk], side_lanes);
+    int64_t channel_runs = divide_up(sizes[IMAGE_CHANNEL], v->operands.width / side_lanes);
+    int64_t planes = sizes[IMAGE_BATCH] * channel_runs;
+
+    int64_t share = item_share(queue, s, planes * sides * steps);
+    int64_t run = even_run(steps, share);
+    int64_t side_run = even_run(sides, share / run);
+    int64_t items = planes * divide_up(steps, run) * divide_up(sides, side_run);
+    add_axis(fields, s, walk, run);
+    add_axis(fields, s, 1 - walk, side_run * side_lanes);
+    add_operands(fields, s, channel_runs);
+    const clarion_window *w = s->window;
+    int64_t room = w->before[walk] + s->views[OPERAND_A]->shape[IMAGE_Y + walk] - w->kernel[walk];
+    ADD_FIELDS(fields, items, room < 0 ? 0 : room / w->stride[walk] + 1);
+    return items;
 }
 
 clarion_status window_slide(clarion_queue *queue, const sliding *s, clarion_message *error)
@@ -131,23 +161,8 @@ clarion_status window_slide(clarion_queue *queue, const sliding *s, clarion_mess
     kernel *k;
     TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
 
-    /* The walk is along x where the channels are last, since those pixels are nearest in memory. */
-    const int64_t *sizes = s->views[OPERAND_OUT]->shape;
-    size_t walk = v.along_channels ? 1 : 0;
-    int64_t side = sizes[IMAGE_X - walk];
-    int64_t channels = sizes[IMAGE_CHANNEL];
-    int64_t walks =
-        sizes[IMAGE_BATCH] * (v.along_channels ? divide_up(channels, v.operands.width) * side
-                                               : divide_up(side, v.operands.width) * channels);
-    int64_t run = choose_run(queue, s, walks, sizes[IMAGE_Y + walk]);
-    int64_t items = walks * divide_up(sizes[IMAGE_Y + walk], run);
-
     field_list fields = {0};
-    add_axis(&fields, s, walk);
-    add_axis(&fields, s, 1 - walk);
-    add_operands(&fields, s);
-    ADD_FIELDS(&fields, run, items);
-
+    int64_t items = share_out(&fields, queue, s, &v);
     index_struct room;
     activation_numbers numbers;
     kernel_arg args[OPERAND_COUNT + 2];
