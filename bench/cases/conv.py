@@ -1,0 +1,167 @@
+"""The distinct convolutions of ResNet-50 and MobileNetV2, with their bias and activation.
+
+Each is on one image, with constant weights. In the groups that end in _nchw, everyone takes and
+gives channels first. In the others, each contestant has the layout that suits it: channels last
+for Clarion, either for PyTorch. ONNX Runtime has only channels first at its edges.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from bench.harness import Case, Clarion, Group, Onnx, Target, Torch, normal
+from tools.clarion import Array, Bound, Device, Tensor
+from tools.clarion.layers import packed_conv2d
+
+# As Clarion, oneDNN and ONNX write each activation.
+_CLARION = {"none": "none", "relu": "relu", "relu6": "clamp(0, 6)"}
+_ONEDNN: dict[str, tuple[str, list[float]]] = {
+    "none": ("none", []),
+    "relu": ("relu", []),
+    "relu6": ("hardtanh", [0.0, 6.0]),
+}
+_ONNX = {"none": "Identity(z)", "relu": "Relu(z)", "relu6": "Clip(z, low, high)"}
+_BOUNDS = {"none": (-np.inf, np.inf), "relu": (0, np.inf), "relu6": (0, 6)}
+
+
+@dataclass(frozen=True)
+class _Conv:
+    side: int
+    inputs: int
+    outputs: int
+    taps: int = 1
+    stride: int = 1
+    groups: int = 1
+    activation: str = "none"
+
+    @property
+    def padding(self) -> int:
+        return self.taps // 2
+
+    @property
+    def depth(self) -> int:
+        return self.inputs // self.groups * self.taps**2
+
+    def operands(self) -> dict[str, Array]:
+        shape = (self.outputs, self.inputs // self.groups, self.taps, self.taps)
+        return {
+            "x": normal((1, self.inputs, self.side, self.side)),
+            "weight": normal(shape, seed=1, std=self.depth**-0.5),
+            "bias": normal([self.outputs], seed=2),
+        }
+
+    def answer(self, x: Array, weight: Array, bias: Array) -> Array:
+        padded = np.pad(x[0], [(0, 0), (self.padding,) * 2, (self.padding,) * 2])
+        windows = sliding_window_view(padded, (self.taps, self.taps), (1, 2))  # type: ignore[call-overload, unused-ignore]
+        windows = windows[:, :: self.stride, :: self.stride]
+        patches = windows.transpose(0, 3, 4, 1, 2).reshape(self.groups, self.depth, -1)
+        sums = weight.reshape(self.groups, -1, self.depth) @ patches
+        y = sums.reshape(1, self.outputs, *windows.shape[1:3]) + bias[:, None, None]
+        result: Array = np.clip(y, *_BOUNDS[self.activation])
+        return result
+
+
+def _clarion(conv: _Conv, layout: str) -> Clarion:
+    def bind(device: Device, x: Tensor, weight: Tensor, bias: Tensor) -> Bound:
+        is_last = layout == "NHWC"
+        bound = packed_conv2d(
+            device,
+            device.tensor(x.numpy().transpose(0, 2, 3, 1)) if is_last else x,
+            weight,
+            bias,
+            stride=[conv.stride] * 2,
+            padding=[conv.padding] * 4,
+            groups=conv.groups,
+            layout=layout,
+            activation=_CLARION[conv.activation],
+        )
+        (y,) = bound.outputs
+        return replace(bound, outputs=[y.permute(0, 3, 1, 2)], uses=(bound,)) if is_last else bound
+
+    return Clarion(bind)
+
+
+def _torch_eager(conv: _Conv) -> Torch:
+    def run(torch: Any, x: Any, weight: Any, bias: Any) -> Any:
+        y = torch.conv2d(x, weight, bias, conv.stride, conv.padding, 1, conv.groups)
+        return y if conv.activation == "none" else y.clamp_(*_BOUNDS[conv.activation])
+
+    return Torch(run)
+
+
+def _torch_fused(conv: _Conv) -> Torch:
+    """What torch.compile calls for a frozen model: channels last, and a packed weight."""
+    window = [conv.padding] * 2, [conv.stride] * 2, [1, 1], conv.groups
+
+    def arrange(torch: Any, x: Any, weight: Any, bias: Any) -> Sequence[Any]:
+        packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *window, list(x.shape))
+        fused = torch.ops.mkldnn._convolution_pointwise.default
+        return fused, x.contiguous(memory_format=torch.channels_last), packed, bias
+
+    def run(torch: Any, fused: Any, x: Any, weight: Any, bias: Any) -> Any:
+        return fused(x, weight, bias, *window, *_ONEDNN[conv.activation], "")
+
+    return Torch(run, arrange=arrange)
+
+
+def _onnx(conv: _Conv) -> Onnx:
+    window = f"strides={[conv.stride] * 2}, pads={[conv.padding] * 4}, group={conv.groups}"
+    return Onnx(
+        f"z = Conv<{window}>(x, weight, bias)\ny = {_ONNX[conv.activation]}",
+        weights=["weight", "bias"],
+        constants={"low": np.array(0, np.float32), "high": np.array(6, np.float32)},
+    )
+
+
+def _case(conv: _Conv, layout: str) -> Case:
+    kind = "depthwise" if conv.groups > 1 else "conv"
+    sizes = f"{conv.taps}x{conv.taps}s{conv.stride}_{conv.inputs}to{conv.outputs}_at{conv.side}"
+    outputs = conv.outputs * (conv.side // conv.stride) ** 2
+    torch = [_torch_eager(conv), *([_torch_fused(conv)] if layout == "NHWC" else [])]
+    return Case(
+        name=f"{kind}{sizes}_{layout.lower()}",
+        family="conv",
+        elements=outputs,
+        flops=2 * outputs * conv.depth,
+        inputs=conv.operands,
+        answer=conv.answer,
+        contestants=[_clarion(conv, layout), *torch, _onnx(conv)],
+    )
+
+
+def _resnet50() -> Iterator[_Conv]:
+    yield _Conv(224, 3, 64, 7, 2, activation="relu")
+    side, inputs = 56, 64
+    for width, stride in (64, 1), (128, 2), (256, 2), (512, 2):
+        yield _Conv(side, inputs, width, activation="relu")
+        yield _Conv(side, width, width, 3, stride, activation="relu")
+        yield _Conv(side, inputs, 4 * width, 1, stride)
+        side, inputs = side // stride, 4 * width
+        yield _Conv(side, width, inputs)
+        yield _Conv(side, inputs, width, activation="relu")
+        yield _Conv(side, width, width, 3, activation="relu")
+
+
+def _mobilenet_v2() -> Iterator[_Conv]:
+    yield _Conv(224, 3, 32, 3, 2, activation="relu6")
+    side, inputs = 112, 32
+    stages = [(16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)]
+    for outputs, blocks, first_stride in stages:
+        for stride in [first_stride] + [1] * (blocks - 1):
+            wide = inputs if outputs == 16 else 6 * inputs
+            if wide > inputs:
+                yield _Conv(side, inputs, wide, activation="relu6")
+            yield _Conv(side, wide, wide, 3, stride, wide, "relu6")
+            side, inputs = side // stride, outputs
+            yield _Conv(side, wide, outputs)
+    yield _Conv(side, inputs, 1280, activation="relu6")
+
+
+GROUPS = [
+    Group(name + suffix, [_case(c, layout) for c in dict.fromkeys(model())], [Target(mean=0.7)])
+    for name, model in (("resnet50", _resnet50), ("mobilenet_v2", _mobilenet_v2))
+    for suffix, layout in (("", "NHWC"), ("_nchw", "NCHW"))
+]
