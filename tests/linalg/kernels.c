@@ -1,0 +1,203 @@
+/* Our own kernels and the rules, at the edges of their tiles, chunks and paths. */
+#include <stdlib.h>
+
+#include "linalg/products.h"
+
+/* clang-format off */
+static const trial others[] = {
+    PRODUCT("reversed", {{"9,20", "-20,-1", 179}, {"20,19", "-19,-1", 379}}, {"9,19", "-19,-1", 170}),
+    PRODUCT("spread out", {{"9,20", "61,3"}, {"20,19", "2,40"}}, {"9,19", "40,2"}),
+    PRODUCT("a spread row", {{"45", "3"}, {"45,19", "40,2"}}, {"19", "2"}),
+    PRODUCT("repeated elements", {{"9,20", "1,0"}, {"20,19", "0,1"}}, {"9,19"}),
+    PRODUCT("the highest rank", {{"2,1,1,1,1,1,1,1,1,2,3,4"}, {"4,5"}}, {"2,1,1,1,1,1,1,1,1,2,3,5"}),
+    PRODUCT("deeper than a GPU's loop", {{"2,270000"}, {"270000,2"}}, {"2,2"}),
+    PRODUCT("more than a rule takes at once", {{"170,150"}, {"150,171"}}, {"170,171"}),
+
+    {"padded 3 by 3", "conv2d padding=1", {{"2,5,9,23"}, {"13,5,3,3"}}, {"2,13,9,23"}},
+    {"narrow rows", "conv2d padding=1", {{"1,70,7,7"}, {"7,70,3,3"}}, {"1,7,7,7"}},
+    {"a stem", "conv2d stride=2 padding=3", {{"1,3,21,70"}, {"8,3,7,7"}}, {"1,8,11,35"}},
+    {"patches", "conv2d stride=4", {{"1,3,8,72"}, {"5,3,4,4"}}, {"1,5,2,18"}},
+    {"more taps than a chunk", "conv2d", {{"1,2,25,26"}, {"3,2,24,23"}}, {"1,3,2,4"}},
+    {"groups, dilated", "conv2d groups=2 dilation=2,3 padding=1,0,2,4", {{"2,6,8,20"}, {"10,3,2,3"}},
+     {"2,10,9,18"}},
+    {"a channel multiplier", "conv2d groups=3", {{"1,3,5,6"}, {"6,1,2,2"}}, {"1,6,4,5"}},
+    {"pointwise", "conv2d", {{"2,19,5,7"}, {"11,19,1,1"}}, {"2,11,5,7"}},
+    {"into a crop", "conv2d", {{"2,3,6,7"}, {"4,3,3,3"}}, {"2,4,4,5", "200,50,8,1", 9}},
+    {"channels last", "conv2d layout=NHWC padding=1", {{"2,6,7,70"}, {"67,70,3,3"}}, {"2,6,7,67"}},
+    {"a stem, last", "conv2d layout=NHWC stride=2 padding=3", {{"1,13,20,3"}, {"8,3,7,7"}},
+     {"1,7,10,8"}},
+    {"groups, last", "conv2d layout=NHWC groups=2 dilation=2", {{"1,7,8,8"}, {"12,4,2,3"}},
+     {"1,5,4,12"}},
+    {"first in, last out", "conv2d", {{"1,3,6,7"}, {"20,3,3,3"}}, {"1,20,4,5", "400,1,100,20"}},
+    {"pointwise, last", "conv2d layout=NHWC", {{"2,5,7,19"}, {"11,19,1,1"}}, {"2,5,7,11"}},
+
+    {"depthwise", "conv2d groups=3 padding=1", {{"2,3,140,35"}, {"3,1,3,3"}}, {"2,3,140,35"}},
+    {"depthwise by twos", "conv2d groups=3 padding=1 stride=2", {{"1,3,9,67"}, {"3,1,3,3"}},
+     {"1,3,5,34"}},
+    {"depthwise, last", "conv2d layout=NHWC groups=36 padding=1 stride=2",
+     {{"2,7,9,36"}, {"36,1,3,3"}}, {"2,4,5,36"}},
+    {"ResNet's pool", "max_pool2d kernel=3 stride=2 padding=1", {{"1,2,9,70"}}, {"1,2,5,35"}},
+    {"a pool too large to slide", "avg_pool2d kernel=32", {{"1,3,32,64"}}, {"1,3,1,2"}},
+};
+
+static const trial other_dtypes[] = {
+    PRODUCT("f16", {{"13,530"}, {"530,70"}}, {"13,70"}, CLARION_F16),
+    PRODUCT("f64", {{"13,37"}, {"37,35", "1,37"}}, {"13,35"}, CLARION_F64),
+    PRODUCT("i32", {{"13,37"}, {"37,70"}}, {"13,70"}, CLARION_I32),
+    PRODUCT("i64", {{"37"}, {"37,35"}}, {"35"}, CLARION_I64),
+    PRODUCT("c64", {{"2,7,9", "63,1,7"}, {"9,11"}}, {"2,7,11", "160,22,2"}, CLARION_C64),
+    {"a bf16 weight", "linear activation=relu", {{"9,600"}, {"70,600"}, {"70"}}, {"9,70"},
+     .weight_dtype = CLARION_BF16},
+};
+
+/* The attributes in each `call` are those of `params`. */
+static const struct packing {
+    trial trial;
+    clarion_conv2d_params params;
+} packings[] = {
+    {.trial = {"whole and partial panels", "linear activation=relu", {{"200,600"}, {"70,600"}, {"70"}},
+               {"200,70"}}},
+    {.trial = {"one partial panel", "linear activation=relu", {{"2,3,9"}, {"5,9", "1,5"}, {"5"}},
+               {"2,3,5"}}},
+    {.trial = {"a row, f16", "linear activation=relu", {{"41"}, {"150,41"}, {"150"}}, {"150"},
+               .weight_dtype = CLARION_F16}},
+    {{"channels last", "conv2d activation=relu layout=NHWC padding=1",
+      {{"2,5,6,8"}, {"70,8,3,3"}, {"70"}}, {"2,5,6,70"}},
+     {.padding = {1, 1, 1, 1}, .groups = 1, .layout = CLARION_NHWC}},
+    {{"groups", "conv2d activation=relu layout=NHWC groups=2", {{"1,5,6,8"}, {"10,4,2,3"}, {"10"}},
+      {"1,4,4,10"}},
+     {.groups = 2, .layout = CLARION_NHWC}},
+    {{"depthwise", "conv2d activation=relu layout=NHWC groups=20",
+      {{"1,5,6,20"}, {"20,1,3,3"}, {"20"}}, {"1,3,4,20"}},
+     {.groups = 20, .layout = CLARION_NHWC}},
+    {{"channels first", "conv2d activation=relu", {{"1,3,5,6"}, {"70,3,2,2"}, {"70"}}, {"1,70,4,5"}},
+     {.groups = 1}},
+};
+/* clang-format on */
+
+static void assert_on(test_target target, const trial *t)
+{
+    clarion_message why;
+    message_set(&why, "%s, on %s", t->why, test_target_name(target));
+    trial named = *t;
+    named.why = why.text;
+    assert_trial(test_device(target), test_device(ON_REFERENCE), &named);
+}
+
+static void assert_on_targets(const trial *t)
+{
+    assert_on(ON_CPU_SCHEDULE, t);
+    assert_on(ON_GPU_SCHEDULE, t);
+    assert_on(ON_REFERENCE_RULES, t);
+}
+
+/* Each takes programs of its own, so the usual run has the schedules take turns. */
+START_TEST(other_dtype)
+{
+    if (test_is_wide())
+        assert_on_targets(&other_dtypes[_i]);
+    else
+        assert_on((test_target)(_i % SCHEDULE_COUNT), &other_dtypes[_i]);
+}
+END_TEST
+
+START_TEST(blas_product)
+{
+    assert_on_targets(&blas_products[_i]);
+}
+END_TEST
+
+START_TEST(other_call)
+{
+    assert_on_targets(&others[_i]);
+}
+END_TEST
+
+/* `packed_for` need not be the layout of the call. */
+static host_tensor run_packed(const struct packing *p, clarion_device *packer, clarion_device *user,
+                              clarion_layout packed_for)
+{
+    clarion_conv2d_params params = p->params;
+    params.size = sizeof params;
+    params.stride[0] = params.stride[1] = params.dilation[0] = params.dilation[1] = 1;
+    params.layout = packed_for;
+    bool is_linear = params.groups == 0;
+
+    clarion_tensor *weight = trial_input(packer, &p->trial, 1);
+    clarion_packed_weight *packed = NULL;
+    ASSERT_OK(is_linear ? clarion_linear_pack(packer, weight, &packed)
+                        : clarion_conv2d_pack(packer, weight, &params, &packed));
+    ASSERT_OK(clarion_neg(packer, weight, &weight)); /* The packed weight is a copy. */
+
+    clarion_activation relu;
+    ASSERT_OK(clarion_activation_init(&relu, sizeof relu, "relu"));
+    clarion_tensor *x = trial_input(user, &p->trial, 0);
+    clarion_tensor *bias = trial_input(user, &p->trial, 2);
+    clarion_tensor *y = NULL;
+    params.layout = p->params.layout;
+    ASSERT_OK(is_linear ? clarion_linear_packed(user, x, packed, bias, &relu, &y)
+                        : clarion_conv2d_packed(user, x, packed, bias, &params, &relu, &y));
+    clarion_packed_weight_release(packed);
+
+    host_tensor got = read_tensor(user, keep(y));
+    got.shape = (shape){1, {got.count}};
+    return got;
+}
+
+START_TEST(packed_weight)
+{
+    static const test_target pairs[][2] = {
+        {ON_CPU_SCHEDULE, ON_CPU_SCHEDULE}, {ON_GPU_SCHEDULE, ON_GPU_SCHEDULE},
+        {ON_CPU_SCHEDULE, ON_GPU_SCHEDULE}, {ON_REFERENCE, ON_REFERENCE},
+        {ON_REFERENCE, ON_REFERENCE_RULES},
+    };
+    const struct packing *p = &packings[_i];
+    host_tensor wanted = trial_run(test_device(ON_REFERENCE), &p->trial);
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        clarion_message why;
+        message_set(&why, "%s, from %s to %s", p->trial.why, test_target_name(pairs[i][0]),
+                    test_target_name(pairs[i][1]));
+        host_tensor got =
+            run_packed(p, test_device(pairs[i][0]), test_device(pairs[i][1]), p->params.layout);
+        assert_same_elements(why.text, &got, &wanted);
+    }
+    clarion_device *cpu = test_device(ON_CPU_SCHEDULE);
+    host_tensor got = run_packed(p, cpu, cpu, p->params.layout ? CLARION_NCHW : CLARION_NHWC);
+    assert_same_elements("packed for the other layout", &got, &wanted);
+}
+END_TEST
+
+static uint64_t buffers_taken(clarion_device *device, const trial *t)
+{
+    clarion_memory_usage before = {.size = sizeof before};
+    clarion_memory_usage after = before;
+    ASSERT_OK(clarion_device_memory_usage(device, &before));
+    trial_run(device, t);
+    ASSERT_OK(clarion_device_memory_usage(device, &after));
+    return after.requests - before.requests;
+}
+
+/* Views go to the kernels as they are, and patches are never written out. */
+START_TEST(no_scratch_is_taken)
+{
+    static const trial calls[] = {
+        PRODUCT("views", {{"21,35", "1,24", 1}, {"35,40", "1,36", 2}}, {"21,40", "41,1"}),
+        {"a batch", "conv2d padding=1", {{"8,5,9,23"}, {"13,5,3,3"}}, .output = {"8,13,9,23"}},
+    };
+    enum { OPERANDS = 3 };
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        ck_assert_uint_eq(buffers_taken(test_device((test_target)_i), &calls[i]), OPERANDS);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    setenv("CLARION_GEMM", "own", true);
+    Suite *suite = suite_create("linalg kernels");
+    ADD_TABLE_TEST(test_case_add(suite, "products"), blas_product, blas_products);
+    ADD_TABLE_TEST(test_case_add(suite, "others"), other_call, others);
+    ADD_TABLE_TEST(test_case_add(suite, "dtypes"), other_dtype, other_dtypes);
+    ADD_TABLE_TEST(test_case_add(suite, "packed"), packed_weight, packings);
+    tcase_add_loop_test(test_case_add(suite, "memory"), no_scratch_is_taken, 0, SCHEDULE_COUNT);
+    return suite;
+}
