@@ -28,9 +28,11 @@ static void write_random(source *s, const void *variant)
     source_define_int(s, "IS_DROPOUT", is_dropout);
     source_define_int(s, "HAS_MASK", g->operand_count == MAX_OPERANDS);
 
-    static const char *const names[] = {"X", "OUT", "MASK"};
-    for (size_t i = 0; i < g->operand_count; i++)
-        storage_bind(s, names[i + !is_dropout], g->dtypes[i], g->access[i]);
+    if (is_dropout)
+        storage_bind(s, "X", g->dtypes[0], g->access[0]);
+    storage_bind(s, "OUT", g->dtypes[0], g->access[is_dropout]);
+    if (g->operand_count == MAX_OPERANDS)
+        storage_bind(s, "MASK", CLARION_U8, g->access[MAX_OPERANDS - 1]);
     if (v->op == CLARION_OP_NORMAL) {
         source_include_op(s, "log", type);
         source_include_op(s, "sqrt", type);

@@ -7,13 +7,7 @@
 #include "opencl/units.h"
 
 enum { SOURCE, TARGET, OPERAND_COUNT };
-enum {
-    CPU_BLOCK_0 = 32,
-    CPU_BLOCK_1 = 1024,
-    GPU_TILE = 32,
-    LEAST_SIZE = 8,
-    LAUNCH_TILES = 1 << 18
-};
+enum { CPU_BLOCK_0 = 256, CPU_BLOCK_1 = 32, GPU_TILE = 32, LEAST_SIZE = 8, LAUNCH_TILES = 1 << 18 };
 
 typedef struct transpose_variant {
     uint16_t block[2];
