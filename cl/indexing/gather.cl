@@ -1,6 +1,7 @@
 /*
  * Gather. With BY_ROWS the index is constant along loop 0, so whole vectors move, and a unit is RUN
  * vectors. Otherwise each element has its own index, and a unit is RUN elements.
+ * MAY_MEMCPY says that a CPU copies contiguous rows through its caches.
  */
 #include "indexing/axis.cl"
 
@@ -28,6 +29,15 @@ INLINE void gather_run(__global PLAIN_t *target, const __global position_t *inde
     long position = resolve(index[at.of[INDEX]], axis, fault);
     const __global INDEXED_t *slice = source + (position < 0 ? 0 : position) * axis.stride;
     index_t vector = first, end = least(first + RUN, vectors_per_row(g));
+#if MAY_MEMCPY && defined(POCL_DEVICE_ADDRESS_BITS) && HAS_BUILTIN(__builtin_memcpy)
+    /* PoCL calls the C library, which can write long runs without reading their lines first. */
+    index_t bytes = least(g->sizes[0] - first * WIDTH, RUN * WIDTH) * sizeof(PLAIN_t);
+    if (position >= 0 && bytes >= 2048) {
+        __builtin_memcpy(target + PLACE(g, at, PLAIN, first), slice + PLACE(g, at, INDEXED, first),
+                         bytes);
+        return;
+    }
+#endif
 #if SCHEDULE_CPU
     for (index_t stop = position < 0 ? 0 : least(end, g->sizes[0] / WIDTH); vector < stop; vector++)
         move_vector(target, slice, true, g, at, vector, WIDTH);

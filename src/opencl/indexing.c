@@ -33,6 +33,11 @@ static void write_gather(source *s, const void *variant)
     const indexing_variant *v = variant;
     write_operands(s, v);
     source_define_int(s, "IS_COMPLEX", dtype_in(v->geometry.dtypes[PLAIN], DTYPES_COMPLEX));
+    const uint8_t *access = v->geometry.access;
+    source_define_int(s, "MAY_MEMCPY",
+                      s->queue->schedule == SCHEDULE_CPU && s->queue->device->runs_natively &&
+                          access[PLAIN] == ACCESS_CONTIGUOUS &&
+                          access[INDEXED] == ACCESS_CONTIGUOUS);
     source_include(s, "indexing/gather.cl", v->geometry.dtypes[PLAIN]);
 }
 
