@@ -22,8 +22,8 @@ INLINE unit find_unit(const operands *o, index_t number)
     unit u = {.sample = row / o->w->pieces, .vector = (number - row * tiles) * TILE};
     u.piece = row - u.sample * o->w->pieces;
     u.vectors = TILE == 1 ? 1 : least(vectors_per_row(g) - u.vector, TILE);
-    u.first = u.piece * o->w->piece_steps;
-    u.end = least(u.first + o->w->piece_steps, g->sizes[1]);
+    u.first = u.piece * o->w->piece_rows;
+    u.end = least(u.first + o->w->piece_rows, g->sizes[1]);
     /* A team past the last unit has no positions, but still meets the group's barriers. */
     if (number >= o->w->units)
         u.sample = u.first = u.end = 0;
@@ -31,32 +31,40 @@ INLINE unit find_unit(const operands *o, index_t number)
     return u;
 }
 
-INLINE sums sweep_column(const operands *o, const unit *u, team t, int passes, index_t first,
-                         index_t end, index_t vector, int lanes, coefficients c)
+INLINE void visit_tile(const operands *o, const unit *u, int passes, index_t position,
+                       const coefficients c[TILE], sums batches[TILE])
 {
-    sums batch = no_sums();
+    cursor at = stepped(o->g, u->at, 1, position);
+#if SCHEDULE_CPU
+    int full = least(u->vectors, o->g->sizes[0] / WIDTH - u->vector);
     NO_UNROLL
-    for (index_t position = first; position < end; position += t.size)
-        batch = added(batch, visit(o, passes, stepped(o->g, u->at, 1, position), vector, lanes, c));
-    return batch;
+    for (int i = 0; i < full; i++) {
+        sums s = visit(o, passes, at, u->vector + i, WIDTH, c[i]);
+        if (passes & MEASURING)
+            batches[i] = added(batches[i], s);
+    }
+    if (full == u->vectors)
+        return;
+#endif
+    int last = TILE == 1 ? 0 : u->vectors - 1;
+    sums s = visit(o, passes, at, u->vector + last, lanes_of(o->g, u->vector + last), c[last]);
+    batches[last] = added(batches[last], s);
 }
 
-/* Sum up to `end` over the team. A few rows at a time keep the sums in registers. */
+/* The positions up to `end`, in the order of memory. `totals` gets the team's sums. */
 INLINE void sweep(const operands *o, const unit *u, team t, int passes, index_t end,
                   const coefficients c[TILE], sums totals[TILE] SCRATCH_PARAMETER)
 {
+    sums batches[TILE];
     for (int i = 0; i < u->vectors; i++)
-        totals[i] = no_sums();
-    for (index_t first = u->first + t.member; first < end; first += SUM_BATCH * t.size) {
-        index_t stop = least(first + SUM_BATCH * t.size, end);
-        NO_UNROLL
-        for (int i = 0; i < u->vectors; i++) {
-            index_t vector = u->vector + i;
-            int lanes = lanes_of(o->g, vector);
-            sums batch = lanes == WIDTH
-                             ? sweep_column(o, u, t, passes, first, stop, vector, WIDTH, c[i])
-                             : sweep_column(o, u, t, passes, first, stop, vector, lanes, c[i]);
-            totals[i] = added(totals[i], batch);
+        totals[i] = batches[i] = no_sums();
+    for (index_t position = u->first + t.member; position < end;) {
+        for (index_t stop = least(position + SUM_BATCH * t.size, end); position < stop;
+             position += t.size)
+            visit_tile(o, u, passes, position, c, batches);
+        for (int i = 0; i < u->vectors && passes & MEASURING; i++) {
+            totals[i] = added(totals[i], batches[i]);
+            batches[i] = no_sums();
         }
     }
     if (passes & MEASURING)
@@ -81,7 +89,7 @@ INLINE void run_unit(const operands *o, const unit *u, team t SCRATCH_PARAMETER)
 
     int passes = (MEASURES ? MEASURING : 0) | (APPLIES || IS_FROZEN ? APPLYING : 0);
     sweep(o, u, t, passes, u->end, c, totals SCRATCH_ARGUMENT);
-    if (!MEASURES || t.member > 0 || u->end == 0)
+    if (!MEASURES || !o->partials || t.member > 0 || u->end == 0)
         return;
     index_t row_at = (u->sample * o->w->pieces + u->piece) * o->w->cells;
     for (int i = 0; i < u->vectors; i++)
@@ -93,8 +101,7 @@ __kernel void norm_across(NORM_PARAMETERS)
 {
     const operands o = NORM_OPERANDS;
     team t = join_team(w.team_size, w.team_spacing);
-    FOR_EACH_UNIT(number, t, w)
-    {
+    FOR_EACH_UNIT (number, t, w) {
         unit u = find_unit(&o, number);
         run_unit(&o, &u, t SCRATCH_ARGUMENT);
     }

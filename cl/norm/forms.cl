@@ -40,6 +40,27 @@ INLINE sums scaled(sums s, real_t factor)
     return (sums){s.plain * factor, s.weighted * factor};
 }
 
+INLINE sums first_lanes(sums s, int lanes)
+{
+    if (lanes == WIDTH)
+        return s;
+    return (sums){FIRST_LANES(lanes) ? s.plain : (real_t)0,
+                  FIRST_LANES(lanes) ? s.weighted : (real_t)0};
+}
+
+/* By halves: a CPU's additions of neighbouring lanes are slow. */
+#define HALVED_2(x) ((x).lo + (x).hi)
+#define HALVED_4(x) HALVED_2((x).lo + (x).hi)
+#define HALVED_8(x) HALVED_4((x).lo + (x).hi)
+#define HALVED_16(x) HALVED_8((x).lo + (x).hi)
+
+/* The sums of all lanes, in every lane. */
+INLINE sums over_lanes(sums s)
+{
+    return (sums){(real_t)PASTE(HALVED_, WIDTH)(s.plain),
+                  (real_t)PASTE(HALVED_, WIDTH)(s.weighted)};
+}
+
 /* For more terms than plain additions could take. */
 typedef struct {
     FN(sum) plain, weighted;

@@ -21,12 +21,14 @@
     EACH(__global lane_t, means) EACH(__global lane_t, spreads) \
     EACH(const __global lane_t, old_means) EACH(const __global lane_t, old_vars) \
     EACH(__global lane_t, new_means) EACH(__global lane_t, new_vars) \
+    EACH(__global SCALE_t, dscales) EACH(__global SCALE_t, dbiases) \
     EACH(__global lane_t, partials) EACH(__global lane_t, table) EACH(__global lane_t, columns)
 /* clang-format on */
 
 typedef struct {
     /* Where the first element of each vector is. */
     index_t scale_at, bias_at, mean_at, spread_at, old_mean_at, old_var_at, new_mean_at, new_var_at;
+    index_t dscale_at, dbias_at;
 
     index_t is_centered, is_by_variance;
     index_t channels;    /* C */
@@ -36,8 +38,9 @@ typedef struct {
         sample_groups; /* How far a sample moves a group's number: 0 if groups span the batch. */
     index_t rows_are_cells;
 
-    index_t pieces;      /* For each cell of a sample; for `merge`, of a group. */
-    index_t piece_steps; /* The last piece may have fewer. */
+    index_t pieces;                    /* For each cell of a sample; for `merge`, of a group. */
+    index_t piece_rows, piece_vectors; /* The last pieces may have fewer. */
+    index_t row_pieces;                /* Those that lie side by side. */
     index_t partials_plane, table_plane, columns_plane;
 
     index_t units;  /* What teams take, one at a time. */
@@ -88,15 +91,15 @@ INLINE void write_lanes(__global lane_t *p, int lanes, real_t value)
     FN(store_contiguous)(p, 1, lanes, value);
 }
 
-INLINE real_t read_scale(const operands *o, index_t channel, index_t stride, int lanes)
+INLINE real_t read_scale(const operands *o, index_t channel, int lanes)
 {
-    return o->scales ? LOAD_SCALE(o->scales + o->w->scale_at + channel, stride, lanes) : (real_t)1;
+    return o->scales ? LOAD_SCALE(o->scales + o->w->scale_at + channel, 1, lanes) : (real_t)1;
 }
 
 /* Adding -0 changes no zero's sign. */
 INLINE coefficients with_parameters(const operands *o, coefficients c, index_t channel, int lanes)
 {
-    c.scale = read_scale(o, channel, 1, lanes);
+    c.scale = read_scale(o, channel, lanes);
     c.bias = !IS_BACKWARD && o->biases ? LOAD_BIAS(o->biases + o->w->bias_at + channel, 1, lanes)
                                        : REAL(-0.0);
     return c;
@@ -133,19 +136,27 @@ INLINE real_t publish(const operands *o, index_t group, int lanes, moments m)
     return inv_std;
 }
 
+INLINE void publish_gradients(const operands *o, index_t channel, int lanes, sums s)
+{
+    if (o->dscales)
+        STORE_DSCALE(o->dscales + o->w->dscale_at + channel, 1, lanes, s.weighted);
+    if (o->dbiases)
+        STORE_DSCALE(o->dbiases + o->w->dbias_at + channel, 1, lanes, s.plain);
+}
+
 /* The value of each lane's group, for lanes that are neighbouring cells of one sample. */
 INLINE real_t read_by_group(const operands *o, const __global lane_t *values, index_t sample,
                             index_t cell, int lanes)
 {
     index_t group = cell / o->w->group_cells;
     values += sample * o->w->sample_groups + group;
-    if (lanes == 1)
+    index_t left = (group + 1) * o->w->group_cells - cell;
+    if (lanes == 1 || lanes <= left)
         return (real_t)(*values);
     if (o->w->group_cells == 1)
         return read_lanes(values, lanes);
 
     FN(split) x;
-    index_t left = (group + 1) * o->w->group_cells - cell;
     UNROLL
     for (int i = 0; i < WIDTH; i++) {
         x.lanes[i] = *values;

@@ -4,7 +4,7 @@
 #include "opencl/slots.h"
 
 /* The most bytes of arguments that a kernel takes. Only the embedded profile may allow fewer. */
-enum { PARAMETER_BYTES = 544 };
+enum { PARAMETER_BYTES = 600 };
 
 static clarion_status create_scratch(clarion_queue *queue, const norm_plan *plan,
                                      norm_scratch *scratch, clarion_message *error)
@@ -24,44 +24,6 @@ static clarion_status create_scratch(clarion_queue *queue, const norm_plan *plan
     return CLARION_OK;
 }
 
-/* A parameter's gradient is the sum of the rows of one plane of scratch. */
-static clarion_status sum_plane(clarion_queue *queue, const norm_plan *plan,
-                                const norm_scratch *scratch, int64_t plane,
-                                const clarion_view *gradient, clarion_message *error)
-{
-    if (!gradient)
-        return CLARION_OK;
-    int64_t channels = gradient->shape[0];
-    int64_t rows = scratch->columns ? plan->column_rows : plan->partial_rows;
-    const int64_t strides[] = {channels, 1};
-    clarion_view terms = {scratch->columns ? scratch->columns : scratch->partials,
-                          plane * rows * channels,
-                          (const int64_t[]){rows, channels},
-                          strides,
-                          2,
-                          dtype_compute(plan->args->x->dtype)};
-    clarion_view result = {
-        gradient->buffer, gradient->offset, (const int64_t[]){1, channels}, strides, 2,
-        gradient->dtype};
-
-    clarion_node input = {CLARION_NODE_INPUT, terms.dtype, .count = 1};
-    clarion_expression_args expression = {
-        .size = sizeof expression,
-        .nodes = &input,
-        .node_count = 1,
-        .inputs = &terms,
-        .input_count = 1,
-    };
-    clarion_reduce_args sum = {
-        .size = sizeof sum,
-        .op = CLARION_OP_REDUCE_SUM,
-        .expression = &expression,
-        .axes = 1,
-        .result = &result,
-    };
-    return opencl_reduce(queue, &sum, error);
-}
-
 static clarion_status launch_all(clarion_queue *queue, const norm_plan *plan, norm_scratch *scratch,
                                  clarion_message *error)
 {
@@ -76,8 +38,9 @@ static clarion_status launch_all(clarion_queue *queue, const norm_plan *plan, no
         TRY(norm_launch(queue, plan, scratch, NORM_MERGES, error));
         TRY(norm_launch(queue, plan, scratch, NORM_APPLIES, error));
     }
-    TRY(sum_plane(queue, plan, scratch, 0, args->dbias, error));
-    return sum_plane(queue, plan, scratch, 1, args->dscale, error);
+    if (plan->gradient_phase == NORM_SUMS_GRADIENTS)
+        TRY(norm_launch(queue, plan, scratch, NORM_SUMS_GRADIENTS, error));
+    return CLARION_OK;
 }
 
 clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *args,

@@ -10,8 +10,8 @@ typedef enum norm_direction {
     NORM_ACROSS_CHANNELS  /* Channels-last data. */
 } norm_direction;
 
-/* What a launch does. With neither bit, it merges. */
-enum { NORM_MERGES = 0, NORM_MEASURES = 1, NORM_APPLIES = 2 };
+/* What a launch does. The first two go over the activations, and may be combined. */
+enum { NORM_MEASURES = 1, NORM_APPLIES = 2, NORM_MERGES = 4, NORM_SUMS_GRADIENTS = 8 };
 
 /* Vectors in a tile of cl/norm/across.cl. */
 enum { NORM_CPU_TILE = 64, NORM_GPU_TILE = 1 };
@@ -25,13 +25,14 @@ typedef struct norm_plan {
 
     int64_t group_count, group_size;
     int64_t cells, group_cells;
-    int64_t pieces, piece_steps;
+    int64_t pieces, row_pieces, piece_rows, piece_vectors;
     int64_t units;
     int64_t block, period; /* For a launch over the activations. */
 
     /* The rows of each scratch buffer; 0 if the call needs none. */
     int64_t partial_rows, column_rows;
     bool has_table;
+    int gradient_phase; /* The launch that stores dscale and dbias, or 0. */
 } norm_plan;
 
 typedef struct norm_scratch {
@@ -39,7 +40,7 @@ typedef struct norm_scratch {
 } norm_scratch;
 
 /* The call's views of rank 1 that kernels take, in their order. */
-enum { NORM_VECTORS = 8 };
+enum { NORM_VECTORS = 10 };
 void norm_list_vectors(const clarion_norm_args *args, const clarion_view *vectors[NORM_VECTORS]);
 
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args);

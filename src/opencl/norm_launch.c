@@ -35,6 +35,7 @@ static void write_norm(source *s, const norm_variant *v, const char *path)
         storage_bind(s, "DY", g->dtypes[0], g->access[1]);
     storage_bind(s, "OUT", g->dtypes[0], g->access[g->operand_count - 1]);
     storage_bind(s, "SCALE", v->scale_dtype, v->parameter_access);
+    storage_bind(s, "DSCALE", v->scale_dtype, ACCESS_CONTIGUOUS);
     storage_bind(s, "BIAS", v->bias_dtype, v->parameter_access);
     source_include(s, path, compute);
 }
@@ -76,6 +77,11 @@ static access_kind choose_parameter_access(const norm_plan *plan)
     return is_aligned ? ACCESS_ALIGNED : ACCESS_CONTIGUOUS;
 }
 
+static bool goes_over_activations(int phases)
+{
+    return phases & (NORM_MEASURES | NORM_APPLIES);
+}
+
 /* What a program does not touch is given one value, so that it makes no variants. */
 static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, int phases,
                                   kernel **k, clarion_message *error)
@@ -83,16 +89,19 @@ static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, i
     const clarion_norm_args *args = plan->args;
     norm_variant v;
     memset(&v, 0, sizeof v);
-    v.phases = (uint8_t)phases;
-    v.scale_dtype = (uint8_t)(args->scale ? args->scale : args->x)->dtype;
+    clarion_dtype usual = args->dy ? dtype_compute(args->x->dtype) : args->x->dtype;
+    v.scale_dtype = (uint8_t)(args->scale ? args->scale->dtype : usual);
     v.bias_dtype = args->bias ? (uint8_t)args->bias->dtype : v.scale_dtype;
     v.geometry = plan->geometry.variant;
-    if (phases == NORM_MERGES) {
+    if (!goes_over_activations(phases)) {
+        v.direction = phases == NORM_MERGES && plan->group_cells > 1 ? NORM_ALONG_CHANNELS
+                                                                     : NORM_ACROSS_CHANNELS;
         memset(v.geometry.access, ACCESS_STRIDED, sizeof v.geometry.access);
-        v.parameter_access = ACCESS_STRIDED;
+        v.parameter_access = ACCESS_CONTIGUOUS;
         return kernel_find(queue, &merge, &v, sizeof v, k, error);
     }
 
+    v.phases = (uint8_t)phases;
     v.direction = (uint8_t)plan->direction;
     v.is_frozen = args->dy && norm_has(plan, CLARION_NORM_FROZEN);
     v.parameter_access = (uint8_t)choose_parameter_access(plan);
@@ -104,7 +113,9 @@ static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, i
 
 /* A launch's units, and who takes them. */
 typedef struct division {
+    int64_t cells, rows; /* Of the scratch that it has as `partials`. */
     int64_t units, pieces, block, period;
+    int64_t steps; /* Vectors in a unit. */
     int64_t group_size;
     team_shape team;
 } division;
@@ -114,31 +125,51 @@ static int64_t scratch_bytes_per_item(const norm_plan *plan)
     return 2 * dtype_size(dtype_compute(plan->args->x->dtype)) * plan->geometry.variant.width;
 }
 
+static division divide_scratch(const clarion_queue *queue, const norm_plan *plan, int phases)
+{
+    int64_t width = plan->geometry.variant.width;
+    division d = {plan->cells, plan->partial_rows, .block = 1, .period = 1};
+    int64_t samples = plan->group_count / plan->args->groups;
+    int64_t span = plan->group_cells > 1 ? plan->group_cells : width;
+    if (phases == NORM_SUMS_GRADIENTS) {
+        d.cells = plan->args->x->shape[1];
+        d.rows = plan->column_rows ? plan->column_rows : plan->partial_rows;
+        samples = 1;
+        span = width;
+    }
+    d.units = samples * divide_up(d.cells, span);
+    d.pieces = d.rows / samples;
+    d.steps = d.pieces * divide_up(span, width);
+    if (queue->schedule == SCHEDULE_CPU)
+        d.block = divide_up(d.units, cpu_item_count(queue, d.units * d.steps));
+    return d;
+}
+
 static division divide(const clarion_queue *queue, const kernel *k, const norm_plan *plan,
                        int phases)
 {
     enum { STEPS_PER_MEMBER = 4 };
-    bool is_cpu = queue->schedule == SCHEDULE_CPU;
-    division d = {plan->units, plan->pieces, plan->block, plan->period, 1, {1, 1}};
-    int64_t steps = plan->piece_steps;
-    if (phases == NORM_MERGES) {
-        int64_t samples = plan->group_count / plan->args->groups;
-        d.units = samples * divide_up(plan->args->groups, plan->geometry.variant.width);
-        d.pieces = plan->partial_rows / samples;
-        steps = d.pieces * plan->group_cells;
-        d.block = is_cpu ? divide_up(d.units, cpu_item_count(queue, d.units * steps)) : 1;
-        d.period = 1;
-    }
-    if (is_cpu)
+    division d = {.cells = plan->cells,
+                  .rows = plan->partial_rows,
+                  .units = plan->units,
+                  .pieces = plan->pieces,
+                  .block = plan->block,
+                  .period = plan->period,
+                  .steps = plan->piece_rows * plan->piece_vectors};
+    if (!goes_over_activations(phases))
+        d = divide_scratch(queue, plan, phases);
+    d.group_size = 1;
+    d.team = (team_shape){1, 1};
+    if (queue->schedule == SCHEDULE_CPU)
         return d;
 
-    int64_t wanted = divide_up(steps, STEPS_PER_MEMBER);
+    bool is_along = goes_over_activations(phases) && plan->direction != NORM_ACROSS_CHANNELS;
+    int64_t wanted = divide_up(d.steps, STEPS_PER_MEMBER);
     /* A gradient folds each row by itself, and members past a row's end would have nothing. */
-    if (plan->rows_are_cells && plan->args->dy)
-        wanted = min_i64(wanted, geometry_vectors_per_row(&plan->geometry));
+    if (is_along && plan->rows_are_cells && plan->args->dy)
+        wanted = min_i64(wanted, plan->piece_vectors);
     d.group_size = gpu_group_size(queue, k, scratch_bytes_per_item(plan));
-    d.team = gpu_team_shape(d.group_size, wanted, d.units,
-                            phases != NORM_MERGES && plan->direction != NORM_ACROSS_CHANNELS);
+    d.team = gpu_team_shape(d.group_size, wanted, d.units, is_along);
     return d;
 }
 
@@ -150,13 +181,15 @@ static kernel_arg pack_work(index_struct *room, const norm_plan *plan, const div
         !norm_has(plan, CLARION_NORM_UNCENTERED),
         norm_has(plan, CLARION_NORM_BY_VARIANCE),
         channels,
-        plan->cells,
+        d->cells,
         plan->group_cells,
         norm_has(plan, CLARION_NORM_SPANS_BATCH) ? 0 : args->groups,
         plan->rows_are_cells,
         d->pieces,
-        plan->piece_steps,
-        plan->partial_rows * plan->cells,
+        plan->piece_rows,
+        plan->piece_vectors,
+        plan->row_pieces,
+        d->rows * d->cells,
         plan->group_count,
         plan->column_rows * channels,
         d->units,
@@ -197,22 +230,28 @@ static kernel_arg buffer_or_null(const clarion_buffer *buffer)
     return ARG_BUFFER(buffer ? buffer : &none);
 }
 
+/* A kernel does what it has the buffers for, so each launch gets only those of its phases. */
 static size_t list_buffers(kernel_arg *list, const norm_plan *plan, const norm_scratch *scratch,
                            int phases)
 {
-    const clarion_view *views[ACTIVATIONS + NORM_VECTORS] = {plan->args->x, plan->args->dy,
-                                                             plan->args->out};
-    norm_list_vectors(plan->args, views + ACTIVATIONS);
+    clarion_norm_args args = *plan->args;
+    norm_scratch own = *scratch;
+    if (!(phases & plan->gradient_phase))
+        args.dscale = args.dbias = NULL;
     /* Partials along channels have their scales in them already. */
     if (phases == NORM_MERGES && plan->direction == NORM_ALONG_CHANNELS)
-        views[ACTIVATIONS] = NULL;
+        args.scale = NULL;
+    if (phases == NORM_SUMS_GRADIENTS)
+        own = (norm_scratch){.partials = own.columns ? own.columns : own.partials};
 
+    const clarion_view *views[ACTIVATIONS + NORM_VECTORS] = {args.x, args.dy, args.out};
+    norm_list_vectors(&args, views + ACTIVATIONS);
     size_t count = 0;
     for (; count < COUNT_OF(views); count++)
         list[count] = buffer_or_null(views[count] ? views[count]->buffer : NULL);
-    list[count++] = buffer_or_null(scratch->partials);
-    list[count++] = buffer_or_null(scratch->table);
-    list[count++] = buffer_or_null(scratch->columns);
+    list[count++] = buffer_or_null(own.partials);
+    list[count++] = buffer_or_null(own.table);
+    list[count++] = buffer_or_null(own.columns);
     return count;
 }
 

@@ -57,6 +57,15 @@ static bool takes_groups_whole(const norm_plan *plan, const clarion_queue *queue
     return cpu_item_count(queue, steps) == 1 || plan->group_count >= 4 * units;
 }
 
+/* Rows stay whole while there are enough of them. */
+static void cut_into_pieces(norm_plan *plan, int64_t rows, int64_t per_row, int64_t wanted)
+{
+    plan->piece_rows = divide_up(rows, wanted);
+    plan->piece_vectors = divide_up(per_row, divide_up(wanted, rows));
+    plan->row_pieces = divide_up(per_row, plan->piece_vectors);
+    plan->pieces = divide_up(rows, plan->piece_rows) * plan->row_pieces;
+}
+
 static void lay_out_along(norm_plan *plan, const clarion_queue *queue, int width)
 {
     geometry *g = &plan->geometry;
@@ -80,13 +89,12 @@ static void lay_out_along(norm_plan *plan, const clarion_queue *queue, int width
     add_loop(g, CHANNELS, sizes[CHANNELS] / unit_channels, unit_channels);
     add_loop(g, SAMPLES, rows_are_samples ? 1 : sizes[SAMPLES], 1);
 
-    int64_t steps = g->nest.loops[1].size * per_row;
+    int64_t rows = g->nest.loops[1].size;
     int64_t wholes = loop_nest_count(&g->nest, 2);
     int64_t wanted = queue->schedule == SCHEDULE_CPU
-                         ? divide_up(cpu_item_count(queue, wholes * steps), wholes)
-                         : divide_up(steps, GPU_PIECE_STEPS);
-    plan->piece_steps = plan->is_whole ? steps : divide_up(steps, wanted);
-    plan->pieces = divide_up(steps, plan->piece_steps);
+                         ? divide_up(cpu_item_count(queue, wholes * rows * per_row), wholes)
+                         : divide_up(rows * per_row, GPU_PIECE_STEPS);
+    cut_into_pieces(plan, rows, per_row, plan->is_whole ? 1 : wanted);
     plan->units = wholes * plan->pieces;
     plan->partial_rows = g->nest.loops[3].size * plan->pieces;
 }
@@ -113,12 +121,18 @@ static void lay_out_across(norm_plan *plan, const clarion_queue *queue, int widt
     add_loop(g, sizes[POSITIONS] == 1 ? SAMPLES : POSITIONS, positions, 1);
     add_loop(g, SAMPLES, samples, 1);
 
-    int64_t tile = queue->schedule == SCHEDULE_CPU ? NORM_CPU_TILE : NORM_GPU_TILE;
+    bool is_cpu = queue->schedule == SCHEDULE_CPU;
+    int64_t tiles =
+        divide_up(sizes[CHANNELS], (int64_t)width * (is_cpu ? NORM_CPU_TILE : NORM_GPU_TILE));
+    int64_t wanted = divide_up(positions, MOST_PIECE_POSITIONS);
+    /* A CPU may have so few units that one more for some cores would show. */
+    if (is_cpu)
+        wanted = divide_up(round_up(wanted * tiles * samples, queue->device->info.compute_units),
+                           tiles * samples);
+    cut_into_pieces(plan, positions, 1, wanted);
     plan->cells = sizes[CHANNELS];
-    plan->pieces = divide_up(positions, MOST_PIECE_POSITIONS);
-    plan->piece_steps = divide_up(positions, plan->pieces);
     plan->partial_rows = samples * plan->pieces;
-    plan->units = plan->partial_rows * divide_up(sizes[CHANNELS], tile * width);
+    plan->units = plan->partial_rows * tiles;
 }
 
 /* A team that adds up columns has the same piece of several samples. The rest have neighbours. */
@@ -143,8 +157,8 @@ static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
 void norm_list_vectors(const clarion_norm_args *args, const clarion_view *vectors[NORM_VECTORS])
 {
     const clarion_view *listed[NORM_VECTORS] = {
-        args->scale,        args->bias,        args->mean,     args->spread,
-        args->running_mean, args->running_var, args->new_mean, args->new_var};
+        args->scale,       args->bias,     args->mean,    args->spread, args->running_mean,
+        args->running_var, args->new_mean, args->new_var, args->dscale, args->dbias};
     memcpy(vectors, listed, sizeof listed);
 }
 
@@ -157,6 +171,24 @@ static uint8_t choose_index_bits(const norm_plan *plan)
         if (vectors[i] && vectors[i]->offset > INT32_MAX / 2)
             return 64;
     return plan->geometry.variant.index_bits;
+}
+
+/* The first launch that knows a channel's whole sums stores them. */
+static void choose_scratch(norm_plan *plan)
+{
+    bool is_along_channels = plan->direction == NORM_ALONG_CHANNELS;
+    plan->has_table = !plan->is_whole && !norm_has(plan, CLARION_NORM_FROZEN);
+    if (!wants_parameter_gradients(plan))
+        plan->gradient_phase = 0;
+    else if (plan->has_table && norm_has(plan, CLARION_NORM_SPANS_BATCH))
+        plan->gradient_phase = NORM_MERGES;
+    else if (!plan->has_table && plan->direction == NORM_ALONG_POSITIONS && plan->partial_rows == 1)
+        plan->gradient_phase = NORM_MEASURES;
+    else
+        plan->gradient_phase = NORM_SUMS_GRADIENTS;
+
+    if (!plan->has_table && (is_along_channels || plan->gradient_phase != NORM_SUMS_GRADIENTS))
+        plan->partial_rows = 0;
 }
 
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args)
@@ -179,11 +211,6 @@ void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_n
     geometry_choose(g, queue, width);
     g->variant.index_bits = choose_index_bits(plan);
     choose_blocks(plan, queue);
-
-    bool is_frozen = norm_has(plan, CLARION_NORM_FROZEN);
     plan->group_cells = plan->cells / args->groups;
-    plan->has_table = !plan->is_whole && !is_frozen;
-    bool keeps_channel_sums = args->dy && plan->direction != NORM_ALONG_CHANNELS;
-    if (!plan->has_table && !keeps_channel_sums)
-        plan->partial_rows = 0;
+    choose_scratch(plan);
 }

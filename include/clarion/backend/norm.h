@@ -44,7 +44,7 @@ typedef struct clarion_norm_args {
     const clarion_view *mean;   /**< This and the next are inputs if frozen or backward, */
     const clarion_view *spread; /**< and otherwise outputs. */
 
-    /* NULL but for a backward op. */
+    /* NULL but for a backward op. They have the dtype of `scale`, or else the compute type. */
     const clarion_view *dscale;
     const clarion_view *dbias;
 
