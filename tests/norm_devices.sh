@@ -16,7 +16,7 @@ for TEST_IMITATION in rough-roots no-roots; do
         CK_RUN_CASE=roots "$top_builddir/tests/norms"
         continue
     fi
-    for suite in norms norm_gradients norm_tfjs training_steps; do
+    for suite in norms norm_tfjs training_steps; do
         TEST_WIDE='' "$top_builddir/tests/$suite"
     done
 done

@@ -168,11 +168,11 @@ static void assert_gradients(test_target target, const norm *n)
     }
 }
 
-/* The property tests hold the gpu schedule to the reference, so it waits for the wide sweep. */
+/* The property tests hold devices to the reference, so they take part only in the wide sweep. */
 START_TEST(matches_differences)
 {
-    for (int target = 0; target < CHEAP_COUNT; target++)
-        if ((target != ON_GPU_SCHEDULE || test_is_wide()) && test_device_has(target, CLARION_F64))
+    for (int target = test_is_wide() ? 0 : ON_REFERENCE; target < CHEAP_COUNT; target++)
+        if (test_device_has(target, CLARION_F64))
             assert_gradients(target, &norms[_i]);
 }
 END_TEST

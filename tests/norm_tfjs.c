@@ -5,6 +5,7 @@
 
 enum { INPUT_COUNT = 5 };
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long literals span lines. */
 static const struct {
     const char *call;
     const char *inputs[INPUT_COUNT]; /* x, mean, variance, offset, scale */
@@ -88,6 +89,7 @@ static const struct {
      "-1.83552492 0.885805607 0.705041528 0.664094031 -0.0525713377 1.52451873 3.26269698 "
      "0.639970005 2.14621472 1.30050957"},
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static void assert_result(test_target target, int row)
 {

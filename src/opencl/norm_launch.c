@@ -274,6 +274,6 @@ clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const no
         args[count++] = ARG_LOCAL(d.group_size * scratch_bytes_per_item(plan));
 
     int64_t teams = divide_up(d.units / d.period, d.block) * d.period;
-    return kernel_launch(queue, k, args, count, divide_up(teams, d.group_size / d.team.size),
-                         d.group_size, error);
+    int64_t groups = divide_up(teams * d.team.size, d.group_size);
+    return kernel_launch(queue, k, args, count, groups, d.group_size, error);
 }

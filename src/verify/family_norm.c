@@ -123,7 +123,7 @@ static shape draw_x_shape(verify_case *c, clarion_op kind, bool is_channels_last
     if (c->plan.variant == ANY_CALL)
         return draw_shape(c, least_rank, MAX_RANK, MOST_ELEMENTS);
     int64_t inner = WIDEST_VECTOR + draw_size(c, 300);
-    int64_t middle = 1 + draw_size(c, (is_channels_last ? 4 : 1) * MOST_ELEMENTS / inner / 2);
+    int64_t middle = 1 + draw_size(c, MOST_ELEMENTS / inner * (is_channels_last ? 4 : 1) / 2);
     return (shape){3, {draw_size(c, max_i64(MOST_ELEMENTS / inner / middle, 2)), middle, inner}};
 }
 
