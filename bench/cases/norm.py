@@ -72,9 +72,9 @@ class _Norm:
 
 
 def _norms() -> Iterator[_Norm]:
-    for shape in _TOKENS:
+    for matrix in _TOKENS:
         for name in ("layer_norm", "rms_norm"):
-            yield _Norm(name, name, {}, shape, shape, (1,), (0,), shape[:1])
+            yield _Norm(name, name, {}, matrix, matrix, (1,), (0,), matrix[:1])
     for n, c, h, w in _IMAGES:
         k = c // _GROUPS
         for layout, shape, split, axes, outer in (

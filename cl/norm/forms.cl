@@ -57,8 +57,16 @@ INLINE sums first_lanes(sums s, int lanes)
 /* The sums of all lanes, in every lane. */
 INLINE sums over_lanes(sums s)
 {
-    return (sums){(real_t)PASTE(HALVED_, WIDTH)(s.plain),
-                  (real_t)PASTE(HALVED_, WIDTH)(s.weighted)};
+#if NATIVE_CPU
+    s.plain = PASTE(HALVED_, WIDTH)(s.plain);
+    s.weighted = PASTE(HALVED_, WIDTH)(s.weighted);
+#else
+    UNROLL
+    for (int lanes = WIDTH; lanes > 1; lanes /= 2)
+        s = (sums){EVEN_LANES(s.plain) + ODD_LANES(s.plain),
+                   EVEN_LANES(s.weighted) + ODD_LANES(s.weighted)};
+#endif
+    return s;
 }
 
 /* For more terms than plain additions could take. */
