@@ -1,6 +1,7 @@
 """Small graphs from text, run on Clarion and held to the CPU provider."""
 
 import contextlib
+import ctypes
 import os
 import re
 import tempfile
@@ -11,6 +12,7 @@ import onnx
 import onnx.parser
 import onnxruntime
 
+from tools.clarion import library
 from tools.provider.session import clarion_session, cpu_session
 
 _random = np.random.default_rng(0)
@@ -57,6 +59,24 @@ def standard_error_in(file):
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+
+
+@contextlib.contextmanager
+def compilations():
+    """A list that gains a line for each program that Clarion compiles."""
+    lines = []
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_char_p)
+    def listen(_user, _level, text):
+        if text.startswith(b"compiling"):
+            lines.append(text.decode())
+
+    debug = 4
+    library().clarion_log_set(listen, None, debug)
+    try:
+        yield lines
+    finally:
+        library().clarion_log_set(None, None, 0)
 
 
 class Subject:

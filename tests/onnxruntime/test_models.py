@@ -11,6 +11,8 @@ from tools.provider.memory import resident_bytes
 from tools.provider.models import NAMES, TOLERANCE, model_inputs, model_path, relative_error
 from tools.provider.session import clarion_session, cpu_session
 
+from .support import compilations
+
 ROOT = Path(__file__).parents[2]
 SENTENCES = [(1, 1), (1, 7), (3, 33), (8, 128), (2, 512)]
 IMAGES = [(1,), (2,), (3,)]
@@ -62,7 +64,7 @@ class Memory(unittest.TestCase):
                 print(f"{name}: {ours} MiB at the peak; CPU provider {theirs}, driver {driver}")
                 self.assertLessEqual(ours, 1.5 * theirs + driver)
 
-    def test_changing_shapes_do_not_grow_the_process(self):
+    def test_changing_shapes_neither_compile_nor_grow_the_process(self):
         session = clarion_session(model_path("minilm"))
         random = np.random.default_rng(0)
 
@@ -71,6 +73,12 @@ class Memory(unittest.TestCase):
                 session.run(None, model_inputs("minilm", *random.integers(1, [4, 33])))
             return resident_bytes()
 
-        warm, later = run_many(300), run_many(1000)
+        with compilations() as first:
+            warm = run_many(300)
+        with compilations() as further:
+            later = run_many(1000)
+        print(f"programs: {len(first)} to warm up, and then {len(further)}")
         print(f"resident: {warm >> 20} MiB when warm, {later >> 20} MiB after 1,000 more runs")
         self.assertLess(later, 1.02 * warm)
+        self.assertTrue(first)
+        self.assertEqual(further, [])

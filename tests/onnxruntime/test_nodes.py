@@ -14,6 +14,7 @@ import onnxruntime
 from onnx.backend.test.loader import load_model_tests
 from onnx.backend.test.runner import Runner
 
+from tools.clarion import Device
 from tools.provider.session import clarion_session
 
 LEAST_PASSED = 700
@@ -80,6 +81,7 @@ def run_case(case, **settings):
 
 class NodeTests(unittest.TestCase):
     def count_passed(self, names, **settings):
+        self.device = Device(settings.get("device"))  # It keeps programs between the sessions.
         outcomes = collections.Counter()
         for name in names:
             outcome = "wrong"
