@@ -26,11 +26,11 @@ static const char *unless_integer_exponent(const node *n)
         name, DTYPES_##set, .run = formula_run, .formula = text, __VA_ARGS__                       \
     }
 /* A function of one float that Clarion has under this name. */
-#define FUNCTION(name, function) FORMULA(name, FLOAT, function "({0})", .activation = function)
+#define FUNCTION(name, function) FORMULA(name, FLOAT, function "({0})", .activation = (function))
 /* Before opset 7 these broadcast by other rules. */
 #define BINARY(name, set, text, ...) FORMULA(name, set, text, .since = 7, __VA_ARGS__)
 #define VARIADIC(name, set, text, function)                                                        \
-    FORMULA(name, set, text, .fold = function, .obstacle = unless_few_inputs)
+    FORMULA(name, set, text, .fold = (function), .obstacle = unless_few_inputs)
 #define WHEN(attribute, text) .when = {attribute, text}
 
 /* clang-format off */

@@ -37,7 +37,8 @@ clarion_status widen_probabilities(graph *g)
     for (size_t i = 0; i < g->node_count; i++) {
         const node *n = g->nodes[i];
         bool is_probability = node_is(n, "Softmax");
-        for (size_t k = 0; passes_on(n) && k < n->input_count; k++)
+        size_t sources = passes_on(n) ? n->input_count : 0;
+        for (size_t k = 0; k < sources; k++)
             is_probability |= n->inputs[k] && is_widened[n->inputs[k]->index];
         is_widened[n->outputs[0]->index] = is_probability && can_widen(n->outputs[0], willing_uses);
     }
