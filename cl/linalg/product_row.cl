@@ -23,9 +23,10 @@ INLINE vector_t sum_each(vector_t x[WIDTH])
     UNROLL
     for (int count = WIDTH / 2; count > 0; count /= 2) {
         UNROLL
-        for (int i = 0; i < count; i++)
-            x[i] = FN(op_add)((vector_t)(x[2 * i].even, x[2 * i + 1].even),
-                              (vector_t)(x[2 * i].odd, x[2 * i + 1].odd));
+        for (int i = 0; i < WIDTH / 2; i++)
+            if (i < count)
+                x[i] = FN(op_add)((vector_t)(x[2 * i].even, x[2 * i + 1].even),
+                                  (vector_t)(x[2 * i].odd, x[2 * i + 1].odd));
     }
     return x[0];
 }

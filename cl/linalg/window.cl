@@ -185,7 +185,8 @@ INLINE void walk_stencil(stencil *t, const sliding *s, const lane_set *l, index_
     for (int i = 0; i < TAPS; i++)
         t->wanted[i] = wanted_at(s, l, i);
     index_t line_pitch = s->walk.image_pitch, tap_pitch = s->side.image_pitch;
-    bool is_plain = SCHEDULE_CPU && FOLD != MEAN && l->lanes == WIDTH && out_lane_stride(s) == 1;
+    const bool has_plain_loop = SCHEDULE_CPU & (FOLD != MEAN);
+    bool is_plain = has_plain_loop && l->lanes == WIDTH && out_lane_stride(s) == 1;
     NO_UNROLL
     for (index_t i = low; i < high;) {
         int start = start_of(&s->walk, i), lines = s->walk.size - start;

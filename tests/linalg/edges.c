@@ -31,6 +31,8 @@ static const example examples[] = {
         "f32 1 2", "f32[2,2] 5 6 7 8", "f32 100 200"),
     ROW("relu sees whole sums", "linear activation=relu", "f32[2,2] 256", 0,
         "f32[2,1024] 1", "f32[2,1024] 512*1 512*-0.5 512*1 512*-0.5"),
+    ROW("for one row too", "linear activation=relu", "f32 256", 0,
+        "f32[1024] 1", "f32[1,1024] 512*1 512*-0.5"),
     ROW("and not a negative start", "linear activation=relu", "f32[2,2] 256", 0,
         "f32[2,1024] 1", "f32[2,1024] 512*-0.5 512*1 512*-0.5 512*1"),
     ROW("a clamp keeps NaN", "linear activation=clamp(min=0,max=6)", "f32 0 3 6 nan", 0,
