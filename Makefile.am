@@ -34,10 +34,6 @@ include src/onnxruntime/local.am
 include examples/local.am
 include tests/local.am
 include bench/local.am
-include mk/math.am
-include mk/tensor.am
-include mk/norm.am
-include mk/linalg.am
 
 # libclarion looks for plugins in clarion/ beside itself. This link makes that hold before it is
 # installed too.

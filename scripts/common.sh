@@ -72,7 +72,7 @@ was_built_here() {
 
 is_built() {
     was_built_here && [[ -x $build/clarion ]] && [[ -z $(cd "$root" &&
-        find configure.ac Makefile.am build-aux cl include m4 mk src -newer "$stamp" -print) ]]
+        find configure.ac Makefile.am build-aux cl include m4 src -newer "$stamp" -print) ]]
 }
 
 # Whether build/ is new, has been moved, predates a package, or lacks a flag.

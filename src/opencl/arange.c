@@ -1,5 +1,5 @@
 /* Counting: cl/arange.cl. */
-#include "opencl/tensor_slots.h"
+#include "opencl/slots.h"
 #include "opencl/units.h"
 
 enum { WIDTH = 2, INDEX_BITS = 64 };

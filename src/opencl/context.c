@@ -83,11 +83,11 @@ static clarion_status choose_schedule(clarion_queue *queue, const char *const *o
     if (choice > 0) {
         queue->schedule = choice == 1 ? SCHEDULE_CPU : SCHEDULE_GPU;
         reason = "it was asked for";
-    } else if (strstr(queue->device->name, "llvmpipe")) {
-        reason = "llvmpipe runs work-items as a GPU does, and cuts long loops short";
-    } else if (queue->device->info.kind == CLARION_DEVICE_CPU) {
+    } else if (queue->device->runs_natively) {
         queue->schedule = SCHEDULE_CPU;
         reason = "the device is a CPU";
+    } else if (queue->device->info.kind == CLARION_DEVICE_CPU) {
+        reason = "its driver runs work-items as a GPU does, and cuts long loops short";
     }
     return queue_add_setting(queue, "schedule", choices[1 + queue->schedule], reason, error);
 }
@@ -163,6 +163,8 @@ void queue_destroy(clarion_queue *queue)
         clFinish(queue->cl);
         clReleaseCommandQueue(queue->cl);
     }
+    if (queue->latest_launch)
+        clReleaseEvent(queue->latest_launch);
     pool_forget_queue(&queue->context->pool, queue);
     faults_destroy(&queue->faults);
     disk_cache_close(&queue->cache);

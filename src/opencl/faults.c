@@ -44,8 +44,6 @@ void faults_destroy(fault_channel *faults)
         faults->reports = report->next;
         free(report);
     }
-    if (faults->latest_launch)
-        clReleaseEvent(faults->latest_launch);
     if (faults->record)
         clReleaseMemObject(faults->record);
     pthread_mutex_destroy(&faults->lock);

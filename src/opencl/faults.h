@@ -22,7 +22,6 @@ typedef struct fault_channel {
     bool is_armed;         /* A kernel has had the record since it was last read. */
     fault_report *reports; /* Queued readings, the oldest first. */
     uint64_t reading_count;
-    _Atomic(cl_event) latest_launch; /* See queue_note_launch(). */
 } fault_channel;
 
 void faults_init(fault_channel *faults);

@@ -4,7 +4,7 @@
 #include "opencl/copy.h"
 #include "opencl/geometry.h"
 #include "opencl/schedule.h"
-#include "opencl/tensor_slots.h"
+#include "opencl/slots.h"
 #include "opencl/units.h"
 
 /* PLAIN is the view that has the index's shape. */

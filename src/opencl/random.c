@@ -5,7 +5,7 @@
 #include "opencl/copy.h"
 #include "opencl/geometry.h"
 #include "opencl/scratch.h"
-#include "opencl/tensor_slots.h"
+#include "opencl/slots.h"
 #include "opencl/units.h"
 
 enum { MAX_OPERANDS = 3, WORDS_PER_COUNTER = 4, NUMBER_COUNT = 3 };

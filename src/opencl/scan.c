@@ -2,7 +2,7 @@
 #include "opencl/geometry.h"
 #include "opencl/schedule.h"
 #include "opencl/scratch.h"
-#include "opencl/tensor_slots.h"
+#include "opencl/slots.h"
 #include "opencl/units.h"
 
 enum { INPUT, TOTALS, OUTPUT, OPERAND_COUNT };

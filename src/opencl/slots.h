@@ -1,4 +1,4 @@
-/* The op tables, and the slots for expressions, reductions, copies and the softmax family. */
+/* The op tables, and their slots but for the norms and linear algebra. */
 #ifndef OPENCL_SLOTS_H
 #define OPENCL_SLOTS_H
 
@@ -20,6 +20,18 @@ clarion_status opencl_reduce(clarion_queue *queue, const clarion_reduce_args *ar
 clarion_status opencl_copy(clarion_queue *queue, const clarion_copy_args *args,
                            clarion_message *error);
 clarion_status opencl_softmax(clarion_queue *queue, const clarion_softmax_args *args,
+                              clarion_message *error);
+clarion_status opencl_gather(clarion_queue *queue, const clarion_gather_args *args,
+                             clarion_message *error);
+clarion_status opencl_scatter_add(clarion_queue *queue, const clarion_scatter_add_args *args,
+                                  clarion_message *error);
+clarion_status opencl_scan(clarion_queue *queue, const clarion_scan_args *args,
+                           clarion_message *error);
+clarion_status opencl_arange(clarion_queue *queue, const clarion_arange_args *args,
+                             clarion_message *error);
+clarion_status opencl_random(clarion_queue *queue, const clarion_random_args *args,
+                             clarion_message *error);
+clarion_status opencl_dropout(clarion_queue *queue, const clarion_dropout_args *args,
                               clarion_message *error);
 
 #endif

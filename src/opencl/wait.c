@@ -29,7 +29,7 @@ bool queue_polls(const clarion_queue *queue)
 
 void queue_note_launch(clarion_queue *queue, cl_event launch)
 {
-    cl_event earlier = atomic_exchange(&queue->faults.latest_launch, launch);
+    cl_event earlier = atomic_exchange(&queue->latest_launch, launch);
     if (earlier)
         clReleaseEvent(earlier);
 }
@@ -50,7 +50,7 @@ static cl_int ask_state(cl_event event, cl_int *state)
 static void poll_briefly(clarion_queue *queue)
 {
     enum { PATIENCE_MICROSECONDS = 300 };
-    cl_event launch = atomic_exchange(&queue->faults.latest_launch, NULL);
+    cl_event launch = atomic_exchange(&queue->latest_launch, NULL);
     if (!launch)
         return;
     int64_t deadline = microseconds_now() + PATIENCE_MICROSECONDS;

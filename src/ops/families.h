@@ -3,14 +3,15 @@
 #define OPS_FAMILIES_H
 
 #include "dispatch/op.h"
-#include "ops/linalg_families.h"
-#include "ops/norm_families.h"
-#include "ops/tensor_families.h"
 
 /* clang-format off */
 #define OP_FAMILIES(X) \
     X(elementwise_family) X(cast_family) X(softmax_family) X(reduce_family) \
-    TENSOR_FAMILIES(X) NORM_FAMILIES(X) LINALG_FAMILIES(X)
+    X(reshape_family) X(axes_family) X(slice_family) X(assemble_family) \
+    X(indexing_family) X(cumsum_family) X(creation_family) X(copy_family) \
+    X(random_family) X(dropout_family) X(norm_family) X(norm_inference_family) \
+    X(bn_step_family) X(optimizer_family) X(matmul_family) X(conv_family) \
+    X(pool_family)
 /* clang-format on */
 
 #define DECLARE_FAMILY(family) extern const op_family family;

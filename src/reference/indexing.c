@@ -3,7 +3,7 @@
 
 #include "core/fault.h"
 #include "reference/elements.h"
-#include "reference/tensor_slots.h"
+#include "reference/slots.h"
 
 /* PLAIN is the view that has the index's shape. */
 enum { PLAIN, INDEX, INDEXED, VIEW_COUNT };

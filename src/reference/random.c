@@ -3,7 +3,7 @@
 
 #include "reference/elements.h"
 #include "reference/philox.h"
-#include "reference/tensor_slots.h"
+#include "reference/slots.h"
 
 /* 2^24 U. */
 static uint32_t draw(uint64_t seed, uint64_t offset, int64_t position)

@@ -1,6 +1,6 @@
 /* Running sums, and counting. */
 #include "reference/elements.h"
-#include "reference/tensor_slots.h"
+#include "reference/slots.h"
 
 enum { INPUT, OUTPUT };
 

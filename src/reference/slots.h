@@ -1,4 +1,4 @@
-/* The slots for copies, expressions, reductions and activations. */
+/* The op slots, but for the norms and linear algebra. */
 #ifndef REFERENCE_SLOTS_H
 #define REFERENCE_SLOTS_H
 
@@ -13,6 +13,18 @@ clarion_status reference_reduce(clarion_queue *queue, const clarion_reduce_args 
 clarion_status reference_activation(clarion_queue *queue, const clarion_activation_args *args,
                                     clarion_message *error);
 clarion_status reference_softmax(clarion_queue *queue, const clarion_softmax_args *args,
+                                 clarion_message *error);
+clarion_status reference_gather(clarion_queue *queue, const clarion_gather_args *args,
+                                clarion_message *error);
+clarion_status reference_scatter_add(clarion_queue *queue, const clarion_scatter_add_args *args,
+                                     clarion_message *error);
+clarion_status reference_scan(clarion_queue *queue, const clarion_scan_args *args,
+                              clarion_message *error);
+clarion_status reference_arange(clarion_queue *queue, const clarion_arange_args *args,
+                                clarion_message *error);
+clarion_status reference_random(clarion_queue *queue, const clarion_random_args *args,
+                                clarion_message *error);
+clarion_status reference_dropout(clarion_queue *queue, const clarion_dropout_args *args,
                                  clarion_message *error);
 
 #endif

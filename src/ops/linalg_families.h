@@ -1,1 +1,0 @@
-#define LINALG_FAMILIES(X) X(matmul_family) X(conv_family) X(pool_family)
