@@ -198,6 +198,18 @@ START_TEST(views_share_their_buffer)
 }
 END_TEST
 
+START_TEST(a_view_survives_an_output_on_its_base)
+{
+    clarion_device *d = test_device(ON_REFERENCE);
+    clarion_tensor *memory = tensor_of(d, "i32 3 4 0 0");
+    clarion_tensor *rows[] = {tensor_of(d, "i32 1 2"), view_of(memory, "2", "1", 0)};
+    clarion_tensor *grids[] = {view_of(memory, "2,2", "2,1", 0), NULL};
+    ASSERT_OK(clarion_meshgrid(d, rows, 2, grids));
+    ASSERT_TENSOR(d, grids[0], "i32[2,2] 1 1 2 2", 0);
+    ASSERT_TENSOR(d, keep(grids[1]), "i32[2,2] 3 4 3 4", 0);
+}
+END_TEST
+
 /* A typed call gives, as `y`, a tensor that is no view of x. */
 #define ASSERT_NEW(x, call, literal)                                                               \
     do {                                                                                           \
@@ -321,6 +333,7 @@ Suite *test_suite(void)
     TCase *calls = test_case_add(suite, "calls");
     tcase_add_test(calls, views_share_their_buffer);
     tcase_add_test(calls, copies_have_their_own);
+    tcase_add_test(calls, a_view_survives_an_output_on_its_base);
     tcase_add_loop_test(calls, a_copy_reads_before_it_writes, 0, NATIVE_COUNT);
     tcase_add_test(calls, tiling_at_the_highest_rank);
     tcase_add_loop_test(calls, transposed_copy, 0, SCHEDULE_COUNT);

@@ -138,30 +138,38 @@ static clarion_status place_computed(op_frame *frame, size_t index, clarion_tens
     return CLARION_OK;
 }
 
-/* A view is the result itself, unless the caller gave an output to copy it into. */
-static clarion_status place_view(op_frame *frame, size_t index, clarion_tensor *given)
+static bool is_overwritten(const op_frame *frame, const clarion_tensor *view)
 {
-    const op_call *call = &frame->call;
-    const op_result *result = &frame->results[index];
-    if (!given)
-        return tensor_create_view(result->base, &result->layout, &frame->finals[index]);
-
-    clarion_tensor *view;
-    TRY(tensor_create_view(result->base, &result->layout, &view));
-    clarion_status status = CLARION_OK;
-    if (!is_same_view(view, given)) {
-        /* With several outputs, writing one could spoil the view behind another. */
-        bool is_direct = call->output_count == 1 && !tensors_may_overlap(view, given);
-        if (is_direct)
-            frame->written[index] = clarion_tensor_retain(view);
-        else
-            status = tensor_create(call->device, view->dtype, tensor_shape(view),
-                                   &frame->written[index]);
-        if (!is_direct && status == CLARION_OK)
-            status = tensor_copy(call->device, frame->written[index], view);
+    for (size_t i = 0; i < frame->call.output_count; i++) {
+        const clarion_tensor *given = given_output(frame, i);
+        if (given && tensors_may_overlap(view, given))
+            return true;
     }
+    return false;
+}
+
+/* Replace a view by a copy of what it shows now. */
+static clarion_status detach_view(clarion_device *device, clarion_tensor **held)
+{
+    clarion_tensor *view = *held;
+    TRY(tensor_create(device, view->dtype, tensor_shape(view), held));
+    clarion_status status = tensor_copy(device, *held, view);
     clarion_tensor_release(view);
     return status;
+}
+
+/* A view is the result itself, or is copied into the output that the caller gave. */
+static clarion_status place_view(op_frame *frame, size_t index, const clarion_tensor *given)
+{
+    const op_result *result = &frame->results[index];
+    clarion_tensor **held = given ? &frame->written[index] : &frame->finals[index];
+    TRY(tensor_create_view(result->base, &result->layout, held));
+    if (given && is_same_view(*held, given)) {
+        clarion_tensor_release(*held);
+        *held = NULL;
+        return CLARION_OK;
+    }
+    return is_overwritten(frame, *held) ? detach_view(frame->call.device, held) : CLARION_OK;
 }
 
 static clarion_status place_outputs(op_frame *frame)
