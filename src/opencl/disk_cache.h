@@ -14,8 +14,8 @@ typedef struct disk_cache {
     int descriptor; /* Of the folder, or -1. */
     uint64_t limit_bytes;
     _Atomic(struct unsaved_program *) unsaved; /* A list that program.c keeps. */
-    bool is_faulty;     /* It is off although it was wanted. */
-    char disabled[256]; /* Why it is off; empty if it is on. */
+    bool is_faulty;                            /* It is off although it was wanted. */
+    char disabled[256];                        /* Why it is off; empty if it is on. */
     char folder[4096];
 } disk_cache;
 
