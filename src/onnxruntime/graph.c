@@ -1,6 +1,8 @@
 #include "onnxruntime/graph.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void node_clear(node *n)
 {
@@ -118,4 +120,18 @@ clarion_scalar value_number(const value *v)
     if (!v || !v->is_constant || v->shape.rank != 0)
         return (clarion_scalar){0};
     return scalar_load(v->dtype, v->data);
+}
+
+/* This advice loses no data, so the CPU provider may go on using the constant. */
+void value_page_out(const value *v)
+{
+#ifdef MADV_PAGEOUT
+    if (!v->is_mapped)
+        return;
+    size_t bytes = (size_t)(shape_count(&v->shape) * dtype_size(v->dtype));
+    size_t into_page = (uintptr_t)v->data % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((char *)v->data - into_page, into_page + bytes, MADV_PAGEOUT);
+#else
+    (void)v;
+#endif
 }

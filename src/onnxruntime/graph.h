@@ -21,6 +21,7 @@ typedef struct value {
     shape shape; /* As far as the model says: a size is negative if only a run can tell. */
     bool is_constant;
     const void *data; /* A constant's elements. ONNX Runtime takes them back after compiling. */
+    bool is_mapped;   /* They are in a file of their own, which it has mapped. */
     node *producer;
 
     bool is_output;
@@ -124,5 +125,8 @@ static inline int64_t integer_or(integers list, size_t k, int64_t preset)
 
 /* The number of a constant of rank 0; or else one of kind NONE. */
 clarion_scalar value_number(const value *v);
+
+/* Say that a constant has been copied, so that its mapped pages need not stay in memory. */
+void value_page_out(const value *v);
 
 #endif

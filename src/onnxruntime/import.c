@@ -40,6 +40,11 @@ static clarion_status read_constant(const OrtValueInfo *info, value *v)
     ORT_TRY(ValueInfo_IsConstantInitializer(info, &v->is_constant));
     if (!v->is_constant)
         return CLARION_OK;
+    OrtExternalInitializerInfo *file;
+    ORT_TRY(ValueInfo_GetExternalInitializerInfo(info, &file));
+    v->is_mapped = file != NULL;
+    ort->ReleaseExternalInitializerInfo(file);
+
     const OrtValue *elements;
     ORT_TRY(ValueInfo_GetInitializerValue(info, &elements));
     if (!elements)

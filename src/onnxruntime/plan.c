@@ -61,8 +61,10 @@ static clarion_status bind_constants(plan *p, const lane *l)
         return OUT_OF_MEMORY();
     for (size_t i = 0; i < g->value_count; i++) {
         value *v = g->values[i];
-        if (v->is_constant && v->uses)
+        if (v->is_constant && v->uses) {
             TRY(binding_fill(&p->constants[i], v, &(host_array){v->dtype, v->shape, v->data}, l));
+            value_page_out(v);
+        }
         v->data = NULL;
     }
     return CLARION_OK;

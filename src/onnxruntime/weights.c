@@ -5,7 +5,10 @@
 static clarion_tensor *upload(step *s, const value *v, shape as)
 {
     size_t bytes = (size_t)(shape_count(&as) * dtype_size(v->dtype));
-    return CALL(s, clarion_tensor_from_host, v->dtype, as.sizes, as.rank, v->data, bytes);
+    clarion_tensor *copy =
+        CALL(s, clarion_tensor_from_host, v->dtype, as.sizes, as.rank, v->data, bytes);
+    value_page_out(v);
+    return copy;
 }
 
 /* A constant as a vector, in the compute type of the layer. */
