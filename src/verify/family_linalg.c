@@ -99,7 +99,7 @@ static void draw_product(verify_case *c)
     shape batch = {0};
     if (variant == BATCHES) {
         batch = draw_shape(c, 0, MAX_RANK - 2, 12);
-        m--, n--, k -= 2 * (k == 2);
+        m--, n--, k = k == 2 ? 0 : k;
     }
 
     shape a = stack_of(draw_broadcast_shape(c, &batch), m, k);
