@@ -29,6 +29,9 @@ static const formula grammar[] = {
     {"a * -0.0, a + 1e2, a * 2j", {"f32 1"}, {"f32 -0.0", "f32 101", "c64 0+2j"}, 0},
     {"reduce_max(a, axes=[0], keepdim=true)", {"i32[2,2] 1 4 3 2"}, {"i32[1,2] 3 4"}, 0},
     {"argmin(abs(a))", {"i32[2,2] -3 2 1 -4"}, {"i64 1 0"}, 0},
+    {"a * (1 - 0.999), a * (1e60 / 1e59)", {"f32 1"}, {"f32 0.001", "f32 10"}, 0},
+    {"where(1e-50 > 0, a, -a)", {"f32 3"}, {"f32 3"}, 0},
+    {"a + cast(16777216.0 + 1, i64)", {"i64 0"}, {"i64 16777217"}, 0},
     {"a + b, reduce_sum(a * b)", {"f32[2,1] 1", "f32[0]"}, {"f32[2,0]", "f32[] 0"}, 0},
 };
 
@@ -224,6 +227,36 @@ START_TEST(sixteen_inputs_and_no_more)
 }
 END_TEST
 
+static clarion_status run_text(const char *text, clarion_tensor *const *inputs, size_t count,
+                               clarion_tensor **out)
+{
+    clarion_expression *e;
+    ASSERT_OK(clarion_expression_parse(text, &e));
+    clarion_status status =
+        clarion_expression_run(test_device(ON_REFERENCE), e, inputs, count, out, 1);
+    clarion_expression_release(e);
+    return status;
+}
+
+START_TEST(a_computed_scalar_must_fit)
+{
+    clarion_tensor *x = tensor_of(test_device(ON_REFERENCE), "u8 10 100");
+    clarion_tensor *out = NULL;
+    ck_assert_int_eq(run_text("x < 200 + 100", &x, 1, &out), CLARION_ERR_VALUE);
+    ck_assert_int_eq(run_text("x * (1 << 40)", &x, 1, &out), CLARION_ERR_VALUE);
+}
+END_TEST
+
+START_TEST(a_reduction_may_replace_a_broadcast_input)
+{
+    clarion_device *device = test_device(ON_REFERENCE);
+    clarion_tensor *inputs[] = {tensor_of(device, "f32[2,2] 1 2 3 4"),
+                                tensor_of(device, "f32 1 1")};
+    ASSERT_OK(run_text("reduce_sum(a * v, axes=[-1])", inputs, 2, &inputs[1]));
+    ASSERT_TENSOR(device, inputs[1], "f32 3 7", 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("expression text");
@@ -236,5 +269,8 @@ Suite *test_suite(void)
     ADD_TABLE_TEST(refusals, mistake_is_located, mistakes);
     ADD_TABLE_TEST(refusals, limit_is_exact, limits);
     tcase_add_loop_test(refusals, sixteen_inputs_and_no_more, 0, CHEAP_COUNT);
+    TCase *operands = test_case_add(suite, "operands");
+    tcase_add_test(operands, a_computed_scalar_must_fit);
+    tcase_add_test(operands, a_reduction_may_replace_a_broadcast_input);
     return suite;
 }

@@ -46,6 +46,7 @@ typedef struct op_result {
     layout layout;        /* Of a COMPUTED result, only the shape counts. */
     clarion_tensor *base; /* For a COMPUTED result: an input that it updates by default, or NULL. */
     bool may_skip;        /* If the caller does not want it, the op gets NULL, not a temporary. */
+    bool reads_widely; /* An element depends on inputs elsewhere, so OP_IN_PLACE does not hold. */
 } op_result;
 
 enum {

@@ -125,7 +125,8 @@ static clarion_status place_computed(op_frame *frame, size_t index, clarion_tens
 {
     const op_call *call = &frame->call;
     const op_result *result = &frame->results[index];
-    if (given && !would_spoil_an_input(call, given, call->op->traits & OP_IN_PLACE)) {
+    bool in_place = call->op->traits & OP_IN_PLACE && !result->reads_widely;
+    if (given && !would_spoil_an_input(call, given, in_place)) {
         frame->written[index] = clarion_tensor_retain(given);
         return CLARION_OK;
     }

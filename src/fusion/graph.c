@@ -58,6 +58,7 @@ static clarion_status plan_reduction(const graph *g, const graph_types *types, c
             reduced.sizes[reduced.rank++] = is_reduced ? 1 : space->sizes[axis];
     }
     *result = result_computed(types->reduction_result, &reduced);
+    result->reads_widely = true;
     return CLARION_OK;
 }
 

@@ -84,11 +84,10 @@ static uint32_t lower_value(lowering *l, uint32_t value, bool is_double);
 /* The value converted to `dtype`. The node has that dtype, or its compute type. */
 static uint32_t lower_as(lowering *l, uint32_t value, clarion_dtype dtype)
 {
-    const clarion_scalar *number = graph_scalar_of(l->graph, l->inputs, value);
-    if (number)
-        return add_scalar(l, *number, dtype);
-
     const value_type *type = &l->types[value];
+    if (scalar_is_valid(type->number))
+        return add_scalar(l, type->number, dtype);
+
     bool is_double = type->strength == STRENGTH_HOST_SCALAR && dtype_in(dtype, DTYPES_DOUBLE);
     uint32_t node = lower_value(l, value, is_double);
     /* An f16 or bf16 op's result is still unrounded, and its next op takes it that way. */
@@ -117,7 +116,7 @@ static uint32_t lower_op(lowering *l, const graph_value *v, clarion_dtype operan
     return add_node(l, node);
 }
 
-/* For any value but a scalar. */
+/* For any value that the host does not know. */
 static uint32_t lower_value(lowering *l, uint32_t value, bool is_double)
 {
     uint32_t *node = &l->node_of[value][is_double];

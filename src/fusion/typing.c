@@ -4,27 +4,12 @@
 
 #include "core/scalar.h"
 #include "dispatch/op_table.h"
-
-typedef struct typing {
-    const graph *graph;
-    clarion_tensor *const *inputs;
-    value_type *types;
-} typing;
-
-const clarion_scalar *graph_scalar_of(const graph *g, clarion_tensor *const *inputs, uint32_t value)
-{
-    const graph_value *v = &g->values[value];
-    if (v->op == CLARION_NODE_SCALAR)
-        return &v->constant;
-    if (v->op == CLARION_NODE_INPUT && tensor_is_scalar(inputs[v->operands[0]]))
-        return &inputs[v->operands[0]]->scalar;
-    return NULL;
-}
+#include "fusion/fold.h"
 
 static value_type type_input(const graph *g, const clarion_tensor *input)
 {
     value_type type = {g->widens_inputs ? dtype_compute(input->dtype) : input->dtype,
-                       .strength = STRENGTH_TENSOR};
+                       .strength = STRENGTH_TENSOR, .number = input->scalar};
     if (input->kind == TENSOR_HOST_SCALAR)
         type.strength = STRENGTH_HOST_SCALAR;
     else if (tensor_shape(input)->rank == 0)
@@ -50,20 +35,21 @@ static clarion_dtype settle(const clarion_dtype found[STRENGTH_COUNT])
     return result;
 }
 
-static bool is_open_bound(const typing *t, const elementwise_row *row, const graph_value *v,
+static bool is_open_bound(const value_type *types, const elementwise_row *row, const graph_value *v,
                           size_t k)
 {
     if (row->typing != TYPING_BOUNDED || k < row->input_count)
         return false;
-    const clarion_scalar *bound = graph_scalar_of(t->graph, t->inputs, v->operands[k]);
-    return bound && bound->kind == CLARION_SCALAR_FLOAT && isinf(bound->real);
+    const clarion_scalar *bound = &types[v->operands[k]].number;
+    return bound->kind == CLARION_SCALAR_FLOAT && isinf(bound->real);
 }
 
-static clarion_status check_scalars_fit(const typing *t, const graph_value *v, clarion_dtype dtype)
+static clarion_status check_scalars_fit(const value_type *types, const graph_value *v,
+                                        clarion_dtype dtype)
 {
     for (size_t k = 0; k < v->count && dtype_in(dtype, DTYPES_INT); k++) {
-        const clarion_scalar *number = graph_scalar_of(t->graph, t->inputs, v->operands[k]);
-        if (number && number->kind == CLARION_SCALAR_INT &&
+        const clarion_scalar *number = &types[v->operands[k]].number;
+        if (number->kind == CLARION_SCALAR_INT &&
             scalar_cast(*number, dtype).integer != number->integer)
             return REFUSE(CLARION_ERR_VALUE, "the scalar %s does not fit in %s",
                           format_scalar(*number).text, dtype_name(dtype));
@@ -85,20 +71,20 @@ static clarion_dtype result_dtype(const elementwise_row *row, clarion_dtype oper
     }
 }
 
-static clarion_status type_op(const typing *t, const elementwise_row *row, const graph_value *v,
-                              value_type *type)
+static clarion_status type_op(const value_type *types, const elementwise_row *row,
+                              const graph_value *v, value_type *type)
 {
     clarion_dtype found[STRENGTH_COUNT] = {CLARION_DTYPE_NONE};
-    type->strength = STRENGTH_HOST_SCALAR;
+    *type = (value_type){.strength = STRENGTH_HOST_SCALAR};
     for (size_t k = 0; k < v->count; k++) {
-        value_type operand = t->types[v->operands[k]];
+        value_type operand = types[v->operands[k]];
         if (operand.strength > type->strength)
             type->strength = operand.strength;
         if (k == 0 && row->typing == TYPING_SELECTION) {
             if (operand.dtype != CLARION_BOOL)
                 return REFUSE(CLARION_ERR_DTYPE, "the condition is %s, but must be bool",
                               dtype_name(operand.dtype));
-        } else if (!is_open_bound(t, row, v, k)) {
+        } else if (!is_open_bound(types, row, v, k)) {
             found[operand.strength] = join(found[operand.strength], operand.dtype);
         }
     }
@@ -113,7 +99,7 @@ static clarion_status type_op(const typing *t, const elementwise_row *row, const
                       dtype_name(dtype));
     type->operand_dtype = dtype;
     type->dtype = result_dtype(row, dtype);
-    return check_scalars_fit(t, v, dtype);
+    return check_scalars_fit(types, v, dtype);
 }
 
 static clarion_status type_reduction(const graph *g, graph_types *types)
@@ -144,20 +130,23 @@ static clarion_status naming_op(const graph *g, clarion_op op, clarion_status st
 
 clarion_status graph_find_types(const graph *g, clarion_tensor *const *inputs, graph_types *types)
 {
-    typing t = {g, inputs, types->values};
     for (size_t i = 0; i < g->value_count; i++) {
         const graph_value *v = &g->values[i];
         value_type *type = &types->values[i];
         if (v->op == CLARION_NODE_INPUT) {
             *type = type_input(g, inputs[v->operands[0]]);
         } else if (v->op == CLARION_NODE_SCALAR) {
-            *type = (value_type){dtype_of_kind(v->constant.kind), .strength = STRENGTH_HOST_SCALAR};
+            *type = (value_type){dtype_of_kind(v->constant.kind), .strength = STRENGTH_HOST_SCALAR,
+                                 .number = v->constant};
         } else if (v->op == CLARION_OP_CAST) {
             bool is_tensor = types->values[v->operands[0]].strength == STRENGTH_TENSOR;
             *type = (value_type){v->dtype,
                                  .strength = is_tensor ? STRENGTH_TENSOR : STRENGTH_RANK_ZERO};
         } else {
-            TRY(naming_op(g, v->op, type_op(&t, elementwise_find(v->op), v, type)));
+            TRY(naming_op(g, v->op, type_op(types->values, elementwise_find(v->op), v, type)));
+            if (type->strength == STRENGTH_HOST_SCALAR && !g->is_one_op)
+                type->number = fold_scalars(v->op, types->values[v->operands[0]].number,
+                                            types->values[v->operands[v->count - 1]].number);
         }
     }
     if (!g->reduction.op)

@@ -16,6 +16,7 @@ typedef struct value_type {
     clarion_dtype dtype;
     clarion_dtype operand_dtype; /* Of an op: what its operands are converted to. */
     strength strength;
+    clarion_scalar number; /* The value itself, if the host knows it; else of kind NONE. */
 } value_type;
 
 typedef struct graph_types {
@@ -26,9 +27,5 @@ typedef struct graph_types {
 
 /* Refuses dtypes that an op lacks, and integer scalars that do not fit. */
 clarion_status graph_find_types(const graph *g, clarion_tensor *const *inputs, graph_types *types);
-
-/* The number behind a value that is a constant or a scalar input; else NULL. */
-const clarion_scalar *graph_scalar_of(const graph *g, clarion_tensor *const *inputs,
-                                      uint32_t value);
 
 #endif

@@ -46,7 +46,7 @@ typedef struct clarion_expression_args {
  *
  * The node is never f16 or bf16. It is bool for ALL and ANY, and no integer but i64 for SUM and
  * PROD. The result is i64 for ARGMAX and ARGMIN, which have one axis; otherwise it has the node's
- * dtype, or is an f32 rounded to f16 or bf16. It may be in place, as the outputs may.
+ * dtype, or is an f32 rounded to f16 or bf16. It is never in place.
  */
 typedef struct clarion_reduce_args {
     size_t size;
