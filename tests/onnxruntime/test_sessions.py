@@ -7,7 +7,7 @@ import numpy as np
 from tools.clarion import Device
 from tools.provider.memory import device_usage, resident_bytes
 
-from .support import GraphTest, Subject, ints, make_model, normal
+from .support import GraphTest, Subject, compilations, ints, make_model, normal
 
 TABLE = normal(50, 16)
 WEIGHT = normal(16, 16)
@@ -78,5 +78,8 @@ class Memory(GraphTest):
                 subject.run({"i": np.arange(length) % 50})
             return resident_bytes()
 
+        subject.run({"i": ints(0)})  # One row has a kernel of its own, which chance may miss.
         warm = run_many(500)
-        self.assertLess(run_many(1000) - warm, 4 << 20)
+        with compilations() as further:
+            self.assertLess(run_many(1000) - warm, 4 << 20)
+        self.assertEqual(further, [])
