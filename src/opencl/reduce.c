@@ -105,7 +105,10 @@ static int64_t gpu_team_wanted(const clarion_queue *queue, const pass_plan *plan
 /* Across results, a work-item takes a run of units so that it reads runs of memory. */
 static int64_t cpu_least_tile(const clarion_queue *queue, const pass_plan *plan)
 {
-    enum { SHORTEST = 16, LONGEST = 64 };
+    enum { SHORTEST = 16, LONGEST = 64, MANY_VECTORS = 1 << 18 };
+    /* From memory, long runs are worth the second launch that splitting them costs. */
+    if (plan->units * plan->steps >= MANY_VECTORS)
+        return LONGEST;
     int64_t for_each_core = divide_up(plan->units, queue->device->info.compute_units);
     return min_i64(max_i64(for_each_core, SHORTEST), LONGEST);
 }
