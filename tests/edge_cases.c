@@ -24,6 +24,8 @@ static const example faults[] = {
     ROW("partial sums are kept in f16", "reduce_sum", "f16[] 4096", 0, "f16[4096] 1"),
     ROW("a search starts from -FLT_MAX", "reduce_max", "f32[] -inf", 0, "f32 -inf -inf"),
     ROW("the last of equals wins", "argmax", "i64[] 3", 0, "f32 3*0 7 508*0 7 487*0"),
+    ROW("a complex divisor overflows", "divide", "c64 0.5-0.5j", 4, "c64 3e38+0j",
+        "c64 3e38+3e38j"),
     ROW("a remainder has the wrong sign", "remainder", "f32 3 -3", 0, "f32 -9 9", "f32 4 -4"),
     ROW("a remainder has the wrong sign", "remainder", "i32 3 -3", 0, "i32 -9 9", "i32 4 -4"),
     DEFERS("integer division traps", "remainder", CLARION_ERR_DIVZERO, "i32 1 0 0",

@@ -19,14 +19,30 @@ INLINE vector_t FN(op_multiply)(vector_t a, vector_t b)
     return FN(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
 
+/* A power of two that keeps z's parts, and their sum, away from both ends of the range. */
+INLINE real_t FN(safe_scale)(vector_t z, bool inverse)
+{
+    real_t size = PART_FN(at_least)(PART_FN(magnitude)(z.re), PART_FN(magnitude)(z.im));
+    real_t down = inverse ? REAL(4.0) : REAL(0.25), up = inverse ? REAL(0x1p-60) : REAL(0x1p60);
+    return size > BY_PRECISION(REAL(0x1p100), REAL(0x1p1000))    ? down
+           : size < BY_PRECISION(REAL(0x1p-100), REAL(0x1p-960)) ? up
+                                                                 : REAL(1.0);
+}
+
 /* Smith's method: dividing through by b's greater part first keeps |b|^2 from overflowing. */
 INLINE vector_t FN(op_divide)(vector_t a, vector_t b)
 {
+    real_t a_scale = FN(safe_scale)(a, false), b_scale = FN(safe_scale)(b, false);
+    real_t unscale = FN(safe_scale)(a, true) * b_scale;
+    a = FN(make)(a.re * a_scale, a.im * a_scale);
+    b = FN(make)(b.re * b_scale, b.im * b_scale);
+
     mask_t is_flat = PART_FN(magnitude)(b.re) >= PART_FN(magnitude)(b.im);
     real_t greater = is_flat ? b.re : b.im, lesser = is_flat ? b.im : b.re;
     real_t first = is_flat ? a.re : a.im, second = is_flat ? a.im : a.re;
     real_t ratio = lesser / greater, divisor = greater + lesser * ratio;
-    real_t re = (first + second * ratio) / divisor, im = (second - first * ratio) / divisor;
+    real_t re = (first + second * ratio) / divisor * unscale;
+    real_t im = (second - first * ratio) / divisor * unscale;
 
     mask_t by_zero = (b.re == 0) & (b.im == 0);
     return FN(make)(by_zero ? a.re * REAL_INFINITY : re, by_zero   ? a.im * REAL_INFINITY
