@@ -1,35 +1,25 @@
-/* Device memory, and the pool that keeps released buffers for reuse. */
+/* Device memory. */
 #ifndef OPENCL_BUFFER_H
 #define OPENCL_BUFFER_H
-
-#include <pthread.h>
 
 #include "opencl/cl_error.h"
 
 struct clarion_buffer {
     cl_mem memory;
-    uint64_t capacity;       /* 0 for wrapped memory, which is never pooled. */
+    clarion_queue *queue;    /* Its maker, whose work may outlast it. No other may reuse it. */
+    uint64_t capacity;       /* In bytes. */
     int64_t alignment;       /* The address is a multiple of this many bytes. */
+    bool is_wrapped;         /* The memory is a host's, and is neither counted nor pooled. */
     _Atomic(void *) mapping; /* The latest, until it is unmapped. */
     _Atomic bool is_shared; /* The host has had `memory`, and may keep it. It is not pooled then. */
 
-    /* While it is pooled. Work on this queue may still use it, so only this queue may have it. */
-    clarion_queue *queue;
+    /* The pool's. */
+    uint64_t made_in_round, released_at;
     clarion_buffer *older, *newer;
 };
 
-typedef struct buffer_pool {
-    pthread_mutex_t lock;
-    clarion_buffer *oldest, *newest;
-    size_t count;
-    clarion_memory_usage usage;
-} buffer_pool;
-
-void pool_init(buffer_pool *pool);
-void pool_destroy(buffer_pool *pool);
-
-/* Free the buffers that only this queue could reuse. */
-void pool_forget_queue(buffer_pool *pool, const clarion_queue *queue);
+/* Give it back to the driver, which keeps the memory until the work that uses it has ended. */
+void buffer_free(clarion_buffer *buffer);
 
 /*
  * The vtable's slots. Engines use the first and third for scratch memory too: a buffer may be
@@ -42,7 +32,5 @@ clarion_status buffer_wrap(clarion_queue *queue, void *data, uint64_t bytes,
                            clarion_message *error);
 /* NULL is allowed. */
 void buffer_destroy(clarion_queue *queue, clarion_buffer *buffer);
-void memory_usage(clarion_context *context, clarion_memory_usage *usage);
-void memory_trim(clarion_context *context);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef OPENCL_CONTEXT_H
 #define OPENCL_CONTEXT_H
 
-#include "opencl/buffer.h"
+#include "opencl/backlog.h"
 #include "opencl/devices.h"
 #include "opencl/disk_cache.h"
 #include "opencl/faults.h"
@@ -13,6 +13,7 @@
 #include "opencl/loss.h"
 #include "opencl/math_mode.h"
 #include "opencl/math_probe.h"
+#include "opencl/pool.h"
 #include "opencl/trace.h"
 
 struct clarion_context {
@@ -23,6 +24,7 @@ struct clarion_context {
     buffer_pool pool;
     journal_list journals;
     loss_record loss;
+    atomic_bool shares_queues; /* Whether the host can put commands of its own into any. */
     clblast_record clblast;
     bool is_probed; /* math_probe() guards this and the verdict. */
     math_verdict verdict;
@@ -39,6 +41,8 @@ struct clarion_queue {
     fault_channel faults;
     watchdog watchdog;
     journal journal;
+    backlog backlog;
+    _Atomic uint64_t round;   /* How often the host has waited for it. */
     atomic_bool has_followed; /* Whether its work has ever depended on another queue's. */
 
     /* Fixed once the queue is made. */

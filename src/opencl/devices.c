@@ -130,6 +130,7 @@ static void read_abilities(inquiry *q, device_facts *d)
         d->info.kind = type & CL_DEVICE_TYPE_CPU ? CLARION_DEVICE_CPU : CLARION_DEVICE_ACCELERATOR;
     d->cuts_loops_short = strstr(d->name, "llvmpipe");
     d->misruns_optimised_code = strstr(d->name, "Oclgrind");
+    d->blocks_in_flush = strstr(d->name, "Oclgrind");
     d->is_rusticl = strstr(d->platform, "rusticl");
     d->runs_natively = d->info.kind == CLARION_DEVICE_CPU && !d->cuts_loops_short;
     d->info.dtypes = has_f64 ? DTYPES_ALL : DTYPES_ALL & ~DTYPES_DOUBLE;

@@ -13,6 +13,7 @@ typedef struct device_facts {
     bool cuts_loops_short; /* See cl/loop_watch.cl. */
     /* Oclgrind 21.10 then widens a vector's `true` to 255, and lacks some of the intrinsics. */
     bool misruns_optimised_code;
+    bool blocks_in_flush; /* Until the work has run, as Oclgrind does. */
     bool is_rusticl; /* Its waits and its buffers' lifetimes need help: see docs/portability.md. */
 
     int64_t max_group_size;      /* In one dimension. A kernel's own limit may be lower. */

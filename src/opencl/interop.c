@@ -65,12 +65,14 @@ static clarion_status adopt_queue(clarion_context *context, cl_command_queue giv
                                   clarion_message *error)
 {
     TRY(context_check(context, error));
+    context->shares_queues = true;
     return queue_create(context, given, options, queue, error);
 }
 
 static void share_queue(const clarion_queue *queue, cl_context *context, cl_device_id *device,
                         cl_command_queue *shared)
 {
+    queue->context->shares_queues = true;
     *context = queue->context->cl;
     *device = queue->device->id;
     *shared = queue->cl;
@@ -142,7 +144,8 @@ static clarion_status adopt_buffer(clarion_queue *queue, cl_mem given, clarion_d
         free(made);
         return cl_fail(error, code, "retaining a buffer");
     }
-    *made = (clarion_buffer){.memory = given, .alignment = alignment_of(&m, queue->device)};
+    *made = (clarion_buffer){given, queue, m.bytes, alignment_of(&m, queue->device),
+                             .is_wrapped = true};
     *buffer = made;
     info->whole = m.parent ? m.parent : given;
     info->is_read_only = m.flags & CL_MEM_READ_ONLY;

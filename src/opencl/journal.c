@@ -39,9 +39,9 @@ void journal_open(journal *j, clarion_queue *queue)
     pthread_mutex_unlock(&list->lock);
 }
 
-static journal_entry *entry_at(const journal *j, size_t position)
+static journal_entry *entry_at(const journal *j, uint64_t position)
 {
-    return &j->entries[(j->first + position) & (j->capacity - 1)];
+    return &j->entries[position & (j->capacity - 1)];
 }
 
 void journal_close(journal *j)
@@ -54,7 +54,7 @@ void journal_close(journal *j)
     *link = j->next;
     pthread_mutex_unlock(&list->lock);
 
-    for (size_t i = 0; i < j->count; i++)
+    for (uint64_t i = j->ended; i < j->added; i++)
         clReleaseEvent(entry_at(j, i)->event);
     free(j->entries);
     pthread_mutex_destroy(&j->lock);
@@ -91,12 +91,12 @@ static void retire(journal *j, journal_entry entry, cl_int state)
 /* Returns the driver's error if it would not say how a command stands. That one then stays. */
 static cl_int review(journal *j)
 {
-    for (; j->count > 0; j->count--, j->first++) {
+    for (; j->ended < j->added; j->ended++) {
         cl_int state;
-        cl_int code = cl_ask_state(entry_at(j, 0)->event, &state);
+        cl_int code = cl_ask_state(entry_at(j, j->ended)->event, &state);
         if (code != CL_SUCCESS || state > CL_COMPLETE)
             return code;
-        retire(j, *entry_at(j, 0), state);
+        retire(j, *entry_at(j, j->ended), state);
     }
     return CL_SUCCESS;
 }
@@ -107,12 +107,11 @@ static bool grow(journal *j)
     journal_entry *entries = malloc(capacity * sizeof *entries);
     if (!entries)
         return false;
-    for (size_t i = 0; i < j->count; i++)
-        entries[i] = *entry_at(j, i);
+    for (uint64_t i = j->ended; i < j->added; i++)
+        entries[i & (capacity - 1)] = *entry_at(j, i);
     free(j->entries);
     j->entries = entries;
     j->capacity = capacity;
-    j->first = 0;
     return true;
 }
 
@@ -131,10 +130,10 @@ static void see_out(journal *j, journal_entry entry)
 void journal_add(journal *j, cl_event event, const char *name)
 {
     pthread_mutex_lock(&j->lock);
-    if (j->count % REVIEW_PERIOD == 0)
+    if (journal_length(j) % REVIEW_PERIOD == 0)
         review(j);
-    if (j->count < j->capacity || grow(j))
-        *entry_at(j, j->count++) = (journal_entry){event, name};
+    if (journal_length(j) < j->capacity || grow(j))
+        *entry_at(j, j->added++) = (journal_entry){event, name};
     else
         see_out(j, (journal_entry){event, name});
     pthread_mutex_unlock(&j->lock);
@@ -147,11 +146,24 @@ void journal_add_failure(journal *j, cl_int code, const char *name)
     pthread_mutex_unlock(&j->lock);
 }
 
+void journal_wait_until(journal *j, uint64_t position)
+{
+    pthread_mutex_lock(&j->lock);
+    cl_event last = j->ended < position ? entry_at(j, position - 1)->event : NULL;
+    bool is_held = last && clRetainEvent(last) == CL_SUCCESS;
+    pthread_mutex_unlock(&j->lock);
+    if (!is_held)
+        return;
+    clWaitForEvents(1, &last);
+    clReleaseEvent(last);
+    journal_review(j);
+}
+
 bool journal_review(journal *j)
 {
     pthread_mutex_lock(&j->lock);
     review(j);
-    bool is_empty = j->count == 0;
+    bool is_empty = journal_length(j) == 0;
     pthread_mutex_unlock(&j->lock);
     return is_empty;
 }

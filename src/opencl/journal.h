@@ -19,8 +19,9 @@ typedef struct journal_entry {
 typedef struct journal {
     pthread_mutex_t lock;
     journal_entry *entries; /* A ring, whose capacity is 0 or a power of two. */
-    size_t capacity, first, count;
-    cl_int failure; /* The first that no wait has reported, or CL_SUCCESS. */
+    size_t capacity;
+    _Atomic uint64_t ended, added; /* How many commands so far. The ring holds those between. */
+    cl_int failure;                /* The first that no wait has reported, or CL_SUCCESS. */
     const char *failed_name;
     struct journal *next; /* In the context's list. */
     clarion_queue *queue;
@@ -48,6 +49,16 @@ void journal_add(journal *j, cl_event event, const char *name);
 
 /* Keep a failure for the next wait. */
 void journal_add_failure(journal *j, cl_int code, const char *name);
+
+/* How many commands are not known to have ended. */
+static inline uint64_t journal_length(const journal *j)
+{
+    uint64_t ended = j->ended; /* First, since other threads raise both. */
+    return j->added - ended;
+}
+
+/* Block until the first `position` commands have ended, or the driver fails to wait. */
+void journal_wait_until(journal *j, uint64_t position);
 
 /* Look at the commands that have ended, without waiting. True if all have. */
 bool journal_review(journal *j);

@@ -24,12 +24,14 @@ static cl_int enqueue_read(cl_command_queue queue, const void *request, cl_event
 
 clarion_status transfer_write(clarion_queue *queue, const transfer *t, clarion_message *error)
 {
+    backlog_limit_commands(queue);
     return command_submit(
         queue, &(command){"a write", enqueue_write, t, traced_as("write", t->bytes)}, error);
 }
 
 clarion_status transfer_read(clarion_queue *queue, const transfer *t, clarion_message *error)
 {
+    backlog_limit_commands(queue);
     return command_submit(queue, &(command){"a read", enqueue_read, t, traced_as("read", t->bytes)},
                           error);
 }

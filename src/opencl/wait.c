@@ -54,6 +54,7 @@ static void review(journal *j)
 /* After a wait. Work of another queue that this one has followed may have lost the device too. */
 static clarion_status report_failure(clarion_queue *queue, clarion_message *error)
 {
+    queue->round++;
     if (queue->has_followed)
         journal_list_visit(&queue->context->journals, review);
     clarion_status status = journal_report(&queue->journal, error);

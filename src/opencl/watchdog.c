@@ -60,6 +60,7 @@ int64_t watchdog_share(const watchdog *w, int64_t groups, double group_cost)
 
 clarion_status watchdog_admit(clarion_queue *queue, double cost, clarion_message *error)
 {
+    backlog_limit_commands(queue);
     watchdog *w = &queue->watchdog;
     if (isinf(w->limit))
         return CLARION_OK;

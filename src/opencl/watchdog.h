@@ -33,7 +33,7 @@ clarion_status watchdog_choose(clarion_queue *queue, const char *const *options,
 /* How many of `groups` work-groups, each of this cost, one launch may have. At least one. */
 int64_t watchdog_share(const watchdog *w, int64_t groups, double group_cost);
 
-/* Call it before queuing work of this cost. */
+/* Call it before queuing work of this cost. It may wait, as backlog.h says. */
 clarion_status watchdog_admit(clarion_queue *queue, double cost, clarion_message *error);
 
 #endif

@@ -85,6 +85,112 @@ START_TEST(a_view_cannot_reach_the_slack_of_a_pooled_buffer)
 }
 END_TEST
 
+static uint64_t held_bytes(clarion_device *device)
+{
+    return usage_of(device).live_bytes + usage_of(device).pooled_bytes;
+}
+
+static clarion_device *with_an_empty_pool(void)
+{
+    ASSERT_OK(clarion_device_trim(backend_device(0)));
+    return backend_device(0);
+}
+
+static const struct growth {
+    int count;
+    int step;
+    bool waits;
+} growths[] = {{1, 4096, true}, {1, 4096, false}, {12, 768, true}, {12, 768, false}};
+
+/* As a decoder's cache: each tensor is replaced by one that is a row longer. */
+START_TEST(a_growing_cache_leaves_no_trail_of_sizes)
+{
+    enum { ROWS = 300 };
+    const struct growth *g = &growths[_i];
+    clarion_device *device = with_an_empty_pool();
+    uint64_t most = 0;
+    for (int chat = 0; chat < 2; chat++) {
+        clarion_tensor *cache[12] = {0};
+        for (int64_t rows = 1; rows <= ROWS; rows++) {
+            for (int k = 0; k < g->count; k++) {
+                clarion_tensor *longer = allocate(device, rows * g->step);
+                most = held_bytes(device) > most ? held_bytes(device) : most;
+                clarion_tensor_release(cache[k]);
+                cache[k] = longer;
+            }
+            if (g->waits)
+                ASSERT_OK(clarion_device_sync(device));
+        }
+        for (int k = 0; k < g->count; k++)
+            clarion_tensor_release(cache[k]);
+    }
+    /* Keeping every size takes twelve times the peak. */
+    int64_t peak = (int64_t)(g->count + 1) * g->step * ROWS;
+    ck_assert_uint_le(most, (g->waits ? 2 : 3) * peak);
+}
+END_TEST
+
+/* Layers of near sizes, each of which lives until the one after the next is made. */
+static void run_model(clarion_device *device, int64_t length)
+{
+    static const int64_t widths[] = {4, 3, 3, 4, 12, 16, 4, 5, 7, 1};
+    clarion_tensor *recent[2] = {0};
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        clarion_tensor *made = allocate(device, length * widths[i] * 1024);
+        clarion_tensor_release(recent[i % 2]);
+        recent[i % 2] = made;
+    }
+    clarion_tensor_release(recent[0]);
+    clarion_tensor_release(recent[1]);
+    ASSERT_OK(clarion_device_sync(device));
+}
+
+static const struct steady_loop {
+    int64_t lengths[5]; /* And then 0. */
+    int rounds_to_settle;
+} steady_loops[] = {
+    {{100}, 1},           {{100, 120}, 2},           {{100, 120, 140}, 2},
+    {{1, 64, 8, 512}, 2}, {{100, 140, 200, 280}, 4},
+};
+
+START_TEST(a_loop_over_a_few_shapes_settles_on_each_handle)
+{
+    const struct steady_loop *loop = &steady_loops[_i];
+    clarion_device *device = with_an_empty_pool();
+    clarion_device *handles[] = {sibling_of(device, NULL), sibling_of(device, NULL)};
+    clarion_tensor *weights = allocate(device, 64 * MIB);
+    uint64_t settled = 0;
+    for (int round = 1; round <= 300; round++) {
+        for (const int64_t *length = loop->lengths; *length; length++)
+            for (size_t h = 0; h < COUNT_OF(handles); h++)
+                run_model(handles[h], *length);
+        if (round == loop->rounds_to_settle)
+            settled = usage_of(device).allocations;
+    }
+    clarion_tensor_release(weights);
+    for (size_t h = 0; h < COUNT_OF(handles); h++)
+        clarion_device_release(handles[h]);
+    ck_assert_uint_eq(usage_of(device).allocations, settled);
+}
+END_TEST
+
+START_TEST(an_idle_size_expires_unless_it_keeps_coming_back)
+{
+    clarion_device *device = with_an_empty_pool();
+    for (int round = 0; round < 4; round++) {
+        uint64_t before = usage_of(device).allocations;
+        clarion_tensor_release(allocate(device, 40 * MIB));
+        for (int i = 0; i < 5000; i++)
+            clarion_tensor_release(allocate(device, 256));
+        ck_assert_uint_eq(usage_of(device).pooled_bytes, round == 0 ? 256 : 256 + 40 * MIB);
+        ck_assert(round < 2 || usage_of(device).allocations == before);
+    }
+    for (int i = 0; i < 10000; i++)
+        clarion_tensor_release(allocate(device, 256));
+    ck_assert_uint_eq(usage_of(device).pooled_bytes, 256);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("memory");
@@ -98,5 +204,8 @@ Suite *test_suite(void)
     tcase_add_test(pool, a_steady_loop_asks_the_driver_once_and_trim_gives_it_back);
     tcase_add_test(pool, the_pool_keeps_to_its_limit_and_goes_with_its_handle);
     tcase_add_test(pool, a_view_cannot_reach_the_slack_of_a_pooled_buffer);
+    ADD_TABLE_TEST(pool, a_growing_cache_leaves_no_trail_of_sizes, growths);
+    ADD_TABLE_TEST(pool, a_loop_over_a_few_shapes_settles_on_each_handle, steady_loops);
+    tcase_add_test(pool, an_idle_size_expires_unless_it_keeps_coming_back);
     return suite;
 }

@@ -260,6 +260,53 @@ START_TEST(threads_share_a_weight_but_not_their_errors)
 }
 END_TEST
 
+/* A fence behind work that takes far longer to run than the calls below take to queue. */
+static clarion_fence *fence_after_slow_work(clarion_device *device)
+{
+    clarion_tensor *x = keep(long_zeros(device));
+    clarion_fence *fence = NULL;
+    for (int i = 0; i < (test_is_small() ? 1 : 2000); i++)
+        ASSERT_OK(add_one(device, x, &x));
+    ASSERT_OK(clarion_fence_create(device, &fence));
+    return fence;
+}
+
+static void assert_passed(clarion_fence *fence)
+{
+    bool done = false;
+    ASSERT_OK(clarion_fence_poll(fence, &done));
+    clarion_fence_release(fence);
+    ck_assert(done);
+}
+
+START_TEST(the_host_runs_at_most_4096_commands_ahead)
+{
+    static const int32_t zero;
+    clarion_device *device = backend_device(0);
+    clarion_tensor *x = tensor_of(device, "i32 0");
+    clarion_fence *fence = fence_after_slow_work(device);
+    for (int i = 0; i <= 4096; i++)
+        ASSERT_OK(_i ? clarion_tensor_write_async(device, x, &zero, sizeof zero)
+                     : add_one(device, x, &x));
+    assert_passed(fence);
+    ASSERT_TENSOR(device, x, _i ? "i32 0" : "i32 4097", 0);
+}
+END_TEST
+
+START_TEST(freed_buffers_do_not_pile_up_behind_queued_work)
+{
+    clarion_device *device = sibling_of(backend_device(0), OPTIONS("pool_limit=0"));
+    clarion_fence *fence = fence_after_slow_work(device);
+    for (int i = 0; i < 3; i++) {
+        clarion_tensor *t = NULL;
+        ASSERT_OK(clarion_tensor_create(device, CLARION_U8, SHAPE(16 << 20), &t));
+        clarion_tensor_release(t);
+    }
+    clarion_device_release(device);
+    assert_passed(fence);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     const TTest *const tests[] = {
@@ -277,5 +324,8 @@ Suite *test_suite(void)
     TCase *queues = test_case_add(suite, "queues");
     for (size_t i = 0; i < COUNT_OF(tests); i++)
         tcase_add_loop_test(queues, tests[i], 0, BACKEND_COUNT);
+    TCase *backlog = test_case_add(suite, "backlog");
+    tcase_add_loop_test(backlog, the_host_runs_at_most_4096_commands_ahead, 0, 2);
+    tcase_add_test(backlog, freed_buffers_do_not_pile_up_behind_queued_work);
     return suite;
 }

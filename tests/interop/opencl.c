@@ -1,5 +1,6 @@
 /* <clarion/opencl.h>: a host's own queues and buffers. */
 #include <stdatomic.h>
+#include <string.h>
 #include <time.h>
 
 #include "interop/native.h"
@@ -105,6 +106,45 @@ START_TEST(a_queue_on_clarions_own_context_joins_its_handles)
     cl_context context;
     ASSERT_OK(clarion_opencl_device_get_queue(own, &context, NULL, NULL));
     ASSERT_TENSOR(native_handle(native_queue(context, 0)), tensor_of(own, "f32 5"), "f32 5", 0);
+}
+END_TEST
+
+enum { PAST_THE_BACKLOG = 5000 };
+
+static void queue_many_writes(clarion_device *device, clarion_tensor *x)
+{
+    static const float seven = 7;
+    for (int i = 0; i < PAST_THE_BACKLOG; i++)
+        ASSERT_OK(clarion_tensor_write_async(device, x, &seven, sizeof seven));
+}
+
+/* Directly, or on another handle whose work follows that of the queue. */
+START_TEST(a_full_queue_behind_a_user_event_does_not_deadlock)
+{
+    clarion_device *device = _i ? sibling_of(test_device(ON_CPU_SCHEDULE), NULL) : host.device;
+    clarion_device *gated = _i ? test_device(ON_CPU_SCHEDULE) : host.device;
+    cl_context context;
+    cl_command_queue queue;
+    ASSERT_OK(clarion_opencl_device_get_queue(gated, &context, NULL, &queue));
+    clarion_tensor *x = tensor_of(gated, "f32 0");
+    cl_event gate = clCreateUserEvent(context, NULL);
+    ASSERT_CL(clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL));
+    queue_many_writes(device, x);
+    ASSERT_CL(clSetUserEventStatus(gate, CL_COMPLETE));
+    ASSERT_TENSOR(device, x, "f32 7", 0);
+    ASSERT_CL(clReleaseEvent(gate));
+    if (_i)
+        clarion_device_release(device);
+}
+END_TEST
+
+START_TEST(the_callers_queue_is_bounded_too)
+{
+    clarion_device *device = native_handle(host.queue);
+    clarion_tensor *x = tensor_of(device, "f32 0");
+    native_pause(host.queue);
+    queue_many_writes(device, x);
+    ck_assert(!native_is_paused());
 }
 END_TEST
 
@@ -381,6 +421,13 @@ Suite *test_suite(void)
     tcase_add_test(handles, a_refused_handle_leaves_the_queue_to_the_caller);
     tcase_add_test(handles, handles_share_tensors_within_a_context_alone);
     tcase_add_test(handles, a_queue_on_clarions_own_context_joins_its_handles);
+    /* Oclgrind runs a queue within clFlush(), which ordering two handles calls. */
+    bool blocks_in_flush =
+        strstr(clarion_device_get_info(test_device(ON_CPU_SCHEDULE))->name, "Oclgrind");
+    tcase_add_loop_test(handles, a_full_queue_behind_a_user_event_does_not_deadlock, 0,
+                        blocks_in_flush ? 1 : 2);
+    if (!blocks_in_flush)
+        tcase_add_test(handles, the_callers_queue_is_bounded_too);
     tcase_add_test(handles, an_out_of_order_queue_is_refused);
     tcase_add_test(handles, a_sub_device_is_refused);
     tcase_add_test(handles, another_backend_has_no_opencl_objects);

@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tools import bootstrap
 
 SUITES = {
-    "graphs": "test_graphs test_partitions test_fusion test_sessions",
+    "graphs": "test_graphs test_partitions test_fusion test_sessions test_memory",
     "nodes": "test_nodes.Reference test_nodes.Sample",
     "all-nodes": "test_nodes.Whole",
     "models": "test_models",
