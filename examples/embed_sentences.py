@@ -6,6 +6,7 @@ It needs numpy, onnxruntime, huggingface_hub and tokenizers, and downloads 90 MB
 
 import argparse
 import itertools
+import sys
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ SENTENCES = [
 def open_session(provider: str, device: str | None) -> Any:
     onnxruntime.register_execution_provider_library("clarion", provider)
     devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name == "ClarionExecutionProvider"]
+    if not devices:
+        sys.exit("Clarion has no device to run on: the warning above says why")
     options = onnxruntime.SessionOptions()
     options.add_provider_for_devices(devices[:1], {"device": device} if device else {})
     # Without this and enable_fallback=False, the CPU provider would help where Clarion cannot.

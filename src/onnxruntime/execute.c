@@ -21,15 +21,11 @@ static clarion_tensor *find_tensor(const run *r, const value *v, place p)
 
 static clarion_status take_input(const run *r, size_t k)
 {
-    const value *v = r->plan->inputs.at[k];
+    const value *v = r->plan->graph.inputs.at[k];
     if (v->is_constant || !v->uses)
         return CLARION_OK;
-    const OrtValue *given;
     host_array array;
-    ORT_TRY(KernelContext_GetInput(r->context, k, &given));
-    if (!given)
-        return REFUSE(CLARION_ERR_VALUE, "the input '%s' is missing", v->name);
-    TRY(host_array_of(given, &array));
+    TRY(host_array_of_input(r->context, k, v->name, &array));
     if (array.dtype != v->dtype)
         return REFUSE(CLARION_ERR_DTYPE, "the input '%s' is not %s", v->name, dtype_name(v->dtype));
     return binding_fill(&r->bindings[v->index], v, &array, r->lane);
@@ -37,7 +33,7 @@ static clarion_status take_input(const run *r, size_t k)
 
 static clarion_status give_output(const run *r, size_t k)
 {
-    const value *v = r->plan->outputs.at[k];
+    const value *v = r->plan->graph.outputs.at[k];
     place p = v->producer->place;
     clarion_tensor *result = find_tensor(r, v, p);
     shape s = shape_of(result);
@@ -104,11 +100,11 @@ static clarion_status run_node(const run *r, const node *n)
 static clarion_status run_all(const run *r)
 {
     const plan *p = r->plan;
-    for (size_t k = 0; k < p->inputs.count; k++)
+    for (size_t k = 0; k < p->graph.inputs.count; k++)
         TRY(take_input(r, k));
     for (size_t i = 0; i < p->graph.node_count; i++)
         TRY(run_node(r, p->graph.nodes[i]));
-    for (size_t k = 0; k < p->outputs.count; k++)
+    for (size_t k = 0; k < p->graph.outputs.count; k++)
         TRY(give_output(r, k));
     return CLARION_OK;
 }

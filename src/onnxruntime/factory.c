@@ -1,5 +1,13 @@
 /* The library's two entry points, and the factory that they hand to ONNX Runtime. */
+#include <stdlib.h>
+
+#include "onnxruntime/devices.h"
 #include "onnxruntime/provider.h"
+
+typedef struct clarion_factory {
+    OrtEpFactory base;
+    device_list devices;
+} clarion_factory;
 
 static const char *get_name(const OrtEpFactory *factory)
 {
@@ -25,36 +33,34 @@ static const char *get_version(const OrtEpFactory *factory)
     return clarion_version();
 }
 
-/*
- * ONNX Runtime does not find every OpenCL device, and tensors cross in host memory. So the provider
- * is offered once, on the CPU, and an option chooses the device. Registering loads no driver.
- */
 static OrtStatus *get_supported_devices(OrtEpFactory *factory,
-                                        const OrtHardwareDevice *const *devices, size_t count,
-                                        OrtEpDevice **offers, size_t capacity, size_t *offer_count)
+                                        const OrtHardwareDevice *const *found, size_t found_count,
+                                        OrtEpDevice **offers, size_t capacity, size_t *count)
 {
-    *offer_count = 0;
-    for (size_t i = 0; i < count && capacity > 0; i++) {
-        if (ort->HardwareDevice_Type(devices[i]) != OrtHardwareDeviceType_CPU)
+    (void)found;
+    (void)found_count;
+    const device_list *devices = &((clarion_factory *)factory)->devices;
+    for (*count = 0; *count < devices->count && *count < capacity; ++*count) {
+        OrtStatus *status = device_offer(&devices->at[*count], factory, &offers[*count]);
+        if (!status)
             continue;
-        OrtStatus *status =
-            ort->GetEpApi()->CreateEpDevice(factory, devices[i], NULL, NULL, offers);
-        *offer_count = status == NULL;
+        while (*count > 0)
+            ort->GetEpApi()->ReleaseEpDevice(offers[--*count]);
         return status;
     }
     return NULL;
 }
 
+/* A session runs on one device. Of several, as a policy gives, the first is the one preferred. */
 static OrtStatus *create_provider(OrtEpFactory *factory, const OrtHardwareDevice *const *devices,
                                   const OrtKeyValuePairs *const *metadata, size_t count,
                                   const OrtSessionOptions *options, const OrtLogger *logger,
                                   OrtEp **ep)
 {
-    (void)factory;
-    (void)devices;
     (void)metadata;
-    (void)count;
-    return to_ort(provider_create(options, logger, ep));
+    const char *selector =
+        count > 0 ? device_list_selector(&((clarion_factory *)factory)->devices, devices[0]) : NULL;
+    return to_ort(provider_create(options, selector, logger, ep));
 }
 
 static void release_provider(OrtEpFactory *factory, OrtEp *ep)
@@ -76,7 +82,7 @@ static bool is_stream_aware(const OrtEpFactory *factory)
     return false;
 }
 
-static OrtEpFactory clarion_factory = {
+static const OrtEpFactory methods = {
     .ort_version_supported = API_VERSION,
     .GetName = get_name,
     .GetVendor = get_vendor,
@@ -99,20 +105,31 @@ OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiBase *base
                              size_t *count)
 {
     (void)registered_name;
-    (void)logger;
     const OrtApi *api = base->GetApi(API_VERSION);
     if (!api)
         return base->GetApi(1)->CreateStatus(ORT_FAIL, "Clarion needs ONNX Runtime 1.24 or later");
     ort = api;
     ort_version = base->GetVersionString();
-    *count = capacity > 0;
-    if (capacity > 0)
-        factories[0] = &clarion_factory;
+    *count = 0;
+    if (capacity == 0)
+        return NULL;
+
+    clarion_factory *factory = malloc(sizeof *factory);
+    if (!factory)
+        return to_ort(OUT_OF_MEMORY());
+    *factory = (clarion_factory){.base = methods};
+    /* A host may register every provider that it ships, so having no device is not an error. */
+    if (device_list_fill(&factory->devices) != CLARION_OK) {
+        ort_log(logger, ORT_LOGGING_LEVEL_WARNING, "Clarion lists no device: %s", failure()->text);
+        device_list_clear(&factory->devices);
+    }
+    factories[(*count)++] = &factory->base;
     return NULL;
 }
 
 OrtStatus *ReleaseEpFactory(OrtEpFactory *factory)
 {
-    (void)factory;
+    device_list_clear(&((clarion_factory *)factory)->devices);
+    free(factory);
     return NULL;
 }

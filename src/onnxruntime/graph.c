@@ -7,11 +7,6 @@
 static void node_clear(node *n)
 {
     clarion_expression_release(n->expression);
-    if (!n->layer)
-        return;
-    clarion_tensor_release(n->layer->bias_tensor);
-    if (!n->layer->borrows_packed)
-        clarion_packed_weight_release(n->layer->packed);
 }
 
 void graph_clear(graph *g)
@@ -20,6 +15,49 @@ void graph_clear(graph *g)
         node_clear(g->nodes[i]);
     arena_clear(&g->arena);
     *g = (graph){0};
+}
+
+/* Replace a list of the original's values by one of the copy's. False if memory ran out. */
+static bool copy_list(graph *copy, value ***list, size_t count)
+{
+    value **values = ARENA_NEW(&copy->arena, value *, count);
+    for (size_t k = 0; values && k < count; k++)
+        values[k] = (*list)[k] ? copy->values[(*list)[k]->index] : NULL;
+    *list = values;
+    return values != NULL;
+}
+
+clarion_status graph_copy(graph *copy, const graph *original)
+{
+    value *values = ARENA_NEW(&copy->arena, value, original->value_count);
+    node *nodes = ARENA_NEW(&copy->arena, node, original->node_count);
+    copy->values = ARENA_NEW(&copy->arena, value *, original->value_count);
+    copy->nodes = ARENA_NEW(&copy->arena, node *, original->node_count);
+    if (!values || !nodes || !copy->values || !copy->nodes)
+        return OUT_OF_MEMORY();
+
+    for (size_t i = 0; i < original->value_count; i++) {
+        values[i] = *original->values[i];
+        copy->values[copy->value_count++] = &values[i];
+    }
+    for (size_t i = 0; i < original->node_count; i++) {
+        node *n = &nodes[i];
+        *n = *original->nodes[i];
+        copy->nodes[copy->node_count++] = n;
+        if (!copy_list(copy, &n->inputs, n->input_count) ||
+            !copy_list(copy, &n->outputs, n->output_count))
+            return OUT_OF_MEMORY();
+        for (size_t k = 0; k < n->output_count; k++) {
+            if (n->outputs[k])
+                n->outputs[k]->producer = n;
+        }
+    }
+    copy->inputs = original->inputs;
+    copy->outputs = original->outputs;
+    if (!copy_list(copy, &copy->inputs.at, copy->inputs.count) ||
+        !copy_list(copy, &copy->outputs.at, copy->outputs.count))
+        return OUT_OF_MEMORY();
+    return CLARION_OK;
 }
 
 static bool is_used(const node *n)
@@ -120,6 +158,18 @@ clarion_scalar value_number(const value *v)
     if (!v || !v->is_constant || v->shape.rank != 0)
         return (clarion_scalar){0};
     return scalar_load(v->dtype, v->data);
+}
+
+const digest *value_digest(value *v)
+{
+    if (!v->has_digest) {
+        v->digest = (digest){0};
+        digest_add(&v->digest, &v->dtype, sizeof v->dtype);
+        digest_add(&v->digest, v->shape.sizes, v->shape.rank * sizeof *v->shape.sizes);
+        digest_add(&v->digest, v->data, (size_t)(shape_count(&v->shape) * dtype_size(v->dtype)));
+        v->has_digest = true;
+    }
+    return &v->digest;
 }
 
 /* This advice loses no data, so the CPU provider may go on using the constant. */

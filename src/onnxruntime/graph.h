@@ -5,6 +5,7 @@
 #include "core/layout.h"
 #include "core/scalar.h"
 #include "onnxruntime/arena.h"
+#include "onnxruntime/digest.h"
 #include "onnxruntime/failure.h"
 
 /* Shape arithmetic runs on the host, so that no shape has to wait for the device. */
@@ -22,6 +23,8 @@ typedef struct value {
     bool is_constant;
     const void *data; /* A constant's elements. ONNX Runtime takes them back after compiling. */
     bool is_mapped;   /* They are in a file of their own, which it has mapped. */
+    bool has_digest;
+    digest digest; /* See value_digest(). */
     node *producer;
 
     bool is_output;
@@ -29,6 +32,11 @@ typedef struct value {
     bool wanted[PLACE_COUNT]; /* Where its elements are used. */
     const node *last_user;    /* After which a run releases it. */
 } value;
+
+typedef struct value_list {
+    size_t count;
+    value **at;
+} value_list;
 
 typedef struct integers {
     size_t count;
@@ -46,14 +54,13 @@ typedef struct attribute {
 
 /* A matrix product or a convolution with a constant weight, and what it has absorbed. */
 typedef struct layer {
-    const value *weight;
+    value *weight;
     bool is_transposed;     /* A product's weight is [out, in], not [in, out]. */
-    const value *bias;      /* NULL, or a constant with one element for each output channel. */
+    value *bias;            /* NULL, or a constant with one element for each output channel. */
     const node *batch_norm; /* NULL, or one to fold into the weight and the bias. */
     clarion_activation activation;
 
-    clarion_packed_weight *packed;
-    bool borrows_packed; /* From an earlier layer with the same weight. */
+    const clarion_packed_weight *packed; /* These two are the weight store's. */
     clarion_tensor *bias_tensor;
 } layer;
 
@@ -81,10 +88,18 @@ typedef struct graph {
     size_t node_count;
     value **values;
     size_t value_count;
+    value_list inputs; /* These two are a partition's, in the order that ONNX Runtime gives them. */
+    value_list outputs;
 } graph;
 
 /* Free a graph and whatever its nodes hold. It may be half built. */
 void graph_clear(graph *g);
+
+/*
+ * Fill the empty graph `copy` from one that no pass has changed. Names and attributes stay the
+ * original's, which must outlive it. Whatever the outcome, clear `copy` afterwards.
+ */
+clarion_status graph_copy(graph *copy, const graph *original);
 
 /* Drop the nodes that no output depends on, and count each value's uses. */
 void graph_prune(graph *g);
@@ -125,6 +140,9 @@ static inline int64_t integer_or(integers list, size_t k, int64_t preset)
 
 /* The number of a constant of rank 0; or else one of kind NONE. */
 clarion_scalar value_number(const value *v);
+
+/* Of a constant's dtype, shape and elements, which are read only the first time. */
+const digest *value_digest(value *v);
 
 /* Say that a constant has been copied, so that its mapped pages need not stay in memory. */
 void value_page_out(const value *v);

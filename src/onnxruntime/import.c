@@ -277,17 +277,27 @@ static clarion_status find_port(import *im, const OrtNode *fused, port p, value_
     return CLARION_OK;
 }
 
-clarion_status import_edges(import *im, const OrtNode *fused, value_list *inputs,
-                            value_list *outputs)
+static clarion_status import_edges(import *im, const OrtNode *fused)
 {
-    TRY(find_port(im, fused, PORT(Inputs), inputs));
-    TRY(find_port(im, fused, PORT(Outputs), outputs));
-    for (size_t k = 0; k < outputs->count; k++)
-        outputs->at[k]->is_output = true;
+    graph *g = im->graph;
+    TRY(find_port(im, fused, PORT(Inputs), &g->inputs));
+    TRY(find_port(im, fused, PORT(Outputs), &g->outputs));
+    for (size_t k = 0; k < g->outputs.count; k++)
+        g->outputs.at[k]->is_output = true;
     return CLARION_OK;
 }
 
 void import_clear(import *im)
 {
     arena_clear(&im->scratch);
+}
+
+clarion_status import_partition(const OrtGraph *source, const OrtNode *fused, graph *g)
+{
+import im;
+    clarion_status status = import_graph(&im, source, g);
+    if (status == CLARION_OK)
+        status = import_edges(&im, fused);
+    import_clear(&im);
+    return status;
 }

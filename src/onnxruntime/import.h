@@ -14,18 +14,15 @@ typedef struct import {
     size_t table_size;
 } import;
 
-typedef struct value_list {
-    size_t count;
-    value **at;
-} value_list;
-
 /* Fill the empty graph `g`. Whatever the outcome, clear both `im` and `g` afterwards. */
 clarion_status import_graph(import *im, const OrtGraph *source, graph *g);
 
-/* Find the inputs and the outputs of the node that stands for the whole graph, in its order. */
-clarion_status import_edges(import *im, const OrtNode *fused, value_list *inputs,
-                            value_list *outputs);
-
 void import_clear(import *im);
+
+/*
+ * Fill the empty graph `g` from a partition, with the inputs and outputs of `fused`, the node that
+ * stands for it. Whatever the outcome, clear `g` afterwards.
+ */
+clarion_status import_partition(const OrtGraph *source, const OrtNode *fused, graph *g);
 
 #endif

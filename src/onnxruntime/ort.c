@@ -73,3 +73,13 @@ clarion_status host_array_of(const OrtValue *value, host_array *array)
     TRY(shape_make(sizes, rank, &array->shape, failure()));
     return from_ort(ort->GetTensorData(value, &array->data));
 }
+
+clarion_status host_array_of_input(const OrtKernelContext *context, size_t k, const char *name,
+                                   host_array *array)
+{
+    const OrtValue *given;
+    ORT_TRY(KernelContext_GetInput(context, k, &given));
+    if (!given)
+        return REFUSE(CLARION_ERR_VALUE, "the input '%s' is missing", name);
+    return host_array_of(given, array);
+}

@@ -45,4 +45,8 @@ typedef struct host_array {
 
 clarion_status host_array_of(const OrtValue *value, host_array *array);
 
+/* That of a run's input `k`. Its name is for messages. */
+clarion_status host_array_of_input(const OrtKernelContext *context, size_t k, const char *name,
+                                   host_array *array);
+
 #endif

@@ -52,8 +52,8 @@ static size_t find_stages(const graph *g, size_t *value_stages)
     return count;
 }
 
-static clarion_status claim_stages(import *im, const OrtLogger *logger,
-                                   OrtEpGraphSupportInfo *claims)
+static clarion_status claim_stages(import *im, const provider_settings *settings,
+                                   const OrtLogger *logger, OrtEpGraphSupportInfo *claims)
 {
     const graph *g = im->graph;
     size_t *value_stages = ARENA_NEW(&im->scratch, size_t, g->value_count);
@@ -61,7 +61,8 @@ static clarion_status claim_stages(import *im, const OrtLogger *logger,
     if (!value_stages || !members)
         return OUT_OF_MEMORY();
 
-    const OrtNodeFusionOptions options = {API_VERSION, .drop_constant_initializers = true};
+    const OrtNodeFusionOptions options = {API_VERSION, .drop_constant_initializers =
+                                                           settings->drops_initializers};
     size_t stage_count = find_stages(g, value_stages), claimed = 0;
     for (size_t stage = 0; stage < stage_count; stage++) {
         size_t count = 0;
@@ -88,7 +89,8 @@ static const char *obstacle_to_subgraph(const char *parent_type)
 }
 
 clarion_status partition_graph(const OrtGraph *source, clarion_dtype_set device_dtypes,
-                               const OrtLogger *logger, OrtEpGraphSupportInfo *claims)
+                               const provider_settings *settings, const OrtLogger *logger,
+                               OrtEpGraphSupportInfo *claims)
 {
     const OrtNode *parent;
     const char *parent_type = NULL;
@@ -107,7 +109,7 @@ import im;
     clarion_status status = import_graph(&im, source, &g);
     if (status == CLARION_OK) {
         assign_rows(&g, device_dtypes, logger);
-        status = claim_stages(&im, logger, claims);
+        status = claim_stages(&im, settings, logger, claims);
     }
     import_clear(&im);
     graph_clear(&g);

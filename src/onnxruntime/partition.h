@@ -2,10 +2,11 @@
 #ifndef ONNXRUNTIME_PARTITION_H
 #define ONNXRUNTIME_PARTITION_H
 
-#include "onnxruntime/ort.h"
+#include "onnxruntime/settings.h"
 
 /* Tell `claims` the partitions for a device with these dtypes, and log each node that is left. */
 clarion_status partition_graph(const OrtGraph *source, clarion_dtype_set device_dtypes,
-                               const OrtLogger *logger, OrtEpGraphSupportInfo *claims);
+                               const provider_settings *settings, const OrtLogger *logger,
+                               OrtEpGraphSupportInfo *claims);
 
 #endif

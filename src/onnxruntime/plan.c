@@ -6,16 +6,28 @@
 #include "onnxruntime/precision.h"
 #include "onnxruntime/weights.h"
 
+static bool is_wanted(const value *v)
+{
+    return v->wanted[ON_DEVICE] || v->wanted[ON_HOST];
+}
+
+static clarion_status copy_array(clarion_device *device, const host_array *array,
+                                 clarion_tensor **copy)
+{
+    const shape *s = &array->shape;
+    size_t bytes = (size_t)(shape_count(s) * dtype_size(array->dtype));
+    return checked(clarion_tensor_from_host(device, array->dtype, s->sizes, s->rank, array->data,
+                                            bytes, copy));
+}
+
 clarion_status binding_fill(binding *b, const value *v, const host_array *array, const lane *l)
 {
     const shape *s = &array->shape;
-    if (!v->wanted[ON_DEVICE] && !v->wanted[ON_HOST])
+    if (!is_wanted(v))
         return checked(clarion_tensor_placeholder(v->dtype, s->sizes, s->rank, &b->in[ON_HOST]));
-    size_t bytes = (size_t)(shape_count(s) * dtype_size(v->dtype));
     for (place p = 0; p < PLACE_COUNT; p++) {
         if (v->wanted[p])
-            TRY(checked(clarion_tensor_from_host(l->handles[p], v->dtype, s->sizes, s->rank,
-                                                 array->data, bytes, &b->in[p])));
+            TRY(copy_array(l->handles[p], array, &b->in[p]));
     }
     return CLARION_OK;
 }
@@ -53,6 +65,27 @@ static void find_last_users(graph *g)
     }
 }
 
+/* As binding_fill(), but with the session's one copy in each place. */
+static clarion_status bind_constant(plan *p, value *v, const lane *l)
+{
+    binding *b = &p->constants[v->index];
+    const host_array array = {v->dtype, v->shape, v->data};
+    if (!is_wanted(v))
+        return binding_fill(b, v, &array, l);
+    for (place at = 0; at < PLACE_COUNT; at++) {
+        if (!v->wanted[at])
+            continue;
+        digest key = *value_digest(v);
+        digest_add(&key, &at, sizeof at);
+        stored *copy;
+        TRY(store_find(&p->lease, key, &copy));
+        if (!copy->tensor)
+            TRY(copy_array(l->handles[at], &array, &copy->tensor));
+        b->in[at] = clarion_tensor_retain(copy->tensor);
+    }
+    return CLARION_OK;
+}
+
 static clarion_status bind_constants(plan *p, const lane *l)
 {
     graph *g = &p->graph;
@@ -61,10 +94,12 @@ static clarion_status bind_constants(plan *p, const lane *l)
         return OUT_OF_MEMORY();
     for (size_t i = 0; i < g->value_count; i++) {
         value *v = g->values[i];
-        if (v->is_constant && v->uses) {
-            TRY(binding_fill(&p->constants[i], v, &(host_array){v->dtype, v->shape, v->data}, l));
-            value_page_out(v);
-        }
+        if (!v->is_constant)
+            continue;
+        value_digest(v);
+        if (v->uses)
+            TRY(bind_constant(p, v, l));
+        value_page_out(v);
         v->data = NULL;
     }
     return CLARION_OK;
@@ -82,18 +117,16 @@ static clarion_status run_passes(plan *p, const lane *l)
     TRY(fuse_chains(g));
     place_values(g);
     find_last_users(g);
-    TRY(pack_weights(g, l->handles[ON_DEVICE]));
+    TRY(pack_weights(g, &p->lease, l->handles[ON_DEVICE]));
     return bind_constants(p, l);
 }
 
-clarion_status plan_make(plan *p, const OrtGraph *source, const OrtNode *fused, const lane *l)
+clarion_status plan_make(plan *p, const provider_settings *settings, weight_store *store,
+                         const lane *l)
 {
-import im;
-    clarion_status status = import_graph(&im, source, &p->graph);
-    if (status == CLARION_OK)
-        status = import_edges(&im, fused, &p->inputs, &p->outputs);
-    import_clear(&im);
-    return status == CLARION_OK ? run_passes(p, l) : status;
+    p->settings = settings;
+    p->lease.store = store;
+    return run_passes(p, l);
 }
 
 void plan_log(const plan *p, const OrtLogger *logger)
@@ -109,5 +142,7 @@ void plan_clear(plan *p)
 {
     for (size_t i = 0; p->constants && i < p->graph.value_count; i++)
         binding_clear(&p->constants[i]);
+    store_lease_end(&p->lease);
     graph_clear(&p->graph);
+    *p = (plan){0};
 }

@@ -2,8 +2,9 @@
 #ifndef ONNXRUNTIME_PLAN_H
 #define ONNXRUNTIME_PLAN_H
 
-#include "onnxruntime/import.h"
 #include "onnxruntime/lanes.h"
+#include "onnxruntime/settings.h"
+#include "onnxruntime/store.h"
 
 /* A value's elements, in each place that has them. */
 typedef struct binding {
@@ -13,17 +14,22 @@ typedef struct binding {
 /* It holds for any shapes, and runs do not change it. */
 typedef struct plan {
     graph graph;
-    value_list inputs;
-    value_list outputs;
+    const provider_settings *settings;
+    store_lease lease;  /* On the constants' tensors and the layers' weights. */
     binding *constants; /* By the values' indices. */
 } plan;
 
-/* Fill in a zeroed plan. Whatever the outcome, clear it afterwards. */
-clarion_status plan_make(plan *p, const OrtGraph *source, const OrtNode *fused, const lane *l);
+/*
+ * Finish a plan that has only its graph, as imported. Afterwards each constant has its digest, and
+ * no longer its elements. Whatever the outcome, clear the plan in the end.
+ */
+clarion_status plan_make(plan *p, const provider_settings *settings, weight_store *store,
+                         const lane *l);
 
 /* Log each node as a verbose line. */
 void plan_log(const plan *p, const OrtLogger *logger);
 
+/* Free a plan, and leave it zeroed. */
 void plan_clear(plan *p);
 
 /* Copy `array` to each place where `v` is wanted. If there is none, bind only its shape. */

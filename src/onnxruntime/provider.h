@@ -6,9 +6,9 @@
 
 #define PROVIDER_NAME "ClarionExecutionProvider"
 
-/* Open the device that the session's options choose. */
-clarion_status provider_create(const OrtSessionOptions *options, const OrtLogger *logger,
-                               OrtEp **ep);
+/* Open the device that the session's options choose, or else `selector`, which may be NULL. */
+clarion_status provider_create(const OrtSessionOptions *options, const char *selector,
+                               const OrtLogger *logger, OrtEp **ep);
 
 /* NULL is allowed. */
 void provider_release(OrtEp *ep);

@@ -5,10 +5,7 @@
 static clarion_tensor *upload(step *s, const value *v, shape as)
 {
     size_t bytes = (size_t)(shape_count(&as) * dtype_size(v->dtype));
-    clarion_tensor *copy =
-        CALL(s, clarion_tensor_from_host, v->dtype, as.sizes, as.rank, v->data, bytes);
-    value_page_out(v);
-    return copy;
+    return CALL(s, clarion_tensor_from_host, v->dtype, as.sizes, as.rank, v->data, bytes);
 }
 
 /* A constant as a vector, in the compute type of the layer. */
@@ -33,67 +30,106 @@ static void fold_batch_norm(step *s, clarion_tensor **weight, clarion_tensor **b
     *weight = step_cast(s, EVAL(s, "weight * gain", *weight, gain), s->node->layer->weight->dtype);
 }
 
-static void pack_convolution(step *s, layer *l, clarion_tensor **bias)
+/* With a batch norm, the entry gets the folded bias too. */
+static void pack_convolution(step *s, stored *entry)
 {
-    clarion_tensor *weight = upload(s, l->weight, l->weight->shape);
+    const layer *l = s->node->layer;
+    clarion_tensor *weight = upload(s, l->weight, l->weight->shape), *bias = NULL;
     if (l->weight->shape.rank == 3)
         weight = step_unsqueeze(s, weight, 2);
-    if (l->batch_norm)
-        fold_batch_norm(s, &weight, bias);
+    if (l->batch_norm) {
+        bias = l->bias ? upload_vector(s, l->bias) : NULL;
+        fold_batch_norm(s, &weight, &bias);
+    }
     clarion_conv2d_params params;
     clarion_conv2d_params_init(&params, sizeof params);
     params.groups = attribute_int(s->node, "group", 1);
     params.layout = CLARION_NHWC;
-    if (s->status == CLARION_OK)
-        step_check(s, clarion_conv2d_pack(s->device, weight, &params, &l->packed));
+    if (s->status == CLARION_OK &&
+        step_check(s, clarion_conv2d_pack(s->device, weight, &params, &entry->packed)) && bias)
+        entry->tensor = clarion_tensor_retain(bias);
 }
 
-static void pack_product(step *s, layer *l)
+static void pack_product(step *s, stored *entry)
 {
+    const layer *l = s->node->layer;
     clarion_tensor *weight = upload(s, l->weight, l->weight->shape);
     if (!l->is_transposed)
         weight = CALL(s, clarion_matrix_transpose, weight);
     if (s->status == CLARION_OK)
-        step_check(s, clarion_linear_pack(s->device, weight, &l->packed));
+        step_check(s, clarion_linear_pack(s->device, weight, &entry->packed));
 }
 
-/* The packed weight of an earlier layer that this one can share, or NULL. */
-static clarion_packed_weight *find_shared(const graph *g, size_t position)
+static void add_constant(digest *key, value *v)
 {
-    const layer *l = g->nodes[position]->layer;
-    for (size_t i = 0; i < position && !l->batch_norm; i++) {
-        const layer *other = g->nodes[i]->layer;
-        if (other && other->weight == l->weight && other->is_transposed == l->is_transposed &&
-            !other->batch_norm)
-            return other->packed;
+    digest_add(key, value_digest(v), sizeof(digest));
+}
+
+/* It covers all that pack_convolution() or pack_product() reads. */
+static digest weight_key(const node *n)
+{
+    const layer *l = n->layer;
+    digest key = *value_digest(l->weight);
+    const int64_t packing[] = {node_is(n, "Conv"), attribute_int(n, "group", 1), l->is_transposed};
+    digest_add(&key, packing, sizeof packing);
+    if (!l->batch_norm)
+        return key;
+    double epsilon = attribute_real(l->batch_norm, "epsilon", 1e-5);
+    digest_add(&key, &epsilon, sizeof epsilon);
+    for (size_t k = 1; k <= 4; k++)
+        add_constant(&key, l->batch_norm->inputs[k]);
+    if (l->bias)
+        add_constant(&key, l->bias);
+    return key;
+}
+
+/* The bias of a layer without a batch norm. */
+static clarion_status find_bias(step *s, store_lease *lease)
+{
+    layer *l = s->node->layer;
+    digest key = *value_digest(l->bias);
+    digest_add(&key, "bias", sizeof "bias");
+    digest_add(&key, &l->weight->dtype, sizeof l->weight->dtype);
+    stored *entry;
+    TRY(store_find(lease, key, &entry));
+    if (!entry->tensor) {
+        clarion_tensor *bias = upload_vector(s, l->bias);
+        TRY(s->status);
+        entry->tensor = clarion_tensor_retain(bias);
     }
-    return NULL;
+    l->bias_tensor = entry->tensor;
+    return CLARION_OK;
 }
 
-static clarion_status pack_layer(const graph *g, size_t position, clarion_device *device)
+static clarion_status find_weights(step *s, store_lease *lease)
 {
-    step s = {.node = g->nodes[position], .device = device};
-    layer *l = s.node->layer;
-    clarion_tensor *bias = l->bias ? upload_vector(&s, l->bias) : NULL;
-    l->packed = find_shared(g, position);
-    if (l->packed)
-        l->borrows_packed = true;
-    else if (node_is(s.node, "Conv"))
-        pack_convolution(&s, l, &bias);
-    else
-        pack_product(&s, l);
-    l->bias_tensor = bias ? clarion_tensor_retain(bias) : NULL;
-    step_clear(&s);
-    if (s.status != CLARION_OK)
-        message_prepend(failure(), "%s '%s': ", s.node->type, s.node->name);
-    return s.status;
+    layer *l = s->node->layer;
+    stored *entry;
+    TRY(store_find(lease, weight_key(s->node), &entry));
+    if (!entry->packed)
+        (node_is(s->node, "Conv") ? pack_convolution : pack_product)(s, entry);
+    TRY(s->status);
+    value_page_out(l->weight);
+    l->packed = entry->packed;
+    l->bias_tensor = entry->tensor;
+    return l->bias && !l->batch_norm ? find_bias(s, lease) : CLARION_OK;
 }
 
-clarion_status pack_weights(graph *g, clarion_device *device)
+static clarion_status pack_layer(const node *n, store_lease *lease, clarion_device *device)
+{
+    step s = {.node = n, .device = device};
+    clarion_status status = find_weights(&s, lease);
+    step_clear(&s);
+    if (status != CLARION_OK)
+        message_prepend(failure(), "%s '%s': ", n->type, n->name);
+    return status;
+}
+
+clarion_status pack_weights(graph *g, store_lease *lease, clarion_device *device)
 {
     for (size_t i = 0; i < g->node_count; i++) {
         if (g->nodes[i]->layer)
-            TRY(pack_layer(g, i, device));
+            TRY(pack_layer(g->nodes[i], lease, device));
     }
     /* The pool holds the unpacked copies, whose sizes no run will ask for. */
     TRY(checked(clarion_device_sync(device)));

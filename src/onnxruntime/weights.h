@@ -3,8 +3,12 @@
 #define ONNXRUNTIME_WEIGHTS_H
 
 #include "onnxruntime/graph.h"
+#include "onnxruntime/store.h"
 
-/* Give each layer its `packed` weight and its `bias_tensor`, with any batch norm folded in. */
-clarion_status pack_weights(graph *g, clarion_device *device);
+/*
+ * Give each layer its `packed` weight and its `bias_tensor`, with any batch norm folded in. They
+ * last as long as the lease.
+ */
+clarion_status pack_weights(graph *g, store_lease *lease, clarion_device *device);
 
 #endif

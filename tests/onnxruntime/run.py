@@ -12,7 +12,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tools import bootstrap
 
 SUITES = {
-    "graphs": "test_graphs test_partitions test_fusion test_sessions test_memory",
+    "graphs": (
+        "test_graphs test_partitions test_fusion test_sessions test_weights test_devices"
+        " test_memory"
+    ),
     "nodes": "test_nodes.Reference test_nodes.Sample",
     "all-nodes": "test_nodes.Whole",
     "models": "test_models",
@@ -24,6 +27,7 @@ def parse_arguments():
     add = parser.add_argument
     add("suite", nargs="*", help=f"any of: {', '.join(SUITES)}")
     add("-k", dest="pattern", action="append", help="only tests with this in their names")
+    add("-v", dest="verbose", action="store_true", help="name each test, and why any is skipped")
     add("--any-version", action="store_true", help="use this Python's packages, whichever they are")
     arguments = parser.parse_args()
     for name in set(arguments.suite) - set(SUITES):
@@ -41,4 +45,7 @@ if __name__ == "__main__":
     suites = arguments.suite or ["graphs", "nodes"]
     names = [f"tests.onnxruntime.{name}" for suite in suites for name in SUITES[suite].split()]
     patterns = [f"-k{pattern}" for pattern in arguments.pattern or ()]
-    unittest.main(module=None, argv=[sys.argv[0], *patterns, *names])
+    verbosity = ["-v"] if arguments.verbose else []
+    argv = [sys.argv[0], *verbosity, *patterns, *names]
+    result = unittest.main(module=None, argv=argv, exit=False).result
+    sys.exit(not result.wasSuccessful() if result.testsRun else "no test has such a name")

@@ -17,6 +17,9 @@ from tools.provider.session import clarion_session, cpu_session
 
 _random = np.random.default_rng(0)
 
+CLAIMS_SUBGRAPHS = not onnxruntime.__version__.startswith("1.24.")
+needs_subgraphs = unittest.skipUnless(CLAIMS_SUBGRAPHS, "Clarion claims no subgraph on 1.24")
+
 
 def normal(*shape, dtype=np.float32):
     return _random.standard_normal(shape).astype(dtype)
@@ -82,11 +85,12 @@ def compilations():
 class Subject:
     """A model on Clarion, and what the provider logged as it loaded."""
 
-    def __init__(self, model, device="reference", **settings):
+    def __init__(self, model, device="reference", options=None, **settings):
         self.model = model
+        self.options = options or plain_options(0)  # They own the values of add_initializer().
         with tempfile.TemporaryFile("w+") as file:
             with standard_error_in(file):
-                self.session = clarion_session(model, plain_options(0), device=device, **settings)
+                self.session = clarion_session(model, self.options, device=device, **settings)
             file.seek(0)
             self.log = file.read()
 

@@ -1,11 +1,17 @@
-"""The onnx package's own node tests, with the CPU provider's help refused."""
+"""The onnx package's own node tests, with the CPU provider's help refused.
+
+Those in passing_nodes.txt must pass. Any other is skipped if it cannot run wholly on Clarion.
+"""
 
 import collections
 import ctypes
 import functools
+import re
 import sys
+import tempfile
 import unittest
 import warnings
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -15,15 +21,17 @@ from onnx.backend.test.loader import load_model_tests
 from onnx.backend.test.runner import Runner
 
 from tools.clarion import Device
-from tools.provider.session import clarion_session
+from tools.provider.session import clarion_devices, clarion_session, cpu_session
 
-LEAST_PASSED = 700
+from .support import plain_options, standard_error_in
+
+PASSING = Path(__file__).with_name("passing_nodes.txt")
 
 # One case for each of the provider's ways to the device.
 SAMPLE = """
     add_bcast cast_FLOAT_to_FLOAT16 softmax_axis_1 reduce_l2_keep_dims_random
     argmax_no_keepdims_random_select_last_index cumsum_1d_reverse_exclusive
-    layer_normalization_3d_axis1_epsilon batchnorm_example gemm_all_attributes matmul_4d
+    layer_normalization_3d_axis1_epsilon batchnorm_example matmul_4d
     conv_with_autopad_same maxpool_2d_ceil gather_negative_indices reflect_pad slice_neg_steps
     concat_3d_axis_1 range_int32_type_negative_delta
 """
@@ -33,6 +41,17 @@ SAMPLE = """
 def all_cases():
     with warnings.catch_warnings(action="ignore"):  # Some cases overflow on purpose.
         return {case.name.removeprefix("test_"): case for case in load_model_tests(kind="node")}
+
+
+@functools.cache
+def must_pass():
+    names, stem = set(), None
+    for word in re.sub("#.*", "", PASSING.read_text(encoding="utf-8")).split():
+        if word.endswith(":"):
+            stem = word.removesuffix(":")
+        else:
+            names.add(stem if word == "." else f"{stem}_{word}")
+    return names
 
 
 def as_array(x):
@@ -61,51 +80,73 @@ def check_session(session, case):
         Runner.assert_similar_outputs([as_array(y) for y in outputs], results, case.rtol, case.atol)
 
 
-def run_case(case, **settings):
-    """Say how the case ended, or raise if the provider is at fault."""
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    options.intra_op_num_threads = 1
-    # Otherwise ONNX Runtime computes some cases itself, as constants.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+def loads_without_clarion(model):
     try:
-        session = clarion_session(case.model.SerializeToString(), options, **settings)
+        cpu_session(model, plain_options())
     except Exception as error:
-        if "Clarion" in str(error):
-            raise
-        is_left = "fallback to CPU EP" in str(error) or "NOT_IMPLEMENTED" in str(error)
-        return "not claimed" if is_left else "refused by ONNX Runtime"
-    check_session(session, case)
-    return "passed"
+        return "NOT_IMPLEMENTED" in str(error)  # It got as far as looking for kernels.
+    return True
+
+
+def open_session(model, settings):
+    """The session, or else None and the outcome's name and cause. Raises if Clarion is at fault."""
+    with tempfile.TemporaryFile("w+") as log:
+        try:
+            # With its optimisations ONNX Runtime would compute some cases itself, as constants.
+            with standard_error_in(log):
+                return clarion_session(model, plain_options(1), **settings), None, None
+        except Exception as error:
+            text = str(error)
+            if "fallback to CPU EP" in text or "NOT_IMPLEMENTED" in text:
+                log.seek(0)
+                causes = re.findall("Clarion leaves .*", log.read())
+                is_lacking = causes and all("the device lacks" in cause for cause in causes)
+                return None, "beyond the device" if is_lacking else "not claimed", causes[:1]
+            if "Clarion" in text or loads_without_clarion(model):
+                raise
+            return None, "refused by ONNX Runtime", text
 
 
 class NodeTests(unittest.TestCase):
-    def count_passed(self, names, **settings):
+    def check(self, names, **settings):
+        """Returns the names that passed."""
+        self.assertTrue(clarion_devices())
         self.device = Device(settings.get("device"))  # It keeps programs between the sessions.
-        outcomes = collections.Counter()
+        outcomes = {}
         for name in names:
-            outcome = "wrong"
+            outcomes[name] = "wrong"
             with self.subTest(name):
-                outcome = run_case(all_cases()[name], **settings)
-            outcomes[outcome] += 1
-        print(f"\nnode tests with {settings}: {dict(outcomes)}", file=sys.stderr)
-        return outcomes["passed"]
+                case = all_cases()[name]
+                session, outcome, cause = open_session(case.model.SerializeToString(), settings)
+                if session:
+                    check_session(session, case)
+                    outcomes[name] = "passed"
+                elif outcome == "not claimed" and name in must_pass():
+                    self.fail(f"it is in {PASSING.name}, but is not claimed: {cause}")
+                else:
+                    outcomes[name] = outcome
+                    self.skipTest(f"{outcome}: {cause}")
+        counts = dict(collections.Counter(outcomes.values()))
+        print(f"\nnode tests with {settings}: {counts}", file=sys.stderr)
+        return {name for name in names if outcomes[name] == "passed"}
 
 
 class Reference(NodeTests):
     def test_all(self):
-        self.assertGreaterEqual(self.count_passed(all_cases(), device="reference"), LEAST_PASSED)
+        self.assertFalse(must_pass() - all_cases().keys(), "the onnx package has no such tests")
+        unlisted = self.check(all_cases(), device="reference") - must_pass()
+        self.assertFalse(sorted(unlisted), f"these pass, so add them to {PASSING.name}")
 
 
 class Sample(NodeTests):
     def test_default_device(self):
-        names = SAMPLE.split()
-        self.assertEqual(self.count_passed(names), self.count_passed(names, device="reference"))
+        self.assertLessEqual(set(SAMPLE.split()), must_pass())
+        self.check(SAMPLE.split())
 
 
 class Whole(NodeTests):
     def test_cpu_schedule(self):
-        self.assertGreaterEqual(self.count_passed(all_cases(), schedule="cpu"), LEAST_PASSED)
+        self.check(all_cases(), schedule="cpu")
 
     def test_gpu_schedule(self):
-        self.assertGreaterEqual(self.count_passed(all_cases(), schedule="gpu"), LEAST_PASSED)
+        self.check(all_cases(), schedule="gpu")

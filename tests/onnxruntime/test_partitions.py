@@ -1,9 +1,8 @@
 """Which nodes the provider claims, and how it groups them. Det stands for any foreign operator."""
 
 import numpy as np
-import onnxruntime
 
-from .support import GraphTest, Subject, make_model, normal
+from .support import CLAIMS_SUBGRAPHS, GraphTest, Subject, make_model, normal
 
 X = {"x": normal(3, 3)}
 
@@ -61,5 +60,5 @@ class Partitions(GraphTest):
         inputs = X | {"c": np.array(True)}
         subject = self.check(nodes, inputs, may_split=True, w=normal(3, 3))
         self.assert_agrees(subject, inputs | {"c": np.array(False)})
-        branches = [] if onnxruntime.__version__.startswith("1.24.") else ["Add", "MatMul"]
+        branches = ["Add", "MatMul"] if CLAIMS_SUBGRAPHS else []
         self.assertEqual(sorted(subject.steps()), [*branches, "Mul", "Neg"])

@@ -4,14 +4,26 @@ import json
 import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 
 from tools.clarion import Device
 from tools.provider.memory import device_usage, resident_bytes
+from tools.provider.session import clarion_devices
 
-from .support import GraphTest, Subject, compilations, ints, make_model, normal
+from .support import (
+    GraphTest,
+    Subject,
+    compilations,
+    ints,
+    make_model,
+    normal,
+    plain_options,
+    quiet_run,
+)
 
 TABLE = normal(50, 16)
 WEIGHT = normal(16, 16)
@@ -31,9 +43,43 @@ class Options(GraphTest):
         self.assertIn("Clarion runs on opencl", Subject(LOOKUP, "opencl").log)
 
     def test_bad_options_are_named(self):
-        for name, text in [("device", "abacus"), ("schedule", "abacus"), ("abacus", "1")]:
+        for name, text in [
+            ("device", "abacus"),
+            ("schedule", "abacus"),
+            ("initializers", "abacus"),
+            ("abacus", "1"),
+        ]:
             with self.subTest(name), self.assertRaisesRegex(Exception, "Clarion: .*abacus"):
                 Subject(LOOKUP, **{"device": "opencl", name: text})
+
+
+class Limits(GraphTest):
+    REFUSAL = "Clarion: a compiled model cannot be saved.*Load the original"
+
+    def setUp(self):
+        self.path = Path(self.enterContext(tempfile.TemporaryDirectory()), "compiled.onnx")
+
+    def test_a_context_model_is_refused(self):
+        options = plain_options()
+        options.add_session_config_entry("ep.context_enable", "1")
+        options.add_session_config_entry("ep.context_file_path", str(self.path))
+        with self.assertRaisesRegex(Exception, self.REFUSAL):
+            Subject(LOOKUP, options=options)
+        self.assertFalse(self.path.exists())
+
+    def test_the_model_compiler_is_refused(self):
+        options = plain_options()
+        options.add_provider_for_devices(clarion_devices()[:1], {"device": "reference"})
+        with self.assertRaisesRegex(Exception, self.REFUSAL):
+            onnxruntime.ModelCompiler(options, LOOKUP).compile_to_file(str(self.path))
+        self.assertFalse(self.path.exists())
+
+    def test_terminate_stops_a_run_before_a_partition(self):
+        subject, options = Subject(LOOKUP), quiet_run()
+        options.terminate = True
+        with self.assertRaisesRegex(Exception, "terminate flag"):
+            subject.session.run(None, {"i": ints(0)}, options)
+        check_lookup(subject, ints(3))
 
 
 class Threads(GraphTest):

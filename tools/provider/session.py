@@ -14,7 +14,8 @@ NAME = "ClarionExecutionProvider"
 
 
 @functools.cache
-def _register() -> list[Any]:
+def clarion_devices() -> list[Any]:
+    """Register the provider, and return its devices as ONNX Runtime lists them: best first."""
     path = provider_path()
     if not path:
         raise ClarionError("IO", "the provider is not built: scripts/onnxruntime builds it")
@@ -27,7 +28,9 @@ def clarion_session(
 ) -> Any:
     """A session with these provider options. Unless `may_split`, Clarion must claim every node."""
     options = options or onnxruntime.SessionOptions()
-    options.add_provider_for_devices(_register(), settings)
+    if not clarion_devices():
+        raise ClarionError("NO_DEVICE", "the provider lists no device: its warning says why")
+    options.add_provider_for_devices(clarion_devices()[:1], settings)
     if not may_split:
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     # The Python package would otherwise answer an error by trying again without the provider.
