@@ -106,7 +106,7 @@ static void count_live(buffer_pool *pool, uint64_t capacity)
 
 static bool can_serve(uint64_t capacity, uint64_t wanted)
 {
-    return wanted <= capacity && capacity - wanted <= wanted / 2;
+    return wanted <= capacity && 2 * (capacity - wanted) < wanted;
 }
 
 /*

@@ -1,7 +1,7 @@
 /*
  * Released buffers, kept for reuse. The pool follows what the workload uses at present:
  *
- * - A request takes a buffer of its own size class, or else one up to half as large again.
+ * - A request takes a buffer of its own size class, or else one under 1.5 times as large.
  * - If there is none, the new buffer replaces one that it has outgrown: one whose requests it can
  *   serve. So a growing tensor leaves no trail of sizes behind it, and a loop settles, since each
  *   miss leaves the pool able to serve more.
