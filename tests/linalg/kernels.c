@@ -88,6 +88,18 @@ static const struct packing {
     {{"channels first", "conv2d activation=relu", {{"1,3,5,6"}, {"70,3,2,2"}, {"70"}}, {"1,70,4,5"}},
      {.groups = 1}},
 };
+
+/* An f32 input meets each of these in f16, and in bf16. */
+static const struct packing half_packings[] = {
+    {.trial = {"a row", "linear activation=relu", {{"48"}, {"152,48"}, {"152"}}, {"152"}}},
+    {.trial = {"rows", "linear activation=relu", {{"9,41"}, {"70,41"}, {"70"}}, {"9,70"}}},
+    {{"a convolution", "conv2d activation=relu layout=NHWC padding=1",
+      {{"1,5,6,8"}, {"70,8,3,3"}, {"70"}}, {"1,5,6,70"}},
+     {.padding = {1, 1, 1, 1}, .groups = 1, .layout = CLARION_NHWC}},
+    {{"depthwise", "conv2d activation=relu layout=NHWC groups=20",
+      {{"1,5,6,20"}, {"20,1,3,3"}, {"20"}}, {"1,3,4,20"}},
+     {.groups = 20, .layout = CLARION_NHWC}},
+};
 /* clang-format on */
 
 static void assert_on(test_target target, const trial *t)
@@ -128,6 +140,16 @@ START_TEST(other_call)
 }
 END_TEST
 
+static uint64_t buffer_requests(clarion_device *device)
+{
+    clarion_memory_usage usage = {.size = sizeof usage};
+    ASSERT_OK(clarion_device_memory_usage(device, &usage));
+    return usage.requests;
+}
+
+/* Of the last layer that run_packed() ran, its result included. */
+static uint64_t layer_buffers;
+
 /* `packed_for` need not be the layout of the call. */
 static host_tensor run_packed(const struct packing *p, clarion_device *packer, clarion_device *user,
                               clarion_layout packed_for)
@@ -150,8 +172,10 @@ static host_tensor run_packed(const struct packing *p, clarion_device *packer, c
     clarion_tensor *bias = trial_input(user, &p->trial, 2);
     clarion_tensor *y = NULL;
     params.layout = p->params.layout;
+    uint64_t before = buffer_requests(user);
     ASSERT_OK(is_linear ? clarion_linear_packed(user, x, packed, bias, &relu, &y)
                         : clarion_conv2d_packed(user, x, packed, bias, &params, &relu, &y));
+    layer_buffers = buffer_requests(user) - before;
     clarion_packed_weight_release(packed);
 
     host_tensor got = read_tensor(user, keep(y));
@@ -182,14 +206,26 @@ START_TEST(packed_weight)
 }
 END_TEST
 
+/* The result is f32, and the weight is read as it is: never widened or copied. */
+START_TEST(half_weight_with_f32_input)
+{
+    struct packing p = half_packings[_i];
+    for (int target = 0; target < SCHEDULE_COUNT; target++) {
+        clarion_device *device = test_device((test_target)target);
+        p.trial.weight_dtype = (_i + target) % 2 ? CLARION_F16 : CLARION_BF16;
+        host_tensor wanted = trial_run(test_device(ON_REFERENCE), &p.trial);
+        host_tensor got = run_packed(&p, device, device, p.params.layout);
+        assert_same_elements(p.trial.why, &got, &wanted);
+        ck_assert_uint_eq(layer_buffers, 1);
+    }
+}
+END_TEST
+
 static uint64_t buffers_taken(clarion_device *device, const trial *t)
 {
-    clarion_memory_usage before = {.size = sizeof before};
-    clarion_memory_usage after = before;
-    ASSERT_OK(clarion_device_memory_usage(device, &before));
+    uint64_t before = buffer_requests(device);
     trial_run(device, t);
-    ASSERT_OK(clarion_device_memory_usage(device, &after));
-    return after.requests - before.requests;
+    return buffer_requests(device) - before;
 }
 
 /* Views go to the kernels as they are, and patches are never written out. */
@@ -213,6 +249,7 @@ Suite *test_suite(void)
     ADD_TABLE_TEST(test_case_add(suite, "others"), other_call, others);
     ADD_TABLE_TEST(test_case_add(suite, "dtypes"), other_dtype, other_dtypes);
     ADD_TABLE_TEST(test_case_add(suite, "packed"), packed_weight, packings);
+    ADD_TABLE_TEST(test_case_add(suite, "half weights"), half_weight_with_f32_input, half_packings);
     tcase_add_loop_test(test_case_add(suite, "memory"), no_scratch_is_taken, 0, SCHEDULE_COUNT);
     return suite;
 }

@@ -34,9 +34,9 @@ operands_variant operands_choose(const clarion_queue *queue,
     return v;
 }
 
-void operands_widen(operands_variant *v, const clarion_queue *queue)
+void operands_widen(operands_variant *v, const clarion_queue *queue, int operand)
 {
-    if (queue->schedule == SCHEDULE_GPU && dtype_in(v->dtypes[OPERAND_A], DTYPES_HALF))
+    if (queue->schedule == SCHEDULE_GPU && dtype_in(v->dtypes[operand], DTYPES_HALF))
         v->width *= 2;
 }
 

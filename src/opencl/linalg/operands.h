@@ -30,8 +30,8 @@ operands_variant operands_choose(const clarion_queue *queue,
                                  const clarion_dtype dtypes[OPERAND_COUNT],
                                  const clarion_activation *activation, int64_t reach);
 
-/* In the gpu schedule, give vectors of f16 and bf16 16 bytes too. Call it before the next. */
-void operands_widen(operands_variant *v, const clarion_queue *queue);
+/* In the gpu schedule, give this operand's vectors 16 bytes in f16 and bf16 too. Then align. */
+void operands_widen(operands_variant *v, const clarion_queue *queue, int operand);
 
 /* Count an operand as aligned, where that helps, if `places`, an OR of all its steps, allows it. */
 void operands_align(operands_variant *v, const clarion_queue *queue, int operand,

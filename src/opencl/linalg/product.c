@@ -133,7 +133,7 @@ bool product_is_possible(const clarion_queue *queue, clarion_dtype dtype, int64_
 
 static clarion_status run_part(clarion_queue *queue, const product *p, clarion_message *error)
 {
-    if (p->rows == 1 && !p->patches)
+    if (product_is_gemv(p))
         return product_run_row(queue, p, error);
     return queue->schedule == SCHEDULE_CPU ? product_run_blocks(queue, p, error)
                                            : product_run_tiles(queue, p, error);

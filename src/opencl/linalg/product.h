@@ -47,6 +47,11 @@ void product_simplify(product *p);
 /* (a b)' = b' a', for a product without panels or patches. */
 void product_transpose(product *p);
 
+static inline bool product_is_gemv(const product *p)
+{
+    return p->rows == 1 && !p->patches;
+}
+
 int64_t product_batch_count(const product *p);
 
 /* Of the whole batch, as watchdog.h counts it. */

@@ -109,7 +109,7 @@ static window_variant choose_variant(const clarion_queue *queue, const sliding *
     if (suits_cpu_stencil(queue, s, &v))
         v.walk_stride = (uint32_t)s->window->stride[walk_axis(&v)];
     if (v.along_channels) {
-        operands_widen(&v.operands, queue);
+        operands_widen(&v.operands, queue, OPERAND_A);
         int64_t places = 0;
         for (int i = OPERAND_A; i <= OPERAND_OUT; i += OPERAND_OUT)
             places |= s->views[i]->offset | s->views[i]->strides[IMAGE_BATCH] |
