@@ -5,7 +5,7 @@
  * the matrix that has a line for each output pixel and, along its depth, what the window there
  * covers. That is taps and then channels for a, and channels and then taps for b.
  */
-#include "linalg/operands.cl"
+#include "linalg/blocked_sum.cl"
 
 #define ALONG_DEPTH 0  /* Neighbours in memory are terms of one sum. */
 #define ACROSS_DEPTH 1 /* They belong to different sums, or are not adjacent at all. */

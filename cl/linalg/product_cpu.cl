@@ -5,6 +5,8 @@
  * down the rows with a tile of TILE_ROWS by TILE_VECTORS registers. A tile takes so little of a
  * that a is read where it lies, unless it must be widened or gathered (STAGES_A). That is done tile
  * by tile, or for patches that overlap, once for the block (USES_BAND).
+ *
+ * If the sums are long, each chunk is one of blocked_sum.cl's blocks.
  */
 #include "linalg/band.cl"
 #include "linalg/pack.cl"
@@ -14,6 +16,7 @@
 #define PANEL_COUNT(p) ((p).work[0])
 #define BLOCK_COUNT(p) ((p).work[1])
 #define CHUNK_DEPTH(p) ((p).work[2])
+#define IS_LONG(p) ((p).work[3])
 
 #define TILE_SIZE (TILE_ROWS * TILE_VECTORS)
 #define CACHE_LINE 64
@@ -242,7 +245,21 @@ INLINE void finish_tile(const __local vector_t *sums, __global OUT_t *out, const
     }
 }
 
-/* `sums` has one tile if there is one chunk, and otherwise a block's. */
+/* Carry a chunk's sums into the totals that follow them. After the last, they are the whole sums. */
+OUT_OF_LINE void carry_tile(__local vector_t *sums, int rows, int vectors, bool is_first,
+                            bool is_last)
+{
+    for (int r = 0; r < rows; r++, sums += TILE_VECTORS) {
+        for (int v = 0; v < vectors; v++) {
+            vector_t total = is_first ? 0 : sums[TILE_SIZE + v];
+            vector_t rest = carry_block(&total, sums[v]);
+            sums[v] = is_last ? total : rest;
+            sums[TILE_SIZE + v] = total;
+        }
+    }
+}
+
+/* `sums` has one tile if there is one chunk, and otherwise a block's, with totals if IS_LONG. */
 __kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict panel,
                               __local vector_t *restrict sums, __local lane_t *restrict staged)
 {
@@ -285,7 +302,7 @@ __kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict pan
         t.panel = panel;
 #endif
         bool is_last = done + depth.count == p.depth;
-        e.is_direct = MAY_FINISH_DIRECTLY & (is_last && is_plain);
+        e.is_direct = MAY_FINISH_DIRECTLY & (is_last && is_plain && !IS_LONG(p));
         index_t row = own.first;
         for (int i = 0; i < tiles; i++) {
             int rows = least_rows + (i < taller_tiles);
@@ -297,9 +314,11 @@ __kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict pan
             e.row = row;
             e.rows = rows;
             multiply_any_tile(&t, &e, rows, columns.vectors);
+            if (IS_LONG(p))
+                carry_tile(t.sums, rows, columns.vectors, done == 0, is_last);
             if (is_last && !e.is_direct)
                 finish_tile(t.sums, e.out, &e.bias, &p, n, row, rows, columns);
-            t.sums += depth.count < p.depth ? TILE_SIZE : 0;
+            t.sums += IS_LONG(p) ? 2 * TILE_SIZE : depth.count < p.depth ? TILE_SIZE : 0;
             t.ahead += depth.count * t.ahead_step;
             row += rows;
         }

@@ -2,7 +2,7 @@
  * Products in the gpu schedule. A group of DOWN by ACROSS work-items makes one tile of the result.
  * It stages TILE_DEPTH steps of both factors in local memory at a time, and each work-item keeps
  * ITEM_VECTORS * WIDTH rows of one vector in registers. The next steps are on their way from global
- * memory while it multiplies.
+ * memory while it multiplies. If IS_LONG it sums in blocks, and keeps as many totals too.
  *
  * A *line* is a row of a or a column of b.
  */
@@ -163,10 +163,10 @@ __kernel void multiply_tiles(PRODUCT_PARAMETERS)
     origins at = origins_of(&p, group / across / down);
     int y = get_local_id(0) / ACROSS, x = get_local_id(0) % ACROSS;
 
-    vector_t sums[ITEM_ROWS];
+    vector_t sums[ITEM_ROWS], totals[ITEM_ROWS];
     UNROLL
     for (int r = 0; r < ITEM_ROWS; r++)
-        sums[r] = 0;
+        sums[r] = totals[r] = 0;
     /* The first round has nothing to multiply, and the last nothing to fetch. */
     NO_UNROLL
     for (index_t k = 0; k < p.depth + TILE_DEPTH; k += TILE_DEPTH) {
@@ -175,10 +175,20 @@ __kernel void multiply_tiles(PRODUCT_PARAMETERS)
         fetch(next_right, false, a, b + at.b, &p, column, k);
         if (k > 0)
             multiply_staged(sums, left + y * ITEM_VECTORS, right + x);
+        if (IS_LONG && k % BLOCK_TERMS == 0) {
+            UNROLL
+            for (int r = 0; r < ITEM_ROWS; r++)
+                sums[r] = carry_block(&totals[r], sums[r]);
+        }
         barrier(CLK_LOCAL_MEM_FENCE);
         stage(left, next_left, true, &p, row, k);
         stage(right, next_right, false, &p, column, k);
         barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (IS_LONG) {
+        UNROLL
+        for (int r = 0; r < ITEM_ROWS; r++)
+            sums[r] = FN(op_add)(totals[r], sums[r]);
     }
 
     /* The sums shift down, so that the loop holds one copy of the activation and no varying index.

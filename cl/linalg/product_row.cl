@@ -1,7 +1,7 @@
 /*
  * A row times a matrix, in both schedules. Each element of the matrix is used once, so it is read
  * where it lies, in the order of memory. A team makes a strip of up to STRIP_VECTORS vectors of the
- * result, and its members share the depth.
+ * result, and its members share the depth. Each sums its share in blocks.
  */
 #include "linalg/product.cl"
 #include "linalg/team_sum.cl"
@@ -31,18 +31,18 @@ INLINE vector_t sum_each(vector_t x[WIDTH])
     return x[0];
 }
 
-/* Columns past the last repeat it. */
-INLINE vector_t sum_columns(const __global A_t *a, const __global B_t *b, const product *p, team t,
-                            int columns)
+/* Over whole vectors of depth, from `start` to below `end`. Columns past the last repeat it. */
+INLINE vector_t sum_block(const __global A_t *a, const __global B_t *b, const product *p, team t,
+                          int columns, index_t start, index_t end)
 {
-    index_t whole = p->depth / WIDTH * WIDTH, stride = p->a.column_stride;
+    index_t stride = p->a.column_stride;
     vector_t sums[WIDTH];
     UNROLL
     for (int first = 0; first < WIDTH; first += STREAMS) {
         UNROLL
         for (int i = 0; i < STREAMS; i++)
             sums[first + i] = 0;
-        for (index_t k = t.member * WIDTH; k < whole && first < columns; k += t.size * WIDTH) {
+        for (index_t k = start; k < end && first < columns; k += t.size * WIDTH) {
             vector_t x = LOAD(A, a + k * stride, stride, WIDTH);
             UNROLL
             for (int i = 0; i < STREAMS; i++) {
@@ -52,13 +52,25 @@ INLINE vector_t sum_columns(const __global A_t *a, const __global B_t *b, const 
             }
         }
     }
+    return sum_each(sums);
+}
 
-    vector_t total = sum_each(sums);
+INLINE vector_t sum_columns(const __global A_t *a, const __global B_t *b, const product *p, team t,
+                            int columns)
+{
+    index_t whole = p->depth / WIDTH * WIDTH, stride = p->a.column_stride;
+    index_t span = BLOCK_TERMS * WIDTH * t.size;
+    vector_t total = 0, rest = 0;
+    NO_UNROLL
+    for (index_t k = t.member * WIDTH; k < whole; k += span) {
+        vector_t block = sum_block(a, b, p, t, columns, k, least(k + span, whole));
+        rest = carry_block(&total, FN(op_add)(rest, block));
+    }
     NO_UNROLL
     for (index_t k = whole + t.member; k < p->depth; k += t.size)
-        total = add_product(LOAD_A_STRIDED(a + k * stride, 0, 1),
-                            LOAD_B_STRIDED(b + k, p->b.column_stride, columns), total);
-    return total;
+        rest = add_product(LOAD_A_STRIDED(a + k * stride, 0, 1),
+                           LOAD_B_STRIDED(b + k, p->b.column_stride, columns), rest);
+    return FN(op_add)(total, rest);
 }
 
 INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t *b,
@@ -105,11 +117,23 @@ INLINE void add_rows(vector_t *sums, const __global A_t *a, const __global B_t *
 INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t *b,
                       const product *p, team t, int columns)
 {
+    vector_t totals[STRIP_VECTORS];
+    for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
+        totals[v] = 0;
+
     index_t whole = p->depth / STREAMS * STREAMS;
-    for (index_t k = t.member * STREAMS; k < whole; k += t.size * STREAMS)
+    int terms = 0;
+    for (index_t k = t.member * STREAMS; k < whole; k += t.size * STREAMS) {
         add_rows(sums, a, b, p, k, STREAMS, columns);
+        terms += STREAMS;
+        if (terms % BLOCK_TERMS == 0)
+            for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
+                sums[v] = carry_block(&totals[v], sums[v]);
+    }
     for (index_t k = whole + t.member; k < p->depth; k += t.size)
         add_rows(sums, a, b, p, k, 1, columns);
+    for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
+        sums[v] = FN(op_add)(totals[v], sums[v]);
 }
 
 #endif

@@ -33,7 +33,16 @@ static void add_epilogue(verify_case *c, int64_t channels)
         case_set_text(c, "activation", activations[choice]);
 }
 
-/* n epsilon times the sum of the n terms' magnitudes, carried through the activation. */
+/* The error of a sum of products and a bias, in epsilons of the sum of their magnitudes. */
+static double epsilons_of_products(clarion_dtype dtype, int64_t terms)
+{
+    enum { MOST_PLAIN_TERMS = 4096, LONG_SUM_EPSILONS = 400 };
+    /* A complex product is two real ones in each part. */
+    int64_t parts = dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1;
+    return terms * parts > MOST_PLAIN_TERMS ? LONG_SUM_EPSILONS : (double)((terms + 1) * parts);
+}
+
+/* That error, carried through the activation. */
 static void bound_products(const bound_query *query, int64_t terms, verify_bound *bounds)
 {
     if (dtype_in(query->dtype, DTYPES_INT))
@@ -47,8 +56,7 @@ static void bound_products(const bound_query *query, int64_t terms, verify_bound
     host_tensor sums = result_on_magnitudes(query);
     memcpy(c->attributes, plain.attributes, sizeof plain.attributes);
 
-    /* A complex product is two real ones in each part. */
-    double count = (double)(terms + 1) * (dtype_in(query->dtype, DTYPES_COMPLEX) ? 2 : 1);
+    double count = epsilons_of_products(query->dtype, terms);
     for (int64_t i = 0; i < sums.count; i++) {
         double sum = host_real(&sums, i);
         double error = is_activated ? ACTIVATION_SLOPE * count * sum + 4 * (1 + sum) : count * sum;

@@ -50,6 +50,7 @@ CASES = [
     Case("dropout seed=1 T[1048576]", 1, 1, FLOATS),
     Case("matmul T[2048,2048] T[2048,2048]", 2, 1, FLOATS),
     Case("matmul T[64,2048] T[2048,2048]T", 2, 1, ("f32", "f16")),
+    Case("matmul T[512,8192] T[8192,2048]", 2, 1),
     Case("matmul T[1,4096] T[4096,4096]", 1, 0, FLOATS),
     Case("matmul T[1,4096] T[4096,4096]T", 2, 0, ("f32", "f16")),
     Case("matmul f32[1,4096] T[4096,4096]", 1, 0, ("f16",)),

@@ -28,6 +28,7 @@ static const trial other_dtypes[] = {
 static const trial beyond_clblast[] = {
     PRODUCT("reversed rows", {{"9,20", "-20,1", 160}, {"20,19"}}, {"9,19"}),
     PRODUCT("repeated rows", {{"9,20", "0,1"}, {"20,19"}}, {"9,19"}),
+    PRODUCT("a long sum", {{"2,4097"}, {"4097,3"}}, {"2,3"}),
     PRODUCT("integers", {{"13,37"}, {"37,70"}}, {"13,70"}, CLARION_I32),
     PRODUCT("f16", {{"13,530"}, {"530,70"}}, {"13,70"}, CLARION_F16),
     {"an epilogue", "linear activation=relu", {{"2,9"}, {"3,9"}, {"3"}}, .output = {"2,3"}},

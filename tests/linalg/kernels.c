@@ -10,6 +10,9 @@ static const trial others[] = {
     PRODUCT("a spread row", {{"45", "3"}, {"45,19", "40,2"}}, {"19", "2"}),
     PRODUCT("repeated elements", {{"9,20", "1,0"}, {"20,19", "0,1"}}, {"9,19"}),
     PRODUCT("the highest rank", {{"2,1,1,1,1,1,1,1,1,2,3,4"}, {"4,5"}}, {"2,1,1,1,1,1,1,1,1,2,3,5"}),
+    PRODUCT("long sums in several tiles", {{"15,4700"}, {"4700,70"}}, {"15,70"}),
+    PRODUCT("a long row", {{"9001"}, {"9001,40"}}, {"40"}),
+    PRODUCT("a long column", {{"19,20011"}, {"20011"}}, {"19"}),
     PRODUCT("deeper than a GPU's loop", {{"2,270000"}, {"270000,2"}}, {"2,2"}),
     PRODUCT("more than a rule takes at once", {{"170,150"}, {"150,171"}}, {"170,171"}),
 

@@ -25,7 +25,7 @@ static const trial blas_products[] = {
     PRODUCT("a row", {{"1,301"}, {"301,2200"}}, {"1,2200"}),
     PRODUCT("a row and a transposed matrix", {{"301"}, {"301,77", "1,301"}}, {"77"}),
     PRODUCT("a column", {{"77,301"}, {"301"}}, {"77"}),
-    PRODUCT("two vectors", {{"5001"}, {"5001"}}, {""}),
+    PRODUCT("two vectors", {{"4001"}, {"4001"}}, {""}),
     PRODUCT("a packed batch", {{"3,9,11"}, {"3,11,13"}}, {"3,9,13"}),
     PRODUCT("a batch of rows", {{"5,1,40"}, {"5,40,21"}}, {"5,1,21"}),
     PRODUCT("b broadcast", {{"2,3,9,11"}, {"11,13"}}, {"2,3,9,13"}),

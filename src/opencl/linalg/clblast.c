@@ -1,10 +1,8 @@
 #include "opencl/linalg/clblast.h"
 
 #include <clblast_c.h>
-#include <math.h>
 
 #include "opencl/linalg/clblast_call.h"
-#include "opencl/linalg/product_kernel.h"
 
 #define DTYPES_BLAS                                                                                \
     (CLARION_DTYPE_BIT(CLARION_F32) | CLARION_DTYPE_BIT(CLARION_F64) | DTYPES_COMPLEX)
@@ -65,8 +63,8 @@ static bool is_able(const clarion_queue *queue, const product *p)
     if (!dtype_in(dtype, DTYPES_BLAS) || p->activation || p->operands[OPERAND_BIAS].buffer ||
         (p->panel && p->panel < p->columns) || padded_elements(p) > INT32_MAX)
         return false;
-    /* One work-group makes a whole sum, so no cutting would shorten it. */
-    if (p->depth > GPU_MOST_DEPTH && isfinite(queue->watchdog.limit))
+    /* It adds a sum's terms one after another. */
+    if (product_is_long(p))
         return false;
     for (int i = OPERAND_A; i <= OPERAND_OUT; i++) {
         const matrix *m = &p->operands[i];

@@ -82,6 +82,14 @@ void product_simplify(product *p)
         product_transpose(p);
 }
 
+bool product_is_long(const product *p)
+{
+    enum { MOST_PLAIN_TERMS = 4096 };
+    clarion_dtype dtype = p->operands[OPERAND_OUT].dtype;
+    int64_t terms = p->depth * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1);
+    return terms > MOST_PLAIN_TERMS && !dtype_in(dtype, DTYPES_INT);
+}
+
 int64_t product_batch_count(const product *p)
 {
     int64_t count = 1;

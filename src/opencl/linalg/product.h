@@ -52,6 +52,9 @@ static inline bool product_is_gemv(const product *p)
     return p->rows == 1 && !p->patches;
 }
 
+/* Whether its sums are too long to add term by term: see cl/linalg/blocked_sum.cl. */
+bool product_is_long(const product *p);
+
 int64_t product_batch_count(const product *p);
 
 /* Of the whole batch, as watchdog.h counts it. */

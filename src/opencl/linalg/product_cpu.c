@@ -4,7 +4,8 @@
 enum {
     /* With 4 vectors the tile takes 29 of 32 registers, and with 2 it takes 15 of 16. */
     TILE_ROWS = 6,
-    /* A panel of this depth, 128 KiB at most, stays in a core's second-level cache. */
+    /* A panel of this depth, 128 KiB at most, stays in a core's second-level cache. It is also
+     * the longest block that cl/linalg/blocked_sum.cl allows. */
     MOST_CHUNK_DEPTH = 512,
     /* Each block packs its panel anew, so it is tall unless the panel comes packed. */
     MOST_BLOCK_TILES = 128,
@@ -93,7 +94,8 @@ static product_launch plan_blocks(const clarion_queue *queue, const product *p,
     int64_t width = v->operands.width;
     int64_t lane_bytes = dtype_size(operands_sum_type(&v->operands));
     int64_t step_bytes = v->tile * width * lane_bytes;
-    int64_t tile_bytes = v->item_rows * step_bytes;
+    bool is_long = product_is_long(p);
+    int64_t tile_bytes = v->item_rows * step_bytes * (is_long ? 2 : 1); /* With the totals. */
     /* A third of local memory for the panel, a third for the sums, and the rest for rows of a. */
     int64_t share = queue->device->local_memory_bytes / 3;
 
@@ -110,7 +112,7 @@ static product_launch plan_blocks(const clarion_queue *queue, const product *p,
     bool panels_are_equal = divide_up(p->columns, width) % (is_packed ? v->tile : panels) == 0;
     int64_t blocks = count_blocks(queue, p, panels, panels_are_equal || panels == 1, most_tiles);
     return (product_launch){
-        .work = {panels, blocks, chunk},
+        .work = {panels, blocks, chunk, is_long},
         .groups = panels * blocks * product_batch_count(p),
         .group_size = 1,
         .local_bytes = {(is_packed ? 1 : chunk) * step_bytes,

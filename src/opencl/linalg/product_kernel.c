@@ -48,8 +48,9 @@ product_variant product_variant_of(const clarion_queue *queue, const product *p)
         .a_form = (uint8_t)form_of(p, OPERAND_A, a->column_stride, a->row_stride),
         .b_form = (uint8_t)form_of(p, OPERAND_B, b->row_stride, b->column_stride),
     };
-    /* A panel need not hold a whole number of wider vectors. A gemv's time goes to loading b. */
-    if (v.b_form != FORM_PANELS)
+    /* A panel need not hold a whole number of wider vectors, and a wider tile leaves no registers
+     * for a long sum's totals. A gemv's time goes to loading b. */
+    if (v.b_form != FORM_PANELS && (product_is_gemv(p) || !product_is_long(p)))
         operands_widen(&v.operands, queue, product_is_gemv(p) ? OPERAND_B : OPERAND_A);
     for (int i = OPERAND_A; i <= OPERAND_OUT; i++)
         operands_align(&v.operands, queue, i, p->operands[i].buffer, steps_of(p, i));
