@@ -6,7 +6,7 @@
 /* clang-format off */
 
 /* These reach its kernel for large matrices. None needs padding, and a is transposed so that
- * neither factor needs a copy: that is where the batched routine drops offsets and strides. */
+ * neither factor needs a copy: there the batched routine would drop offsets and strides. */
 #define LARGE_A "2,1024,1024", "1048576,1,1024"
 static const trial large_products[] = {
     PRODUCT("b broadcast", {{LARGE_A}, {"1024,1024"}}, {"2,1024,1024"}),

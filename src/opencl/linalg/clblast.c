@@ -10,12 +10,10 @@
 enum {
     /* No tuning of CLBlast pads a side by as much as this. */
     MOST_PADDING = 256,
-    /* The batched routine allocates its padded copies itself. */
-    MOST_BATCH_COPY_BYTES = 256 << 20,
     /* With fewer multiply-adds than this in each, one launch of ours beats a loop over a batch. */
     LEAST_LOOPED_WORK = 1 << 24,
-    /* A long product is cut at multiples of this, which whole tiles fill in every tuning. */
-    BLOCK_SIDE = 128
+    /* A routine that keeps running out of memory is still tried once in so many calls. */
+    MOST_SKIPS = 1023
 };
 
 /*
@@ -75,10 +73,7 @@ static bool is_able(const clarion_queue *queue, const product *p)
     return true;
 }
 
-/*
- * For a large matrix that needs no padding, the batched routine drops the offset and the stride
- * that it is given, and takes the batch to be packed from the buffer's start. So it must be.
- */
+/* Whether the batch is one that a blas_call can describe. */
 static bool is_packed_batch(const product *p, const blas_call *call)
 {
     const blas_matrix *matrices[] = {&call->a, &call->b, &call->c};
@@ -96,20 +91,66 @@ static double call_cost(const blas_call *call)
     return product_cost(&p) * (double)call->batch * (dtype_in(call->dtype, DTYPES_COMPLEX) ? 4 : 1);
 }
 
-static clarion_status run_checked(clarion_queue *queue, const blas_call *call,
+static const char *const routine_names[BLAS_ROUTINE_COUNT] = {
+    [BLAS_DIRECT] = "direct GEMM", [BLAS_INDIRECT] = "indirect GEMM", [BLAS_BATCHED] = "batched GEMM"};
+
+static clarion_status run_checked(clarion_queue *queue, blas_routine routine, const blas_call *call,
                                   clarion_message *error)
 {
-    bool is_padded;
-    TRY(blas_is_padded(queue, call, &is_padded, error));
-    clarion_dtype_set *checked = &queue->context->clblast.checked[call->batch > 1][is_padded];
+    clarion_dtype_set *checked = &queue->context->clblast.routines[routine].checked;
     if (!dtype_in(call->dtype, *checked)) {
         trace_mark mark = trace_mark_now(queue->trace);
-        TRY(blas_check(queue, call, is_padded, error));
+        TRY(blas_check(queue, routine, call->dtype, error));
         trace_compile(&mark, "compile and check", "CLBlast");
+        *checked |= CLARION_DTYPE_BIT(call->dtype);
     }
-    *checked |= CLARION_DTYPE_BIT(call->dtype);
     TRY(watchdog_admit(queue, call_cost(call), error));
     return blas_run(queue, call, error);
+}
+
+/*
+ * A failure retires the routine in this dtype. A lack of memory only makes it skip calls, twice as
+ * many each time in a row, since some drivers say the same of a kernel that can never launch.
+ */
+static bool try_routine(clarion_queue *queue, blas_routine routine, const blas_call *call)
+{
+    routine_record *record = &queue->context->clblast.routines[routine];
+    if (dtype_in(call->dtype, record->retired))
+        return false;
+    if (record->skips_left > 0) {
+        record->skips_left--;
+        return false;
+    }
+
+    clarion_message why;
+    clarion_status status = run_checked(queue, routine, call, &why);
+    if (status == CLARION_OK) {
+        record->next_skips = 0;
+        return true;
+    }
+    if (status == CLARION_ERR_MEMORY) {
+        record->skips_left = record->next_skips;
+        record->next_skips = (uint32_t)min_i64(2 * (int64_t)record->next_skips + 1, MOST_SKIPS);
+    } else {
+        record->retired |= CLARION_DTYPE_BIT(call->dtype);
+    }
+    host_log(queue->context->host, CLARION_LOG_WARNING, "CLBlast's %s in %s is set aside %s: %s",
+             routine_names[routine], dtype_name(call->dtype),
+             status == CLARION_ERR_MEMORY ? "for now" : "on this device", why.text);
+    return false;
+}
+
+/* The routine for one of the call's matrices. False if CLBlast cannot tell. */
+static bool find_routine(clarion_queue *queue, const blas_call *call, blas_routine *routine)
+{
+    bool is_indirect = false;
+    clarion_message why;
+    bool is_known = blas_is_indirect(queue, call, &is_indirect, &why) == CLARION_OK;
+    if (!is_known)
+        host_log(queue->context->host, CLARION_LOG_WARNING, "CLBlast is set aside for now: %s",
+                 why.text);
+    *routine = is_indirect ? BLAS_INDIRECT : BLAS_DIRECT;
+    return is_known;
 }
 
 static void skip(blas_matrix *m, size_t rows, size_t columns)
@@ -118,14 +159,14 @@ static void skip(blas_matrix *m, size_t rows, size_t columns)
 }
 
 /* Halve the result's longer side until each block is short enough for one launch. */
-static clarion_status run_blocks(clarion_queue *queue, const blas_call *call,
-                                 clarion_message *error)
+static bool run_blocks(clarion_queue *queue, const blas_call *call)
 {
     int64_t side = max_i64((int64_t)call->m, (int64_t)call->n);
-    if (call_cost(call) <= queue->watchdog.limit || side <= BLOCK_SIDE)
-        return run_checked(queue, call, error);
+    blas_routine routine;
+    if (call_cost(call) <= queue->watchdog.limit || side <= BLAS_LARGEST_TILE)
+        return find_routine(queue, call, &routine) && try_routine(queue, routine, call);
 
-    size_t half = (size_t)round_up(side / 2, BLOCK_SIDE);
+    size_t half = (size_t)round_up(side / 2, BLAS_LARGEST_TILE);
     size_t rows = call->m >= call->n ? half : 0;
     size_t columns = half - rows;
     blas_call first = *call;
@@ -136,71 +177,56 @@ static clarion_status run_blocks(clarion_queue *queue, const blas_call *call,
     skip(&second.a, rows, 0);
     skip(&second.b, 0, columns);
     skip(&second.c, rows, columns);
-    TRY(run_blocks(queue, &first, error));
-    return run_blocks(queue, &second, error);
+    return run_blocks(queue, &first) && run_blocks(queue, &second);
 }
 
-static bool is_one_batch(const clarion_queue *queue, const product *p, const blas_call *call)
+/*
+ * The batched routine never gets matrices that it would take indirectly. It pads their depth too
+ * little under a tuning with GEMMK=1, and drops the offset and stride of those that it need not pad.
+ */
+static bool run_batch(clarion_queue *queue, const product *p, blas_call call)
 {
-    return is_packed_batch(p, call) &&
-           call_cost(call) * (double)product_batch_count(p) <= queue->watchdog.limit;
+    blas_routine routine;
+    call.batch = (size_t)product_batch_count(p);
+    return is_packed_batch(p, &call) && call_cost(&call) <= queue->watchdog.limit &&
+           find_routine(queue, &call, &routine) && routine == BLAS_DIRECT &&
+           try_routine(queue, BLAS_BATCHED, &call);
 }
 
-static clarion_status run(clarion_queue *queue, const product *p, blas_call call,
-                          clarion_message *error)
+static bool run_loop(clarion_queue *queue, const product *p)
 {
-    int64_t count = product_batch_count(p);
-    if (is_one_batch(queue, p, &call)) {
-        bool is_padded;
-        TRY(blas_is_padded(queue, &call, &is_padded, error));
-        double copy_bytes = padded_elements(p) * (double)(count * dtype_size(call.dtype));
-        if (!is_padded || copy_bytes <= MOST_BATCH_COPY_BYTES) {
-            call.batch = (size_t)count;
-            return run_checked(queue, &call, error);
-        }
-    }
-    for (int64_t i = 0; i < count; i++) {
+    if (queue->gemm == GEMM_CLBLAST_WHERE_FAST && p->loop_count > 0 &&
+        p->rows * p->columns * p->depth < LEAST_LOOPED_WORK)
+        return false;
+    for (int64_t i = 0, count = product_batch_count(p); i < count; i++) {
         product part = product_part(p, 0, i);
+        blas_call call;
         describe_call(&part, &call);
-        TRY(run_blocks(queue, &call, error));
+        if (!run_blocks(queue, &call))
+            return false;
     }
-    return CLARION_OK;
-}
-
-/* GEMM would pad a single row to a whole tile. */
-static bool is_fast(const clarion_queue *queue, const product *p, const blas_call *call)
-{
-    return p->rows > 1 && (p->loop_count == 0 || is_one_batch(queue, p, call) ||
-                           p->rows * p->columns * p->depth >= LEAST_LOOPED_WORK);
+    return true;
 }
 
 bool clblast_multiply(clarion_queue *queue, const product *p)
 {
     blas_call call;
-    if (queue->gemm == GEMM_OWN || !is_able(queue, p) || !describe_call(p, &call) ||
-        (queue->gemm == GEMM_CLBLAST_WHERE_FAST && !is_fast(queue, p, &call)))
-        return false;
-
     clarion_message why;
-    if (context_check(queue->context, &why) != CLARION_OK)
+    if (queue->gemm == GEMM_OWN || !is_able(queue, p) || !describe_call(p, &call) ||
+        context_check(queue->context, &why) != CLARION_OK)
+        return false;
+    /* GEMM would pad a single row to a whole tile. */
+    if (queue->gemm == GEMM_CLBLAST_WHERE_FAST && p->rows == 1)
         return false;
 
-    clblast_record *record = &queue->context->clblast;
     pthread_mutex_lock(&lock);
-    record->was_used = true;
-    clarion_status status = record->has_failed ? CLARION_DECLINED : run(queue, p, call, &why);
-    /* Running out of memory says nothing against the next product. */
-    record->has_failed = status != CLARION_OK && status != CLARION_ERR_MEMORY;
+    queue->context->clblast.was_used = true;
+    bool is_queued = run_batch(queue, p, call) || run_loop(queue, p);
     pthread_mutex_unlock(&lock);
-
-    const clarion_host *host = queue->context->host;
-    if (status == CLARION_OK)
-        host_log(host, CLARION_LOG_DEBUG, "CLBlast multiplies %zu by %zu by %zu", call.m, call.k,
-                 call.n);
-    else if (status != CLARION_DECLINED)
-        host_log(host, CLARION_LOG_WARNING, "our own kernels take over from CLBlast %s: %s",
-                 status == CLARION_ERR_MEMORY ? "for one product" : "on this device", why.text);
-    return status == CLARION_OK;
+    if (is_queued)
+        host_log(queue->context->host, CLARION_LOG_DEBUG, "CLBlast multiplies %zu by %zu by %zu",
+                 call.m, call.k, call.n);
+    return is_queued;
 }
 
 /* Its programs keep a context alive, and a static destructor that frees them has crashed drivers.

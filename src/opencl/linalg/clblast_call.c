@@ -2,12 +2,19 @@
 
 #include <clblast_c.h>
 
+/* Drivers also say CL_OUT_OF_RESOURCES for that, and std::bad_alloc is "unexpected" to CLBlast. */
+static bool may_lack_memory(CLBlastStatusCode code)
+{
+    return cl_is_out_of_memory(code) || code == CLBlastOpenCLOutOfResources ||
+           code == CLBlastUnexpectedError;
+}
+
 static clarion_status check_code(CLBlastStatusCode code, const char *routine,
                                  clarion_message *error)
 {
     if (code == CLBlastSuccess)
         return CLARION_OK;
-    return FAIL(error, cl_is_out_of_memory(code) ? CLARION_ERR_MEMORY : CLARION_ERR_DEVICE,
+    return FAIL(error, may_lack_memory(code) ? CLARION_ERR_MEMORY : CLARION_ERR_DEVICE,
                 "%s failed with status %d", routine, (int)code);
 }
 
@@ -42,15 +49,15 @@ static clarion_status find_scratch_bytes(clarion_queue *queue, const blas_call *
                       "GemmTempBufferSize", error);
 }
 
-clarion_status blas_is_padded(clarion_queue *queue, const blas_call *call, bool *is_padded,
-                              clarion_message *error)
+clarion_status blas_is_indirect(clarion_queue *queue, const blas_call *call, bool *is_indirect,
+                                clarion_message *error)
 {
-    /* That kernel always needs a copy of a matrix with an offset, and the other never does. */
+    /* That way always needs a copy of a matrix with an offset, and the other never does. */
     blas_call shifted = *call;
     shifted.a.offset = 1;
     size_t bytes = 0;
     TRY(find_scratch_bytes(queue, &shifted, &bytes, error));
-    *is_padded = bytes > 0;
+    *is_indirect = bytes > 0;
     return CLARION_OK;
 }
 

@@ -8,6 +8,9 @@
 
 #include "opencl/linalg/product.h"
 
+/* In every tuning, a tile's sides are powers of two that are at most this. */
+enum { BLAS_LARGEST_TILE = 128 };
+
 /* Row-major, or if it is transposed, column-major. */
 typedef struct blas_matrix {
     cl_mem memory;
@@ -22,15 +25,15 @@ typedef struct blas_call {
     blas_matrix a, b, c;
 } blas_call;
 
-/* Whether CLBlast takes products of this size by its kernel for large ones, on padded copies. */
-clarion_status blas_is_padded(clarion_queue *queue, const blas_call *call, bool *is_padded,
-                              clarion_message *error);
+/* Whether CLBlast's tuning for the device sends matrices of this size the indirect way. */
+clarion_status blas_is_indirect(clarion_queue *queue, const blas_call *call, bool *is_indirect,
+                                clarion_message *error);
 
-/* Queue c = a b. */
+/* Queue c = a b. CLARION_ERR_MEMORY means that an allocation may have failed. */
 clarion_status blas_run(clarion_queue *queue, const blas_call *call, clarion_message *error);
 
-/* Fail unless a product with known results, by the same routine and kernel, comes out right. */
-clarion_status blas_check(clarion_queue *queue, const blas_call *like, bool is_padded,
+/* Fail unless a product with known results comes out right by this routine. */
+clarion_status blas_check(clarion_queue *queue, blas_routine routine, clarion_dtype dtype,
                           clarion_message *error);
 
 #endif

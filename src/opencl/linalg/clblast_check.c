@@ -12,7 +12,7 @@
 #include "opencl/linalg/clblast_call.h"
 #include "opencl/transfer.h"
 
-enum { A_PERIOD = 7, B_PERIOD = 5, LEAST_SIDE = 37, MOST_SIDE = 4096 };
+enum { A_PERIOD = 7, B_PERIOD = 5 };
 
 static clarion_scalar factor_at(const blas_call *call, int operand, size_t row, size_t column)
 {
@@ -34,28 +34,28 @@ static clarion_scalar sum_at(const blas_call *call, size_t row, size_t column)
     return sum;
 }
 
-/* The matrices are square, and the same throughout the batch. */
+/* The matrices are row-major, and the same throughout the batch. */
 typedef struct trial {
     blas_call call;
-    size_t count, item_size;
-    char *host;
+    size_t item_size;
+    char *host; /* Room for any one operand. */
     clarion_buffer *buffers[OPERAND_BIAS];
 } trial;
 
 /* The result starts as NaN, which must not survive. */
-static clarion_status upload(clarion_queue *queue, trial *t, int operand, blas_matrix *m,
-                             clarion_message *error)
+static clarion_status upload(clarion_queue *queue, trial *t, int operand, size_t rows,
+                             blas_matrix *m, clarion_message *error)
 {
-    size_t side = t->call.n;
-    for (size_t i = 0; i < t->count; i++)
+    size_t columns = m->leading;
+    size_t count = t->call.batch * rows * columns;
+    for (size_t i = 0; i < count; i++)
         scalar_store(operand == OPERAND_OUT
                          ? clarion_scalar_complex(NAN, NAN)
-                         : factor_at(&t->call, operand, i / side % side, i % side),
+                         : factor_at(&t->call, operand, i / columns % rows, i % columns),
                      t->call.dtype, t->host + i * t->item_size);
-    TRY(buffer_create(queue, t->count * t->item_size, &t->buffers[operand], error));
+    TRY(buffer_create(queue, count * t->item_size, &t->buffers[operand], error));
     m->memory = t->buffers[operand]->memory;
-    return buffer_write(queue, t->buffers[operand], 0, t->host, t->count * t->item_size, true,
-                        error);
+    return buffer_write(queue, t->buffers[operand], 0, t->host, count * t->item_size, true, error);
 }
 
 static clarion_status compare(const trial *t, clarion_message *error)
@@ -65,53 +65,77 @@ static clarion_status compare(const trial *t, clarion_message *error)
         for (size_t column = 0; column < B_PERIOD; column++)
             sums[row][column] = sum_at(&t->call, row, column);
 
-    size_t side = t->call.n;
-    for (size_t i = 0; i < t->count; i++) {
-        clarion_scalar got = scalar_load(t->call.dtype, t->host + i * t->item_size);
-        clarion_scalar wanted = sums[i / side % side % A_PERIOD][i % side % B_PERIOD];
+    const blas_call *c = &t->call;
+    for (size_t i = 0; i < c->batch * c->m * c->n; i++) {
+        clarion_scalar got = scalar_load(c->dtype, t->host + i * t->item_size);
+        clarion_scalar wanted = sums[i / c->n % c->m % A_PERIOD][i % c->n % B_PERIOD];
         if (got.real != wanted.real || got.imag != wanted.imag)
             return FAIL(error, CLARION_ERR_DEVICE,
-                        "a trial product of %s matrices of side %zu has %s in place of %s",
-                        dtype_name(t->call.dtype), side, format_scalar(got).text,
-                        format_scalar(scalar_cast(wanted, t->call.dtype)).text);
+                        "a trial product of %s matrices, %zu by %zu by %zu, has %s in place of %s",
+                        dtype_name(c->dtype), c->m, c->k, c->n, format_scalar(got).text,
+                        format_scalar(scalar_cast(wanted, c->dtype)).text);
     }
     return CLARION_OK;
 }
 
 static clarion_status run_trial(clarion_queue *queue, trial *t, clarion_message *error)
 {
-    TRY(upload(queue, t, OPERAND_A, &t->call.a, error));
-    TRY(upload(queue, t, OPERAND_B, &t->call.b, error));
-    TRY(upload(queue, t, OPERAND_OUT, &t->call.c, error));
-    TRY(blas_run(queue, &t->call, error));
-    TRY(transfer_read(
-        queue, &(transfer){t->call.c.memory, 0, t->count * t->item_size, t->host, true}, error));
+    blas_call *c = &t->call;
+    TRY(upload(queue, t, OPERAND_A, c->m, &c->a, error));
+    TRY(upload(queue, t, OPERAND_B, c->k, &c->b, error));
+    TRY(upload(queue, t, OPERAND_OUT, c->m, &c->c, error));
+    TRY(blas_run(queue, c, error));
+    size_t bytes = c->batch * c->m * c->n * t->item_size;
+    TRY(transfer_read(queue, &(transfer){c->c.memory, 0, bytes, t->host, true}, error));
     return compare(t, error);
 }
 
-/* The least of a series of sides that goes the padded way, or the first of them. */
-static clarion_status choose_side(clarion_queue *queue, blas_call *call, bool wants_padded,
-                                  clarion_message *error)
+/* Odd and unequal, with m < k < n. Each is one past a multiple of `unit`. */
+static void set_sizes(blas_call *call, size_t unit, size_t multiple)
 {
-    bool is_padded = false;
-    for (size_t side = LEAST_SIDE; side <= MOST_SIDE && !is_padded; side += side / 8) {
-        call->m = call->n = call->k = side;
-        call->a = call->b = call->c = (blas_matrix){.leading = side};
-        if (!wants_padded)
-            break;
-        TRY(blas_is_padded(queue, call, &is_padded, error));
-    }
-    return CLARION_OK;
+    call->m = multiple * unit + 1;
+    call->k = call->m + unit;
+    call->n = call->k + unit;
+    call->a = (blas_matrix){.leading = call->k};
+    call->b = call->c = (blas_matrix){.leading = call->n};
 }
 
-clarion_status blas_check(clarion_queue *queue, const blas_call *like, bool is_padded,
+/* Several tiles each way, unless the tuning takes only less than that directly. */
+static clarion_status choose_direct_sizes(clarion_queue *queue, blas_call *call,
+                                          clarion_message *error)
+{
+    bool is_indirect = true;
+    for (size_t unit = 32; unit >= 2 && is_indirect; unit /= 2) {
+        set_sizes(call, unit, 1);
+        TRY(blas_is_indirect(queue, call, &is_indirect, error));
+    }
+    return is_indirect ? FAIL(error, CLARION_ERR_DEVICE, "no trial is small enough") : CLARION_OK;
+}
+
+/*
+ * The least that are indirect. A size that is one past a multiple of the largest tile is padded to
+ * a different one by each smaller tile, so the trial shows any mix-up of a tuning's tile sizes.
+ */
+static clarion_status choose_indirect_sizes(clarion_queue *queue, blas_call *call,
+                                            clarion_message *error)
+{
+    enum { MOST_MULTIPLE = 32 };
+    bool is_indirect = false;
+    for (size_t multiple = 1; multiple <= MOST_MULTIPLE && !is_indirect; multiple++) {
+        set_sizes(call, BLAS_LARGEST_TILE, multiple);
+        TRY(blas_is_indirect(queue, call, &is_indirect, error));
+    }
+    return is_indirect ? CLARION_OK : FAIL(error, CLARION_ERR_DEVICE, "no trial is large enough");
+}
+
+clarion_status blas_check(clarion_queue *queue, blas_routine routine, clarion_dtype dtype,
                           clarion_message *error)
 {
-    trial t = {.call = {.dtype = like->dtype, .batch = like->batch > 1 ? 2 : 1},
-               .item_size = (size_t)dtype_size(like->dtype)};
-    TRY(choose_side(queue, &t.call, is_padded, error));
-    t.count = t.call.batch * t.call.n * t.call.n;
-    t.host = calloc(t.count, t.item_size);
+    trial t = {.call = {.dtype = dtype, .batch = routine == BLAS_BATCHED ? 3 : 1},
+               .item_size = (size_t)dtype_size(dtype)};
+    TRY(routine == BLAS_INDIRECT ? choose_indirect_sizes(queue, &t.call, error)
+                                 : choose_direct_sizes(queue, &t.call, error));
+    t.host = calloc(t.call.batch * t.call.k * t.call.n, t.item_size);
     clarion_status status = t.host ? run_trial(queue, &t, error) : FAIL_MEMORY(error);
     for (size_t i = 0; i < COUNT_OF(t.buffers); i++)
         buffer_destroy(queue, t.buffers[i]);

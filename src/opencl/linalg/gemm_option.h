@@ -10,11 +10,24 @@ typedef enum gemm_choice {
     GEMM_CLBLAST /* Wherever it can. */
 } gemm_choice;
 
+/* The three ways in which CLBlast is asked to multiply. Each has kernels of its own. */
+typedef enum blas_routine {
+    BLAS_DIRECT,   /* Gemm on small matrices, where they lie. */
+    BLAS_INDIRECT, /* Gemm on large ones, by way of padded copies. */
+    BLAS_BATCHED,  /* GemmStridedBatched, on matrices that are small enough for BLAS_DIRECT. */
+    BLAS_ROUTINE_COUNT
+} blas_routine;
+
+typedef struct routine_record {
+    clarion_dtype_set checked, retired;
+    /* After failed allocations in a row: the calls to skip now, and after the next one. */
+    uint32_t skips_left, next_skips;
+} routine_record;
+
 /* What a context has learnt of CLBlast on its device. clblast.c guards it. */
 typedef struct clblast_record {
     bool was_used;
-    bool has_failed;
-    clarion_dtype_set checked[2][2]; /* By whether it is the batched routine, and the padded way. */
+    routine_record routines[BLAS_ROUTINE_COUNT];
 } clblast_record;
 
 /* While the queue is being made, and once it has a schedule. */
