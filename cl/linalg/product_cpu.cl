@@ -245,7 +245,8 @@ INLINE void finish_tile(const __local vector_t *sums, __global OUT_t *out, const
     }
 }
 
-/* Carry a chunk's sums into the totals that follow them. After the last, they are the whole sums. */
+/* Carry a chunk's sums into the totals that follow them. After the last, they are the whole sums.
+ */
 OUT_OF_LINE void carry_tile(__local vector_t *sums, int rows, int vectors, bool is_first,
                             bool is_last)
 {

@@ -131,11 +131,56 @@ static void run_conv(step *s)
     yield_image(s, y, CLARION_NHWC);
 }
 
+/*
+ * The number of a pool's windows along spatial axis d. ONNX's shape inference and the CPU provider
+ * round the quotient toward zero, so a window that is longer than the padded axis by less than a
+ * stride still gives one result, and by less than two strides gives none.
+ */
+static int64_t count_windows(const window *w, size_t d, int64_t size, bool ceil_mode)
+{
+    int64_t end = w->padding[d] + size;
+    int64_t room = end + w->padding[d + 2] - w->kernel[d];
+    int64_t last = ceil_mode && room > 0 ? divide_up(room, w->stride[d]) : room / w->stride[d];
+    return ceil_mode && last * w->stride[d] >= end ? last : last + 1;
+}
+
+/* Make a lone window that overhangs the padded axis fit it. */
+static void fit_window(const node *n, window *w, size_t d, int64_t size)
+{
+    /* Before opset 19 the CPU provider counts the overhang as padding, unless in ceil_mode. */
+    enum { CLIPPING_VERSION = 19 };
+    int64_t overhang = max_i64(w->kernel[d] - w->padding[d] - size - w->padding[d + 2], 0);
+    if (n->version < CLIPPING_VERSION && !attribute_int(n, "ceil_mode", 0))
+        w->padding[d + 2] += overhang;
+    else
+        w->kernel[d] -= overhang;
+}
+
 static void run_pool(step *s)
 {
     const node *n = s->node;
     window w = read_window(s, attribute_integers(n, "kernel_shape"));
     clarion_tensor *x = as_image(s, s->inputs[0]);
+    if (s->status)
+        return;
+
+    bool ceil_mode = attribute_int(n, "ceil_mode", 0) && !pads_to_same(n);
+    shape result = shape_of(x);
+    for (size_t d = 0; d < 2; d++) {
+        int64_t size = result.sizes[2 + d];
+        result.sizes[2 + d] = count_windows(&w, d, size, ceil_mode);
+        if (result.sizes[2 + d] > 0)
+            fit_window(n, &w, d, size);
+    }
+    /* A negative count is left for the pool to refuse. */
+    if (min_i64(result.sizes[2], result.sizes[3]) >= 0 &&
+        (result.sizes[0] == 0 || result.sizes[2] == 0 || result.sizes[3] == 0)) {
+        clarion_tensor *none =
+            CALL(s, clarion_tensor_create, clarion_tensor_dtype(x), result.sizes, result.rank);
+        yield_image(s, none, CLARION_NCHW);
+        return;
+    }
+
     /* f32 holds the integers that MaxPool takes. */
     if (dtype_in(n->inputs[0]->dtype, DTYPES_INT))
         x = step_cast(s, x, CLARION_F32);
@@ -145,7 +190,7 @@ static void run_pool(step *s)
     memcpy(params.kernel, w.kernel, sizeof w.kernel);
     memcpy(params.stride, w.stride, sizeof w.stride);
     memcpy(params.padding, w.padding, sizeof w.padding);
-    params.ceil_mode = attribute_int(n, "ceil_mode", 0) && !pads_to_same(n);
+    params.ceil_mode = ceil_mode;
     params.count_include_pad = attribute_int(n, "count_include_pad", 0);
     if (has_channels_last(x)) {
         params.layout = CLARION_NHWC;

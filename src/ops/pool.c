@@ -3,6 +3,7 @@
 
 #include "ops/families.h"
 #include "ops/layer.h"
+#include "ops/movement.h"
 #include "ops/sized.h"
 #include "ops/window.h"
 
@@ -25,6 +26,18 @@ static clarion_status read_attributes(const op_call *call, pooling *p)
     TRY(window_read_pair(call, KERNEL, p->window.kernel));
     TRY(window_read_pair(call, stride, p->window.stride));
     return window_read_padding(call, PADDING, &p->window);
+}
+
+/* For a planned call. What overhangs the padding in every window counts for nothing, and is cut. */
+static clarion_status read_trimmed(const op_call *call, pooling *p)
+{
+    TRY(read_attributes(call, p));
+    clarion_window *w = &p->window;
+    layout x = image_channels_first(call->inputs[0], p->order);
+    for (size_t i = 0; i < 2; i++)
+        w->kernel[i] =
+            min_i64(w->kernel[i], w->before[i] + x.shape.sizes[IMAGE_Y + i] + w->after[i]);
+    return CLARION_OK;
 }
 
 /* Every window must hold an element of x. */
@@ -61,7 +74,7 @@ static clarion_status plan_pool(const op_call *call, op_result *results)
 static clarion_status offer_pool(const op_call *call)
 {
     pooling p;
-    TRY(read_attributes(call, &p));
+    TRY(read_trimmed(call, &p));
     layout x = image_channels_first(call->inputs[0], p.order);
     layout y = image_channels_first(call->outputs[0], p.order);
     clarion_view input = view_through(call->inputs[0], &x);
@@ -77,46 +90,109 @@ static clarion_status offer_pool(const op_call *call)
     return CALL_SLOT(call->device, math.pool2d, &args);
 }
 
-/* How many of each window's rows (i = 0) or columns count in its average. */
-static clarion_tensor *counted_taps(rule *r, const pooling *p, const image_run *run, size_t i)
+/* Where each window starts along y (i = 0) or x, followed by `trailing` axes of size 1. */
+static clarion_tensor *window_starts(rule *r, const clarion_window *w, size_t i, int64_t count,
+                                     size_t trailing)
 {
-    const clarion_window *w = &p->window;
-    int64_t end = w->before[i] + run->input.shape.sizes[IMAGE_Y + i];
-    shape s = {2, {1, 1}};
-    s.sizes[i] = run->output.shape.sizes[IMAGE_Y + i];
-    clarion_tensor *place = rule_iota(r, &s);
+    clarion_tensor *window = rule_iota(r, &(shape){1 + trailing, {count, 1, 1}});
     clarion_tensor *stride = rule_int(r, w->stride[i]);
-    clarion_tensor *taps = rule_int(r, w->kernel[i]);
-    clarion_tensor *low = rule_int(r, p->counts_padding ? 0 : w->before[i]);
-    clarion_tensor *high = rule_int(r, p->counts_padding ? end + w->after[i] : end);
-    return RULE_EVAL(r, "minimum(place * stride + taps, high) - maximum(place * stride, low)",
-                     place, stride, taps, low, high);
+    clarion_tensor *before = rule_int(r, w->before[i]);
+    return RULE_EVAL(r, "window * stride - before", window, stride, before);
 }
 
-static clarion_status pool_run(const op_call *call, const image_run *run, void *context)
+/* How many of each window's rows (i = 0) or columns count in its average. */
+static clarion_tensor *counted_taps(rule *r, const pooling *p, size_t i, int64_t size,
+                                    int64_t count)
 {
-    const pooling *p = context;
-    clarion_op fold = p->is_average ? CLARION_OP_REDUCE_SUM : CLARION_OP_REDUCE_MAX;
+    const clarion_window *w = &p->window;
+    clarion_tensor *start = window_starts(r, w, i, count, 1 - i);
+    clarion_tensor *taps = rule_int(r, w->kernel[i]);
+    clarion_tensor *low = rule_int(r, p->counts_padding ? -w->before[i] : 0);
+    clarion_tensor *high = rule_int(r, p->counts_padding ? size + w->after[i] : size);
+    return RULE_EVAL(r, "minimum(start + taps, high) - maximum(start, low)", start, taps, low,
+                     high);
+}
+
+static clarion_op reduction_of(const pooling *p)
+{
+    return p->is_average ? CLARION_OP_REDUCE_SUM : CLARION_OP_REDUCE_MAX;
+}
+
+static double padding_of(const pooling *p)
+{
+    return p->is_average ? 0 : -INFINITY;
+}
+
+/* For windows that are longer than the axis: each reads the whole of it, through a mask. */
+static clarion_tensor *reduce_masked(rule *r, const pooling *p, clarion_tensor *image, size_t i,
+                                     int64_t count)
+{
+    layout repeated = image->layout;
+    int64_t size = repeated.shape.sizes[IMAGE_Y + i];
+    layout_insert_axis(&repeated, IMAGE_Y + i, count, 0);
+    clarion_tensor *x = rule_view(r, image, &repeated);
+    clarion_tensor *start = window_starts(r, &p->window, i, count, 2 - i);
+    clarion_tensor *at = rule_iota(r, &(shape){2 - i, {size, 1}});
+    clarion_tensor *taps = rule_int(r, p->window.kernel[i]);
+    clarion_tensor *is_inside =
+        RULE_EVAL(r, "(at >= start) & (at < start + taps)", at, start, taps);
+    clarion_tensor *padding = rule_float(r, padding_of(p));
+    return RULE_REDUCE(r, reduction_of(p), 2U << (IMAGE_Y + i), "where(is_inside, x, padding)",
+                       is_inside, x, padding);
+}
+
+static clarion_tensor *reduce_windows(rule *r, const pooling *p, clarion_tensor *image, size_t i,
+                                      const shape *result)
+{
+    clarion_window line = {.kernel = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
+    line.kernel[i] = p->window.kernel[i];
+    line.stride[i] = p->window.stride[i];
+    line.before[i] = p->window.before[i];
+    image_run run = {image, NULL, image->layout, layout_row_major(result)};
+    clarion_tensor *windows = rule_windows(r, &run, &line, padding_of(p));
+    return RULE_REDUCE(r, reduction_of(p), 3U << IMAGE_RANK, "windows", windows);
+}
+
+/* The sums or the maxima of `count` windows along y (i = 0) or x of an [N, C, H, W]. */
+static clarion_tensor *pool_axis(rule *r, const pooling *p, clarion_tensor *image, size_t i,
+                                 int64_t count)
+{
+    if (r->status != CLARION_OK)
+        return NULL;
+    shape result = *tensor_shape(image);
+    bool is_masked = p->window.kernel[i] > result.sizes[IMAGE_Y + i];
+    result.sizes[IMAGE_Y + i] = count;
+    clarion_tensor *y =
+        is_masked ? reduce_masked(r, p, image, i, count) : reduce_windows(r, p, image, i, &result);
+    return rule_reshape(r, y, &result);
+}
+
+/* One axis at a time, so that neither time nor memory grows with a window's area or its padding. */
+static clarion_status compose_pool(const op_call *call)
+{
+    pooling p;
+    TRY(read_trimmed(call, &p));
+    layout input = image_channels_first(call->inputs[0], p.order);
+    layout output = image_channels_first(call->outputs[0], p.order);
+    const int64_t *sizes = &input.shape.sizes[IMAGE_Y];
+    const int64_t *counts = &output.shape.sizes[IMAGE_Y];
+    /* The order that leaves less in between. */
+    size_t first =
+        (double)counts[0] * (double)sizes[1] <= (double)sizes[0] * (double)counts[1] ? 0 : 1;
+
     rule r = rule_begin(call->device);
-    clarion_tensor *windows = rule_windows(&r, run, &p->window, p->is_average ? 0 : -INFINITY);
-    clarion_tensor *y = RULE_REDUCE(&r, fold, 3U << IMAGE_RANK, "windows", windows);
-    y = rule_reshape(&r, y, &run->output.shape);
-    clarion_tensor *out = rule_view(&r, run->y, &run->output);
-    if (p->is_average) {
-        clarion_tensor *rows = counted_taps(&r, p, run, 0);
-        clarion_tensor *columns = counted_taps(&r, p, run, 1);
+    clarion_tensor *y = rule_view(&r, call->inputs[0], &input);
+    y = pool_axis(&r, &p, y, first, counts[first]);
+    y = pool_axis(&r, &p, y, 1 - first, counts[1 - first]);
+    clarion_tensor *out = rule_view(&r, call->outputs[0], &output);
+    if (p.is_average) {
+        clarion_tensor *rows = counted_taps(&r, &p, 0, sizes[0], counts[0]);
+        clarion_tensor *columns = counted_taps(&r, &p, 1, sizes[1], counts[1]);
         RULE_STORE(&r, out, "y / (rows * columns)", y, rows, columns);
     } else {
         RULE_STORE(&r, out, "y", y);
     }
     return rule_end(&r);
-}
-
-static clarion_status compose_pool(const op_call *call)
-{
-    pooling p;
-    TRY(read_attributes(call, &p));
-    return for_image_runs(call, p.order, &p.window, pool_run, &p);
 }
 
 #define POOL_ATTRIBUTES                                                                            \

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ops/layer.h"
+#include "ops/movement.h"
 
 /* A shorter list repeats. */
 static clarion_status read_list(const op_call *call, size_t attribute, int64_t least,
@@ -78,15 +79,35 @@ clarion_status window_output_shape(const clarion_window *window, const shape *im
     return CLARION_OK;
 }
 
-/* It holds the images, and every window. */
+/* `count` places along an axis: first, first + step, and so on. */
+typedef struct progression {
+    int64_t first, step, count;
+} progression;
+
+/*
+ * How a padded copy holds the windows along one axis. Tap t of window j is at j window_step +
+ * t tap_step. Those are the stride and the dilation, unless the windows leave most of the padded
+ * axis untouched. Then the copy is *sparse*: it holds only their taps, as im2col does.
+ */
+typedef struct padded_axis {
+    bool is_sparse;
+    int64_t size, window_step, tap_step;
+} padded_axis;
+
+static padded_axis padded_axis_of(const image_run *run, const clarion_window *w, size_t i)
+{
+    int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
+    int64_t reach = (windows - 1) * w->stride[i] + span_of(w, i);
+    if (reach / 2 > run->input.shape.sizes[IMAGE_Y + i] && reach / w->kernel[i] > windows)
+        return (padded_axis){true, windows * w->kernel[i], w->kernel[i], 1};
+    return (padded_axis){false, reach, w->stride[i], w->dilation[i]};
+}
+
 static shape padded_shape(const image_run *run, const clarion_window *window)
 {
     shape s = run->input.shape;
-    for (size_t i = 0; i < 2; i++) {
-        int64_t last = (run->output.shape.sizes[IMAGE_Y + i] - 1) * window->stride[i];
-        s.sizes[IMAGE_Y + i] =
-            max_i64(window->before[i] + s.sizes[IMAGE_Y + i], last + span_of(window, i));
-    }
+    for (size_t i = 0; i < 2; i++)
+        s.sizes[IMAGE_Y + i] = padded_axis_of(run, window, i).size;
     return s;
 }
 
@@ -114,28 +135,100 @@ clarion_status for_image_runs(const op_call *call, clarion_layout order,
     return CLARION_OK;
 }
 
+/* Along one axis, some of the image and where it goes in the padded copy. */
+typedef struct stretch {
+    progression from, to;
+} stretch;
+
+/* A sparse axis has one for each window or for each tap, whichever are fewer. */
+static int64_t count_stretches(const image_run *run, const clarion_window *w, size_t i)
+{
+    int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
+    return padded_axis_of(run, w, i).is_sparse ? min_i64(windows, w->kernel[i]) : 1;
+}
+
+/* Its count is at most 0 if it lies wholly in the padding. */
+static stretch stretch_of(const image_run *run, const clarion_window *w, size_t i, int64_t index)
+{
+    padded_axis axis = padded_axis_of(run, w, i);
+    int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
+    stretch s = {{-w->before[i], 1, axis.size}, {0, 1, axis.size}};
+    if (axis.is_sparse && windows < w->kernel[i])
+        s = (stretch){{index * w->stride[i] - w->before[i], w->dilation[i], w->kernel[i]},
+                      {index * axis.window_step, axis.tap_step, 0}};
+    else if (axis.is_sparse)
+        s = (stretch){{index * w->dilation[i] - w->before[i], w->stride[i], windows},
+                      {index * axis.tap_step, axis.window_step, 0}};
+
+    int64_t size = run->input.shape.sizes[IMAGE_Y + i];
+    int64_t skipped = divide_up(max_i64(-s.from.first, 0), s.from.step);
+    int64_t end = min_i64(s.from.count, divide_up(max_i64(size - s.from.first, 0), s.from.step));
+    s.from.first += skipped * s.from.step;
+    s.to.first += skipped * s.to.step;
+    s.from.count = s.to.count = end - skipped;
+    return s;
+}
+
+static layout with_pixels(layout l, progression y, progression x)
+{
+    const progression places[] = {y, x};
+    for (size_t i = 0; i < 2; i++) {
+        l = layout_narrow(&l, IMAGE_Y + i, places[i].first, places[i].count);
+        l.strides[IMAGE_Y + i] *= places[i].count > 1 ? places[i].step : 1;
+    }
+    return l;
+}
+
+static clarion_status copy_into_padding(clarion_device *device, const image_run *run,
+                                        const clarion_window *w, const clarion_tensor *padded)
+{
+    for (int64_t i = 0; i < count_stretches(run, w, 0); i++) {
+        stretch y = stretch_of(run, w, 0, i);
+        for (int64_t j = 0; y.from.count > 0 && j < count_stretches(run, w, 1); j++) {
+            stretch x = stretch_of(run, w, 1, j);
+            if (x.from.count <= 0)
+                continue;
+            layout from = with_pixels(run->input, y.from, x.from);
+            layout to = with_pixels(padded->layout, y.to, x.to);
+            TRY(copy_between(device, padded, &to, run->x, &from));
+        }
+    }
+    return CLARION_OK;
+}
+
+static bool needs_padding(const image_run *run, const clarion_window *w)
+{
+    for (size_t i = 0; i < 2; i++) {
+        padded_axis axis = padded_axis_of(run, w, i);
+        if (w->before[i] > 0 || axis.is_sparse || axis.size > run->input.shape.sizes[IMAGE_Y + i])
+            return true;
+    }
+    return false;
+}
+
 clarion_tensor *rule_windows(rule *r, const image_run *run, const clarion_window *window,
                              double fill)
 {
-    shape s = padded_shape(run, window);
-    clarion_tensor *padded = rule_create(r, dtype_compute(run->x->dtype), &s);
-    RULE_STEP(r, tensor_fill(r->device, padded, clarion_scalar_float(fill)));
+    clarion_tensor *image = run->x;
+    layout windows = run->input;
+    if (needs_padding(run, window) || shape_count(&run->input.shape) == 0) {
+        shape s = padded_shape(run, window);
+        image = rule_create(r, run->x->dtype, &s);
+        windows = layout_row_major(&s);
+        RULE_STEP(r, tensor_fill(r->device, image, clarion_scalar_float(fill)));
+        if (shape_count(&run->input.shape) > 0)
+            RULE_STEP(r, copy_into_padding(r->device, run, window, image));
+    }
 
-    layout inside = layout_row_major(&s);
-    layout windows = inside;
-    inside.shape = run->input.shape;
     windows.shape.rank = IMAGE_RANK + 2;
     for (size_t i = 0; i < 2; i++) {
-        int64_t stride = inside.strides[IMAGE_Y + i];
+        padded_axis axis = padded_axis_of(run, window, i);
+        int64_t stride = windows.strides[IMAGE_Y + i];
         int64_t count = run->output.shape.sizes[IMAGE_Y + i];
-        inside.offset += window->before[i] * stride;
         windows.shape.sizes[IMAGE_Y + i] = count;
-        windows.strides[IMAGE_Y + i] = count > 1 ? stride * window->stride[i] : 0;
+        windows.strides[IMAGE_Y + i] = count > 1 ? stride * axis.window_step : 0;
         windows.shape.sizes[IMAGE_RANK + i] = window->kernel[i];
-        windows.strides[IMAGE_RANK + i] = window->kernel[i] > 1 ? stride * window->dilation[i] : 0;
+        windows.strides[IMAGE_RANK + i] = window->kernel[i] > 1 ? stride * axis.tap_step : 0;
     }
-    clarion_tensor *x = rule_view(r, run->x, &run->input);
-    clarion_tensor *target = rule_view(r, padded, &inside);
-    RULE_STORE(r, target, "x", x);
-    return rule_view(r, padded, &windows);
+    return rule_view(r, image, &windows);
 }

@@ -182,20 +182,27 @@ clarion_status reference_conv2d(clarion_queue *queue, const clarion_conv2d_args 
 static void pool_at(const clarion_pool2d_args *args, pixel out)
 {
     const clarion_window *w = args->window;
-    const int64_t *sizes = args->input->shape;
+    pixel corner = under_tap(w, out, 0);
+    int64_t first[2];
+    int64_t end[2];
+    int64_t count = 1;
+    for (size_t i = 0; i < 2; i++) {
+        int64_t start = corner.at[IMAGE_Y + i];
+        int64_t size = args->input->shape[IMAGE_Y + i];
+        first[i] = max_i64(start, 0);
+        end[i] = min_i64(start + w->kernel[i], size);
+        count *= args->counts_padding ? min_i64(w->kernel[i], size + w->after[i] - start)
+                                      : end[i] - first[i];
+    }
+
     clarion_scalar greatest = clarion_scalar_float(-INFINITY);
     exact_sum sum = {0};
-    int64_t count = 0;
-    for (int64_t tap = 0; tap < w->kernel[0] * w->kernel[1]; tap++) {
-        pixel in = under_tap(w, out, tap);
-        if (is_inside(args->input, in)) {
+    pixel in = out;
+    for (in.at[IMAGE_Y] = first[0]; in.at[IMAGE_Y] < end[0]; in.at[IMAGE_Y]++) {
+        for (in.at[IMAGE_X] = first[1]; in.at[IMAGE_X] < end[1]; in.at[IMAGE_X]++) {
             clarion_scalar x = element_load(args->input, place_of(args->input, in));
             greatest = greater_of(greatest, x);
             exact_sum_add(&sum, x.real);
-            count++;
-        } else if (args->counts_padding) {
-            count += in.at[IMAGE_Y] < sizes[IMAGE_Y] + w->after[0] &&
-                     in.at[IMAGE_X] < sizes[IMAGE_X] + w->after[1];
         }
     }
     wide mean = exact_sum_total(&sum) / count;

@@ -1,6 +1,6 @@
 /* Products by CLBlast under tunings that its database has for GPUs. */
-#include <clblast_c.h>
 #include <clarion/opencl.h>
+#include <clblast_c.h>
 #include <string.h>
 
 #include "linalg/products.h"

@@ -1,6 +1,6 @@
 /*
- * Our kernels take over from a CLBlast that fails or is wrong. This program exports its own versions
- * of two routines, which the plugin then calls in place of the library's.
+ * Our kernels take over from a CLBlast that fails or is wrong. This program exports its own
+ * versions of two routines, which the plugin then calls in place of the library's.
  */
 #include <clblast_c.h>
 #include <string.h>
@@ -47,16 +47,16 @@ CLARION_API CLBlastStatusCode CLBlastSgemmStridedBatched(
 }
 
 static const struct fault {
-    CLBlastStatusCode answer;
     const char *logged;
+    CLBlastStatusCode answer;
     int calls; /* In four products. A second lack of memory in a row skips the third. */
 } faults[] = {
-    {CLBlastSuccess, "on this device: a trial product of f32 matrices", 1},
-    {CLBlastInvalidLocalThreadsTotal, "on this device: Gemm failed with status -54", 1},
-    {CLBlastTempBufferAllocFailure, "for now: Gemm failed with status -4", 3},
-    {CLBlastOpenCLOutOfResources, "for now: Gemm failed with status -5", 3},
-    {CLBlastOpenCLOutOfHostMemory, "for now: Gemm failed with status -6", 3},
-    {CLBlastUnexpectedError, "for now: Gemm failed with status -2039", 3},
+    {"on this device: a trial product of f32 matrices", CLBlastSuccess, 1},
+    {"on this device: Gemm failed with status -54", CLBlastInvalidLocalThreadsTotal, 1},
+    {"for now: Gemm failed with status -4", CLBlastTempBufferAllocFailure, 3},
+    {"for now: Gemm failed with status -5", CLBlastOpenCLOutOfResources, 3},
+    {"for now: Gemm failed with status -6", CLBlastOpenCLOutOfHostMemory, 3},
+    {"for now: Gemm failed with status -2039", CLBlastUnexpectedError, 3},
 };
 
 static clarion_message warnings;

@@ -14,6 +14,7 @@ from tools import bootstrap
 SUITES = {
     "graphs": (
         "test_graphs test_partitions test_fusion test_sessions test_weights test_devices"
+        " test_windows"
         " test_memory"
     ),
     "nodes": "test_nodes.Reference test_nodes.Sample",

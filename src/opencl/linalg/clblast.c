@@ -91,8 +91,9 @@ static double call_cost(const blas_call *call)
     return product_cost(&p) * (double)call->batch * (dtype_in(call->dtype, DTYPES_COMPLEX) ? 4 : 1);
 }
 
-static const char *const routine_names[BLAS_ROUTINE_COUNT] = {
-    [BLAS_DIRECT] = "direct GEMM", [BLAS_INDIRECT] = "indirect GEMM", [BLAS_BATCHED] = "batched GEMM"};
+static const char *const routine_names[BLAS_ROUTINE_COUNT] = {[BLAS_DIRECT] = "direct GEMM",
+                                                              [BLAS_INDIRECT] = "indirect GEMM",
+                                                              [BLAS_BATCHED] = "batched GEMM"};
 
 static clarion_status run_checked(clarion_queue *queue, blas_routine routine, const blas_call *call,
                                   clarion_message *error)
@@ -182,7 +183,8 @@ static bool run_blocks(clarion_queue *queue, const blas_call *call)
 
 /*
  * The batched routine never gets matrices that it would take indirectly. It pads their depth too
- * little under a tuning with GEMMK=1, and drops the offset and stride of those that it need not pad.
+ * little under a tuning with GEMMK=1, and drops the offset and stride of those that it need not
+ * pad.
  */
 static bool run_batch(clarion_queue *queue, const product *p, blas_call call)
 {
