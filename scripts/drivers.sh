@@ -1,10 +1,13 @@
 # shellcheck shell=bash disable=SC2034 # The sourcing scripts use the variables.
 # The OpenCL drivers that need no GPU, and where each is installed. Source it after common.sh.
 
-all_drivers=(pocl oclgrind rusticl pocl7 pocl-remote intel)
+all_drivers=(pocl oclgrind rusticl zink pocl7 pocl-remote intel)
 
-# What Debian lacks comes from conda-forge, into environments here.
+# What Debian 12 lacks goes here, outside the system.
 drivers_folder=${TEST_DRIVERS_DIR:-${XDG_DATA_HOME:-${HOME:-}/.local/share}/clarion/drivers}
+
+# A newer Mesa, with its shims and its C library, is unpacked here by scripts/unpack-debian.
+mesa_folder=$drivers_folder/mesa
 
 check_driver_names() {
     local name
@@ -23,6 +26,7 @@ driver_library() {
     local oclgrind=/usr/lib/oclgrind/liboclgrind-rt-icd.so
     case $1 in
     pocl | rusticl) first_line "/etc/OpenCL/vendors/$1.icd" ;;
+    zink) first_line "$mesa_folder/etc/OpenCL/vendors/rusticl.icd" ;;
     oclgrind) [[ -f $oclgrind ]] && echo "$oclgrind" ;;
     pocl7) first_line "$drivers_folder/pocl7/etc/OpenCL/vendors/pocl.icd" ;;
     pocl-remote) [[ -x $drivers_folder/pocl7/bin/pocld ]] && driver_library pocl7 ;;

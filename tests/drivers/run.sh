@@ -28,7 +28,7 @@ run() {
 # suits DRIVER SUITE: llvmpipe refuses CLBlast, and an interpreter is too slow for it and for long loops.
 suits() {
     case $1:$2 in
-    rusticl:*/clblast* | rusticl:*/takeover) false ;;
+    rusticl:*/clblast* | rusticl:*/takeover | zink:*/clblast* | zink:*/takeover) false ;;
     oclgrind:*/long_loops | oclgrind:*/clblast*) false ;;
     esac
 }
