@@ -7,6 +7,7 @@
  *   SCHEDULE_CPU   1 in the cpu schedule, 0 in the gpu schedule
  *   USES_F64       whether the program may mention double
  *   HAS_FMA, HAS_DENORMALS   whether the device has them in f32
+ *   CONVERTS_F16   whether it has cl_khr_fp16, with conversions that keep f16 denormals
  *
  * The host resolves #include itself, and emits a file once, before the first file that names it.
  * A file under math/ or storage/ is emitted once for each type that needs it, with T defined as

@@ -58,67 +58,67 @@ HALF_LN2 = 0.3466
 
 FITS = [
     Fit(
-        "exp_terms",
+        "EXP_TERMS",
         5,
         (-HALF_LN2, HALF_LN2),
         lambda r: (mp.expm1(r) - r) / r**2,
         lambda r: r**2 / mp.expm1(r),
     ),
-    Fit("exp2_terms", 5, (-0.5, 0.5), lambda r: (2**r - 1) / r, lambda r: r / 2**r),
+    Fit("EXP2_TERMS", 5, (-0.5, 0.5), lambda r: (2**r - 1) / r, lambda r: r / 2**r),
     Fit(
-        "log_terms",
+        "LOG_TERMS",
         8,
         (0.5**0.5 - 1, 2**0.5 - 1),
         lambda r: (mp.log1p(r) - r) / r**2,
         lambda r: r**2 / mp.log1p(r),
     ),
     Fit(
-        "softplus_terms",
+        "SOFTPLUS_TERMS",
         8,
         (0, 1),
         lambda e: (mp.log1p(e) - e) / e**2,
         lambda e: e**2 / mp.log1p(e),
     ),
     Fit(
-        "erf_terms",
+        "ERF_TERMS",
         8,
         (0, 4),
         lambda a: mp.log(mp.erfc(a)) / a + 1,
         lambda a: a * mp.erfc(a) / mp.erf(a),
     ),
     Fit(
-        "erfc_terms", 9, (0, 0.84), lambda u: (erfc_factor(u) - 1) / u, lambda u: u / erfc_factor(u)
+        "ERFC_TERMS", 9, (0, 0.84), lambda u: (erfc_factor(u) - 1) / u, lambda u: u / erfc_factor(u)
     ),
     Fit(
-        "gelu_terms",
+        "GELU_TERMS",
         8,
         (0, 6),
         lambda a: (mp.log(normal_tail(a), 2) + 1) / a,
         lambda a: mp.ln2 * a * normal_tail(a) * max(a, 1),
     ),
     Fit(
-        "gelu_slope_terms",
+        "GELU_SLOPE_TERMS",
         11,
         (0, 6),
         lambda a: ((normal_tail(a) - a * mp.npdf(a)) * mp.exp(a**2 / 2) - 0.5) / a,
         lambda a: a * mp.exp(-(a**2) / 2),
     ),
     Fit(
-        "atan_terms",
+        "ATAN_TERMS",
         8,
         (0, 1),
         lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
         odd_series_weight(mp.atan),
     ),
     Fit(
-        "sinh_terms",
+        "SINH_TERMS",
         3,
         (0, 1),
         lambda z: (mp.sinh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
         odd_series_weight(mp.sinh),
     ),
-    Fit("asin_terms_f32", 5, (0, 0.25), asin_remainder, odd_series_weight(mp.asin)),
-    Fit("asin_terms_f64", 12, (0, 0.25), asin_remainder, odd_series_weight(mp.asin), 53),
+    Fit("ASIN_TERMS_f32", 5, (0, 0.25), asin_remainder, odd_series_weight(mp.asin)),
+    Fit("ASIN_TERMS_f64", 12, (0, 0.25), asin_remainder, odd_series_weight(mp.asin), 53),
 ]
 
 
@@ -171,7 +171,7 @@ def literals(fit: Fit, terms: list[float]) -> list[str]:
 
 def literals_in_source(table: str) -> list[str]:
     for path in sorted(SOURCES.glob("*.cl")):
-        if match := re.search(rf"\b{table}\[\] = \{{(.*?)\}}", path.read_text(), re.DOTALL):
+        if match := re.search(rf"#define {table} (.*)", path.read_text().replace("\\\n", "")):
             return match[1].replace(",", " ").split()
     return []
 
@@ -189,7 +189,7 @@ def main() -> int:
     for table in arguments.tables or fits:
         terms, error = derive(fits[table])
         derived = literals(fits[table], terms)
-        print(f"{table}[] = {{{', '.join(derived)}}}; /* error {error:.2g} */")
+        print(f"#define {table} {', '.join(derived)} /* error {error:.2g} */")
         if arguments.check and derived != literals_in_source(table):
             print(f"{table} differs in {SOURCES}", file=sys.stderr)
             status = 1

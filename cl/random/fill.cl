@@ -19,6 +19,24 @@ INLINE real_t unit_interval(i32_vector draws)
     return CONVERT(lane_t, draws) * REAL(0x1p-24);
 }
 
+INLINE real_t headroom_of(numbers n)
+{
+    return FN(headroom)(FN(magnitude)((real_t)n.shift) + n.scale);
+}
+
+INLINE real_t uniform(numbers n, i32_vector draws)
+{
+    real_t headroom = headroom_of(n), span = n.scale * headroom;
+#if FLUSHES
+    /* The distance between two normal bounds can be denormal. Its bits then count 2^-149. */
+    if (n.scale < FLT_MIN)
+        span = headroom > 1 ? (real_t)(as_int(n.scale) * 0x1p-109f) : REAL(0.0);
+#endif
+    /* This bound changes nothing, but keeps the product from fusing with the sum. */
+    real_t step = FN(at_most)(span * unit_interval(draws), span);
+    return FN(at_most)(FN(unscaled)(n.shift * headroom + step, headroom), (real_t)n.limit);
+}
+
 #if IS_NORMAL
 /* Box and Muller's transform. An odd lane turns a quarter back, which makes its cosine a sine. */
 INLINE real_t standard_normal(i32_vector draws)
@@ -29,6 +47,12 @@ INLINE real_t standard_normal(i32_vector draws)
     real_t radius = FN(op_sqrt)(REAL(-2.0) * FN(op_log)(REAL(1.0) - unit_interval(first)));
     real_t turns = unit_interval(second - (LANE_NUMBERS & 1) * (1 << 22));
     return radius * FN(op_cos)(REAL(6.283185307179586) * turns);
+}
+
+INLINE real_t normal(numbers n, i32_vector draws)
+{
+    real_t headroom = headroom_of(n);
+    return FN(unscaled)(n.shift * headroom + n.scale * headroom * standard_normal(draws), headroom);
 }
 #endif
 
@@ -58,11 +82,9 @@ __kernel void fill_random(BUFFERS, geometry g, stream s, numbers n, unit_range r
 #if IS_BERNOULLI
             real_t y = CONVERT(lane_t, is_kept & 1);
 #elif IS_UNIFORM
-            /* The inner bound changes nothing, but keeps the product from fusing with the sum. */
-            real_t step = FN(at_most)(n.scale * unit_interval(draws[i]), (real_t)n.scale);
-            real_t y = FN(at_most)(n.shift + step, (real_t)n.limit);
+            real_t y = uniform(n, draws[i]);
 #elif IS_NORMAL
-            real_t y = n.shift + n.scale * standard_normal(draws[i]);
+            real_t y = normal(n, draws[i]);
 #else
             real_t y =
                 FN(quotient)(LOAD_X(x + PLACE(&g, at, 0, vector), 1, lanes), (real_t)n.scale);

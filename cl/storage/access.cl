@@ -3,6 +3,9 @@
  *
  * Each takes the first element, the stride between lanes, and how many lanes exist. A load fills
  * the other lanes with the last one that exists, so that they never cause a fault of their own.
+ *
+ * For the aliasing rule a vector is an array of its lanes, so a pointer to lanes may be cast to one
+ * to vectors of those lanes, and to no other.
  */
 
 /* Whole vectors at any element. PoCL's vstore is three stores, where the CPU needs only one. */
@@ -57,13 +60,13 @@ INLINE vector_t FN(load_broadcast)(const __global lane_t *p, index_t stride, int
 INLINE vector_t FN(load_first)(const __global lane_t *p, int lanes)
 {
     float16 last = as_float(p[lanes - 1]);
-    float16 x = __builtin_ia32_loadups512_mask((const float *)(size_t)p, last, (1 << lanes) - 1);
+    float16 x = __builtin_ia32_loadups512_mask((const void *)(size_t)p, last, (1 << lanes) - 1);
     return AS(lane_t, x);
 }
 
 INLINE void FN(store_first)(__global lane_t *p, int lanes, vector_t value)
 {
-    __builtin_ia32_storeups512_mask((float *)(size_t)p, as_float16(value), (1 << lanes) - 1);
+    __builtin_ia32_storeups512_mask((void *)(size_t)p, as_float16(value), (1 << lanes) - 1);
 }
 
 #else
@@ -93,41 +96,47 @@ INLINE void FN(store_contiguous)(__global lane_t *p, index_t stride, int lanes, 
         FN(store_first)(p, lanes, value);
 }
 
-/* NVIDIA's widest access has four lanes, so narrow ones travel packed in 32-bit words. */
+/*
+ * NVIDIA's widest access has four lanes, so narrow ones travel packed in 32-bit words. Only values
+ * are reinterpreted, as the aliasing rule demands: LLVM then gives the access the words' type.
+ */
 #if !SCHEDULE_CPU && LANE_BITS < 32 && LANE_BITS * WIDTH >= 128 && defined(__ENDIAN_LITTLE__)
 
-#define WORD_LANES (32 / LANE_BITS)
-
-typedef union {
-    uint4 quads[WIDTH / WORD_LANES / 4];
-    uint words[WIDTH / WORD_LANES];
-} FN(packed);
+#undef WORD_COUNT
+#if LANE_BITS * WIDTH == 128
+#define WORD_COUNT 4
+#else
+#define WORD_COUNT 8
+#endif
+#define words_t PASTE(uint, WORD_COUNT)
+#define AS_WORDS(x) PASTE(as_, words_t)(x)
+#define LOW_HALVES(words) PASTE3(convert_, ushort, WORD_COUNT)(words)
 
 INLINE vector_t FN(load_whole)(const __global lane_t *p)
 {
-    FN(packed) packed;
-    UNROLL
-    for (int i = 0; i < WIDTH / WORD_LANES / 4; i++)
-        packed.quads[i] = ((const __global uint4 *)p)[i];
-    FN(split) x;
-    UNROLL
-    for (int i = 0; i < WIDTH; i++)
-        x.lanes[i] = (lane_t)(packed.words[i / WORD_LANES] >> (i % WORD_LANES * LANE_BITS));
-    return x.whole;
+    words_t words = AS_WORDS(*(const __global vector_t *)p);
+    bits_t x;
+#if LANE_BITS == 16
+    x.even = LOW_HALVES(words);
+    x.odd = LOW_HALVES(words >> 16);
+#else
+    x.s048c = convert_uchar4(words);
+    x.s159d = convert_uchar4(words >> 8);
+    x.s26ae = convert_uchar4(words >> 16);
+    x.s37bf = convert_uchar4(words >> 24);
+#endif
+    return AS(lane_t, x);
 }
 
 INLINE void FN(store_whole)(__global lane_t *p, vector_t value)
 {
-    FN(split) x = {value};
-    FN(packed) packed;
-    UNROLL
-    for (int i = 0; i < WIDTH; i++) {
-        uint lane = (uint)(unsigned_lane_t)x.lanes[i] << (i % WORD_LANES * LANE_BITS);
-        packed.words[i / WORD_LANES] = i % WORD_LANES ? packed.words[i / WORD_LANES] | lane : lane;
-    }
-    UNROLL
-    for (int i = 0; i < WIDTH / WORD_LANES / 4; i++)
-        ((__global uint4 *)p)[i] = packed.quads[i];
+    VECTOR(uint) x = CONVERT(uint, AS(unsigned_lane_t, value));
+#if LANE_BITS == 16
+    words_t words = x.even | x.odd << 16;
+#else
+    words_t words = x.s048c | x.s159d << 8 | x.s26ae << 16 | x.s37bf << 24;
+#endif
+    *(__global vector_t *)p = AS(lane_t, words);
 }
 
 #else

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <CL/cl_ext.h>
+
 #include "core/dtype.h"
 #include "opencl/fork.h"
 
@@ -117,6 +119,13 @@ static void read_limits(inquiry *q, device_facts *d)
     free(item_sizes);
 }
 
+/* cl_khr_fp16 may flush f16 denormals. Rusticl's conversions are those of its vload_half(). */
+static bool converts_f16(inquiry *q, const device_facts *d)
+{
+    return answer_contains(q, CL_DEVICE_EXTENSIONS, "cl_khr_fp16") &&
+           (d->is_rusticl || ask_ulong(q, CL_DEVICE_HALF_FP_CONFIG) & CL_FP_DENORM);
+}
+
 static void read_abilities(inquiry *q, device_facts *d)
 {
     int64_t type = ask_ulong(q, CL_DEVICE_TYPE);
@@ -132,6 +141,7 @@ static void read_abilities(inquiry *q, device_facts *d)
     d->misruns_optimised_code = strstr(d->name, "Oclgrind");
     d->blocks_in_flush = strstr(d->name, "Oclgrind");
     d->is_rusticl = strstr(d->platform, "rusticl");
+    d->converts_f16 = converts_f16(q, d);
     d->runs_natively = d->info.kind == CLARION_DEVICE_CPU && !d->cuts_loops_short;
     d->info.dtypes = has_f64 ? DTYPES_ALL : DTYPES_ALL & ~DTYPES_DOUBLE;
     d->info.features = (shares_memory ? CLARION_FEATURE_HOST_MEMORY : 0) |

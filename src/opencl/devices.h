@@ -15,6 +15,7 @@ typedef struct device_facts {
     bool misruns_optimised_code;
     bool blocks_in_flush; /* Until the work has run, as Oclgrind does. */
     bool is_rusticl; /* Its waits and its buffers' lifetimes need help: see docs/portability.md. */
+    bool converts_f16; /* See cl/prelude.cl. */
 
     int64_t max_group_size;      /* In one dimension. A kernel's own limit may be lower. */
     int64_t local_memory_bytes;  /* For one work-group. */

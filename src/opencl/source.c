@@ -71,6 +71,7 @@ void source_start(source *s, int width, int index_bits)
     source_define_int(s, "USES_F64", dtype_in(CLARION_F64, info->dtypes));
     source_define_int(s, "HAS_FMA", (info->features & CLARION_FEATURE_FMA) != 0);
     source_define_int(s, "HAS_DENORMALS", (info->features & CLARION_FEATURE_DENORMALS) != 0);
+    source_define_int(s, "CONVERTS_F16", s->queue->device->converts_f16);
     math_mode_define(s->queue->math, s);
     source_include(s, "prelude.cl", CLARION_DTYPE_NONE);
     if (s->queue->device->cuts_loops_short)

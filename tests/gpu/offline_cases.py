@@ -19,6 +19,7 @@ CASES = [
     Case("probe", 0, 0),
     Case("gelu T[1048576]", 1, 1, FLOATS),
     Case("eval silu(a)*b+c T[1024,1024] T[1024,1024] T[1024]", 3, 1, ("f16",)),
+    Case("add T[1048576] T[1048576]", 2, 1, ("i8",)),
     Case("add T[1024,1023] T[1023,1024]T", 0, 0),
     Case("reduce_sum T[16777216]", 1, 0, FLOATS),
     Case("reduce_max axes=0 T[64,1048576]", 1, 0, FLOATS),

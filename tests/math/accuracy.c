@@ -179,6 +179,35 @@ START_TEST(newton_is_within_one_ulp)
 }
 END_TEST
 
+/* On a CPU each width converts f16 by other instructions. The text's f64 halves the width. */
+static const struct narrow_vectors {
+    const char *options[3];
+    const char *text;
+} narrow_vectors[] = {
+    {{"schedule=cpu", "tuning=vector_bytes:32"}, "cast(-cast(x, f32), f16)"},
+    {{"schedule=cpu", "tuning=vector_bytes:16"}, "cast(-cast(x, f32), f16)"},
+    {{"schedule=cpu", "tuning=vector_bytes:16"}, "cast(-cast(x, f64), f16)"},
+};
+
+START_TEST(f16_converts_at_every_width)
+{
+    enum { SIGN = 0x8000, INFINITE = 0x7C00 };
+    static uint16_t x[INFINITE + 1], negated[INFINITE + 1];
+    const struct narrow_vectors *v = &narrow_vectors[_i];
+    if (strstr(v->text, "f64") && !test_device_has(ON_CPU_SCHEDULE, CLARION_F64))
+        return;
+    for (int i = 0; i <= INFINITE; i++)
+        x[i] = (uint16_t)i;
+    clarion_device *device;
+    ASSERT_OK(clarion_device_open(NULL, v->options, &device));
+    ASSERT_OK(evaluate(device, v->text, CLARION_F16, x, COUNT_OF(x), negated));
+    clarion_device_release(device);
+    for (int i = 0; i <= INFINITE; i++)
+        if (negated[i] != (i | SIGN))
+            ck_abort_msg("%s: the bits %#x give %#x", v->text, i, negated[i]);
+}
+END_TEST
+
 static const char *const binary_ops[] = {"atan2", "pow", "fmod", "remainder", "floor_divide"};
 
 /* Neighbouring lanes are far apart in size, which is what drivers' vector functions get wrong. */
@@ -246,6 +275,8 @@ Suite *test_suite(void)
     tcase_add_unchecked_fixture(newton, open_newton_devices, close_newton_devices);
     ADD_TABLE_TEST(newton, newton_keeps_the_bounds, dtypes);
     ADD_TABLE_TEST(newton, newton_is_within_one_ulp, newton_devices);
+
+    ADD_TABLE_TEST(test_case_add(suite, "widths"), f16_converts_at_every_width, narrow_vectors);
 
     TCase *others = test_case_add(suite, "others");
     ADD_TABLE_TEST(others, binary_functions_keep_their_bounds, binary_ops);

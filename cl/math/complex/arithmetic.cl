@@ -14,9 +14,33 @@ INLINE vector_t FN(op_subtract)(vector_t a, vector_t b)
     return FN(make)(a.re - b.re, a.im - b.im);
 }
 
+/* Within a factor of 1.5 of the modulus. */
+INLINE real_t FN(rough_size)(vector_t z)
+{
+    return PART_FN(magnitude)(z.re) + PART_FN(magnitude)(z.im);
+}
+
+/* As in math/real/flush.cl. */
+INLINE vector_t FN(scaled_product)(vector_t a, vector_t b, real_t scale)
+{
+#if FLUSHES
+    mask_t a_is_less = FN(rough_size)(a) < FN(rough_size)(b);
+    real_t a_scale = a_is_less ? scale : REAL(1.0), b_scale = a_is_less ? REAL(1.0) : scale;
+    a = FN(make)(a.re * a_scale, a.im * a_scale);
+    b = FN(make)(b.re * b_scale, b.im * b_scale);
+#endif
+    return FN(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
+INLINE vector_t FN(unscaled)(vector_t z, real_t scale)
+{
+    return FN(make)(PART_FN(unscaled)(z.re, scale), PART_FN(unscaled)(z.im, scale));
+}
+
 INLINE vector_t FN(op_multiply)(vector_t a, vector_t b)
 {
-    return FN(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+    real_t scale = PART_FN(headroom)(FN(rough_size)(a) * FN(rough_size)(b));
+    return FN(unscaled)(FN(scaled_product)(a, b, scale), scale);
 }
 
 /* A power of two that keeps z's parts, and their sum, away from both ends of the range. */
@@ -62,7 +86,9 @@ INLINE vector_t FN(op_conj)(vector_t z)
 
 INLINE vector_t FN(op_scale)(vector_t z, vector_t a, vector_t b)
 {
-    return FN(op_add)(FN(op_multiply)(a, z), b);
+    real_t scale = PART_FN(headroom)(FN(rough_size)(a) * FN(rough_size)(z) + FN(rough_size)(b));
+    vector_t addend = FN(make)(b.re * scale, b.im * scale);
+    return FN(unscaled)(FN(op_add)(FN(scaled_product)(a, z, scale), addend), scale);
 }
 
 INLINE real_t FN(op_real)(vector_t z)

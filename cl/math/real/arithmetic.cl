@@ -1,5 +1,5 @@
 /* Arithmetic, ordering and classification. */
-#include "math/real/base.cl"
+#include "math/real/flush.cl"
 
 INLINE real_t FN(op_add)(real_t a, real_t b)
 {
@@ -33,7 +33,12 @@ INLINE real_t FN(op_abs)(real_t x)
 
 INLINE real_t FN(op_scale)(real_t x, real_t a, real_t b)
 {
+#if FLUSHES && !FUSED
+    real_t scale = FN(headroom)(FN(magnitude)(a * x) + FN(magnitude)(b));
+    return FN(unscaled)(FN(scaled_product)(a, x, scale) + b * scale, scale);
+#else
     return FN(mul_add)(a, x, b);
+#endif
 }
 
 /* Equal values differ at most in the sign of zero, which combining their bits settles. */

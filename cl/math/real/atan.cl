@@ -2,20 +2,21 @@
  * The inverse tangent. In f32 a polynomial gives it on [0, 1], and reflections give the other
  * octants. f64 uses the driver's functions.
  */
+#include "math/real/polynomial.cl"
 #include "math/real/residual.cl"
 
 #if LANE_BITS == 32
 
 /* atan(t) = t + t^3 P(t^2) */
-static __constant float atan_terms[] = {-0x1.5554dcp-2f, 0x1.9978ecp-3f,  -0x1.230a94p-3f,
-                                        0x1.b4debp-4f,   -0x1.3550dap-4f, 0x1.61eebp-5f,
-                                        -0x1.0c17d4p-6f, 0x1.7ea694p-9f};
+#define ATAN_TERMS                                                                                 \
+    -0x1.5554dcp-2f, 0x1.9978ecp-3f, -0x1.230a94p-3f, 0x1.b4debp-4f, -0x1.3550dap-4f,              \
+        0x1.61eebp-5f, -0x1.0c17d4p-6f, 0x1.7ea694p-9f
 
 /* The angle whose tangent, or where it is `steep` whose cotangent, is t. */
 INLINE real_t FN(quadrant_angle)(real_t t, mask_t steep)
 {
     real_t square = t * t;
-    real_t angle = FN(mul_add)(POLYNOMIAL(square, atan_terms) * square, t, t);
+    real_t angle = FN(mul_add)(POLYNOMIAL(8, square, ATAN_TERMS) * square, t, t);
     return steep ? HALF_PI - angle : angle;
 }
 

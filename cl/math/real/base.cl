@@ -40,9 +40,6 @@
 #else
 #define ANY_LANE(mask) any(mask)
 #endif
-
-/* The polynomial whose coefficients, lowest power first, are the array `terms`. */
-#define POLYNOMIAL(x, terms) FN(horner)(x, terms, sizeof(terms) / sizeof(lane_t))
 #endif
 
 /* a b + c, rounded once where the hardware can. */
@@ -53,15 +50,6 @@ INLINE real_t FN(mul_add)(real_t a, real_t b, real_t c)
 #else
     return a * b + c;
 #endif
-}
-
-INLINE real_t FN(horner)(real_t x, __constant const lane_t *terms, int count)
-{
-    real_t sum = terms[count - 1];
-    UNROLL
-    for (int i = count - 2; i >= 0; i--)
-        sum = FN(mul_add)(sum, x, (real_t)terms[i]);
-    return sum;
 }
 
 INLINE real_t FN(magnitude)(real_t x)

@@ -1,4 +1,7 @@
-/* Division with an integer quotient, and what it leaves. */
+/*
+ * Division with an integer quotient, and what it leaves. A small divisor can leave a denormal,
+ * which still decides the floor, so all is scaled by its headroom.
+ */
 #include "math/real/fmod.cl"
 #include "math/real/residual.cl"
 #include "math/real/rounding.cl"
@@ -11,14 +14,14 @@ INLINE mask_t FN(floor_is_lower)(real_t left, real_t b)
 
 INLINE real_t FN(op_remainder)(real_t a, real_t b)
 {
-    real_t left = FN(op_fmod)(a, b);
-    return FN(floor_is_lower)(left, b) ? left + b : left;
+    real_t scale = FN(headroom)(b), left = FN(scaled_fmod)(a, b, scale);
+    return FN(unscaled)(FN(floor_is_lower)(left, b) ? left + b * scale : left, scale);
 }
 
 INLINE real_t FN(op_floor_divide)(real_t a, real_t b)
 {
-    real_t left = FN(op_fmod)(a, b);
-    real_t whole = FN(op_round)(FN(quotient)(a - left, b));
+    real_t scale = FN(headroom)(b), left = FN(scaled_fmod)(a, b, scale);
+    real_t whole = FN(op_round)(FN(quotient)(a * scale - left, b * scale));
     whole = FN(floor_is_lower)(left, b) ? whole - 1 : whole;
     whole = FN(with_sign_of)(FN(magnitude)(whole), AS_REAL(AS_BITS(a) ^ AS_BITS(b)));
     return b == 0 ? a * FN(with_sign_of)(REAL_INFINITY, b) : whole;

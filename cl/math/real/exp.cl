@@ -2,17 +2,15 @@
  * Exponentials. In f32, x = n ln 2 + r with |r| <= ln(2) / 2; a polynomial gives e^r, and 2^n is
  * built from bits. f64 uses the driver's functions.
  */
-#include "math/real/base.cl"
+#include "math/real/polynomial.cl"
 
 #if LANE_BITS == 32
 
 /* e^r = 1 + r + r^2 P(r) */
-static __constant float exp_terms[] = {0x1.fffffep-2f, 0x1.5554b4p-3f, 0x1.5556f6p-5f,
-                                       0x1.12254p-7f, 0x1.6b96c2p-10f};
+#define EXP_TERMS 0x1.fffffep-2f, 0x1.5554b4p-3f, 0x1.5556f6p-5f, 0x1.12254p-7f, 0x1.6b96c2p-10f
 
 /* 2^r = 1 + r P(r), for |r| <= 1/2 */
-static __constant float exp2_terms[] = {0x1.62e42ap-1f, 0x1.ebf9c2p-3f, 0x1.c6b6d8p-5f,
-                                        0x1.3ce8acp-7f, 0x1.5bda4p-10f};
+#define EXP2_TERMS 0x1.62e42ap-1f, 0x1.ebf9c2p-3f, 0x1.c6b6d8p-5f, 0x1.3ce8acp-7f, 0x1.5bda4p-10f
 
 #define LOG2_E 0x1.715476p0f
 
@@ -43,19 +41,16 @@ INLINE real_t FN(exp_reduce)(real_t x, int bias, bits_t *exponent)
 }
 
 /* factor P(r), for a constant power of two that folds into the five coefficients. */
-INLINE real_t FN(scaled_polynomial)(real_t r, __constant const float *terms, float factor)
+INLINE real_t FN(scaled_polynomial)(real_t r, float factor, float c0, float c1, float c2, float c3,
+                                    float c4)
 {
-    real_t sum = terms[4] * factor;
-    UNROLL
-    for (int i = 3; i >= 0; i--)
-        sum = FN(mul_add)(sum, r, (real_t)(terms[i] * factor));
-    return sum;
+    return HORNER_5(r, c0 * factor, c1 * factor, c2 * factor, c3 * factor, c4 * factor);
 }
 
 /* factor e^r, likewise. */
 INLINE real_t FN(exp_series)(real_t r, float factor)
 {
-    real_t sum = FN(mul_add)(FN(scaled_polynomial)(r, exp_terms, factor), r, (real_t)factor);
+    real_t sum = FN(mul_add)(FN(scaled_polynomial)(r, factor, EXP_TERMS), r, (real_t)factor);
     return FN(mul_add)(sum, r, (real_t)factor);
 }
 
@@ -103,7 +98,7 @@ INLINE real_t FN(exp2_split)(real_t a, real_t b, float factor, int bias, real_t 
     real_t rounder = ROUNDER + bias;
     real_t sum = FN(mul_add)(a, b, rounder), r = FN(mul_add)(a, b, rounder - sum);
     *power = FN(from_exponent)(AS_BITS(sum));
-    return FN(mul_add)(FN(scaled_polynomial)(r, exp2_terms, factor), r, (real_t)factor);
+    return FN(mul_add)(FN(scaled_polynomial)(r, factor, EXP2_TERMS), r, (real_t)factor);
 }
 
 /* e^x for x <= 0, within (2 + |x|) epsilon: the fastest form, for softmax. */
@@ -119,7 +114,7 @@ INLINE real_t FN(expm1_bounded)(real_t x)
 {
     bits_t exponent;
     real_t r = FN(exp_reduce)(x, 127, &exponent), power = FN(from_exponent)(exponent);
-    return FN(mul_add)(FN(mul_add)(POLYNOMIAL(r, exp_terms) * r, r, r), power, power - 1);
+    return FN(mul_add)(FN(mul_add)(POLYNOMIAL(5, r, EXP_TERMS) * r, r, r), power, power - 1);
 }
 
 /* Worst in f32: 1.57 ULP at 0x1.8cca0ap-2. */

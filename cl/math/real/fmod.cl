@@ -36,7 +36,8 @@ INLINE mask_t FN(shift_modulo)(mask_t left, mask_t shift, mask_t divisor)
     return left + (divisor & (left < 0)) - (divisor & (left >= divisor));
 }
 
-INLINE real_t FN(op_fmod)(real_t a, real_t b)
+/* fmod(a, b) scale, for a power of two that b can be multiplied by. */
+INLINE real_t FN(scaled_fmod)(real_t a, real_t b, real_t scale)
 {
     const mask_t longest_shift = FRACTION_BITS - 3, infinity = AS_SIGNED(REAL_INFINITY);
     mask_t a_bits = AS_SIGNED(FN(magnitude)(a)), b_bits = AS_SIGNED(FN(magnitude)(b));
@@ -54,6 +55,12 @@ INLINE real_t FN(op_fmod)(real_t a, real_t b)
 
     /* The unit of the divisor's significand may be denormal, so it is applied as two factors. */
     mask_t unit = b_exponent + (EXPONENT_BIAS - FRACTION_BITS), first = unit >> 1;
-    real_t size = CONVERT(lane_t, left) * FN(power_of_two)(first) * FN(power_of_two)(unit - first);
-    return undefined ? REAL_NAN : divides ? FN(with_sign_of)(size, a) : a;
+    real_t size =
+        CONVERT(lane_t, left) * scale * FN(power_of_two)(first) * FN(power_of_two)(unit - first);
+    return undefined ? REAL_NAN : divides ? FN(with_sign_of)(size, a) : a * scale;
+}
+
+INLINE real_t FN(op_fmod)(real_t a, real_t b)
+{
+    return FN(scaled_fmod)(a, b, REAL(1.0));
 }

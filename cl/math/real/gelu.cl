@@ -8,26 +8,30 @@
 #if LANE_BITS == 32
 
 /* Phi(-a) = 2^(a P(a) - 1) */
-static __constant float gelu_terms[] = {-0x1.26aee2p+0f, -0x1.d63828p-2f,  -0x1.ae593ep-5f,
-                                        0x1.d2ff7ap-8f,  -0x1.909064p-13f, -0x1.52cab6p-13f,
-                                        0x1.1b68aep-15f, -0x1.39db1ap-19f};
+#define GELU_TERMS                                                                                 \
+    -0x1.26aee2p+0f, -0x1.d63828p-2f, -0x1.ae593ep-5f, 0x1.d2ff7ap-8f, -0x1.909064p-13f,           \
+        -0x1.52cab6p-13f, 0x1.1b68aep-15f, -0x1.39db1ap-19f
 
 /* Phi(-a) - a Phi'(a) = e^(-a^2 / 2) (1/2 + a P(a)) */
-static __constant float gelu_slope_terms[] = {-0x1.98842ep-1f, 0x1.fff45p-3f,   -0x1.100744p-3f,
-                                              0x1.fba538p-5f,  -0x1.a24536p-6f, 0x1.288f5ep-7f,
-                                              -0x1.56a638p-9f, 0x1.2bb554p-11f, -0x1.6a65a2p-14f,
-                                              0x1.08e7b6p-17f, -0x1.5c870ep-22f};
+#define GELU_SLOPE_TERMS                                                                           \
+    -0x1.98842ep-1f, 0x1.fff45p-3f, -0x1.100744p-3f, 0x1.fba538p-5f, -0x1.a24536p-6f,              \
+        0x1.288f5ep-7f, -0x1.56a638p-9f, 0x1.2bb554p-11f, -0x1.6a65a2p-14f, 0x1.08e7b6p-17f,       \
+        -0x1.5c870ep-22f
+
+/* Taking the terms in pairs halves the chain of operations that wait for one another. */
+INLINE real_t FN(polynomial_in_pairs)(real_t x, float c0, float c1, float c2, float c3, float c4,
+                                      float c5, float c6, float c7)
+{
+    return HORNER_4(x * x, HORNER_2(x, c0, c1), HORNER_2(x, c2, c3), HORNER_2(x, c4, c5),
+                    HORNER_2(x, c6, c7));
+}
 
 /* ramp - a Phi(-a) */
 INLINE real_t FN(less_tail)(real_t ramp, real_t a)
 {
     /* Here the exponent is -151, and `power` 0. */
     a = FN(at_most)(a, REAL(10.527));
-    /* Taking the terms in pairs halves the chain of operations that wait for one another. */
-    real_t sum = FN(horner)(a, gelu_terms + 6, 2);
-    UNROLL
-    for (int i = 4; i >= 0; i -= 2)
-        sum = FN(mul_add)(sum, a * a, FN(horner)(a, gelu_terms + i, 2));
+    real_t sum = FN(polynomial_in_pairs)(a, GELU_TERMS);
     real_t power, series = FN(exp2_split)(sum, a, LOWERED, RAISED_BIAS - 1, &power);
     return FN(mul_add)(-a * power, series, ramp);
 }
@@ -35,7 +39,7 @@ INLINE real_t FN(less_tail)(real_t ramp, real_t a)
 INLINE real_t FN(gelu_left_slope)(real_t a)
 {
     return FN(exp_bounded)(-0.5f * a * a) *
-           FN(mul_add)(POLYNOMIAL(a, gelu_slope_terms), a, REAL(0.5));
+           FN(mul_add)(POLYNOMIAL(11, a, GELU_SLOPE_TERMS), a, REAL(0.5));
 }
 
 #else

@@ -5,7 +5,7 @@
 #if LANE_BITS == 32
 
 /* sinh(a) = a + a^3 P(a^2), for a <= 1 */
-static __constant float sinh_terms[] = {0x1.555598p-3f, 0x1.10f76p-7f, 0x1.ab428ap-13f};
+#define SINH_TERMS 0x1.555598p-3f, 0x1.10f76p-7f, 0x1.ab428ap-13f
 
 /*
  * h - 1 / (4h) with h = e^|x| / 2, and a polynomial where that would cancel.
@@ -14,7 +14,7 @@ static __constant float sinh_terms[] = {0x1.555598p-3f, 0x1.10f76p-7f, 0x1.ab428
 INLINE real_t FN(op_sinh)(real_t x)
 {
     real_t a = FN(magnitude)(x), square = a * a, h = FN(shifted_exp)(a, -1);
-    real_t series = FN(mul_add)(POLYNOMIAL(square, sinh_terms) * square, a, a);
+    real_t series = FN(mul_add)(POLYNOMIAL(3, square, SINH_TERMS) * square, a, a);
     return FN(with_sign_of)(a < 1 ? series : h - 0.25f / h, x);
 }
 

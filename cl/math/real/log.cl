@@ -2,14 +2,14 @@
  * Logarithms. In f32, x = 2^k (1 + r) with 1 + r in [sqrt(1/2), sqrt(2)), and a polynomial gives
  * log(1 + r). f64 uses the driver's functions.
  */
-#include "math/real/base.cl"
+#include "math/real/polynomial.cl"
 
 #if LANE_BITS == 32
 
 /* log(1 + r) = r + r^2 P(r) */
-static __constant float log_terms[] = {-0x1.fffffap-2f, 0x1.5556fp-2f,  -0x1.0004a8p-2f,
-                                       0x1.98d3a2p-3f,  -0x1.535c3p-3f, 0x1.317c96p-3f,
-                                       -0x1.25056p-3f,  0x1.65f076p-4f};
+#define LOG_TERMS                                                                                  \
+    -0x1.fffffap-2f, 0x1.5556fp-2f, -0x1.0004a8p-2f, 0x1.98d3a2p-3f, -0x1.535c3p-3f,               \
+        0x1.317c96p-3f, -0x1.25056p-3f, 0x1.65f076p-4f
 
 /* k 2^23, for a positive normal x. */
 INLINE bits_t FN(log_exponent)(real_t x)
@@ -21,7 +21,7 @@ INLINE bits_t FN(log_exponent)(real_t x)
 INLINE real_t FN(log_combine)(real_t r, bits_t exponent, mask_t shift)
 {
     real_t k = CONVERT(float, (AS_SIGNED(exponent) >> 23) + shift);
-    real_t fraction = FN(mul_add)(POLYNOMIAL(r, log_terms) * r, r, r);
+    real_t fraction = FN(mul_add)(POLYNOMIAL(8, r, LOG_TERMS) * r, r, r);
 #if FUSED
     return fma(k, REAL(0x1.62e43p-1), fraction);
 #else

@@ -1,7 +1,10 @@
 /* The rounding error of a product, and the division that it makes accurate. */
-#include "math/real/base.cl"
+#include "math/real/flush.cl"
 
-/* c - a b, for c near a b, with no error from rounding the product. */
+/*
+ * c - a b, for c near a b, with no error from rounding the product. Below 2^-90 in f32, any of the
+ * three has low bits that a flush would lose.
+ */
 INLINE real_t FN(residual)(real_t c, real_t a, real_t b)
 {
 #if FUSED
@@ -26,7 +29,9 @@ INLINE real_t FN(quotient)(real_t a, real_t b)
     mask_t small = (FN(magnitude)(a) < 0x1p-80f) | (FN(magnitude)(rough) < 0x1p-80f);
     real_t up = small ? REAL(0x1p40) : REAL(1.0), down = small ? REAL(0x1p-40) : REAL(1.0);
     real_t scaled = rough * up;
-    real_t correction = FN(residual)(a * up, scaled, b) / b;
+    /* So is a small divisor, where the residual splits it. */
+    real_t both = FUSED ? REAL(1.0) : FN(headroom)(b);
+    real_t correction = FN(residual)(a * up * both, scaled, b * both) / (b * both);
     mask_t ordinary = FN(magnitude)(correction) < FN(magnitude)(scaled);
     return ordinary ? (scaled + correction) * down : rough;
 #endif

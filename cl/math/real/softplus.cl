@@ -3,9 +3,9 @@
 
 #if LANE_BITS == 32
 /* log(1 + e) = e + e^2 P(e), for e in [0, 1] */
-static __constant float softplus_terms[] = {-0x1.ffff14p-2f, 0x1.5535dep-2f,  -0x1.fd1368p-3f,
-                                            0x1.884554p-3f,  -0x1.19af8ep-3f, 0x1.44707ap-4f,
-                                            -0x1.eca398p-6f, 0x1.5fa0dap-8f};
+#define SOFTPLUS_TERMS                                                                             \
+    -0x1.ffff14p-2f, 0x1.5535dep-2f, -0x1.fd1368p-3f, 0x1.884554p-3f, -0x1.19af8ep-3f,             \
+        0x1.44707ap-4f, -0x1.eca398p-6f, 0x1.5fa0dap-8f
 #endif
 
 /* max(x, 0) + log(1 + e^-|x|). Worst in f32: 2.18 ULP at 0x1.e79c6p-6. */
@@ -13,7 +13,7 @@ INLINE real_t FN(op_softplus)(real_t x)
 {
     real_t e = FN(decay)(x);
 #if LANE_BITS == 32
-    real_t excess = FN(mul_add)(POLYNOMIAL(e, softplus_terms) * e, e, e);
+    real_t excess = FN(mul_add)(POLYNOMIAL(8, e, SOFTPLUS_TERMS) * e, e, e);
 #else
     real_t excess = log1p(e);
 #endif
