@@ -35,6 +35,65 @@ static const formula grammar[] = {
     {"a + b, reduce_sum(a * b)", {"f32[2,1] 1", "f32[0]"}, {"f32[2,0]", "f32[] 0"}, 0},
 };
 
+/* Arithmetic among host scalars. The results are Python's. */
+static const formula numbers[] = {
+    {"x * 10**-3, x * 10**20, x / 2**64",
+     {"f32 1"},
+     {"f32 0.001", "f32 1e20", "f32 5.421010862427522e-20"},
+     0},
+    {"x * a**b", {"f32 1", "10", "-3"}, {"f32 0.001"}, 0},
+    {"x * 10**-1, x / 2**64, x * 2**4", {"i8 5"}, {"f32 0.5", "f32 2.7105054e-19", "i8 80"}, 0},
+    {"x * (2**62 + 2**62), x * (4294967296 * -4294967296), x * (1 << 70)",
+     {"f64 1"},
+     {"f64 0x1p63", "f64 -0x1p64", "f64 0x1p70"},
+     0},
+    {"x + (2**63 - 1), x + -9223372036854775808, x + (2**64 + 1 - 2**64)",
+     {"i64 0"},
+     {"i64 9223372036854775807", "i64 -9223372036854775808", "i64 1"},
+     0},
+    {"x * -(-2**63), x * abs(-2**63), x * (-2**63 // -1)",
+     {"f64 1"},
+     {"f64 0x1p63", "f64 0x1p63", "f64 0x1p63"},
+     0},
+    {"x * 100000000000000000000, x * (123456789012345678901234567890123 % 1000003), x * 2**1023",
+     {"f64 1"},
+     {"f64 1e20", "f64 933110", "f64 0x1p1023"},
+     0},
+    {"x + -10**30 // (10**28 + 1), x + -10**30 % 7, x + fmod(-10**30, 7)",
+     {"i32 0"},
+     {"i32 -100", "i32 6", "i32 -1"},
+     0},
+    {"x + (~2**80 >> 78), x + ((2**70 | 6) ^ (2**70 + 3)), x & (0xFFFFFFFFFFFFFFFFFF & 0x1F)",
+     {"i32 3"},
+     {"i32 -2", "i32 8", "i32 3"},
+     0},
+    {"x * (9007199254740993 / 14), x * (2**1023 / -(2**1023 + 1))",
+     {"f64 1"},
+     {"f64 643371375338642.4", "f64 -1"},
+     0},
+    /* A tie rounds to even, and what is just above one rounds up. */
+    {"x * (2**80 + 2**27), x * (2**80 + 2**27 + 1), x * (-2**80 - 2**27 - 1)",
+     {"f64 1"},
+     {"f64 0x1p80", "f64 0x1.0000000000001p80", "f64 -0x1.0000000000001p80"},
+     0},
+    {"x * (1e40 // 1e39), x * (16777217.0 % 2), x * (1 // 0.1)",
+     {"f32 1"},
+     {"f32 10.0", "f32 1", "f32 9"},
+     0},
+    {"x * maximum(10**20, 1), x * where(2**53 + 1 > 2.0**53, 1, 2), x * log(10**50)",
+     {"f32 1"},
+     {"f32 1e20", "f32 1", "f32 115.12925464970229"},
+     0},
+    {"x * (true + true), x * ((1 < 2) * 10**20), x * (-1)**(10**30 + 1)",
+     {"f32 1"},
+     {"f32 2", "f32 1e20", "f32 -1"},
+     0},
+    {"x + cast(2**64 - 2, i64), x * cast(10**20, f32), x + shift_right(-1, 60, arithmetic=false)",
+     {"i64 1"},
+     {"i64 -1", "f32 1e20", "i64 16"},
+     0},
+};
+
 static const formula programs[] = {
     {"silu(a) * b + 0.5",
      {"f32 0 1", "f32[2,1] 1 2"},
@@ -75,6 +134,13 @@ START_TEST(grammar_row)
 {
     assert_formula(ON_REFERENCE, &grammar[_i]);
     assert_formula(ON_REFERENCE_RULES, &grammar[_i]);
+}
+END_TEST
+
+START_TEST(number_row)
+{
+    assert_formula(ON_REFERENCE, &numbers[_i]);
+    assert_formula(ON_REFERENCE_RULES, &numbers[_i]);
 }
 END_TEST
 
@@ -148,7 +214,7 @@ static const struct {
     {"cast(a, f33)", "column 9:"},
     {"gelu(a, approximate=b)", "constant"},
     {"reduce_sum(a), b", "last output"},
-    {"a + 99999999999999999999", "column 5:"},
+    {"a + 99999999999999999999x", "column 5:"},
     {"t = a;", "column 7:"},
     {"t = a;\nt +* 2", "line 2, column 4:"},
 };
@@ -238,12 +304,35 @@ static clarion_status run_text(const char *text, clarion_tensor *const *inputs, 
     return status;
 }
 
-START_TEST(a_computed_scalar_must_fit)
+/* x is u8. */
+static const struct {
+    const char *text;
+    clarion_status status;
+    const char *words;
+} bad_numbers[] = {
+    {"x < 200 + 100", CLARION_ERR_VALUE, "300 does not fit in u8"},
+    {"x * (1 << 40)", CLARION_ERR_VALUE, "does not fit in u8"},
+    {"x + 2**8", CLARION_ERR_VALUE, "256 does not fit in u8"},
+    {"x + 1000 // 2", CLARION_ERR_VALUE, "500 does not fit in u8"},
+    {"x & ~0", CLARION_ERR_VALUE, "-1 does not fit in u8"},
+    {"x * 2**64", CLARION_ERR_VALUE, "does not fit in u8"},
+    {"cast(x, i64) + 10**20", CLARION_ERR_VALUE, "1e+20 does not fit in i64"},
+    {"where(x > 0, 2**63, 0)", CLARION_ERR_VALUE, "does not fit in i64"},
+    {"t = x; 2**63", CLARION_ERR_VALUE, "does not fit in i64"},
+    {"t = x; reduce_sum(2**63)", CLARION_ERR_VALUE, "does not fit in i64"},
+    {"x / 2**1024", CLARION_ERR_VALUE, "too large for f64"},
+    {"x / 9**9**9", CLARION_ERR_VALUE, "too large for f64"},
+    {"x / (1 << 10**30)", CLARION_ERR_VALUE, "too large for f64"},
+    {"x + (1 << -1)", CLARION_ERR_VALUE, "count is negative"},
+    {"x + 10**20 % 0", CLARION_ERR_DIVZERO, "divided by zero"},
+};
+
+START_TEST(a_computed_scalar_never_wraps)
 {
     clarion_tensor *x = tensor_of(test_device(ON_REFERENCE), "u8 10 100");
     clarion_tensor *out = NULL;
-    ck_assert_int_eq(run_text("x < 200 + 100", &x, 1, &out), CLARION_ERR_VALUE);
-    ck_assert_int_eq(run_text("x * (1 << 40)", &x, 1, &out), CLARION_ERR_VALUE);
+    assert_status_at(bad_numbers[_i].text, run_text(bad_numbers[_i].text, &x, 1, &out),
+                     bad_numbers[_i].status, bad_numbers[_i].words);
 }
 END_TEST
 
@@ -262,6 +351,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("expression text");
     TCase *meaning = test_case_add(suite, "meaning");
     ADD_TABLE_TEST(meaning, grammar_row, grammar);
+    ADD_TABLE_TEST(meaning, number_row, numbers);
     ADD_TABLE_TEST(meaning, program_row, programs);
     tcase_add_loop_test(meaning, one_expression_serves_any_shape_and_scalar, 0, CHEAP_COUNT);
     tcase_add_loop_test(meaning, outputs_may_swap_the_inputs, 0, CHEAP_COUNT);
@@ -270,7 +360,7 @@ Suite *test_suite(void)
     ADD_TABLE_TEST(refusals, limit_is_exact, limits);
     tcase_add_loop_test(refusals, sixteen_inputs_and_no_more, 0, CHEAP_COUNT);
     TCase *operands = test_case_add(suite, "operands");
-    tcase_add_test(operands, a_computed_scalar_must_fit);
+    ADD_TABLE_TEST(operands, a_computed_scalar_never_wraps, bad_numbers);
     tcase_add_test(operands, a_reduction_may_replace_a_broadcast_input);
     return suite;
 }

@@ -21,6 +21,9 @@ void scalar_store(clarion_scalar value, clarion_dtype dtype, void *element);
 /* What `value` becomes as an element of `dtype`. */
 clarion_scalar scalar_cast(clarion_scalar value, clarion_dtype dtype);
 
+/* 16 if the number at the start of `text` has the prefix 0x, and else 10. */
+int scalar_integer_base(const char *text);
+
 /* As clarion_scalar_parse(). */
 clarion_status scalar_parse(const char *text, clarion_scalar *value, clarion_message *error);
 

@@ -19,6 +19,11 @@ static bool skip_word(const char **text, const char *word)
     return true;
 }
 
+int scalar_integer_base(const char *text)
+{
+    return ascii_starts_with(text + (*text == '+' || *text == '-'), "0x") ? 16 : 10;
+}
+
 static clarion_status parse_number(const char *text, const char **end, clarion_scalar *value,
                                    clarion_message *error)
 {
@@ -39,7 +44,7 @@ static clarion_status parse_number(const char *text, const char **end, clarion_s
 
     char *integer_end;
     errno = 0;
-    int64_t integer = strtoll(text, &integer_end, 10);
+    int64_t integer = strtoll(text, &integer_end, scalar_integer_base(text));
     if (integer_end == real_end && errno == ERANGE)
         return FAIL(error, CLARION_ERR_VALUE,
                     "%.*s does not fit in 64 bits; add a point to make it a float", length, text);

@@ -193,6 +193,32 @@ static clarion_status parse_call(parser *p, clarion_value *value)
     return blaming(p, start, failing_as(op->info.name, status));
 }
 
+/* *value = op(*value, constant) */
+static clarion_status apply_constant(parser *p, clarion_op op, int64_t constant,
+                                     clarion_value *value)
+{
+    clarion_value operands[2] = {*value};
+    TRY(clarion_expression_add_constant(p->expression, clarion_scalar_int(constant), &operands[1]));
+    return clarion_expression_add_op(p->expression, op, operands, 2, value);
+}
+
+/* No constant holds it, so it is built from groups of digits, by ops that are folded exactly. */
+static clarion_status parse_big_integer(parser *p, clarion_value *value)
+{
+    enum { GROUP_DIGITS = 15 };
+    int base = scalar_integer_base(p->token.start);
+    TRY(clarion_expression_add_constant(p->expression, clarion_scalar_int(0), value));
+    for (const char *at = p->token.start + (base == 16 ? 2 : 0); at < p->token.end;) {
+        char group[GROUP_DIGITS + 1] = "";
+        int64_t weight = 1;
+        for (int i = 0; i < GROUP_DIGITS && at < p->token.end; i++, weight *= base)
+            group[i] = *at++;
+        TRY(apply_constant(p, CLARION_OP_MULTIPLY, weight, value));
+        TRY(apply_constant(p, CLARION_OP_ADD, strtoll(group, NULL, base), value));
+    }
+    return advance(p);
+}
+
 static clarion_status parse_primary(parser *p, clarion_value *value)
 {
     if (p->token.kind == TOKEN_NAME)
@@ -201,6 +227,8 @@ static clarion_status parse_primary(parser *p, clarion_value *value)
         TRY(clarion_expression_add_constant(p->expression, p->token.number, value));
         return advance(p);
     }
+    if (p->token.kind == TOKEN_BIG_INTEGER)
+        return parse_big_integer(p, value);
     if (!token_is(&p->token, "("))
         return refuse_token(p, "a number, a name or '('");
     TRY(advance(p));

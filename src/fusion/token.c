@@ -1,5 +1,7 @@
 #include "fusion/token.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/scalar.h"
@@ -32,6 +34,14 @@ static void finish(token *t, token_kind kind, size_t length)
 
 static clarion_status read_number(token *t)
 {
+    char *digits_end;
+    errno = 0;
+    (void)strtoll(t->start, &digits_end, scalar_integer_base(t->start));
+    if (errno == ERANGE && !is_one_of(*digits_end, NAME_CHARACTERS ".")) {
+        finish(t, TOKEN_BIG_INTEGER, (size_t)(digits_end - t->start));
+        return CLARION_OK;
+    }
+
     const char *end;
     TRY(scalar_parse_prefix(t->start, &end, &t->number, last_error()));
     size_t excess = strspn(end, NAME_CHARACTERS ".");

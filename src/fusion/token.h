@@ -4,7 +4,13 @@
 
 #include "fusion/expression.h"
 
-typedef enum token_kind { TOKEN_END, TOKEN_NAME, TOKEN_NUMBER, TOKEN_SYMBOL } token_kind;
+typedef enum token_kind {
+    TOKEN_END,
+    TOKEN_NAME,
+    TOKEN_NUMBER,
+    TOKEN_BIG_INTEGER, /* Digits that i64 cannot hold. `number` is not set. */
+    TOKEN_SYMBOL
+} token_kind;
 
 typedef struct token {
     token_kind kind;

@@ -44,16 +44,15 @@ static bool is_open_bound(const value_type *types, const elementwise_row *row, c
     return bound->kind == CLARION_SCALAR_FLOAT && isinf(bound->real);
 }
 
-static clarion_status check_scalars_fit(const value_type *types, const graph_value *v,
-                                        clarion_dtype dtype)
+static clarion_status check_scalar_fits(const value_type *type, clarion_dtype dtype)
 {
-    for (size_t k = 0; k < v->count && dtype_in(dtype, DTYPES_INT); k++) {
-        const clarion_scalar *number = &types[v->operands[k]].number;
-        if (number->kind == CLARION_SCALAR_INT &&
-            scalar_cast(*number, dtype).integer != number->integer)
-            return REFUSE(CLARION_ERR_VALUE, "the scalar %s does not fit in %s",
-                          format_scalar(*number).text, dtype_name(dtype));
-    }
+    if (!dtype_in(dtype, DTYPES_INT))
+        return CLARION_OK;
+    bool wraps = type->number.kind == CLARION_SCALAR_INT &&
+                 scalar_cast(type->number, dtype).integer != type->number.integer;
+    if (wraps || type->is_big)
+        return REFUSE(CLARION_ERR_VALUE, "the scalar %s does not fit in %s",
+                      format_scalar(type->number).text, dtype_name(dtype));
     return CLARION_OK;
 }
 
@@ -99,7 +98,49 @@ static clarion_status type_op(const value_type *types, const elementwise_row *ro
                       dtype_name(dtype));
     type->operand_dtype = dtype;
     type->dtype = result_dtype(row, dtype);
-    return check_scalars_fit(types, v, dtype);
+    return CLARION_OK;
+}
+
+/* A fold can change the kind: 10 ** -3 is a float. */
+static value_type type_folded(const host_number *number)
+{
+    return (value_type){dtype_of_kind(number->kind), .strength = STRENGTH_HOST_SCALAR,
+                        .number = host_number_as_scalar(number),
+                        .is_big = host_number_is_big(number)};
+}
+
+/* A call of one op is not folded: it computes in its dtype, as it would on tensors. */
+static clarion_status type_and_fold(const graph *g, size_t index, value_type *types,
+                                    host_number *numbers)
+{
+    const graph_value *v = &g->values[index];
+    value_type *type = &types[index];
+    TRY(type_op(types, elementwise_find(v->op), v, type));
+    if (type->strength == STRENGTH_HOST_SCALAR && !g->is_one_op) {
+        host_number folded;
+        TRY(fold_op(v, dtype_kind(type->operand_dtype), numbers, &folded));
+        numbers[index] = folded;
+        if (folded.kind != CLARION_SCALAR_NONE) {
+            *type = type_folded(&folded);
+            return CLARION_OK;
+        }
+    }
+    for (size_t k = 0; k < v->count; k++)
+        TRY(check_scalar_fits(&types[v->operands[k]], type->operand_dtype));
+    return CLARION_OK;
+}
+
+static value_type type_cast(const graph_value *v, const value_type *types,
+                            const host_number *numbers)
+{
+    uint32_t operand = v->operands[0];
+    bool is_tensor = types[operand].strength == STRENGTH_TENSOR;
+    value_type type = {v->dtype, .strength = is_tensor ? STRENGTH_TENSOR : STRENGTH_RANK_ZERO};
+    /* An integer keeps its low bits, which the nearest float has lost. */
+    if (types[operand].is_big && dtype_in(v->dtype, DTYPES_INT))
+        type.number =
+            scalar_cast(clarion_scalar_int(bigint_to_i64(numbers[operand].integer)), v->dtype);
+    return type;
 }
 
 static clarion_status type_reduction(const graph *g, graph_types *types)
@@ -118,7 +159,7 @@ static clarion_status type_reduction(const graph *g, graph_types *types)
         dtype = CLARION_I64;
     types->reduction_operand = dtype_compute(dtype);
     types->reduction_result = op_is_arg_reduction(op) ? CLARION_I64 : dtype;
-    return CLARION_OK;
+    return check_scalar_fits(&types->values[g->reduction.value], dtype);
 }
 
 static clarion_status naming_op(const graph *g, clarion_op op, clarion_status status)
@@ -128,26 +169,33 @@ static clarion_status naming_op(const graph *g, clarion_op op, clarion_status st
     return failing_as(op_by_id(op)->info.name, status);
 }
 
+static value_type type_leaf(const graph *g, const graph_value *v, clarion_tensor *const *inputs)
+{
+    if (v->op == CLARION_NODE_INPUT)
+        return type_input(g, inputs[v->operands[0]]);
+    return (value_type){dtype_of_kind(v->constant.kind), .strength = STRENGTH_HOST_SCALAR,
+                        .number = v->constant};
+}
+
 clarion_status graph_find_types(const graph *g, clarion_tensor *const *inputs, graph_types *types)
 {
+    host_number numbers[MAX_EXPRESSION_VALUES]; /* Set for the host scalars that may be folded. */
     for (size_t i = 0; i < g->value_count; i++) {
         const graph_value *v = &g->values[i];
         value_type *type = &types->values[i];
-        if (v->op == CLARION_NODE_INPUT) {
-            *type = type_input(g, inputs[v->operands[0]]);
-        } else if (v->op == CLARION_NODE_SCALAR) {
-            *type = (value_type){dtype_of_kind(v->constant.kind), .strength = STRENGTH_HOST_SCALAR,
-                                 .number = v->constant};
-        } else if (v->op == CLARION_OP_CAST) {
-            bool is_tensor = types->values[v->operands[0]].strength == STRENGTH_TENSOR;
-            *type = (value_type){v->dtype,
-                                 .strength = is_tensor ? STRENGTH_TENSOR : STRENGTH_RANK_ZERO};
-        } else {
-            TRY(naming_op(g, v->op, type_op(types->values, elementwise_find(v->op), v, type)));
+        if (v->op == CLARION_NODE_INPUT || v->op == CLARION_NODE_SCALAR) {
+            *type = type_leaf(g, v, inputs);
             if (type->strength == STRENGTH_HOST_SCALAR && !g->is_one_op)
-                type->number = fold_scalars(v->op, types->values[v->operands[0]].number,
-                                            types->values[v->operands[v->count - 1]].number);
+                numbers[i] = host_number_of(type->number);
+        } else if (v->op == CLARION_OP_CAST) {
+            *type = type_cast(v, types->values, numbers);
+        } else {
+            TRY(naming_op(g, v->op, type_and_fold(g, i, types->values, numbers)));
         }
+    }
+    for (size_t i = 0; i < g->output_count; i++) {
+        const value_type *output = &types->values[g->outputs[i]];
+        TRY(check_scalar_fits(output, output->dtype));
     }
     if (!g->reduction.op)
         return CLARION_OK;

@@ -17,6 +17,7 @@ typedef struct value_type {
     clarion_dtype operand_dtype; /* Of an op: what its operands are converted to. */
     strength strength;
     clarion_scalar number; /* The value itself, if the host knows it; else of kind NONE. */
+    bool is_big;           /* An integer that i64 cannot hold, so `number` is the nearest float. */
 } value_type;
 
 typedef struct graph_types {
@@ -25,7 +26,7 @@ typedef struct graph_types {
     clarion_dtype reduction_result;
 } graph_types;
 
-/* Refuses dtypes that an op lacks, and integer scalars that do not fit. */
+/* Refuses dtypes that an op lacks, integer scalars that do not fit, and what fold_op() does. */
 clarion_status graph_find_types(const graph *g, clarion_tensor *const *inputs, graph_types *types);
 
 #endif
