@@ -36,6 +36,27 @@ void array_set(host_array *array, int64_t position, clarion_scalar value)
     scalar_store(value, array->dtype, array->data + position * dtype_size(array->dtype));
 }
 
+bool dtype_holds(clarion_dtype dtype, clarion_scalar value)
+{
+    if (value.kind == CLARION_SCALAR_COMPLEX)
+        return dtype_in(dtype, DTYPES_COMPLEX);
+    if (!dtype_in(dtype, DTYPES_BITS))
+        return true;
+    int64_t stored = scalar_cast(value, dtype).integer;
+    if (value.kind != CLARION_SCALAR_FLOAT)
+        return stored == value.integer;
+    return (double)stored == value.real && value.real < 0x1p63;
+}
+
+/* "[1, 2]" */
+static short_text format_index(const shape *s, int64_t position)
+{
+    int64_t index[MAX_RANK];
+    for (size_t axis = s->rank; axis-- > 0; position /= s->sizes[axis])
+        index[axis] = position % s->sizes[axis];
+    return format_list(index, s->rank);
+}
+
 clarion_status array_convert(host_array *array, clarion_dtype dtype, clarion_message *error)
 {
     if (dtype == array->dtype)
@@ -44,8 +65,16 @@ clarion_status array_convert(host_array *array, clarion_dtype dtype, clarion_mes
     host_array converted;
     TRY(array_create(dtype, &array->shape, &converted, error));
     int64_t count = shape_count(&array->shape);
-    for (int64_t i = 0; i < count; i++)
-        array_set(&converted, i, array_get(array, i));
+    for (int64_t i = 0; i < count; i++) {
+        clarion_scalar value = array_get(array, i);
+        if (!dtype_holds(dtype, value)) {
+            array_free(&converted);
+            return FAIL(error, CLARION_ERR_VALUE, "element %s: %s cannot hold %s",
+                        format_index(&array->shape, i).text, dtype_name(dtype),
+                        format_scalar(value).text);
+        }
+        array_set(&converted, i, value);
+    }
     array_free(array);
     *array = converted;
     return CLARION_OK;

@@ -24,7 +24,10 @@ size_t array_bytes(const host_array *array);
 clarion_scalar array_get(const host_array *array, int64_t position);
 void array_set(host_array *array, int64_t position, clarion_scalar value);
 
-/* Convert as clarion_cast() does. A failure leaves the array as it was. */
+/* A float dtype may round. Bool and the integers must be exact, and only a complex holds one. */
+bool dtype_holds(clarion_dtype dtype, clarion_scalar value);
+
+/* Refuses an element that the dtype does not hold. A failure leaves the array as it was. */
 clarion_status array_convert(host_array *array, clarion_dtype dtype, clarion_message *error);
 
 #endif

@@ -3,44 +3,40 @@
 
 #include "cli/job.h"
 
-static bool has_input(const clarion_expression *expression, const char *name)
+static bool is_bound(const job *j, size_t operand)
 {
-    const char *input;
-    for (size_t i = 0; (input = clarion_expression_input_name(expression, i)); i++)
-        if (strcmp(input, name) == 0)
+    for (size_t i = 0; i < j->input_count; i++)
+        if (j->inputs[i].operand == operand)
             return true;
     return false;
 }
 
-static clarion_status check_binding(const job *j, const char *word, clarion_message *error)
+static clarion_status fail_unbound(const char *name, clarion_message *error)
+{
+    return FAIL(error, CLARION_ERR_VALUE, "the expression uses %s; give it as %s=INPUT", name,
+                name);
+}
+
+static clarion_status bind_input(job *j, const char *word, clarion_message *error)
 {
     assignment binding;
     if (!assignment_split(word, &binding))
         return FAIL(error, CLARION_ERR_VALUE,
                     "'%.200s' is not NAME=INPUT; if it is part of the expression, quote the whole",
                     word);
-    if (!has_input(j->expression, binding.name))
+
+    const char *name;
+    size_t operand = 0;
+    while ((name = clarion_expression_input_name(j->expression, operand)) &&
+           strcmp(name, binding.name) != 0)
+        operand++;
+    if (!name)
         return FAIL(error, CLARION_ERR_VALUE, "the expression has no input named %s", binding.name);
-    return CLARION_OK;
-}
-
-static clarion_status bind_input(job *j, const char *name, clarion_message *error)
-{
-    const char *value = NULL;
-    for (const char *const *word = j->args->words.items + 1; *word; word++) {
-        assignment binding;
-        if (!assignment_split(*word, &binding) || strcmp(binding.name, name) != 0)
-            continue;
-        if (value)
-            return FAIL(error, CLARION_ERR_VALUE, "the input %s is given twice", name);
-        value = binding.value;
-    }
-    if (!value || strcmp(value, "none") == 0)
-        return FAIL(error, CLARION_ERR_VALUE, "the expression uses %s; give it as %s=INPUT", name,
-                    name);
-
-    input_rules rules = {job_takes_scalars(j), CLARION_DTYPE_NONE, j->args->dtype};
-    return input_parse(name, value, &rules, &j->inputs[j->input_count++], error);
+    if (is_bound(j, operand))
+        return FAIL(error, CLARION_ERR_VALUE, "the input %s is given twice", name);
+    if (strcmp(binding.value, "none") == 0)
+        return fail_unbound(name, error);
+    return job_add_input(j, operand, name, binding.value, CLARION_DTYPE_NONE, error);
 }
 
 static clarion_status prepare(job *j, clarion_message *error)
@@ -48,11 +44,12 @@ static clarion_status prepare(job *j, clarion_message *error)
     const char *const *words = j->args->words.items;
     TRY(checked(clarion_expression_parse(words[0], &j->expression), error));
     for (const char *const *word = words + 1; *word; word++)
-        TRY(check_binding(j, *word, error));
+        TRY(bind_input(j, *word, error));
 
     const char *name;
-    while ((name = clarion_expression_input_name(j->expression, j->input_count)))
-        TRY(bind_input(j, name, error));
+    for (size_t i = 0; (name = clarion_expression_input_name(j->expression, i)); i++)
+        if (!is_bound(j, i))
+            return fail_unbound(name, error);
     j->output_count = clarion_expression_output_count(j->expression);
     return CLARION_OK;
 }

@@ -43,8 +43,8 @@ static clarion_status add_input(job *j, const char *word, clarion_message *error
     if (strcmp(word, "none") == 0 && !(input->flags & CLARION_PARAMETER_OPTIONAL))
         return fail_input(j, "none cannot stand for the input", input->name, error);
 
-    input_rules rules = {job_takes_scalars(j), literal_dtype_for(input->name), j->args->dtype};
-    return input_parse(input->name, word, &rules, &j->inputs[j->input_count++], error);
+    return job_add_input(j, j->input_count, input->name, word, literal_dtype_for(input->name),
+                         error);
 }
 
 static clarion_status check_inputs_given(const job *j, clarion_message *error)

@@ -67,36 +67,59 @@ clarion_status input_parse(const char *name, const char *word, const input_rules
     return status;
 }
 
+/* Opened by one of these names, a redirected file would start again at its first array. */
+static bool names_standard_input(const char *path)
+{
+    static const char *const names[] = {"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(path, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static FILE *open_file(const char *path)
+{
+    if (!names_standard_input(path))
+        return fopen(path, "rb");
+    int descriptor = dup(STDIN_FILENO);
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "rb");
+    if (descriptor >= 0 && !stream)
+        close(descriptor);
+    return stream;
+}
+
 static clarion_status read_file(const char *path, host_array *array, clarion_message *error)
 {
-    /* One stream for both names, since it reads ahead into the next array. */
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0)
-        return npy_read(stdin, array, error);
-
-    FILE *stream = fopen(path, "rb");
+    FILE *stream = open_file(path);
     if (!stream)
         return FAIL(error, CLARION_ERR_IO, "%s", strerror(errno));
+    /* A buffer would swallow the start of a pipe's next array. */
+    setvbuf(stream, NULL, _IONBF, 0);
     clarion_status status = npy_read(stream, array, error);
     fclose(stream);
     return status;
+}
+
+static clarion_status load_file(input_source *input, clarion_dtype float_dtype,
+                                clarion_message *error)
+{
+    TRY(read_file(input->path, &input->array, error));
+    if (input->dtype)
+        return array_convert(&input->array, input->dtype, error);
+    if (float_dtype && dtype_in(input->array.dtype, DTYPES_FLOAT))
+        return array_convert(&input->array, float_dtype, error);
+    return CLARION_OK;
 }
 
 clarion_status input_load(input_source *input, clarion_dtype float_dtype, clarion_message *error)
 {
     if (!input->path)
         return CLARION_OK;
-
-    clarion_status status = read_file(input->path, &input->array, error);
-    if (status != CLARION_OK) {
+    clarion_status status = load_file(input, float_dtype, error);
+    if (status != CLARION_OK)
         message_prepend(error,
                         "%.512s: ", strcmp(input->path, "-") ? input->path : "standard input");
-        return status;
-    }
-    if (input->dtype)
-        return array_convert(&input->array, input->dtype, error);
-    if (float_dtype && dtype_in(input->array.dtype, DTYPES_FLOAT))
-        return array_convert(&input->array, float_dtype, error);
-    return CLARION_OK;
+    return status;
 }
 
 clarion_status input_upload(input_source *input, clarion_device *device, clarion_tensor **tensor,

@@ -14,7 +14,8 @@ typedef struct execution {
     size_t wanted;       /* The leading outputs that are saved or printed. */
 } execution;
 
-bool job_takes_scalars(const job *j)
+/* Whether numbers are host scalars. If all inputs are numbers, --dtype makes them tensors. */
+static bool takes_scalars(const job *j)
 {
     if (j->op && !(j->op->flags & CLARION_OP_IS_ELEMENTWISE))
         return false;
@@ -25,6 +26,15 @@ bool job_takes_scalars(const job *j)
             return true;
     }
     return j->args->dtype == CLARION_DTYPE_NONE;
+}
+
+clarion_status job_add_input(job *j, size_t operand, const char *name, const char *word,
+                             clarion_dtype literal_dtype, clarion_message *error)
+{
+    input_rules rules = {takes_scalars(j), literal_dtype, j->args->dtype};
+    job_input *input = &j->inputs[j->input_count++];
+    input->operand = operand;
+    return input_parse(name, word, &rules, &input->source, error);
 }
 
 /* An expression's only output needs no name. */
@@ -69,10 +79,10 @@ static clarion_status compute(job *j, execution *e, clarion_message *error)
 {
     /* Files first: a bad one is then reported at once, and without a device too. */
     for (size_t i = 0; i < j->input_count; i++)
-        TRY(input_load(&j->inputs[i], j->args->dtype, error));
+        TRY(input_load(&j->inputs[i].source, j->args->dtype, error));
     TRY(device_open(j->args, &e->device, error));
     for (size_t i = 0; i < j->input_count; i++)
-        TRY(input_upload(&j->inputs[i], e->device, &e->inputs[i], error));
+        TRY(input_upload(&j->inputs[i].source, e->device, &e->inputs[j->inputs[i].operand], error));
 
     TRY(checked(launch(j, e), error));
     TRY(checked(clarion_device_sync(e->device), error));
@@ -141,7 +151,7 @@ exit_status job_execute(const arguments *args,
                         clarion_status (*prepare)(job *j, clarion_message *error),
                         clarion_message *error)
 {
-    job j = {.args = args, .inputs = calloc(args->words.count, sizeof(input_source))};
+    job j = {.args = args, .inputs = calloc(args->words.count, sizeof(job_input))};
     if (!j.inputs)
         return exit_status_of(FAIL_MEMORY(error));
 
@@ -156,7 +166,7 @@ exit_status job_execute(const arguments *args,
         status = exit_status_of(job_run(&j, error));
 
     for (size_t i = 0; i < j.input_count; i++)
-        array_free(&j.inputs[i].array);
+        array_free(&j.inputs[i].source.array);
     free(j.inputs);
     clarion_call_release(j.call);
     clarion_expression_release(j.expression);

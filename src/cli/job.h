@@ -5,9 +5,14 @@
 #include "cli/command.h"
 #include "cli/input.h"
 
+typedef struct job_input {
+    input_source source;
+    size_t operand; /* Its position among the inputs of the op or the expression. */
+} job_input;
+
 typedef struct job {
     const arguments *args;
-    input_source *inputs; /* Has room for one for each word. */
+    job_input *inputs; /* In the order of the command line, which is that in which they are read. */
     size_t input_count;
     size_t output_count;
 
@@ -17,8 +22,9 @@ typedef struct job {
     clarion_expression *expression;
 } job;
 
-/* Whether numbers are host scalars. If all inputs are numbers, --dtype makes them tensors. */
-bool job_takes_scalars(const job *j);
+/* Parse the next input of the command line. `literal_dtype` is as in input_rules. */
+clarion_status job_add_input(job *j, size_t operand, const char *name, const char *word,
+                             clarion_dtype literal_dtype, clarion_message *error);
 
 /*
  * Run a command. `prepare` fills in the job from the arguments, and its failure is wrong usage.

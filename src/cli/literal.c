@@ -31,18 +31,6 @@ static bool take(parser *p, char token)
     return found;
 }
 
-static bool holds(clarion_dtype dtype, clarion_scalar value)
-{
-    if (value.kind == CLARION_SCALAR_COMPLEX)
-        return dtype_in(dtype, DTYPES_COMPLEX);
-    if (!dtype_in(dtype, DTYPES_BITS))
-        return true;
-    int64_t stored = scalar_cast(value, dtype).integer;
-    if (value.kind != CLARION_SCALAR_FLOAT)
-        return stored == value.integer;
-    return (double)stored == value.real && value.real < 0x1p63;
-}
-
 static clarion_status parse_element(parser *p)
 {
     char text[MAX_NUMBER_LENGTH + 1];
@@ -59,7 +47,7 @@ static clarion_status parse_element(parser *p)
     if (value.kind > p->widest)
         p->widest = value.kind;
     if (p->array) {
-        if (!holds(p->array->dtype, value))
+        if (!dtype_holds(p->array->dtype, value))
             return FAIL(p->error, CLARION_ERR_VALUE, "%s cannot hold %s",
                         dtype_name(p->array->dtype), text);
         /* As an integer, "-0" has lost its sign. */

@@ -6,34 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-enum { NATIVE_ORDER = '>', FOREIGN_ORDER = '<' };
-#else
-enum { NATIVE_ORDER = '<', FOREIGN_ORDER = '>' };
-#endif
-
-/* The first row with a dtype is the one that it is saved as. */
-static const struct {
-    const char *code;
-    clarion_dtype dtype;
-} types[] = {
-    {"b1", CLARION_BOOL}, {"u1", CLARION_U8},  {"i1", CLARION_I8},    {"i2", CLARION_I16},
-    {"i4", CLARION_I32},  {"i8", CLARION_I64}, {"f2", CLARION_F16},   {"f4", CLARION_F32},
-    {"f8", CLARION_F64},  {"c8", CLARION_C64}, {"c16", CLARION_C128}, {"u2", CLARION_I32},
-    {"u4", CLARION_I64},  {"u8", CLARION_I64},
-};
-
-static const struct {
-    const char *letters;
-    const char *contents;
-} refusals[] = {
-    {"O", "Python objects (an object array); save a numeric array"},
-    {"USa", "strings; save a numeric array"},
-    {"Mm", "dates or durations; save them as integers"},
-    {"V", "raw bytes, as when NumPy saves bfloat16; save float32 and use --dtype bf16"},
-    {"fc", "floats of a width that Clarion lacks; save float64 or complex128"},
-};
-
 typedef struct word {
     char text[32];
 } word;
@@ -51,6 +23,7 @@ static bool take(const char **text, const char *token)
 /* Only printable ASCII is taken, so that the string is safe to show in a message. */
 static bool take_string(const char **text, word *string)
 {
+    (void)take(text, "u"); /* Python 2 wrote u'<f4'. */
     const char *quote = take(text, "'") ? "'" : "\"";
     if (*quote == '"' && !take(text, quote))
         return false;
@@ -69,30 +42,23 @@ static clarion_status fail_damaged(const char *wanted, clarion_message *error)
     return FAIL(error, CLARION_ERR_VALUE, "the .npy header is damaged: expected %s", wanted);
 }
 
+/* A string, or a pair of a string and the shape of a subarray. */
 static clarion_status parse_descr(const char **text, npy_header *header, clarion_message *error)
 {
     word descr = {""};
+    bool is_pair = take(text, "(");
     if (take(text, "["))
         return FAIL(error, CLARION_ERR_DTYPE,
                     "it holds a structured array; save each field as an array of its own");
     if (!take_string(text, &descr) || !descr.text[0])
         return fail_damaged("a type such as '<f4' after 'descr'", error);
+    TRY(npy_type_parse(descr.text, &header->type, error));
+    if (!is_pair)
+        return CLARION_OK;
 
-    const char *code = descr.text + (strchr("<>=|", descr.text[0]) != NULL);
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (strcmp(code, types[i].code) == 0) {
-            header->dtype = types[i].dtype;
-            header->item_size = strtol(code + 1, NULL, 10);
-            header->is_unsigned = code[0] == 'u';
-            header->swapped = descr.text[0] == FOREIGN_ORDER;
-            return CLARION_OK;
-        }
-    }
-    for (size_t i = 0; i < COUNT_OF(refusals); i++)
-        if (code[0] && strchr(refusals[i].letters, code[0]))
-            return FAIL(error, CLARION_ERR_DTYPE, "its type is '%s': it holds %s", descr.text,
-                        refusals[i].contents);
-    return FAIL(error, CLARION_ERR_DTYPE, "its type, '%s', is unknown", descr.text);
+    if (take(text, ","))
+        TRY(npy_type_skip_subarray(text, error));
+    return take(text, ")") ? CLARION_OK : fail_damaged("')' in 'descr'", error);
 }
 
 static clarion_status parse_order(const char **text, npy_header *header, clarion_message *error)
@@ -174,16 +140,12 @@ clarion_status npy_header_parse(const char *text, npy_header *header, clarion_me
 
 short_text npy_header_format(clarion_dtype dtype, const shape *s)
 {
-    size_t row = 0;
-    while (row + 1 < COUNT_OF(types) && types[row].dtype != dtype)
-        row++;
-
     /* A checked shape has few digits in all, since its product is bounded. */
     short_text sizes = format_shape(s);
     short_text header;
     snprintf(header.text, sizeof header.text,
-             "{'descr': '%c%s', 'fortran_order': False, 'shape': (%.*s%s), }",
-             dtype_size(dtype) == 1 ? '|' : NATIVE_ORDER, types[row].code,
-             (int)strnlen(sizes.text, 128) - 2, sizes.text + 1, s->rank == 1 ? "," : "");
+             "{'descr': '%.4s', 'fortran_order': False, 'shape': (%.*s%s), }",
+             npy_type_format(dtype).text, (int)strnlen(sizes.text, 128) - 2, sizes.text + 1,
+             s->rank == 1 ? "," : "");
     return header;
 }

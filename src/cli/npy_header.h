@@ -2,16 +2,14 @@
 #ifndef CLI_NPY_HEADER_H
 #define CLI_NPY_HEADER_H
 
+#include "cli/npy_type.h"
 #include "core/layout.h"
 
 #define NPY_MAGIC "\x93NUMPY"
 enum { NPY_MAGIC_SIZE = sizeof NPY_MAGIC - 1 };
 
 typedef struct npy_header {
-    clarion_dtype dtype;
-    int64_t item_size; /* In the file. Less than the dtype's for uint16 and uint32. */
-    bool is_unsigned;
-    bool swapped; /* The byte order is not this machine's. */
+    npy_type type;
     bool fortran_order;
     shape shape;
 } npy_header;

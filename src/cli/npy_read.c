@@ -82,15 +82,15 @@ static clarion_status fail_truncated(const npy_header *header, int64_t present,
     return FAIL(error, CLARION_ERR_VALUE,
                 "it is truncated: the shape %s needs %" PRId64
                 " bytes of data, but it has %" PRId64,
-                format_shape(&header->shape).text, shape_count(&header->shape) * header->item_size,
-                present);
+                format_shape(&header->shape).text,
+                shape_count(&header->shape) * header->type.item_size, present);
 }
 
 /* `*data` is the caller's to free, after a failure too. */
 static clarion_status read_data(FILE *stream, const npy_header *header, unsigned char **data,
                                 clarion_message *error)
 {
-    int64_t needed = shape_count(&header->shape) * header->item_size;
+    int64_t needed = shape_count(&header->shape) * header->type.item_size;
     int64_t left = bytes_left(stream);
     if (left >= 0 && left < needed)
         return fail_truncated(header, left, error);
@@ -124,18 +124,18 @@ static void swap_bytes(unsigned char *data, int64_t bytes, int64_t width)
 /* Put the elements in this machine's byte order, and bools at 0 or 1. */
 static void normalise(const npy_header *header, unsigned char *data)
 {
-    int64_t bytes = shape_count(&header->shape) * header->item_size;
-    int64_t parts = dtype_in(header->dtype, DTYPES_COMPLEX) ? 2 : 1;
-    if (header->swapped)
-        swap_bytes(data, bytes, header->item_size / parts);
-    if (header->dtype == CLARION_BOOL)
+    int64_t bytes = shape_count(&header->shape) * header->type.item_size;
+    int64_t parts = dtype_in(header->type.dtype, DTYPES_COMPLEX) ? 2 : 1;
+    if (header->type.swapped)
+        swap_bytes(data, bytes, header->type.item_size / parts);
+    if (header->type.dtype == CLARION_BOOL)
         for (int64_t i = 0; i < bytes; i++)
             data[i] = data[i] != 0;
 }
 
 static bool needs_widening(const npy_header *header)
 {
-    return header->is_unsigned && header->item_size > 1;
+    return header->type.is_unsigned && header->type.item_size > 1;
 }
 
 static uint64_t load_unsigned(const unsigned char *element, int64_t size)
@@ -165,7 +165,7 @@ static clarion_status rearrange(const npy_header *header, const unsigned char *d
                                 host_array *array, clarion_message *error)
 {
     int64_t count = shape_count(&header->shape);
-    int64_t size = header->item_size;
+    int64_t size = header->type.item_size;
     for (int64_t i = 0; i < count; i++) {
         int64_t position = header->fortran_order ? column_major_position(&header->shape, i) : i;
         if (!needs_widening(header)) {
@@ -194,11 +194,11 @@ clarion_status npy_read(FILE *stream, host_array *array, clarion_message *error)
 
     normalise(&header, data);
     if (!header.fortran_order && !needs_widening(&header)) {
-        *array = (host_array){header.dtype, header.shape, data};
+        *array = (host_array){header.type.dtype, header.shape, data};
         return CLARION_OK;
     }
 
-    status = array_create(header.dtype, &header.shape, &result, error);
+    status = array_create(header.type.dtype, &header.shape, &result, error);
     if (status == CLARION_OK)
         status = rearrange(&header, data, &result, error);
     if (status == CLARION_OK)

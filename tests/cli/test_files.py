@@ -5,8 +5,10 @@ import os
 import resource
 import signal
 import stat
+import string
 import subprocess
 import time
+import warnings
 
 import numpy as np
 from numpy.lib import format as npy
@@ -33,6 +35,19 @@ def encoded(array):
     stream = io.BytesIO()
     np.save(stream, array)
     return stream.getvalue()
+
+
+def with_descr(descr, data):
+    """A file of two elements, with the header that another writer might give it."""
+    header = f"{{'descr': {descr!r}, 'fortran_order': False, 'shape': (2,), }}\n".encode()
+    return npy.magic(1, 0) + len(header).to_bytes(2, "little") + header + data
+
+
+def spellings():
+    names = [name for name in np.sctypeDict if isinstance(name, str)]
+    letters = [order + letter for order in ["", *"<>=|"] for letter in string.ascii_letters + "?"]
+    odd = ["f04", ">i+2", "f4,", "()f4", ">1i2", "(1,)>i2", "(1, 1) int16", "M8[s]", "f4,i2"]
+    return [*names, *letters, *odd, (">i2", ()), ("<f4", (1,)), ("f8", 1)]
 
 
 class Reading(ProgramTest):
@@ -73,6 +88,72 @@ class Reading(ProgramTest):
         a, b = sample("f4", (300, 400)), sample("f4", (400,))
         got = self.result("run", "add", "-", "/dev/stdin", input=encoded(a) + encoded(b))
         self.assert_same(got, a + b)
+
+    def test_standard_input_is_read_in_the_order_of_the_command_line(self):
+        data = encoded(np.array([10], "f4")) + encoded(np.array([1], "f4"))
+        (self.folder / "both").write_bytes(data)
+        for words, want in [
+            (("eval", "b - a", "a=-", "b=-"), -9),
+            (("eval", "b - a", "b=-", "a=-"), 9),
+            (("eval", "b - a", "a=/dev/fd/0", "b=-"), -9),
+            (("run", "subtract", "-", "/dev/fd/0"), 9),
+        ]:
+            with self.subTest(words=words), (self.folder / "both").open("rb") as redirected:
+                self.assert_same(self.result(*words, input=data), np.array([want], "f4"))
+                self.assert_same(self.result(*words, stdin=redirected), np.array([want], "f4"))
+
+    def test_a_pipe_keeps_the_arrays_that_are_not_read(self):
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        os.write(writer, encoded(np.array([10], "f4")) + encoded(np.array([1], "f4")))
+        os.close(writer)
+        for want in [-10, -1]:
+            self.assert_same(self.result("run", "neg", "-", stdin=reader), np.array([want], "f4"))
+
+    def test_a_dtype_refuses_in_a_file_what_it_refuses_in_a_literal(self):
+        for dtype, text, value in [
+            ("i8", "200", 200),
+            ("u8", "-1", -1),
+            ("i32", "2147483648", 2**31),
+            ("i32", "1.5", 1.5),
+            ("i64", "nan", np.nan),
+            ("i64", "1e+19", 1e19),
+            ("bool", "2", 2),
+            ("f32", "1+2j", 1 + 2j),
+        ]:
+            with self.subTest(dtype=dtype, value=value):
+                cause = f"{dtype} cannot hold "
+                self.refused(2, cause, "run", "clone", f"{dtype}:[{text}]")
+                self.save("x.npy", np.array([[value, value]]))
+                self.refused(1, f"x.npy: .*{cause}", "run", "clone", f"{dtype}:x.npy")
+        self.save("x.npy", np.array([[1, 2], [200, 4]], "f4"))
+        cause = r"element \[1, 0\]: i8 cannot hold 200"
+        self.refused(1, cause, "run", "clone", "x.npy", "--dtype", "i8")
+        self.assert_same(self.result("run", "clone", "u8:x.npy"), self.load("x.npy").astype("u1"))
+
+    def test_a_type_is_read_in_each_spelling_that_numpy_reads(self):
+        data = bytes([1, 0, 0, 1]) + bytes(range(1, 61))
+        causes = {"O": "object", "V": "raw bytes|structured", "f": "long doubles"}
+        causes |= {"c": "long doubles", "M": "dates", "m": "dates"}
+        read = 0
+        for descr in spellings():
+            with self.subTest(descr=descr), warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                try:
+                    dtype = np.dtype(descr).base
+                except TypeError:
+                    continue
+                (self.folder / "x.npy").write_bytes(with_descr(descr, data))
+                if dtype.kind in "iu" or dtype.str[1:] in ["b1", *TYPES]:
+                    want = self.load("x.npy")
+                    got = np.load(io.BytesIO(self.call("run", "clone", "x.npy", "-o", "-").stdout))
+                    self.assertEqual(got.tolist(), want.tolist())
+                    if dtype.kind != "u":
+                        self.assertEqual(got.dtype, dtype.newbyteorder("="))
+                    read += 1
+                elif descr != "f4,":  # A plain type in NumPy 1, and a structure in NumPy 2.
+                    self.refused(1, causes.get(dtype.kind, "strings"), "run", "clone", "x.npy")
+        self.assertGreater(read, 120)
 
     def test_arrays_that_are_not_numeric(self):
         many_fields = [(f"field{i}", "f4") for i in range(5000)]
