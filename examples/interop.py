@@ -3,7 +3,8 @@
 
     python3 interop.py
 
-The library is the file that CLARION_LIBRARY names, or else the installed one.
+The library is the file that CLARION_LIBRARY names, or else the installed one. The parts that use
+DLPack alone work without PyOpenCL.
 """
 
 from __future__ import annotations
@@ -11,12 +12,14 @@ from __future__ import annotations
 import ctypes
 import os
 import weakref
-from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p, py_object
-from typing import Any
+from ctypes import c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p, py_object
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyopencl as cl
-import pyopencl.array
+
+if TYPE_CHECKING:
+    import pyopencl as cl
+    import pyopencl.array
 
 lib = ctypes.CDLL(os.environ.get("CLARION_LIBRARY", "libclarion.so.0"))
 lib.clarion_last_error.restype = c_char_p
@@ -28,9 +31,13 @@ DTYPES = [
 ]
 ACCESS_READ_WRITE = 3
 DLPACK_CPU = 1
+DLPACK_COPY = 2
+DLPACK_VERSION = (1, 0)
 
 # A capsule borrows its name, so these must outlive every capsule.
-FRESH_CAPSULE, USED_CAPSULE = b"dltensor", b"used_dltensor"
+VERSIONED, UNVERSIONED = b"dltensor_versioned", b"dltensor"
+USED = {name: b"used_" + name for name in (VERSIONED, UNVERSIONED)}
+capsule_name = ctypes.PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 new_capsule = ctypes.PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi)
 )
@@ -70,24 +77,47 @@ class Tensor:
 
     def buffer(self) -> cl.Buffer:
         """The cl_mem behind it, for commands on the handle's queue."""
+        import pyopencl as cl
+
         memory = create(lib.clarion_opencl_tensor_get_buffer, self.device, self, ACCESS_READ_WRITE)
         return cl.Buffer.from_int_ptr(memory.value, retain=True)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CPU, 0
 
-    def __dlpack__(self, *, stream: None = None) -> Any:
+    def __dlpack__(
+        self,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
         """A full binding also gives the capsule a destructor, in case no consumer takes it."""
-        managed = create(lib.clarion_dlpack_export, self.device, self, DLPACK_CPU)
-        return new_capsule(managed, FRESH_CAPSULE, None)
+        if dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("this binding exports to host memory alone")
+        try:
+            if max_version and max_version >= DLPACK_VERSION:
+                export, flags = lib.clarion_dlpack_export_versioned, DLPACK_COPY if copy else 0
+                managed = create(export, self.device, self, DLPACK_CPU, c_uint64(flags))
+                return new_capsule(managed, VERSIONED, None)
+            source = self.device.run("clone", self) if copy else self
+            managed = create(lib.clarion_dlpack_export, self.device, source, DLPACK_CPU)
+            return new_capsule(managed, UNVERSIONED, None)
+        except ClarionError as error:
+            raise BufferError(error) from None
 
 
 class Device:
-    """A handle whose work goes into a PyOpenCL queue."""
+    """A handle whose work goes into a PyOpenCL queue, or else one on the default device."""
 
-    def __init__(self, queue: cl.CommandQueue) -> None:
-        self._as_parameter_ = create(lib.clarion_opencl_device_open, c_void_p(queue.int_ptr), None)
-        weakref.finalize(self, lib.clarion_device_release, self._as_parameter_)
+    def __init__(self, queue: cl.CommandQueue | None = None) -> None:
+        if queue is None:
+            handle = create(lib.clarion_device_open, None, None)
+        else:
+            handle = create(lib.clarion_opencl_device_open, c_void_p(queue.int_ptr), None)
+        self._as_parameter_ = handle
+        weakref.finalize(self, lib.clarion_device_release, handle)
 
     def wrap(self, array: cl.array.Array) -> Tensor:
         """PyOpenCL counts strides and offsets in bytes, and Clarion in elements."""
@@ -105,10 +135,16 @@ class Device:
         return Tensor(self, handle)
 
     def from_dlpack(self, producer: Any) -> Tensor:
-        capsule = producer.__dlpack__()
-        managed = c_void_p(open_capsule(capsule, FRESH_CAPSULE))
-        tensor = Tensor(self, create(lib.clarion_dlpack_import, self, managed))
-        rename_capsule(capsule, USED_CAPSULE)  # The deleter is now Clarion's to call.
+        try:
+            capsule = producer.__dlpack__(max_version=DLPACK_VERSION)
+        except TypeError:  # The producer predates DLPack 1.0, as NumPy 1 does.
+            capsule = producer.__dlpack__()
+        name = capsule_name(capsule)
+        take = (
+            lib.clarion_dlpack_import_versioned if name == VERSIONED else lib.clarion_dlpack_import
+        )
+        tensor = Tensor(self, create(take, self, c_void_p(open_capsule(capsule, name))))
+        rename_capsule(capsule, USED[name])  # The deleter is now Clarion's to call.
         return tensor
 
     def run(self, op: str, *inputs: Tensor, out: Tensor | None = None) -> Tensor:
@@ -119,6 +155,9 @@ class Device:
 
 
 def main() -> None:
+    import pyopencl as cl
+    import pyopencl.array
+
     queue = cl.CommandQueue(cl.create_some_context(interactive=False))
     device = Device(queue)
 

@@ -85,6 +85,11 @@ CLARION_API int64_t clarion_tensor_numel(const clarion_tensor *tensor);
 CLARION_API size_t clarion_tensor_itemsize(const clarion_tensor *tensor);
 /** Whether the elements lie in row-major order without gaps. */
 CLARION_API bool clarion_tensor_is_contiguous(const clarion_tensor *tensor);
+/**
+ * Whether its buffer is a read-only DLPack import or cl_mem. Every write to it, or to any view of
+ * it, is then refused with CLARION_ERR_VALUE. A clarion_clone() is writable.
+ */
+CLARION_API bool clarion_tensor_is_read_only(const clarion_tensor *tensor);
 /** Whether both are views of one buffer. */
 CLARION_API bool clarion_tensor_shares_buffer(const clarion_tensor *a, const clarion_tensor *b);
 

@@ -46,6 +46,11 @@ bool clarion_tensor_is_contiguous(const clarion_tensor *tensor)
     return tensor && layout_is_row_major(&tensor->layout);
 }
 
+bool clarion_tensor_is_read_only(const clarion_tensor *tensor)
+{
+    return tensor && tensor->storage && tensor->storage->is_read_only;
+}
+
 bool clarion_tensor_shares_buffer(const clarion_tensor *a, const clarion_tensor *b)
 {
     return a && b && a->storage && a->storage == b->storage;

@@ -1,13 +1,20 @@
 /* The functions of <clarion/dlpack.h>. */
 #include <clarion/dlpack.h>
 
-#include <dlpack/dlpack.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "interop/dlpack_versioned.h"
 #include "interop/opencl.h"
 
 enum { TYPE_CODE_BOOL = 6 }; /* kDLBool, which older headers lack. */
+
+enum {
+    MAJOR_VERSION = 1,
+    EXPORT_FLAGS = CLARION_DLPACK_READ_ONLY | CLARION_DLPACK_COPY,
+    FLAG_SUBBYTE_PADDED = 4, /* It means nothing for any dtype that Clarion has. */
+    IMPORT_FLAGS = EXPORT_FLAGS | FLAG_SUBBYTE_PADDED
+};
 
 static DLDataType type_of(clarion_dtype dtype)
 {
@@ -94,9 +101,16 @@ static void call_deleter(void *lender)
         managed->deleter(managed);
 }
 
-static clarion_status import(clarion_device *device, DLManagedTensor *managed, clarion_tensor **out)
+static void call_versioned_deleter(void *lender)
 {
-    const DLTensor *given = &managed->dl_tensor;
+    DLManagedTensorVersioned *managed = lender;
+    if (managed->deleter)
+        managed->deleter(managed);
+}
+
+static clarion_status import(clarion_device *device, const DLTensor *given, void (*repay)(void *),
+                             void *lender, clarion_tensor **out)
+{
     bool is_host_memory = given->device.device_type == kDLCPU;
     if (!is_host_memory && given->device.device_type != kDLOpenCL)
         return REFUSE(CLARION_ERR_UNSUPPORTED,
@@ -108,7 +122,7 @@ static clarion_status import(clarion_device *device, DLManagedTensor *managed, c
     TRY(device_check_dtype(device, dtype));
     TRY(read_layout(given, &l));
     TRY((is_host_memory ? import_host_memory : import_cl_mem)(device, given, dtype, l, out));
-    (*out)->storage->loan = (storage_loan){call_deleter, managed, is_host_memory};
+    (*out)->storage->loan = (storage_loan){repay, lender, is_host_memory};
     return CLARION_OK;
 }
 
@@ -118,56 +132,143 @@ clarion_status clarion_dlpack_import(clarion_device *device, DLManagedTensor *ma
     REQUIRE(device);
     REQUIRE(managed);
     REQUIRE(tensor);
-    return failing_as(__func__, import(device, managed, tensor));
+    return failing_as(__func__, import(device, &managed->dl_tensor, call_deleter, managed, tensor));
+}
+
+static clarion_status import_versioned(clarion_device *device, DLManagedTensorVersioned *managed,
+                                       clarion_tensor **out)
+{
+    /* Another major version may have another layout. */
+    if (managed->version.major != MAJOR_VERSION)
+        return REFUSE(CLARION_ERR_UNSUPPORTED,
+                      "the version is %" PRIu32 ".%" PRIu32 ", but must be %d.x",
+                      managed->version.major, managed->version.minor, MAJOR_VERSION);
+    uint64_t unknown = managed->flags & ~(uint64_t)IMPORT_FLAGS;
+    if (unknown)
+        return REFUSE(CLARION_ERR_UNSUPPORTED, "the flags 0x%" PRIx64 " are unknown", unknown);
+    TRY(import(device, &managed->dl_tensor, call_versioned_deleter, managed, out));
+    if (managed->flags & CLARION_DLPACK_READ_ONLY)
+        (*out)->storage->is_read_only = true;
+    return CLARION_OK;
+}
+
+clarion_status clarion_dlpack_import_versioned(clarion_device *device,
+                                               DLManagedTensorVersioned *managed,
+                                               clarion_tensor **tensor)
+{
+    REQUIRE(device);
+    REQUIRE(managed);
+    REQUIRE(tensor);
+    return failing_as(__func__, import_versioned(device, managed, tensor));
 }
 
 /* Exporting. */
 
 typedef struct exported {
-    DLManagedTensor managed;
+    union {
+        DLManagedTensor unversioned;
+        DLManagedTensorVersioned versioned;
+    };
+    DLTensor described;
     clarion_tensor *tensor;
     layout layout; /* The consumer's own copy, since its pointers to it are not const. */
 } exported;
 
 static bool holds_mapping(const exported *e)
 {
-    return e->managed.dl_tensor.device.device_type == kDLCPU && !tensor_is_empty(e->tensor);
+    return e->described.device.device_type == kDLCPU && !tensor_is_empty(e->tensor);
 }
 
-static void delete_exported(DLManagedTensor *managed)
+static void end_export(exported *e)
 {
-    exported *e = managed->manager_ctx;
     if (holds_mapping(e))
         storage_end_lent_mapping(e->tensor->storage);
     clarion_tensor_release(e->tensor);
     free(e);
 }
 
-static clarion_status export_host_memory(clarion_device *device, exported *e)
+static void delete_unversioned(DLManagedTensor *managed)
 {
-    DLTensor *described = &e->managed.dl_tensor;
-    described->device = (DLDevice){kDLCPU, 0};
-    TRY(clarion_tensor_map(device, e->tensor, CLARION_ACCESS_READ_WRITE, &described->data));
+    end_export(managed->manager_ctx);
+}
+
+static void delete_versioned(DLManagedTensorVersioned *managed)
+{
+    end_export(managed->manager_ctx);
+}
+
+static clarion_status export_host_memory(clarion_device *device, clarion_access access, exported *e)
+{
+    e->described.device = (DLDevice){kDLCPU, 0};
+    TRY(clarion_tensor_map(device, e->tensor, access, &e->described.data));
     if (holds_mapping(e))
         storage_lend_mapping(e->tensor->storage);
     return CLARION_OK;
 }
 
 /* It waits, since DLPack has no way to order the consumer's queue after ours. */
-static clarion_status export_cl_mem(clarion_device *device, exported *e)
+static clarion_status export_cl_mem(clarion_device *device, clarion_access access, exported *e)
 {
     clarion_tensor *t = e->tensor;
     struct _cl_mem *memory;
-    TRY(opencl_share(device, t,
-                     t->storage->is_read_only ? CLARION_ACCESS_READ : CLARION_ACCESS_READ_WRITE,
-                     &memory));
-    DLTensor *described = &e->managed.dl_tensor;
-    described->device = (DLDevice){kDLOpenCL, (int)device->physical->index};
+    TRY(opencl_share(device, t, access, &memory));
+    e->described.device = (DLDevice){kDLOpenCL, (int)device->physical->index};
     if (!tensor_is_empty(t)) {
-        described->data = memory;
-        described->byte_offset = (uint64_t)(t->layout.offset * dtype_size(t->dtype));
+        e->described.data = memory;
+        e->described.byte_offset = (uint64_t)(t->layout.offset * dtype_size(t->dtype));
     }
     return clarion_device_sync(device);
+}
+
+static clarion_status check_export(const clarion_device *device, const clarion_tensor *t,
+                                   clarion_dlpack_memory memory)
+{
+    if (memory != CLARION_DLPACK_CPU && memory != CLARION_DLPACK_OPENCL)
+        return REFUSE(CLARION_ERR_VALUE, "%d is no clarion_dlpack_memory", (int)memory);
+    return tensor_check_device(t, device, "the tensor");
+}
+
+/* The caller fills in one of the two structs. */
+static clarion_status begin_export(clarion_device *device, clarion_tensor *t,
+                                   clarion_dlpack_memory memory, bool is_read_only, exported **out)
+{
+    exported *e = malloc(sizeof *e);
+    if (!e)
+        return REFUSE_MEMORY();
+    *e = (exported){.tensor = t, .layout = t->layout};
+    e->described = (DLTensor){
+        .ndim = (int)e->layout.shape.rank,
+        .dtype = type_of(t->dtype),
+        .shape = e->layout.shape.sizes,
+        .strides = e->layout.strides,
+    };
+    clarion_access access = is_read_only ? CLARION_ACCESS_READ : CLARION_ACCESS_READ_WRITE;
+    clarion_status status =
+        (memory == CLARION_DLPACK_CPU ? export_host_memory : export_cl_mem)(device, access, e);
+    if (status != CLARION_OK) {
+        free(e);
+        return status;
+    }
+    clarion_tensor_retain(t);
+    *out = e;
+    return CLARION_OK;
+}
+
+static clarion_status export_unversioned(clarion_device *device, clarion_tensor *t,
+                                         clarion_dlpack_memory memory, DLManagedTensor **managed)
+{
+    TRY(check_export(device, t, memory));
+    /* Only a versioned import can be read-only without a cl_mem that says so. */
+    const storage *s = t->storage;
+    bool says_so = memory == CLARION_DLPACK_OPENCL && s->loan.repay != call_versioned_deleter;
+    if (s->is_read_only && !says_so)
+        return REFUSE(CLARION_ERR_VALUE, "the tensor is read-only, which a DLManagedTensor cannot "
+                                         "say; use the versioned export, or export a clone");
+    exported *e;
+    TRY(begin_export(device, t, memory, s->is_read_only, &e));
+    e->unversioned = (DLManagedTensor){e->described, e, delete_unversioned};
+    *managed = &e->unversioned;
+    return CLARION_OK;
 }
 
 clarion_status clarion_dlpack_export(clarion_device *device, clarion_tensor *tensor,
@@ -176,28 +277,48 @@ clarion_status clarion_dlpack_export(clarion_device *device, clarion_tensor *ten
     REQUIRE(device);
     REQUIRE(tensor);
     REQUIRE(managed);
-    if (memory != CLARION_DLPACK_CPU && memory != CLARION_DLPACK_OPENCL)
-        return REFUSE(CLARION_ERR_VALUE, "%s: %d is no clarion_dlpack_memory", __func__,
-                      (int)memory);
-    TRY(failing_as(__func__, tensor_check_device(tensor, device, "the tensor")));
+    return failing_as(__func__, export_unversioned(device, tensor, memory, managed));
+}
 
-    exported *e = malloc(sizeof *e);
-    if (!e)
-        return REFUSE_MEMORY();
-    *e = (exported){{.manager_ctx = e, .deleter = delete_exported}, tensor, tensor->layout};
-    e->managed.dl_tensor = (DLTensor){
-        .ndim = (int)e->layout.shape.rank,
-        .dtype = type_of(tensor->dtype),
-        .shape = e->layout.shape.sizes,
-        .strides = e->layout.strides,
-    };
-    clarion_status status =
-        memory == CLARION_DLPACK_CPU ? export_host_memory(device, e) : export_cl_mem(device, e);
-    if (status != CLARION_OK) {
-        free(e);
-        return failing_as(__func__, status);
-    }
-    clarion_tensor_retain(tensor);
-    *managed = &e->managed;
+static clarion_status export_versioned(clarion_device *device, clarion_tensor *t,
+                                       clarion_dlpack_memory memory, uint64_t flags,
+                                       DLManagedTensorVersioned **managed)
+{
+    if (t->storage->is_read_only)
+        flags |= CLARION_DLPACK_READ_ONLY;
+    exported *e;
+    TRY(begin_export(device, t, memory, flags & CLARION_DLPACK_READ_ONLY, &e));
+    e->versioned =
+        (DLManagedTensorVersioned){{MAJOR_VERSION, 0}, e, delete_versioned, flags, e->described};
+    *managed = &e->versioned;
     return CLARION_OK;
+}
+
+static clarion_status export_copy(clarion_device *device, const clarion_tensor *t,
+                                  clarion_dlpack_memory memory, uint64_t flags,
+                                  DLManagedTensorVersioned **managed)
+{
+    clarion_tensor *copy;
+    TRY(tensor_create(device, t->dtype, tensor_shape(t), &copy));
+    clarion_status status = tensor_copy(device, copy, t);
+    if (status == CLARION_OK)
+        status = export_versioned(device, copy, memory, flags, managed);
+    clarion_tensor_release(copy);
+    return status;
+}
+
+clarion_status clarion_dlpack_export_versioned(clarion_device *device, clarion_tensor *tensor,
+                                               clarion_dlpack_memory memory, uint64_t flags,
+                                               DLManagedTensorVersioned **managed)
+{
+    REQUIRE(device);
+    REQUIRE(tensor);
+    REQUIRE(managed);
+    TRY(failing_as(__func__, check_export(device, tensor, memory)));
+    if (flags & ~(uint64_t)EXPORT_FLAGS)
+        return REFUSE(CLARION_ERR_VALUE, "%s: 0x%" PRIx64 " is no union of clarion_dlpack_flag",
+                      __func__, flags);
+    if (flags & CLARION_DLPACK_COPY)
+        return failing_as(__func__, export_copy(device, tensor, memory, flags, managed));
+    return failing_as(__func__, export_versioned(device, tensor, memory, flags, managed));
 }

@@ -23,3 +23,19 @@ clarion_status clarion_dlpack_export(clarion_device *device, clarion_tensor *ten
     (void)device, (void)tensor, (void)memory, (void)managed;
     return refuse(__func__);
 }
+
+clarion_status clarion_dlpack_import_versioned(clarion_device *device,
+                                               struct DLManagedTensorVersioned *managed,
+                                               clarion_tensor **tensor)
+{
+    (void)device, (void)managed, (void)tensor;
+    return refuse(__func__);
+}
+
+clarion_status clarion_dlpack_export_versioned(clarion_device *device, clarion_tensor *tensor,
+                                               clarion_dlpack_memory memory, uint64_t flags,
+                                               struct DLManagedTensorVersioned **managed)
+{
+    (void)device, (void)tensor, (void)memory, (void)flags, (void)managed;
+    return refuse(__func__);
+}

@@ -6,13 +6,14 @@
 #if !__has_include(<dlpack/dlpack.h>)
 #error "the tests need DLPack: install libdlpack-dev, and configure again"
 #endif
-#include <dlpack/dlpack.h>
 
+#include "interop/dlpack_versioned.h"
 #include "interop/native.h"
 
 /* Four f32 values, and what its deleter has seen. */
 static struct {
     DLManagedTensor managed;
+    DLManagedTensorVersioned versioned;
     int64_t shape[1], strides[1];
     float values[4], values_at_deletion[4];
     int deletions;
@@ -281,6 +282,142 @@ START_TEST(an_impossible_export_is_refused)
 }
 END_TEST
 
+/* The versioned struct. */
+
+static void note_versioned_deletion(DLManagedTensorVersioned *managed)
+{
+    ck_assert_ptr_eq(managed, &producer.versioned);
+    note_deletion(NULL);
+}
+
+static DLManagedTensorVersioned *produce_versioned(DLDeviceType kind, uint64_t flags)
+{
+    DLTensor *given = produce();
+    given->device.device_type = kind;
+    if (kind == kDLOpenCL)
+        given->data = native_buffer(0, producer.values, sizeof producer.values);
+    producer.versioned =
+        (DLManagedTensorVersioned){{1, 99}, NULL, note_versioned_deletion, flags, *given};
+    return &producer.versioned;
+}
+
+static clarion_tensor *import_versioned(DLManagedTensorVersioned *managed)
+{
+    clarion_tensor *t = NULL;
+    ASSERT_OK(clarion_dlpack_import_versioned(host.device, managed, &t));
+    return t;
+}
+
+/* Export it, and see that the struct has the flags `wanted`. */
+static DLManagedTensorVersioned *export_versioned(clarion_tensor *t, clarion_dlpack_memory memory,
+                                                  uint64_t asked, uint64_t wanted)
+{
+    DLManagedTensorVersioned *managed = NULL;
+    ASSERT_OK(clarion_dlpack_export_versioned(host.device, t, memory, asked, &managed));
+    ck_assert(managed->version.major == 1 && managed->version.minor == 0);
+    ck_assert_uint_eq(managed->flags, wanted);
+    return managed;
+}
+
+START_TEST(a_versioned_tensor_is_writable_both_ways)
+{
+    clarion_tensor *x = import_versioned(produce_versioned(kDLCPU, CLARION_DLPACK_COPY));
+    ck_assert(!clarion_tensor_is_read_only(x));
+    ASSERT_OK(clarion_neg(host.device, x, &x));
+    DLManagedTensorVersioned *managed = export_versioned(x, CLARION_DLPACK_CPU, 0, 0);
+    clarion_tensor_release(x);
+    ((float *)managed->dl_tensor.data)[1] = 7;
+    ck_assert_int_eq(producer.deletions, 0);
+    managed->deleter(managed);
+    ck_assert_int_eq(producer.deletions, 1);
+    const float *got = producer.values_at_deletion;
+    ck_assert(got[0] == -1 && got[1] == 7 && got[2] == -3 && got[3] == -4);
+}
+END_TEST
+
+START_TEST(no_write_reaches_a_read_only_import_or_its_views)
+{
+    clarion_device *device = host.device;
+    clarion_tensor *x = import_versioned(produce_versioned(kinds[_i], CLARION_DLPACK_READ_ONLY));
+    clarion_tensor *targets[] = {x, NULL};
+    ASSERT_OK(clarion_tensor_view(x, (int64_t[]){2}, (int64_t[]){-2}, 1, 3, &targets[1]));
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        clarion_tensor *t = targets[i];
+        size_t bytes = (size_t)clarion_tensor_numel(t) * sizeof(float);
+        void *data;
+        cl_mem memory;
+        DLManagedTensor *unversioned;
+        ck_assert(clarion_tensor_is_read_only(t));
+        ASSERT_FAILS(clarion_neg(device, t, &t), CLARION_ERR_VALUE, "read-only");
+        ASSERT_FAILS(clarion_tensor_write(device, t, (float[4]){0}, bytes), CLARION_ERR_VALUE,
+                     "read-only");
+        ASSERT_FAILS(clarion_tensor_map(device, t, CLARION_ACCESS_WRITE, &data), CLARION_ERR_VALUE,
+                     "read-only");
+        ASSERT_FAILS(clarion_opencl_tensor_get_buffer(device, t, CLARION_ACCESS_WRITE, &memory),
+                     CLARION_ERR_VALUE, "read-only");
+        for (size_t m = 0; m < COUNT_OF(memories); m++)
+            ASSERT_FAILS(clarion_dlpack_export(device, t, memories[m], &unversioned),
+                         CLARION_ERR_VALUE, "versioned export");
+    }
+    clarion_tensor *y = NULL;
+    ASSERT_OK(clarion_neg(device, x, &y));
+    ASSERT_TENSOR(device, keep(y), "f32 -1 -2 -3 -4", 0);
+    ck_assert(!clarion_tensor_is_read_only(y));
+    clarion_tensor_release(x);
+    clarion_tensor_release(targets[1]);
+    ck_assert_int_eq(producer.deletions, 1);
+}
+END_TEST
+
+START_TEST(an_export_is_read_only_if_its_tensor_is_or_if_asked)
+{
+    clarion_tensor *imported =
+        import_versioned(produce_versioned(kDLCPU, CLARION_DLPACK_READ_ONLY));
+    clarion_tensor *own = tensor_of(host.device, "f32 1 2 3 4");
+    DLManagedTensorVersioned *exports[] = {
+        export_versioned(imported, memories[_i], 0, CLARION_DLPACK_READ_ONLY),
+        export_versioned(own, memories[_i], CLARION_DLPACK_READ_ONLY, CLARION_DLPACK_READ_ONLY),
+    };
+    for (size_t i = 0; i < COUNT_OF(exports); i++) {
+        clarion_tensor *back = import_versioned(exports[i]);
+        ck_assert(clarion_tensor_is_read_only(back));
+        ASSERT_TENSOR(host.device, back, "f32 1 2 3 4", 0);
+        clarion_tensor_release(back);
+    }
+    ck_assert(!clarion_tensor_is_read_only(own));
+    clarion_tensor_release(imported);
+}
+END_TEST
+
+START_TEST(a_copy_is_writable_and_leaves_its_tensor_free)
+{
+    clarion_tensor *x = import_versioned(produce_versioned(kDLCPU, CLARION_DLPACK_READ_ONLY));
+    clarion_tensor *copy = keep(import_versioned(
+        export_versioned(x, memories[_i], CLARION_DLPACK_COPY, CLARION_DLPACK_COPY)));
+    ASSERT_OK(clarion_neg(host.device, copy, &copy));
+    ASSERT_TENSOR(host.device, copy, "f32 -1 -2 -3 -4", 0);
+    ASSERT_TENSOR(host.device, x, "f32 1 2 3 4", 0);
+    clarion_tensor_release(x);
+    ck_assert_int_eq(producer.deletions, 1);
+}
+END_TEST
+
+START_TEST(an_unknown_version_or_flag_is_refused)
+{
+    clarion_tensor *t = NULL;
+    DLManagedTensorVersioned *managed = produce_versioned(kDLCPU, 1 << 20);
+    ASSERT_FAILS(clarion_dlpack_import_versioned(host.device, managed, &t), CLARION_ERR_UNSUPPORTED,
+                 "0x100000");
+    managed->version.major = 2;
+    ASSERT_FAILS(clarion_dlpack_import_versioned(host.device, managed, &t), CLARION_ERR_UNSUPPORTED,
+                 "version is 2.99");
+    ck_assert(!t && producer.deletions == 0);
+    ASSERT_FAILS(clarion_dlpack_export_versioned(host.device, tensor_of(host.device, "f32 1"),
+                                                 CLARION_DLPACK_CPU, 4, &managed),
+                 CLARION_ERR_VALUE, "0x4");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("dlpack");
@@ -300,5 +437,12 @@ Suite *test_suite(void)
     ADD_TABLE_TEST(exports, an_export_is_a_wait, memories);
     ADD_TABLE_TEST(exports, an_empty_export_has_no_data, memories);
     tcase_add_test(exports, an_impossible_export_is_refused);
+
+    TCase *versioned = native_case_add(suite, "versioned");
+    tcase_add_test(versioned, a_versioned_tensor_is_writable_both_ways);
+    ADD_TABLE_TEST(versioned, no_write_reaches_a_read_only_import_or_its_views, kinds);
+    ADD_TABLE_TEST(versioned, an_export_is_read_only_if_its_tensor_is_or_if_asked, memories);
+    ADD_TABLE_TEST(versioned, a_copy_is_writable_and_leaves_its_tensor_free, memories);
+    tcase_add_test(versioned, an_unknown_version_or_flag_is_refused);
     return suite;
 }

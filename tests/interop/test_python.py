@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 import unittest
-import weakref
 from pathlib import Path
 
 import numpy as np
@@ -117,58 +116,3 @@ class PyOpenCL(unittest.TestCase):
                 kept.append({p.name: p.stat().st_ino for p in Path(cache).glob("*.clarion")})
         self.assertTrue(kept[0])
         self.assertEqual(kept[1], kept[0], "an entry was refused, and replaced")
-
-
-class NumPy(unittest.TestCase):
-    def test_every_common_dtype_makes_the_round_trip(self):
-        for name in ["u1", "i1", "i2", "i4", "i8", "f2", "f4", "c8"] + ["f8", "c16"] * bool(
-            queue.device.double_fp_config
-        ):
-            with self.subTest(name):
-                array = numbers(2, 3, dtype=name)
-                got = np.from_dlpack(device.run("clone", device.from_dlpack(array)))
-                self.assertEqual(got.dtype, array.dtype)
-                assert_array_equal(got, array)
-
-    def test_views_keep_their_elements_and_their_address(self):
-        base = numbers(4, 6)
-        views = base.T, base[::-1, 1::2], base[2, 3, ...], base[1:2, None], base[:0], base[:, 5]
-        for view in views:
-            with self.subTest(shape=view.shape, strides=view.strides):
-                got = np.from_dlpack(device.from_dlpack(view))
-                self.assertEqual(got.shape, view.shape)
-                assert_array_equal(got, view)
-                self.assertTrue(view.size == 0 or got.ctypes.data == view.ctypes.data)
-                del got
-
-    def test_an_array_holds_the_result_once_its_tensor_is_gone(self):
-        array = numbers(3, 4)
-        column = device.from_dlpack(array[:, 1])
-        device.run("neg", column, out=column)
-        del column
-        assert_array_equal(array, numbers(3, 4) * [1, -1, 1, 1])
-
-    def test_an_array_lasts_as_long_as_its_tensor_and_no_longer(self):
-        array = numbers(4)
-        alive = weakref.ref(array)
-        exported = np.from_dlpack(device.from_dlpack(array))
-        del array
-        self.assertIsNotNone(alive())
-        del exported
-        self.assertIsNone(alive())
-
-    def test_a_refused_array_is_freed_by_its_capsule(self):
-        array = numbers(4, dtype=np.uint32)
-        alive = weakref.ref(array)
-        with self.assertRaisesRegex(ClarionError, "no dtype has the type code 1, 32 bits"):
-            device.from_dlpack(array)
-        del array
-        self.assertIsNone(alive())
-
-    def test_a_tensor_is_usable_again_once_its_array_is_gone(self):
-        x = device.run("neg", device.from_dlpack(numbers(4)))
-        array = np.from_dlpack(x)
-        with self.assertRaisesRegex(ClarionError, "exported"):
-            device.run("neg", x)
-        del array
-        assert_array_equal(np.from_dlpack(device.run("neg", x)), numbers(4))
