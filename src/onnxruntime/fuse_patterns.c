@@ -25,12 +25,26 @@ static const char *const gelu_orders[GELU_ORDERS][2] = {
     {"Mul(", ", Mul(x, 0.5))"},
 };
 
-static const char *const layer_norms[] = {
-    "Div(d = Sub(x, m = ReduceMean(x)), Sqrt(Add(v = ReduceMean(Pow(d, 2)), e)))",
-    "Div(d = Sub(x, m = ReduceMean(x)), Sqrt(Add(v = ReduceMean(Mul(d, d)), e)))",
+/* An RMS norm divides x by the root of its mean square. These are the text around the square. */
+enum { NORM_FORMS = 4 };
+static const char *const norm_forms[NORM_FORMS][2] = {
+    {"Div(x, Sqrt(Add(v = ReduceMean(", "), e)))"},
+    {"Mul(x, Reciprocal(Sqrt(Add(v = ReduceMean(", "), e))))"},
+    {"Mul(x, Div(1, Sqrt(Add(v = ReduceMean(", "), e))))"},
+    {"Mul(x, Pow(Add(v = ReduceMean(", "), e), -0.5))"},
 };
+static const char *const squares[] = {"Pow(x, 2)", "Mul(x, x)"};
+
+/* A layer norm is an RMS norm of this. */
+static const char centred[] = "Sub(x, m = ReduceMean(x))";
 
 static const char log_softmax[] = "Sub(d = Sub(x, m = ReduceMax(x)), Log(v = ReduceSum(Exp(d))))";
+
+/* Whether `x` is known to have this many axes or more. */
+static bool has_rank_of(const value *x, size_t rank)
+{
+    return rank <= (x->has_rank ? x->shape.rank : 0);
+}
 
 static clarion_status rewrite(graph *g, node *n, const char *type, value *const *inputs,
                               size_t count)
@@ -40,15 +54,21 @@ static clarion_status rewrite(graph *g, node *n, const char *type, value *const 
     return CLARION_OK;
 }
 
+/* Whether the result of `n` is `inner` with this text around it, and has the shape of x. */
+static bool matches(const node *n, const char *const around[2], const char *inner, captures *found)
+{
+    clarion_message pattern;
+    message_set(&pattern, "%s%s%s", around[0], inner, around[1]);
+    return pattern_match(pattern.text, n->outputs[0], found) &&
+           has_rank_of(captured(found, 'x'), found->number_rank);
+}
+
 static clarion_status fuse_gelu(graph *g, node *n)
 {
     for (size_t k = 0; node_is(n, "Mul") && k < COUNT_OF(gates) * GELU_ORDERS; k++) {
         const struct gate *gate = &gates[k / GELU_ORDERS];
-        const char *const *order = gelu_orders[k % GELU_ORDERS];
-        clarion_message pattern;
-        message_set(&pattern, "%s%s%s", order[0], gate->pattern, order[1]);
         captures found;
-        if (!pattern_match(pattern.text, n->outputs[0], &found))
+        if (!matches(n, gelu_orders[k % GELU_ORDERS], gate->pattern, &found))
             continue;
         TRY(node_set_attribute(g, n,
                                (attribute){.name = "approximate", .text = gate->approximate}));
@@ -77,13 +97,6 @@ static uint64_t kept_axes(const captures *found, char letter)
     return bits;
 }
 
-/* Those of the reductions `m` and `v`, if they agree. */
-static uint64_t common_axes(const captures *found)
-{
-    uint64_t axes = kept_axes(found, 'm');
-    return axes == kept_axes(found, 'v') ? axes : 0;
-}
-
 /* Name the first of these axes. */
 static clarion_status set_axis(graph *g, node *n, uint64_t axes)
 {
@@ -94,42 +107,59 @@ static clarion_status set_axis(graph *g, node *n, uint64_t axes)
 static clarion_status fuse_log_softmax(graph *g, node *n)
 {
     captures found;
-    uint64_t axes = pattern_match(log_softmax, n->outputs[0], &found) ? common_axes(&found) : 0;
-    if (__builtin_popcountll(axes) != 1)
+    uint64_t axes = pattern_match(log_softmax, n->outputs[0], &found) ? kept_axes(&found, 'm') : 0;
+    if (__builtin_popcountll(axes) != 1 || axes != kept_axes(&found, 'v'))
         return CLARION_OK;
     TRY(set_axis(g, n, axes));
     return rewrite(g, n, "LogSoftmax", (value *[]){captured(&found, 'x')}, 1);
 }
 
-static clarion_status fuse_layer_norm(graph *g, node *n)
+static bool matches_norm(const node *n, captures *found)
 {
-    for (size_t k = 0; k < COUNT_OF(layer_norms); k++) {
-        captures found;
-        if (!pattern_match(layer_norms[k], n->outputs[0], &found))
-            continue;
-        uint64_t axes = common_axes(&found);
-        bool are_last = axes && (axes & (axes + 1)) == 0;
-        clarion_scalar epsilon = value_number(captured(&found, 'e'));
-        /* Without an epsilon a constant row is 0 / 0, which must stay NaN. */
-        if (!are_last || !(epsilon.real > 0))
-            continue;
-        TRY(node_set_attribute(g, n, (attribute){.name = "epsilon", .number = epsilon}));
-        TRY(set_axis(g, n, axes));
-        return rewrite(g, n, "LayerNormalization", (value *[]){captured(&found, 'x'), NULL, NULL},
-                       3);
+    bool may_match = node_is(n, "Div") || node_is(n, "Mul");
+    for (size_t k = 0; may_match && k < COUNT_OF(squares) * NORM_FORMS; k++) {
+        if (matches(n, norm_forms[k % NORM_FORMS], squares[k / NORM_FORMS], found))
+            return true;
     }
-    return CLARION_OK;
+    return false;
 }
 
-/* A layer norm from the pattern takes a constant scale, and then a constant bias. */
+static clarion_status fuse_norm(graph *g, node *n)
+{
+    captures found, uncentred;
+    if (!matches_norm(n, &found))
+        return CLARION_OK;
+    value *x = captured(&found, 'x');
+    const value *e = captured(&found, 'e');
+    uint64_t axes = kept_axes(&found, 'v');
+    bool are_last = axes && (axes & (axes + 1)) == 0;
+    clarion_scalar epsilon = value_element(e);
+    /* Without an epsilon a row of zeros is 0 / 0, which must stay NaN. */
+    if (!are_last || !(epsilon.real > 0) || !has_rank_of(x, e->shape.rank))
+        return CLARION_OK;
+    TRY(node_set_attribute(g, n, (attribute){.name = "epsilon", .number = epsilon}));
+    TRY(set_axis(g, n, axes));
+    if (pattern_match(centred, x, &uncentred) && kept_axes(&uncentred, 'm') == axes)
+        return rewrite(g, n, "LayerNormalization",
+                       (value *[]){captured(&uncentred, 'x'), NULL, NULL}, 3);
+    return rewrite(g, n, "RMSNormalization", (value *[]){x, NULL}, 2);
+}
+
+/* Whether a norm lacks its input `slot`, and all that it would apply after that one. */
+static bool can_take(const node *norm, size_t slot)
+{
+    return (node_is(norm, "LayerNormalization") || node_is(norm, "RMSNormalization")) &&
+           slot < norm->input_count && !norm->inputs[slot] && !node_input(norm, 2);
+}
+
+/* A norm from the pattern takes a constant scale, and a layer norm then a constant bias. */
 static void fuse_scale_or_bias(const node *n)
 {
     size_t slot = node_is(n, "Mul") ? 1 : 2;
     for (size_t k = 0; k < 2 && (node_is(n, "Mul") || node_is(n, "Add")); k++) {
         node *norm = sole_producer(n->inputs[k]);
         value *constant = n->inputs[1 - k];
-        if (node_is(norm, "LayerNormalization") && norm->input_count == 3 && !norm->inputs[slot] &&
-            !norm->inputs[2] && constant->is_constant) {
+        if (can_take(norm, slot) && constant->is_constant) {
             norm->inputs[slot] = constant;
             absorb(norm, n);
             return;
@@ -142,7 +172,7 @@ clarion_status fuse_patterns(graph *g)
     for (size_t i = 0; i < g->node_count; i++) {
         TRY(fuse_gelu(g, g->nodes[i]));
         TRY(fuse_log_softmax(g, g->nodes[i]));
-        TRY(fuse_layer_norm(g, g->nodes[i]));
+        TRY(fuse_norm(g, g->nodes[i]));
         fuse_scale_or_bias(g->nodes[i]);
     }
     graph_prune(g);

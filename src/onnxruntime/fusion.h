@@ -4,7 +4,7 @@
 
 #include "onnxruntime/graph.h"
 
-/* Turn gelu, layer norm and log softmax, as exporters spell them out, into their operators. */
+/* Turn gelu, norms and log softmax, as exporters spell them out, into their operators. */
 clarion_status fuse_patterns(graph *g);
 
 /* Give a product or a convolution with a constant weight a `layer`, which absorbs what follows. */

@@ -153,11 +153,16 @@ bool attribute_is(const node *n, const char *name, const char *text)
     return a && a->text && strcmp(a->text, text) == 0;
 }
 
-clarion_scalar value_number(const value *v)
+clarion_scalar value_element(const value *v)
 {
-    if (!v || !v->is_constant || v->shape.rank != 0)
+    if (!v || !v->is_constant || shape_count(&v->shape) != 1)
         return (clarion_scalar){0};
     return scalar_load(v->dtype, v->data);
+}
+
+clarion_scalar value_number(const value *v)
+{
+    return v && v->shape.rank == 0 ? value_element(v) : (clarion_scalar){0};
 }
 
 const digest *value_digest(value *v)

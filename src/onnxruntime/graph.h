@@ -27,6 +27,7 @@ typedef struct value {
     digest digest; /* See value_digest(). */
     node *producer;
 
+    bool is_widened; /* It is a half that runs store as f32. */
     bool is_output;
     size_t uses;              /* By nodes, and one more for an output. */
     bool wanted[PLACE_COUNT]; /* Where its elements are used. */
@@ -138,7 +139,16 @@ static inline int64_t integer_or(integers list, size_t k, int64_t preset)
     return k < list.count ? list.at[k] : preset;
 }
 
-/* The number of a constant of rank 0; or else one of kind NONE. */
+/* The dtype of the tensors that hold `v` during a run. */
+static inline clarion_dtype stored_dtype(const value *v)
+{
+    return v->is_widened ? CLARION_F32 : v->dtype;
+}
+
+/* The number of a constant with one element; or else one of kind NONE. */
+clarion_scalar value_element(const value *v);
+
+/* The same, if it has rank 0 and so changes no shape. */
 clarion_scalar value_number(const value *v);
 
 /* Of a constant's dtype, shape and elements, which are read only the first time. */

@@ -6,13 +6,15 @@
 /* Each function returns the rest of the pattern, or NULL if the value does not match. */
 static const char *match(const char *pattern, value *v, captures *found);
 
-static const char *match_number(const char *pattern, const value *v)
+static const char *match_number(const char *pattern, const value *v, captures *found)
 {
-    clarion_scalar wanted, given = value_number(v);
+    clarion_scalar wanted, given = value_element(v);
     clarion_message unused;
     if (given.kind == CLARION_SCALAR_NONE ||
         scalar_parse_prefix(pattern, &pattern, &wanted, &unused) != CLARION_OK)
         return NULL;
+    if (v->shape.rank > found->number_rank)
+        found->number_rank = v->shape.rank;
     double rounded =
         scalar_real(dtype_in(v->dtype, DTYPES_HALF) ? scalar_cast(wanted, v->dtype) : wanted);
     /* A model in f64 may mean the digits that it has. */
@@ -60,7 +62,7 @@ static const char *match(const char *pattern, value *v, captures *found)
         return match_letter(pattern, v, found);
     if (*pattern >= 'A' && *pattern <= 'Z')
         return match_node(pattern, v->producer, found);
-    return match_number(pattern, v);
+    return match_number(pattern, v, found);
 }
 
 bool pattern_match(const char *pattern, value *v, captures *found)

@@ -4,7 +4,7 @@
  *   Type(a, b)  a node of that type whose first inputs match; those of Add and Mul in either order
  *   x           any value, which must be the same wherever that letter stands
  *   x = Type()  a node's output, which is also given a letter
- *   0.5         a constant of rank 0 that is this number, as nearly as an exporter writes it
+ *   0.5         a constant of one element that is this number, as nearly as an exporter writes it
  */
 #ifndef ONNXRUNTIME_PATTERN_H
 #define ONNXRUNTIME_PATTERN_H
@@ -13,6 +13,7 @@
 
 typedef struct captures {
     value *by_letter['z' - 'a' + 1];
+    size_t number_rank; /* The highest rank among the numbers, to which the result broadcasts. */
 } captures;
 
 bool pattern_match(const char *pattern, value *v, captures *found);

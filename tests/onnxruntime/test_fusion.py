@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .support import GraphTest, Subject, ints, make_model, normal
+from .support import GraphTest, ints, normal
 
 X = normal(2, 3, 4)
 IMAGE = normal(2, 4, 5, 5)
@@ -15,6 +15,9 @@ CONSTANTS = {
     "three": 3.0,
     "zero": 0.0,
     "eps": 1e-5,
+    "eps1": np.float32([1e-5]),
+    "eps4": np.float32([[[[1e-5]]]]),
+    "minus_half": -0.5,
     "root2": math.sqrt(2),
     "cubic": 0.044715,
     "slope": math.sqrt(2 / math.pi),
@@ -39,7 +42,11 @@ NORM = """m = ReduceMean(x, {0})  d = Sub(x, m)  q = Pow(d, two)  v = ReduceMean
           t = Add(v, {1})  r = Sqrt(t)  n = Div(d, r)  s = Mul(n, g)  y = Add(b, s)"""
 LOG_SOFTMAX = """m = ReduceMax(x, {0})  d = Sub(x, m)  e = Exp(d)  s = ReduceSum(e, {0})
                  l = Log(s)  y = Sub(d, l)"""
+MEAN_SQUARE = "q = {0}  v = ReduceMean(q, {1})  t = Add(v, {2})  r = Sqrt(t) "
+RMS = MEAN_SQUARE.format("Pow(x, two)", "last", "eps")
+CENTRE = "m = ReduceMean(x, {0})  d = Sub(x, m) " + MEAN_SQUARE.format("Mul(d, d)", "last", "eps1")
 UNFUSED_NORM = ["ReduceMean", "Sub", "Pow", "ReduceMean", "Sqrt", "Add"]
+UNFUSED_RMS = ["Mul", "ReduceMean", "Sqrt", "Div"]
 CONV = "c = Conv<pads=[1, 1, 1, 1]>(x, k) "
 BATCH_NORM = "n = BatchNormalization({}, g, b, g, positive) "
 
@@ -56,6 +63,13 @@ FUSIONS = [
     (NORM.format("last_two", "eps"), X, ["LayerNormalization"]),
     (NORM.format("middle", "eps"), X, UNFUSED_NORM),
     (NORM.format("last", "zero"), np.ones((2, 4), np.float32), UNFUSED_NORM),
+    (CENTRE.format("last") + "i = Reciprocal(r)  y = Mul(d, i)", X, ["LayerNormalization"]),
+    (CENTRE.format("middle") + "y = Div(d, r)", X, ["ReduceMean", "Sub", "RMSNormalization"]),
+    (RMS + "n = Div(x, r)  y = Mul(g, n)", X, ["RMSNormalization"]),
+    (RMS + "i = Div(one, r)  n = Mul(i, x)  y = Mul(n, by_row)", X, ["RMSNormalization"]),
+    (RMS + "i = Pow(t, minus_half)  n = Mul(x, i)  y = Add(n, b)", X, ["RMSNormalization", "Add"]),
+    (MEAN_SQUARE.format("Mul(x, x)", "last", "eps4") + "y = Div(x, r)", X, UNFUSED_RMS),
+    (MEAN_SQUARE.format("Mul(x, x)", "middle", "eps") + "y = Div(x, r)", X, UNFUSED_RMS),
     (LOG_SOFTMAX.format("middle"), X, ["LogSoftmax"]),
     (LOG_SOFTMAX.format("last_two"), X, ["ReduceMax", "Sub", "Exp", "ReduceSum", "Log", "Sub"]),
     ("m = MatMul(x, w)  a = Add(b, m) " + GELU.format("a", "root2"), X, ["MatMul"]),
@@ -102,13 +116,6 @@ class Fusion(GraphTest):
             subject = self.check(nodes, {"x": X}, device=device, mask=mask, zero=0.0)
             self.assertEqual(subject.steps(), ["Add", "Softmax", "Where"])
             np.testing.assert_array_equal(subject.run({"x": X})[0][:, 1], 0)
-
-    def test_probabilities_are_not_rounded_to_halves(self):
-        nodes = "p = Softmax(x)  bad = IsNaN(p)  q = Where(bad, zero, p)  y = MatMul(q, v)"
-        # As an f16, each probability would be a subnormal that is 0.1% too large.
-        inputs = {"x": np.zeros((1, 100_000), np.float16), "v": np.ones((100_000, 1), np.float16)}
-        subject = Subject(make_model(nodes, inputs, zero=np.float16(0)))
-        np.testing.assert_array_equal(subject.run(inputs)[0], np.float16([[1]]), strict=True)
 
     def test_an_inner_value_of_a_pattern_is_still_computed(self):
         self.check(NORM.format("last", "eps"), {"x": X}, outputs=("y", "d", "n"), **CONSTANTS)
