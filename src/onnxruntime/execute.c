@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "onnxruntime/placement.h"
+#include "onnxruntime/precision.h"
 #include "onnxruntime/step.h"
 
 typedef struct run {
@@ -42,7 +43,13 @@ static clarion_status give_output(const run *r, size_t k)
     ORT_TRY(KernelContext_GetOutput(r->context, k, s.sizes, s.rank, &output));
     ORT_TRY(GetTensorMutableData(output, &data));
     size_t bytes = (size_t)(shape_count(&s) * dtype_size(v->dtype));
-    return checked(clarion_tensor_read(r->lane->handles[p], result, data, bytes));
+
+    step rounding = {.device = r->lane->handles[p]};
+    result = step_cast(&rounding, result, v->dtype);
+    if (result)
+        step_check(&rounding, clarion_tensor_read(rounding.device, result, data, bytes));
+    step_clear(&rounding);
+    return rounding.status;
 }
 
 /* Bind a result where it was made, and wherever else it is wanted. */
@@ -55,7 +62,7 @@ static clarion_status bind_result(const run *r, const value *v, place made, clar
     for (place p = 0; p < PLACE_COUNT; p++) {
         if (p != made && v->wanted[p])
             TRY(checked(
-                clarion_to(r->lane->handles[p], result, v->dtype, false, false, &b->in[p])));
+                clarion_to(r->lane->handles[p], result, stored_dtype(v), false, false, &b->in[p])));
     }
     return CLARION_OK;
 }
@@ -70,7 +77,10 @@ static clarion_status run_step(const run *r, step *s)
     for (size_t k = 0; k < n->input_count; k++) {
         if (n->inputs[k])
             s->inputs[k] = find_tensor(r, n->inputs[k], place_of_input(n, k));
+        if (needs_wide_input(n, k))
+            s->inputs[k] = step_cast(s, s->inputs[k], CLARION_F32);
     }
+    TRY(s->status);
 
     n->row->run(s);
     TRY(s->status);

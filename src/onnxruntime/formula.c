@@ -1,6 +1,8 @@
 #include "onnxruntime/formula.h"
 
 #include <ctype.h>
+#include <float.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,6 +43,15 @@ static void write_name(formula_text *f, const value *v)
         f->is_incomplete = true;
 }
 
+/* Left a half, it would round the numbers that it meets. */
+static void write_operand(formula_text *f, const value *v)
+{
+    if (v && dtype_in(stored_dtype(v), DTYPES_HALF))
+        append(f, "cast(v%zu, f32)", v->index);
+    else
+        write_name(f, v);
+}
+
 static void write_constant(formula_text *f, const value *v)
 {
     write_number(f, value_number(v));
@@ -50,12 +61,37 @@ static void write_fold(formula_text *f, const node *n)
 {
     for (size_t k = 1; k < n->input_count; k++)
         append(f, "%s(", n->row->fold);
-    write_name(f, n->inputs[0]);
+    write_operand(f, n->inputs[0]);
     for (size_t k = 1; k < n->input_count; k++) {
         append(f, ", ");
-        write_name(f, n->inputs[k]);
+        write_operand(f, n->inputs[k]);
         append(f, ")");
     }
+}
+
+/* The largest finite value; or, for an integer dtype, a bound that clamps nothing. */
+static double largest_value(clarion_dtype dtype)
+{
+    switch (dtype) {
+    case CLARION_F16:
+        return 0x1.ffcp15;
+    case CLARION_BF16:
+        return 0x1.fep127;
+    case CLARION_F32:
+        return FLT_MAX;
+    case CLARION_F64:
+        return DBL_MAX;
+    default:
+        return INFINITY;
+    }
+}
+
+static clarion_dtype common_dtype(const node *n)
+{
+    clarion_dtype common = dtype_compute(n->inputs[0]->dtype);
+    for (size_t k = 1; k < n->input_count && n->inputs[k]; k++)
+        common = dtype_promote(common, dtype_compute(n->inputs[k]->dtype));
+    return common;
 }
 
 /* `field` is what stood between braces. */
@@ -65,10 +101,14 @@ static void write_field(formula_text *f, const node *n, const char *field, input
         write_fold(f, n);
     } else if (field[0] == '#') {
         append(f, "%zu", n->input_count);
+    } else if (field[0] == '@') {
+        append(f, "%s", dtype_name(common_dtype(n)));
     } else if (isdigit((unsigned char)field[0])) {
         const value *v = node_input(n, (size_t)(field[0] - '0'));
+        double largest = largest_value(stored_dtype(n->outputs[0]));
         if (!v && field[1] == ':')
-            append(f, "%s", field + 2);
+            write_number(f,
+                         clarion_scalar_float(strcmp(field + 2, "min") == 0 ? -largest : largest));
         else
             write(f, v);
     } else {
@@ -90,11 +130,11 @@ static void expand(formula_text *f, const char *formula, const node *n, input_wr
 
 void formula_define(formula_text *f, const node *n)
 {
-    /* ONNX, not promotion, decides each result's dtype; and each result is rounded to it. */
+    /* The graph, not promotion, decides each result's dtype. */
     write_name(f, n->outputs[0]);
     append(f, " = cast(");
-    expand(f, n->row->formula, n, write_name);
-    append(f, ", %s); ", dtype_name(n->outputs[0]->dtype));
+    expand(f, n->row->formula, n, write_operand);
+    append(f, ", %s); ", dtype_name(stored_dtype(n->outputs[0])));
 }
 
 clarion_status formula_install(formula_text *f, graph *g, node *n)

@@ -1,9 +1,12 @@
 /*
  * The formulas of elementwise operators: Clarion's expression text, with these for a node's parts.
  *
- *   {0}       an input                      {alpha}  an attribute
- *   {1:-inf}  an input, or else this text   {#}      the number of inputs
- *   {*}       all inputs, combined in order by the row's `fold`
+ *   {0}      an input, in its compute type
+ *   {1:min}  an input, or else the result's lowest value; likewise {2:max}
+ *   {*}      all inputs, combined in order by the row's `fold`
+ *   {#}      the number of inputs
+ *   {@}      the dtype that the inputs' compute types promote to, whatever their ranks
+ *   {alpha}  an attribute
  */
 #ifndef ONNXRUNTIME_FORMULA_H
 #define ONNXRUNTIME_FORMULA_H

@@ -14,9 +14,11 @@ enum {
     OPERATOR_GROWS = 1,    /* Small inputs may give a large result. */
     OPERATOR_MEASURES = 2, /* It needs its input's shape, and not the elements. */
     OPERATOR_UNARY = 4,    /* Further inputs only give a dtype. */
+    OPERATOR_SELECTS = 8,  /* Its results are elements of its inputs, but for signs and zeros. */
 };
 
 #define INPUT(k) (1U << (k))
+#define SELECTS .flags = OPERATOR_SELECTS
 
 /* An operator may have several rows. The first that fits a node is its row. */
 struct operator_row {
@@ -28,6 +30,7 @@ struct operator_row {
     const char *(*obstacle)(const node *n);
     unsigned flags;       /* OPERATOR_* bits. */
     unsigned host_inputs; /* INPUT() bits: those that hold shapes, axes and the like. */
+    unsigned half_inputs; /* Those that `run` takes as halves when it must compute in f32. */
 
     void (*run)(step *s);
     const void *detail; /* For a `run` that serves several rows. */

@@ -23,7 +23,8 @@ static void run_range(step *s)
     /* A step that leads away is an error to Clarion, and an empty range to ONNX. */
     if (scalar_real(delta) > 0 ? is_less(limit, start) : is_less(start, limit))
         limit = start;
-    step_yield(s, 0, CALL(s, clarion_arange, start, limit, delta, s->node->outputs[0]->dtype));
+    step_yield(s, 0,
+               CALL(s, clarion_arange, start, limit, delta, stored_dtype(s->node->outputs[0])));
 }
 
 static void run_eye_like(step *s)
@@ -55,8 +56,8 @@ static void run_one_hot(step *s)
 }
 
 const operator_row creation_rows[] = {
-    {"ConstantOfShape", DTYPES_INT, .flags = OPERATOR_GROWS, .host_inputs = INPUT(0),
-     .run = run_constant_of_shape},
+    {"ConstantOfShape", DTYPES_INT, .flags = OPERATOR_GROWS | OPERATOR_SELECTS,
+     .host_inputs = INPUT(0), .run = run_constant_of_shape},
     {"Range", DTYPES_NUMERIC, .flags = OPERATOR_GROWS,
      .host_inputs = INPUT(0) | INPUT(1) | INPUT(2), .run = run_range},
     {"EyeLike", DTYPES_ALL, .run = run_eye_like},

@@ -29,13 +29,13 @@ static const char *unless_integer_exponent(const node *n)
 #define FUNCTION(name, function) FORMULA(name, FLOAT, function "({0})", .activation = (function))
 /* Before opset 7 these broadcast by other rules. */
 #define BINARY(name, set, text, ...) FORMULA(name, set, text, .since = 7, __VA_ARGS__)
-#define VARIADIC(name, set, text, function)                                                        \
-    FORMULA(name, set, text, .fold = (function), .obstacle = unless_few_inputs)
+#define VARIADIC(name, set, text, function, ...)                                                   \
+    FORMULA(name, set, text, .fold = (function), .obstacle = unless_few_inputs, __VA_ARGS__)
 #define WHEN(attribute, text) .when = {attribute, text}
 
 /* clang-format off */
 const operator_row elementwise_rows[] = {
-    FUNCTION("Relu", "relu"),
+    FORMULA("Relu", FLOAT, "relu({0})", SELECTS, .activation = "relu"),
     FORMULA("Relu", INT, "maximum({0}, 0)", ),
     FORMULA("LeakyRelu", FLOAT, "leaky_relu({0}, {alpha})", .activation = "leaky_relu({alpha})"),
     BINARY("PRelu", NUMERIC, "where({0} < 0, {0} * {1}, {0})", ),
@@ -58,8 +58,8 @@ const operator_row elementwise_rows[] = {
     FUNCTION("Mish", "mish"),
     FORMULA("Shrink", FLOAT,
             "where({0} < -{lambd}, {0} + {bias}, where({0} > {lambd}, {0} - {bias}, 0))", ),
-    FORMULA("Clip", NUMERIC, "clamp({0}, {1:-inf}, {2:inf})", .since = 11,
-            .activation = "clamp({1:-inf}, {2:inf})"),
+    FORMULA("Clip", NUMERIC, "clamp({0}, {1:min}, {2:max})", .since = 11, SELECTS,
+            .activation = "clamp({1:min}, {2:max})"),
 
     BINARY("Add", NUMERIC, "{0} + {1}", ),
     BINARY("Sub", NUMERIC, "{0} - {1}", ),
@@ -71,14 +71,18 @@ const operator_row elementwise_rows[] = {
     /* A zero takes the divisor's sign too. */
     FORMULA("Mod", FLOAT, "where({0} % {1} == 0, where({1} < 0, -0.0, 0.0), {0} % {1})", ),
     BINARY("Pow", NUMERIC, "{0} * {0}", .obstacle = unless_square),
-    BINARY("Pow", FLOAT, "pow({0}, {1})", ),
-    BINARY("Pow", INT, "pow({0}, {1})", .obstacle = unless_integer_exponent),
-    VARIADIC("Sum", FLOAT, "{*}", "add"),
-    VARIADIC("Mean", FLOAT, "{*} / {#}", "add"),
-    VARIADIC("Max", NUMERIC, "{*}", "maximum"),
-    VARIADIC("Min", NUMERIC, "{*}", "minimum"),
-    FORMULA("Neg", NUMERIC, "-{0}", ),
-    FORMULA("Abs", NUMERIC, "abs({0})", ),
+    /* A large exponent loses its parity as a float, so the sign is found apart. */
+    BINARY("Pow", FLOAT, "pow(abs({0}), cast({1}, {@})) * "
+           "where((({1} & 1) != 0) & (minimum({0}, 1 / {0}) < 0), -1, 1)",
+           .obstacle = unless_integer_exponent),
+    BINARY("Pow", FLOAT, "pow(cast({0}, {@}), cast({1}, {@}))", ),
+    BINARY("Pow", INT, "pow(cast({0}, {@}), cast({1}, {@}))", .obstacle = unless_integer_exponent),
+    VARIADIC("Sum", FLOAT, "{*}", "add", ),
+    VARIADIC("Mean", FLOAT, "{*} / {#}", "add", ),
+    VARIADIC("Max", NUMERIC, "{*}", "maximum", SELECTS),
+    VARIADIC("Min", NUMERIC, "{*}", "minimum", SELECTS),
+    FORMULA("Neg", NUMERIC, "-{0}", SELECTS),
+    FORMULA("Abs", NUMERIC, "abs({0})", SELECTS),
     FORMULA("Sign", NUMERIC, "sign({0})", ),
     FORMULA("Floor", FLOAT, "floor({0})", ),
     FORMULA("Ceil", FLOAT, "ceil({0})", ),
@@ -112,7 +116,7 @@ const operator_row elementwise_rows[] = {
     FORMULA("IsNaN", FLOAT, "isnan({0})", ),
     FORMULA("IsInf", FLOAT,
             "isinf({0}) & where({0} > 0, {detect_positive} != 0, {detect_negative} != 0)", ),
-    FORMULA("Where", BOOL, "where({0}, {1}, {2})", ),
+    FORMULA("Where", BOOL, "where({0}, {1}, {2})", SELECTS),
     FORMULA("Not", BOOL, "~{0}", ),
     BINARY("And", BOOL, "{0} & {1}", ),
     BINARY("Or", BOOL, "{0} | {1}", ),

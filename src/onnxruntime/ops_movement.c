@@ -19,10 +19,20 @@ static void run_gather_nd(step *s)
     step_yield(s, 0, CALL(s, clarion_gather_nd, s->inputs[0], step_input(s, 1), batch_dims));
 }
 
+/*
+ * As the CPU provider does, this passes over an input that adds nothing to the axis, whatever its
+ * other sizes. A decoder's first step is often given such a cache.
+ */
 static void run_concat(step *s)
 {
     int64_t axis = attribute_int(s->node, "axis", 0);
-    step_yield(s, 0, CALL(s, clarion_concat, s->inputs, s->node->input_count, axis));
+    size_t count = 0;
+    for (size_t k = 0; k < s->node->input_count; k++) {
+        shape size = shape_of(s->inputs[k]);
+        if (size.sizes[step_axis(s, axis, size.rank)] > 0 || size.rank == 0)
+            s->inputs[count++] = step_cast(s, s->inputs[k], stored_dtype(s->node->outputs[0]));
+    }
+    step_yield(s, 0, CALL(s, clarion_concat, s->inputs, count ? count : 1, axis));
 }
 
 static void run_tile(step *s)
@@ -71,7 +81,8 @@ static void run_pad_constant(step *s)
         crops |= removed.before[d] || removed.after[d];
     }
     clarion_scalar fill = step_number(s, 2, clarion_scalar_int(0));
-    clarion_tensor *y = CALL(s, clarion_pad, s->inputs[0], added.before, added.after, p.rank, fill);
+    clarion_tensor *x = step_cast(s, s->inputs[0], stored_dtype(s->node->outputs[0]));
+    clarion_tensor *y = CALL(s, clarion_pad, x, added.before, added.after, p.rank, fill);
     if (crops)
         y = CALL(s, clarion_pad, y, removed.before, removed.after, p.rank, fill);
     step_yield(s, 0, y);
@@ -115,22 +126,23 @@ static void run_trilu(step *s)
 
 #define PAD(mode, ...)                                                                             \
     {                                                                                              \
-        "Pad", DTYPES_ALL, .since = 11, .when = {"mode", mode}, .flags = OPERATOR_GROWS,           \
+        "Pad", DTYPES_ALL, .since = 11, .when = {"mode", mode},                                    \
+                           .flags = OPERATOR_GROWS | OPERATOR_SELECTS,                             \
                            .host_inputs = INPUT(1) | INPUT(2) | INPUT(3), __VA_ARGS__              \
     }
 
 const operator_row movement_rows[] = {
-    {"Gather", DTYPES_ALL, .run = run_gather},
-    {"GatherElements", DTYPES_ALL, .run = run_gather_elements},
-    {"GatherND", DTYPES_ALL, .run = run_gather_nd},
-    {"Concat", DTYPES_ALL, .since = 4, .run = run_concat},
-    {"Tile", DTYPES_ALL, .since = 6, .flags = OPERATOR_GROWS, .host_inputs = INPUT(1),
-     .run = run_tile},
+    {"Gather", DTYPES_ALL, SELECTS, .run = run_gather},
+    {"GatherElements", DTYPES_ALL, SELECTS, .run = run_gather_elements},
+    {"GatherND", DTYPES_ALL, SELECTS, .run = run_gather_nd},
+    {"Concat", DTYPES_ALL, SELECTS, .since = 4, .run = run_concat},
+    {"Tile", DTYPES_ALL, .since = 6, .flags = OPERATOR_GROWS | OPERATOR_SELECTS,
+     .host_inputs = INPUT(1), .run = run_tile},
     PAD("constant", .run = run_pad_constant),
     PAD("edge", .run = run_pad_from_inside, .detail = "minimum(n - 1, maximum(i, 0))"),
     PAD("wrap", .run = run_pad_from_inside, .detail = "size = n; i % size"),
     PAD("reflect", .run = run_pad_from_inside,
         .detail = "period = maximum(2 * n - 2, 1); j = i % period; minimum(j, period - j)"),
-    {"Trilu", DTYPES_ALL, .host_inputs = INPUT(1), .run = run_trilu},
+    {"Trilu", DTYPES_ALL, SELECTS, .host_inputs = INPUT(1), .run = run_trilu},
     {0},
 };

@@ -4,12 +4,16 @@
 static clarion_tensor *apply_layer(step *s)
 {
     const layer *l = s->node->layer;
-    return CALL(s, clarion_linear_packed, s->inputs[0], l->packed, l->bias_tensor, &l->activation);
+    clarion_tensor *x = s->inputs[0];
+    if (s->node->outputs[0]->is_widened)
+        x = step_cast(s, x, CLARION_F32);
+    return CALL(s, clarion_linear_packed, x, l->packed, l->bias_tensor, &l->activation);
 }
 
 static clarion_tensor *multiply(step *s, clarion_tensor *a, clarion_tensor *b)
 {
-    return CALL(s, clarion_matmul, a, b, CLARION_DTYPE_NONE);
+    clarion_dtype sums = s->node->outputs[0]->is_widened ? CLARION_F32 : CLARION_DTYPE_NONE;
+    return CALL(s, clarion_matmul, a, b, sums);
 }
 
 static void run_matmul(step *s)
@@ -47,7 +51,8 @@ static void run_gemm(step *s)
 
 const operator_row product_rows[] = {
     {"MatMul", DTYPES_FLOAT | CLARION_DTYPE_BIT(CLARION_I32) | CLARION_DTYPE_BIT(CLARION_I64),
-     .run = run_matmul},
-    {"Gemm", DTYPES_FLOAT, .since = 7, .run = run_gemm},
+     .half_inputs = INPUT(0) | INPUT(1), .run = run_matmul},
+    {"Gemm", DTYPES_FLOAT, .since = 7, .half_inputs = INPUT(0) | INPUT(1) | INPUT(2),
+     .run = run_gemm},
     {0},
 };

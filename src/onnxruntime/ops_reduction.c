@@ -170,7 +170,7 @@ typedef clarion_tensor *row_function(step *s, clarion_tensor *x, size_t axis);
 
 static clarion_tensor *softmax(step *s, clarion_tensor *x, size_t axis)
 {
-    return CALL(s, clarion_softmax, step_cast(s, x, s->node->outputs[0]->dtype), (int64_t)axis);
+    return CALL(s, clarion_softmax, x, (int64_t)axis);
 }
 
 /*
@@ -247,29 +247,30 @@ static void run_cumsum(step *s)
     {                                                                                              \
         "reduce_" op, term, finish                                                                 \
     }
-#define AXES .host_inputs = INPUT(1)
+#define HALVES .half_inputs = INPUT(0)
+#define AXES .host_inputs = INPUT(1), HALVES
 
 const operator_row reduction_rows[] = {
     {"ReduceSum", DTYPES_NUMERIC, AXES, .run = run_reduce, PARTS("sum", "x", NULL)},
     {"ReduceMean", DTYPES_FLOAT, AXES, .run = run_reduce, PARTS("mean", "x", NULL)},
     {"ReduceMean", DTYPES_INT, AXES, .run = run_integer_mean},
     {"ReduceProd", DTYPES_NUMERIC, AXES, .run = run_reduce, PARTS("prod", "x", NULL)},
-    {"ReduceMax", DTYPES_NOT_COMPLEX, AXES, .run = run_reduce_max},
-    {"ReduceMin", DTYPES_NOT_COMPLEX, AXES, .run = run_reduce_min},
+    {"ReduceMax", DTYPES_NOT_COMPLEX, AXES, SELECTS, .run = run_reduce_max},
+    {"ReduceMin", DTYPES_NOT_COMPLEX, AXES, SELECTS, .run = run_reduce_min},
     {"ReduceSumSquare", DTYPES_NUMERIC, AXES, .run = run_reduce, PARTS("sum", "x * x", NULL)},
     {"ReduceL1", DTYPES_NUMERIC, AXES, .run = run_reduce, PARTS("sum", "abs(x)", NULL)},
     {"ReduceL2", DTYPES_FLOAT, AXES, .run = run_reduce, PARTS("sum", "x * x", "sqrt(x)")},
     {"ReduceLogSum", DTYPES_FLOAT, AXES, .run = run_reduce, PARTS("sum", "x", "log(x)")},
     {"ReduceLogSumExp", DTYPES_FLOAT, AXES, .run = run_log_sum_exp},
-    {"GlobalAveragePool", DTYPES_FLOAT, .run = run_global_pool, PARTS("mean", "x", NULL)},
-    {"GlobalMaxPool", DTYPES_FLOAT, .run = run_global_pool, PARTS("max", "x", NULL)},
-    {"GlobalLpPool", DTYPES_FLOAT, .run = run_global_lp_pool},
-    {"LpNormalization", DTYPES_FLOAT, .run = run_lp_normalization},
-    {"ArgMax", DTYPES_NUMERIC, .run = run_arg_extreme},
-    {"ArgMin", DTYPES_NUMERIC, .run = run_arg_extreme},
+    {"GlobalAveragePool", DTYPES_FLOAT, HALVES, .run = run_global_pool, PARTS("mean", "x", NULL)},
+    {"GlobalMaxPool", DTYPES_FLOAT, SELECTS, .run = run_global_pool, PARTS("max", "x", NULL)},
+    {"GlobalLpPool", DTYPES_FLOAT, HALVES, .run = run_global_lp_pool},
+    {"LpNormalization", DTYPES_FLOAT, HALVES, .run = run_lp_normalization},
+    {"ArgMax", DTYPES_NUMERIC, HALVES, .run = run_arg_extreme},
+    {"ArgMin", DTYPES_NUMERIC, HALVES, .run = run_arg_extreme},
     {"Softmax", DTYPES_FLOAT, .run = run_softmax},
-    {"LogSoftmax", DTYPES_FLOAT, .run = run_log_softmax},
-    {"Hardmax", DTYPES_FLOAT, .run = run_hardmax},
+    {"LogSoftmax", DTYPES_FLOAT, HALVES, .run = run_log_softmax},
+    {"Hardmax", DTYPES_FLOAT, HALVES, .run = run_hardmax},
     {"CumSum", DTYPES_NUMERIC, .host_inputs = INPUT(1), .run = run_cumsum},
     {0},
 };

@@ -202,9 +202,9 @@ static void run_pool(step *s)
 }
 
 const operator_row window_rows[] = {
-    {"Conv", DTYPES_FLOAT, .obstacle = unless_planar, .run = run_conv},
+    {"Conv", DTYPES_FLOAT, .obstacle = unless_planar, .half_inputs = INPUT(1), .run = run_conv},
     {"MaxPool", DTYPES_FLOAT | CLARION_DTYPE_BIT(CLARION_U8) | CLARION_DTYPE_BIT(CLARION_I8),
-     .obstacle = unless_plain_pool, .run = run_pool},
+     SELECTS, .obstacle = unless_plain_pool, .run = run_pool},
     {"AveragePool", DTYPES_FLOAT, .obstacle = unless_plain_pool, .run = run_pool},
     {0},
 };

@@ -11,13 +11,18 @@ static bool is_wanted(const value *v)
     return v->wanted[ON_DEVICE] || v->wanted[ON_HOST];
 }
 
-static clarion_status copy_array(clarion_device *device, const host_array *array,
+/* The elements of `v`, in its stored dtype. */
+static clarion_status copy_array(clarion_device *device, const value *v, const host_array *array,
                                  clarion_tensor **copy)
 {
     const shape *s = &array->shape;
     size_t bytes = (size_t)(shape_count(s) * dtype_size(array->dtype));
-    return checked(clarion_tensor_from_host(device, array->dtype, s->sizes, s->rank, array->data,
-                                            bytes, copy));
+    clarion_tensor *given = NULL;
+    TRY(checked(clarion_tensor_from_host(device, array->dtype, s->sizes, s->rank, array->data,
+                                         bytes, v->is_widened ? &given : copy)));
+    clarion_status status = given ? clarion_cast(device, given, CLARION_F32, copy) : CLARION_OK;
+    clarion_tensor_release(given);
+    return checked(status);
 }
 
 clarion_status binding_fill(binding *b, const value *v, const host_array *array, const lane *l)
@@ -27,7 +32,7 @@ clarion_status binding_fill(binding *b, const value *v, const host_array *array,
         return checked(clarion_tensor_placeholder(v->dtype, s->sizes, s->rank, &b->in[ON_HOST]));
     for (place p = 0; p < PLACE_COUNT; p++) {
         if (v->wanted[p])
-            TRY(copy_array(l->handles[p], array, &b->in[p]));
+            TRY(copy_array(l->handles[p], v, array, &b->in[p]));
     }
     return CLARION_OK;
 }
@@ -77,10 +82,11 @@ static clarion_status bind_constant(plan *p, value *v, const lane *l)
             continue;
         digest key = *value_digest(v);
         digest_add(&key, &at, sizeof at);
+        digest_add(&key, &v->is_widened, sizeof v->is_widened);
         stored *copy;
         TRY(store_find(&p->lease, key, &copy));
         if (!copy->tensor)
-            TRY(copy_array(l->handles[at], &array, &copy->tensor));
+            TRY(copy_array(l->handles[at], v, &array, &copy->tensor));
         b->in[at] = clarion_tensor_retain(copy->tensor);
     }
     return CLARION_OK;
@@ -111,10 +117,12 @@ static clarion_status run_passes(plan *p, const lane *l)
     TRY(assign_rows(g, l));
     graph_prune(g);
     TRY(fuse_patterns(g));
+    if (!p->settings->rounds_activations)
+        TRY(widen_activations(g));
     TRY(fuse_layers(g));
-    TRY(widen_probabilities(g));
     TRY(place_nodes(g));
     TRY(fuse_chains(g));
+    TRY(widen_constants(g));
     place_values(g);
     find_last_users(g);
     TRY(pack_weights(g, &p->lease, l->handles[ON_DEVICE]));

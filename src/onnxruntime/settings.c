@@ -9,7 +9,7 @@
 static const char option_prefix[] = "ep.clarionexecutionprovider.";
 
 /* The provider's own options, besides `device`. All others are the device's. */
-static const char *const own_names[] = {"initializers"};
+static const char *const own_names[] = {"activations", "initializers"};
 
 static bool is_own(const char *name)
 {
@@ -24,7 +24,10 @@ static bool is_own(const char *name)
 static clarion_status read_own_options(const char *const *own, provider_settings *settings)
 {
     static const char *const initializers[] = {"keep", "drop", NULL};
+    static const char *const activations[] = {"f32", "half", NULL};
     size_t choice;
+    TRY(option_get_choice(own, "activations", activations, &choice, failure()));
+    settings->rounds_activations = choice == 1;
     TRY(option_get_choice(own, "initializers", initializers, &choice, failure()));
     settings->drops_initializers = choice == 1;
     return CLARION_OK;

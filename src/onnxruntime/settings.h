@@ -8,6 +8,7 @@
 typedef struct provider_settings {
     const char *selector;              /* The option `device`, or NULL. */
     const char *const *device_options; /* As for clarion_device_open(), which checks them. */
+    bool rounds_activations;           /* Every value that a graph calls a half is stored as one. */
     bool drops_initializers;           /* ONNX Runtime may free its copy of each weight. */
     bool wants_context_model;          /* The session is to be saved with EPContext nodes. */
 } provider_settings;

@@ -71,7 +71,7 @@ bool step_wants(const step *s, size_t k)
 void step_yield(step *s, size_t k, clarion_tensor *tensor)
 {
     if (step_wants(s, k))
-        s->outputs[k] = step_cast(s, tensor, s->node->outputs[k]->dtype);
+        s->outputs[k] = step_cast(s, tensor, stored_dtype(s->node->outputs[k]));
 }
 
 /* The elements of a tensor on the host; or NULL, and a count of 0. */

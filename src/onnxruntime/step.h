@@ -54,7 +54,7 @@ clarion_tensor *step_input(const step *s, size_t k);
 /* Whether anything uses this output. */
 bool step_wants(const step *s, size_t k);
 
-/* Set an output, cast to the dtype that the graph gives it. */
+/* Set an output, cast to its stored dtype. */
 void step_yield(step *s, size_t k, clarion_tensor *tensor);
 
 /* The elements of one of the row's `host_inputs`; none if it is absent. */

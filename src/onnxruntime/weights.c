@@ -27,7 +27,8 @@ static void fold_batch_norm(step *s, clarion_tensor **weight, clarion_tensor **b
     *bias =
         EVAL(s, "(bias - mean) * gain + shift", *bias ? *bias : step_real(s, 0), mean, gain, shift);
     gain = step_reshape(s, gain, (shape){4, {shape_of(gain).sizes[0], 1, 1, 1}});
-    *weight = step_cast(s, EVAL(s, "weight * gain", *weight, gain), s->node->layer->weight->dtype);
+    /* It stays in the compute type, since a gain can take it out of f16's range at either end. */
+    *weight = EVAL(s, "weight * gain", *weight, gain);
 }
 
 /* With a batch norm, the entry gets the folded bias too. */

@@ -13,9 +13,8 @@ from tools import bootstrap
 
 SUITES = {
     "graphs": (
-        "test_graphs test_partitions test_fusion test_sessions test_weights test_devices"
-        " test_windows"
-        " test_memory"
+        "test_graphs test_partitions test_fusion test_halves test_sessions test_weights"
+        " test_devices test_memory test_windows"
     ),
     "nodes": "test_nodes.Reference test_nodes.Sample",
     "all-nodes": "test_nodes.Whole",
@@ -39,7 +38,7 @@ def parse_arguments():
 if __name__ == "__main__":
     arguments = parse_arguments()
     if not arguments.any_version:
-        bootstrap.require("provider")
+        bootstrap.require("hub" if "models" in arguments.suite else "provider")
     # Saving a program makes PoCL compile it a second time.
     os.environ.setdefault("CLARION_CACHE_DIR", "off")
 

@@ -8,6 +8,7 @@ X = normal(2, 3, 4)
 ROWS = normal(2, 4, 9)
 IMAGE = normal(2, 4, 5, 6)
 BIG = np.array([2**53 + 1, -7, 2**62], np.int64)
+INFINITIES = np.float32([-np.inf, 1, np.inf])
 
 # Nodes, x, and the arguments of make_model().
 AGREEMENTS = [
@@ -25,6 +26,10 @@ AGREEMENTS = [
     ("y = CumSum(x, a)", np.arange(5, dtype=np.int32), {"a": np.int64(0)}),
     ("y = Div(x, d)", BIG, {"d": np.int64(-2)}),
     ("y = Clip(x, low)", BIG, {"low": np.int64(0)}),
+    ("y = Clip(x)", INFINITIES, {}),
+    ("y = Clip(x, low)", INFINITIES.astype(np.float64), {"low": np.float64(0)}),
+    ('y = Clip(x, "", high)', INFINITIES.astype(np.float16), {"high": np.float16(6)}),
+    ("t = MatMul(x, w) y = Clip(t)", INFINITIES[:, None], {"w": np.float32([[2]])}),
     ("y = Where(x, a, b)", X > 0, {"a": np.float64(1e-300), "b": np.float64(0.1)}),
     ("y = Trilu(x)", X > 0, {}),
     ("y = Range(x, x2, d)", np.array(5), {"x2": np.int64(2), "d": np.int64(1)}),
@@ -44,12 +49,27 @@ AGREEMENTS = [
     ("y = LayerNormalization<axis=1>(x, s, b)", X, {"s": normal(4), "b": normal(3, 1)}),
 ]
 
+# Nodes, x, c, and the result by ONNX's definition.
+DEFINITIONS = [
+    ("y = Pow(x, c)", np.array(2), np.int32([40]), ints(2**40)),
+    ("y = Pow(x, c)", np.int32([-1, 0]), np.int64(2**32), np.int32([1, 0])),
+    ("y = Pow(x, c)", np.array(500_000, np.float32), np.float16([0.5]), np.float32([707.10678])),
+    ("y = Pow(x, c)", np.array(1e100), np.float32([0.5]), np.float64([1e50])),
+    ("y = Pow(x, c)", np.float32([-1]), np.float64(2**24 + 1), np.float32([-1])),
+    ("y = Pow(x, c)", np.float16([-1]), np.int64(2049), np.float16([-1])),
+    ("y = Pow(x, c)", np.float32([-1, 1]), np.int64(2**60 + 1), np.float32([-1, 1])),
+    ("y = Pow(x, c)", np.float32([-0.0, -2, -2]), ints(-1, 3, 2), np.float32([-np.inf, -8, 4])),
+    ("y = ThresholdedRelu<alpha=0.3>(x)", np.float16([0.3]), 0, np.float16([0.3])),
+    ("y = Shrink<lambd=0.3>(x)", np.float16([0.3, -0.3]), 0, np.float16([0.3, -0.3])),
+]
+
 # Nodes, x, constants, and a part of the message.
 REFUSALS = [
     ("y = Reshape(x, s)", X, {"s": ints(5, 5)}, r"Reshape 'y'.*\[2, 3, 4\]"),
     ("y = Squeeze(x, a)", X, {"a": ints(1)}, "does not have size 1"),
     ("t, y = Split(x, s)", X, {"s": ints(1, 2)}, "no split of 2"),
     ("y = Expand(x, s)", X, {"s": ints(5, 4)}, "do not broadcast"),
+    ("y = Concat<axis=1>(x, c)", X, {"c": normal(0, 3, 4)}, "Concat 'y'"),
     ("y = Add(x, c)", X, {"c": normal(5)}, "Add 'y'"),
     ("y = MatMul(x, w)", X, {"w": normal(5, 2)}, "MatMul 'y'"),
     ("y = Gather(x, i)", X, {"i": ints(2)}, "index"),
@@ -62,6 +82,17 @@ class Operators(GraphTest):
         for nodes, x, details in AGREEMENTS:
             with self.subTest(nodes):
                 self.check(nodes, {"x": x}, **details)
+
+    def test_definitions(self):
+        for nodes, x, c, answer in DEFINITIONS:
+            with self.subTest(nodes, x=x, c=c):
+                result = Subject(make_model(nodes, {"x": x}, c=c)).run({"x": x})[0]
+                np.testing.assert_allclose(result, answer, 1e-7, strict=True)
+
+    def test_concat_passes_over_an_empty_cache(self):
+        nodes = "y = Concat<axis=2>(past, x)"
+        self.check(nodes, {"past": normal(1, 2, 0, 3), "x": normal(2, 2, 1, 3)})
+        self.check(nodes, {"past": normal(1, 2, 0, 3), "x": normal(2, 2, 0, 3)})
 
     def test_refusals(self):
         for nodes, x, constants, message in REFUSALS:
