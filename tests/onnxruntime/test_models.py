@@ -7,8 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from tools.provider.decoding import Decoder, chat_prompt
 from tools.provider.memory import resident_bytes
-from tools.provider.models import NAMES, TOLERANCE, model_inputs, model_path, relative_error
+from tools.provider.models import (
+    DECODERS,
+    NAMES,
+    TOLERANCE,
+    model_inputs,
+    model_path,
+    relative_error,
+)
 from tools.provider.session import clarion_session, cpu_session
 
 from .support import compilations
@@ -54,6 +62,16 @@ class Models(unittest.TestCase):
     def test_vit_dynamo(self):
         self.check("vit-dynamo", IMAGES)
 
+    def test_smollm2_gives_the_same_tokens(self):
+        for name in DECODERS:
+            path = model_path(name)
+            prompt = chat_prompt(path, "Why is the sky blue?")
+            answer = Decoder(cpu_session(path)).generate(prompt, 24)
+            for schedule in ("cpu", "gpu"):
+                with self.subTest(name, schedule=schedule):
+                    decoder = Decoder(clarion_session(path, schedule=schedule))
+                    self.assertEqual(decoder.generate(prompt, 24), answer)
+
 
 class Memory(unittest.TestCase):
     def test_peak(self):
@@ -63,6 +81,15 @@ class Memory(unittest.TestCase):
                 ours, theirs = peak_mebibytes("clarion", name), peak_mebibytes("cpu", name)
                 print(f"{name}: {ours} MiB at the peak; CPU provider {theirs}, driver {driver}")
                 self.assertLessEqual(ours, 1.5 * theirs + driver)
+
+    def test_decoding_grows_the_process_with_its_cache(self):
+        def measure(provider):
+            command = [sys.executable, "-B", "-m", "tests.onnxruntime.growth", provider]
+            return [int(word) >> 20 for word in subprocess.check_output(command, cwd=ROOT).split()]
+
+        (ours, cache), (theirs, _) = measure("clarion"), measure("cpu")
+        print(f"a cache of {cache} MiB grows the process by {ours} MiB; CPU provider {theirs}")
+        self.assertLessEqual(ours, theirs + 3 * cache)
 
     def test_changing_shapes_neither_compile_nor_grow_the_process(self):
         session = clarion_session(model_path("minilm"))

@@ -10,6 +10,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from tools import bootstrap
 
+_SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
 
 def _download_minilm(path: Path) -> None:
     from huggingface_hub import hf_hub_download
@@ -46,12 +48,64 @@ def _export(network: str, exporter: str, path: Path) -> None:
         )
 
 
+def _export_decoder(path: Path) -> None:
+    """SmolLM2 for any number of new tokens, with each layer's keys and values in and out."""
+    import torch
+    from transformers import AutoModelForCausalLM, DynamicCache
+
+    network = AutoModelForCausalLM.from_pretrained(
+        _SMOLLM2, dtype=torch.float32, attn_implementation="eager"
+    )
+    config = network.config
+
+    def step(ids: Any, mask: Any, positions: Any, *past: Any) -> tuple[Any, ...]:
+        cache = DynamicCache(zip(past[::2], past[1::2], strict=True))
+        logits = network(ids, mask, positions, cache).logits
+        return logits, *(x for layer in cache.layers for x in (layer.keys, layer.values))
+
+    module = torch.nn.ModuleList([network]).eval()
+    module.forward = step
+    parts = [f"{k}.{part}" for k in range(config.num_hidden_layers) for part in ("key", "value")]
+    past, present = [f"past.{part}" for part in parts], [f"present.{part}" for part in parts]
+    ids = torch.zeros(1, 2, dtype=torch.int64)
+    cached = [torch.zeros(1, config.num_key_value_heads, 3, config.head_dim) for _ in parts]
+    with torch.no_grad():
+        torch.onnx.export(
+            module,
+            (ids, torch.ones(1, 5, dtype=torch.int64), ids + 3, *cached),
+            path,
+            input_names=["input_ids", "attention_mask", "position_ids", *past],
+            output_names=["logits", *present],
+            dynamo=False,
+            dynamic_axes={name: {1: "new"} for name in ("input_ids", "position_ids", "logits")}
+            | {"attention_mask": {1: "total"}}
+            | {name: {2: "past"} for name in past}
+            | {name: {2: "total"} for name in present},
+        )
+
+
+def _fetch_smollm2(dtype: str, path: Path) -> None:
+    import onnx
+    from huggingface_hub import hf_hub_download
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    from tools.provider.models import model_path
+
+    shutil.copyfile(hf_hub_download(_SMOLLM2, "tokenizer.json"), path.with_name("tokenizer.json"))
+    if dtype == "f16":
+        onnx.save(convert_float_to_float16(onnx.load(model_path("smollm2-f32"))), path)
+    else:
+        _export_decoder(path)
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    network, _, exporter = sys.argv[1].partition("-")
-    bootstrap.require("export" if exporter else "hub")
-    if exporter:
-        _export(network, exporter, Path(sys.argv[2], "model.onnx"))
+    network, _, form = sys.argv[1].partition("-")
+    bootstrap.require("export" if form else "hub")
+    if network == "smollm2":
+        _fetch_smollm2(form, Path(sys.argv[2], "model.onnx"))
+    elif form:
+        _export(network, form, Path(sys.argv[2], "model.onnx"))
     else:
         _download_minilm(Path(sys.argv[2], "model.onnx"))

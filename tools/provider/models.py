@@ -12,6 +12,7 @@ from tools.clarion import Array
 
 # After the dash comes the exporter, of PyTorch's two. MiniLM is published as ONNX.
 NAMES = ("minilm", "resnet18-torchscript", "resnet18-dynamo", "vit-torchscript", "vit-dynamo")
+DECODERS = ("smollm2-f32", "smollm2-f16")  # See decoding.py.
 
 TOLERANCE = 1e-3  # Of relative_error(), against the CPU provider.
 
