@@ -27,11 +27,15 @@ from .support import plain_options, standard_error_in
 
 PASSING = Path(__file__).with_name("passing_nodes.txt")
 
+# ONNX Runtime refuses a later opset outright, which would leave Gemm with no test. Loaded under
+# this one, a test runs if its operators' older definitions take it, and must give the same results.
+NEWEST_LOADED_OPSET = 28
+
 # One case for each of the provider's ways to the device.
 SAMPLE = """
     add_bcast cast_FLOAT_to_FLOAT16 softmax_axis_1 reduce_l2_keep_dims_random
     argmax_no_keepdims_random_select_last_index cumsum_1d_reverse_exclusive
-    layer_normalization_3d_axis1_epsilon batchnorm_example matmul_4d
+    layer_normalization_3d_axis1_epsilon batchnorm_example gemm_all_attributes matmul_4d
     conv_with_autopad_same maxpool_2d_ceil gather_negative_indices reflect_pad slice_neg_steps
     concat_3d_axis_1 range_int32_type_negative_delta
 """
@@ -40,7 +44,11 @@ SAMPLE = """
 @functools.cache
 def all_cases():
     with warnings.catch_warnings(action="ignore"):  # Some cases overflow on purpose.
-        return {case.name.removeprefix("test_"): case for case in load_model_tests(kind="node")}
+        cases = load_model_tests(kind="node")
+    for case in cases:
+        for opset in case.model.opset_import:
+            opset.version = min(opset.version, NEWEST_LOADED_OPSET)
+    return {case.name.removeprefix("test_"): case for case in cases}
 
 
 @functools.cache
