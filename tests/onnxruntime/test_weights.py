@@ -9,7 +9,7 @@ import onnx
 from onnxruntime import OrtValue, SessionOptions
 
 from tools.clarion import Device
-from tools.provider.memory import device_usage
+from tools.provider.memory import device_usage, resident_bytes
 from tools.provider.session import cpu_session
 
 from .support import GraphTest, Subject, ints, make_model, needs_subgraphs, normal, plain_options
@@ -115,6 +115,16 @@ class Replaced(GraphTest):
                 answer = cpu.run(None, ONES | flag(c))[0]
                 np.testing.assert_array_equal(abs(answer), [[40, 60]])
                 np.testing.assert_array_equal(subject.run(ONES | flag(c))[0], answer)
+
+    @needs_subgraphs
+    def test_in_a_loop(self):
+        nodes = """
+            y = Loop(n, go, x) <body = b (int64 i, bool c, float[1, 2] s) => (bool d, float[1, 2] r)
+                                       { d = Identity(c)  r = MatMul(s, w) }>
+        """
+        model = make_model(nodes, ONES, n=np.int64(2), go=np.array(True), w=W)
+        subject = Subject(model, options=tenfold(), may_split=True)
+        np.testing.assert_array_equal(subject.run(ONES)[0], [[2200, 3200]])
 
     def test_an_equal_weight_of_another_name_stays(self):
         model = make_model("y = MatMul(x, w)  z = MatMul(x, v)", ONES, outputs="yz", w=W, v=W)
@@ -223,6 +233,17 @@ class OneCopy(GraphTest):
         other = self.w.copy()
         other[-1, -1] += 1
         self.assert_holds(2, with_own_weights(bare, self.w, other), feeds)
+
+    def test_dropping_frees_the_hosts_copy(self):
+        w = np.ones((256, 1 << 16), np.float32)  # So large that free() returns it to the system.
+        model = make_model("y = MatMul(x, w)", {"x": self.x}, w=w)
+        growth = {}
+        for setting in ("drop", "keep", "drop"):  # The first also compiles the kernels.
+            before = resident_bytes()
+            subject = Subject(model, "auto", initializers=setting)
+            growth[setting] = resident_bytes() - before
+            del subject
+        self.assertGreater(growth["keep"] - growth["drop"], 0.75 * w.nbytes)
 
     def test_equal_bytes_are_not_yet_equal_weights(self):
         nodes = "y = Add(x, rows)  z = Add(x, columns)  c = Cast<to=6>(x)  t = Add(c, bits)"
