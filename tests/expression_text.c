@@ -1,4 +1,6 @@
 /* Expressions as text: what they mean, where a mistake is shown, and their limits. */
+#include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -141,6 +143,53 @@ START_TEST(number_row)
 {
     assert_formula(ON_REFERENCE, &numbers[_i]);
     assert_formula(ON_REFERENCE_RULES, &numbers[_i]);
+}
+END_TEST
+
+/* An expression of two inputs, whose output is one f64. */
+static double evaluate_real(clarion_device *device, const char *text, clarion_tensor **inputs)
+{
+    clarion_expression *expression = NULL;
+    clarion_tensor *out = NULL;
+    double result;
+    ASSERT_OK(clarion_expression_parse(text, &expression));
+    ASSERT_OK(clarion_expression_run(device, expression, inputs, 2, &out, 1));
+    ASSERT_OK(clarion_tensor_read(device, out, &result, sizeof result));
+    clarion_tensor_release(out);
+    clarion_expression_release(expression);
+    return result;
+}
+
+static const char *const folded_floats[] = {
+    "a // b",        "a % b",         "truncate_div(a, b)", "fmod(a, b)",     "a ** b",
+    "maximum(a, b)", "minimum(a, b)", "clamp(a, b, 1)",     "scale(a, b, 1)", "atan2(a, b)",
+    "sign(a)",       "round(a)",      "rsqrt(a)",           "a <= b",         "a > b",
+    "a != b",
+};
+
+START_TEST(a_folded_float_is_what_the_op_gives_in_f64)
+{
+    static const char *const values[] = {"0.0", "-0.0", "2.5", "-6.0", "3.0", "inf", "-inf", "nan"};
+    clarion_device *device = test_device(ON_REFERENCE);
+    clarion_tensor *scalars[COUNT_OF(values)], *tensors[COUNT_OF(values)];
+    char text[64];
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        snprintf(text, sizeof text, "f64 %s", values[i]);
+        scalars[i] = tensor_of(device, values[i]);
+        tensors[i] = tensor_of(device, text);
+    }
+    snprintf(text, sizeof text, "t = a + b; cast(%s, f64)", folded_floats[_i]);
+    for (size_t a = 0; a < COUNT_OF(values); a++) {
+        for (size_t b = 0; b < COUNT_OF(values); b++) {
+            double got = evaluate_real(device, text, (clarion_tensor *[]){scalars[a], scalars[b]});
+            double want = evaluate_real(device, text, (clarion_tensor *[]){tensors[a], tensors[b]});
+            /* rsqrt rounds twice. */
+            bool is_near = got == want || fabs(got - want) < 2 * DBL_EPSILON * fabs(want);
+            ck_assert_msg(isnan(want) ? isnan(got) : is_near && !signbit(got) == !signbit(want),
+                          "%s of %s and %s: got %a, wanted %a", text, values[a], values[b], got,
+                          want);
+        }
+    }
 }
 END_TEST
 
@@ -352,6 +401,7 @@ Suite *test_suite(void)
     TCase *meaning = test_case_add(suite, "meaning");
     ADD_TABLE_TEST(meaning, grammar_row, grammar);
     ADD_TABLE_TEST(meaning, number_row, numbers);
+    ADD_TABLE_TEST(meaning, a_folded_float_is_what_the_op_gives_in_f64, folded_floats);
     ADD_TABLE_TEST(meaning, program_row, programs);
     tcase_add_loop_test(meaning, one_expression_serves_any_shape_and_scalar, 0, CHEAP_COUNT);
     tcase_add_loop_test(meaning, outputs_may_swap_the_inputs, 0, CHEAP_COUNT);

@@ -149,13 +149,13 @@ static double (*unary_function(clarion_op op))(double)
 
 /* From the exact remainder, since a / b can round up to a whole number that the quotient is below.
  */
-static double whole_quotient(double a, double b, bool rounds_down)
+static double floored_quotient(double a, double b)
 {
-    double rest = fmod(a, b);
-    if (isnan(rest))
+    if (b == 0)
         return a / b;
+    double rest = fmod(a, b);
     double quotient = round((a - rest) / b);
-    if (rounds_down && rest != 0 && (rest < 0) != (b < 0))
+    if (rest != 0 && (rest < 0) != (b < 0))
         quotient -= 1;
     return copysign(quotient, a / b);
 }
@@ -178,8 +178,9 @@ static host_number fold_reals(clarion_op op, double a, double b, double c)
     case CLARION_OP_DIVIDE:
         return of_real(a / b);
     case CLARION_OP_FLOOR_DIVIDE:
+        return of_real(floored_quotient(a, b));
     case CLARION_OP_TRUNCATE_DIV:
-        return of_real(whole_quotient(a, b, op == CLARION_OP_FLOOR_DIVIDE));
+        return of_real(trunc(a / b));
     case CLARION_OP_REMAINDER:
         return of_real(floored_remainder(a, b));
     case CLARION_OP_FMOD:
