@@ -7,6 +7,7 @@ It needs numpy, onnxruntime, huggingface_hub and tokenizers, and downloads 90 MB
 import argparse
 import itertools
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ SENTENCES = [
 
 
 def open_session(provider: str, device: str | None) -> Any:
-    onnxruntime.register_execution_provider_library("clarion", provider)
+    # ONNX Runtime would look for a relative path in its own folder.
+    onnxruntime.register_execution_provider_library("clarion", str(Path(provider).absolute()))
     devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name == "ClarionExecutionProvider"]
     if not devices:
         sys.exit("Clarion has no device to run on: the warning above says why")
