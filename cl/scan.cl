@@ -6,9 +6,8 @@
  *
  * With ALONG, loop 0 is the axis, and a step is the line's next vector. Otherwise loop 1 is the
  * axis, each lane has a line of its own, and a step is their next elements. The geometry holds
- * TOTALS at chunk 0.
+ * TOTALS at chunk 0. The host has included op_add for integers, and math/sum.cl for floats.
  */
-#include "math/sum.cl"
 #include "storage/access.cl"
 #include "units.cl"
 

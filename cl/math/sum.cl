@@ -1,5 +1,6 @@
 /* A running sum that keeps what its additions round away, so its error does not grow with length.
  */
+#include "math/real/flush.cl"
 
 /* Terms may be added plainly in batches this long first, at a cost of half as many epsilons. */
 #ifndef SUM_BATCH
@@ -8,22 +9,50 @@
 
 typedef struct {
     real_t value, error;
+#if FLUSHES
+    real_t small_error; /* From additions of small terms, times HEADROOM. */
+#endif
 } FN(sum);
 
 INLINE FN(sum) FN(sum_start)(void)
 {
-    return (FN(sum)){(real_t)0, (real_t)0};
+    FN(sum) sum;
+    sum.value = sum.error = 0;
+#if FLUSHES
+    sum.small_error = 0;
+#endif
+    return sum;
 }
 
-/* Knuth's two-sum. */
+/* a + b - rounded, by Knuth's two-sum. */
+INLINE real_t FN(rounding_error)(real_t a, real_t b, real_t rounded)
+{
+    real_t taken = rounded - a;
+    return (a - (rounded - taken)) + (b - taken);
+}
+
 INLINE FN(sum) FN(sum_add)(FN(sum) sum, real_t term)
 {
-    real_t value = sum.value + term, taken = value - sum.value;
-    return (FN(sum)){value, sum.error + ((sum.value - (value - taken)) + (term - taken))};
+    real_t value = sum.value + term;
+#if FLUSHES
+    real_t scale = FN(headroom)(FN(magnitude)(sum.value) + FN(magnitude)(term));
+    real_t error = FN(rounding_error)(sum.value * scale, term * scale, value * scale);
+    sum.error += scale == 1 ? error : REAL(0.0);
+    sum.small_error += scale == 1 ? REAL(0.0) : error;
+#else
+    sum.error += FN(rounding_error)(sum.value, term, value);
+#endif
+    sum.value = value;
+    return sum;
 }
 
 /* Once the value is infinite the error is NaN, and must not spoil it. */
 INLINE real_t FN(sum_total)(FN(sum) sum)
 {
-    return sum.error == sum.error ? sum.value + sum.error : sum.value;
+    real_t total = sum.error == sum.error ? sum.value + sum.error : sum.value;
+#if FLUSHES
+    real_t scale = FN(headroom)(total);
+    total = FN(unscaled)(total * scale + sum.small_error * (scale * (1 / HEADROOM)), scale);
+#endif
+    return total;
 }

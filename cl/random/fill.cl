@@ -30,7 +30,8 @@ INLINE real_t uniform(numbers n, i32_vector draws)
 #if FLUSHES
     /* The distance between two normal bounds can be denormal. Its bits then count 2^-149. */
     if (n.scale < FLT_MIN)
-        span = headroom > 1 ? (real_t)(as_int(n.scale) * 0x1p-109f) : REAL(0.0);
+        span =
+            headroom > 1 ? (real_t)(as_int(n.scale) * (0x1p-23f * HEADROOM * FLT_MIN)) : REAL(0.0);
 #endif
     /* This bound changes nothing, but keeps the product from fusing with the sum. */
     real_t step = FN(at_most)(span * unit_interval(draws), span);

@@ -35,6 +35,8 @@ static void write_scan(source *s, const void *variant)
     storage_bind(s, "OUT", g->dtypes[OUTPUT], g->access[OUTPUT]);
     if (type == CLARION_I64)
         source_include_op(s, "add", type);
+    else
+        source_include(s, "math/sum.cl", type);
     source_include(s, "scan.cl", type);
 }
 

@@ -218,6 +218,27 @@ START_TEST(known_faults_stay_fixed)
 }
 END_TEST
 
+/* What each addition rounds away is denormal, and all in one direction. */
+START_TEST(long_sums_keep_their_compensation)
+{
+    enum { COLUMNS = 512 };
+    const float term = 0x1.99999ap-126f;
+    const int rows = test_is_small() ? 256 : 4096;
+    char literal[64];
+    snprintf(literal, sizeof literal, "f32[%d,%d] %.17g", rows, COLUMNS, term);
+    clarion_device *device = test_device(ON_GPU_SCHEDULE);
+    clarion_tensor *terms = tensor_of(device, literal), *out = NULL;
+    ASSERT_OK(run_op(device, "cumsum axis=0", &terms, 1, &out, 1));
+
+    host_tensor sums = read_tensor(device, out);
+    for (int64_t count = 1; count <= rows; count++) {
+        double got = host_real(&sums, count * COLUMNS - 1), exact = (double)count * term;
+        ck_assert_msg(fabs(got - exact) <= bound_of_sum(CLARION_F32, count, exact).absolute,
+                      "%d terms add up to %a, not %a", (int)count, got, exact);
+    }
+}
+END_TEST
+
 static const char *const random_calls[] = {
     "uniform shape=256 seed=1 low=2e-38 high=8e-38",
     "uniform shape=256 seed=1 low=2e-38 high=3e-38",
@@ -253,6 +274,7 @@ Suite *test_suite(void)
 
     TCase *rows = test_case_add(suite, "rows");
     ADD_TABLE_TEST(rows, known_faults_stay_fixed, examples);
+    tcase_add_test(rows, long_sums_keep_their_compensation);
     ADD_TABLE_TEST(rows, random_numbers_keep_small_steps, random_calls);
     return suite;
 }

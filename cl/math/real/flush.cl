@@ -7,13 +7,14 @@
 
 #ifndef FLUSHES
 #define FLUSHES (!HAS_DENORMALS && LANE_BITS == 32)
+#define HEADROOM 0x1p40f
 #endif
 
-/* A power of two that leaves at least 40 binades between `size` and the denormals. */
+/* 1 or HEADROOM: the factor that leaves at least 40 binades between `size` and the denormals. */
 INLINE real_t FN(headroom)(real_t size)
 {
 #if FLUSHES
-    return FN(magnitude)(size) < 0x1p-80f ? REAL(0x1p40) : REAL(1.0);
+    return FN(magnitude)(size) < 0x1p-80f ? (real_t)HEADROOM : REAL(1.0);
 #else
     return REAL(1.0);
 #endif
