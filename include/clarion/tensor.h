@@ -33,6 +33,7 @@ CLARION_API clarion_status clarion_tensor_from_host(clarion_device *device, clar
  *
  * Nothing is copied on a device with CLARION_FEATURE_HOST_MEMORY. From now on, touch the memory
  * only while the tensor is mapped, and wrap no part of it again if either tensor will be written.
+ * The memory may be read-only if the tensor is never written, nor mapped for writing.
  * `release`, if not NULL, is called once the tensor, its views and their work are all gone; it is
  * not called if this call fails.
  */

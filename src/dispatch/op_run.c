@@ -116,9 +116,20 @@ static bool would_spoil_an_input(const op_call *call, const clarion_tensor *outp
         const clarion_tensor *input = call->inputs[i];
         if (!input || !tensors_share_memory(input, output))
             continue;
+        if (tensors_have_aliased_buffers(input, output))
+            return true;
         if (!(in_place && is_same_view(input, output)) && tensors_may_overlap(input, output))
             return true;
     }
+    return false;
+}
+
+static bool aliases_an_earlier_output(const op_frame *frame, size_t index,
+                                      const clarion_tensor *output)
+{
+    for (size_t i = 0; i < index; i++)
+        if (tensors_have_aliased_buffers(frame->written[i], output))
+            return true;
     return false;
 }
 
@@ -127,7 +138,8 @@ static clarion_status place_computed(op_frame *frame, size_t index, clarion_tens
     const op_call *call = &frame->call;
     const op_result *result = &frame->results[index];
     bool in_place = call->op->traits & OP_IN_PLACE && !result->reads_widely;
-    if (given && !would_spoil_an_input(call, given, in_place)) {
+    if (given && !would_spoil_an_input(call, given, in_place) &&
+        !aliases_an_earlier_output(frame, index, given)) {
         frame->written[index] = clarion_tensor_retain(given);
         return CLARION_OK;
     }
@@ -144,7 +156,7 @@ static bool is_overwritten(const op_frame *frame, const clarion_tensor *view)
 {
     for (size_t i = 0; i < frame->call.output_count; i++) {
         const clarion_tensor *given = given_output(frame, i);
-        if (given && tensors_may_overlap(view, given))
+        if (tensors_may_overlap(view, given) || tensors_have_aliased_buffers(view, given))
             return true;
     }
     return false;

@@ -67,6 +67,28 @@ clarion_status storage_wrap(clarion_device *device, void *data, int64_t bytes,
                                               &s->buffer, last_error());
     else if (release)
         release(user);
+    s->host = data;
+    return hand_over(s, status, out);
+}
+
+/* A driver that caches wrapped memory may write all of it back at any time, so it gets a copy. */
+clarion_status storage_wrap_strided(clarion_device *device, void *data, int64_t bytes,
+                                    clarion_dtype dtype, const layout *l, storage **out)
+{
+    bool is_copied = !(device->physical->info->features & CLARION_FEATURE_HOST_MEMORY);
+    storage *s;
+    TRY(is_copied ? storage_create(device, bytes, &s)
+                  : storage_wrap(device, data, bytes, NULL, NULL, &s));
+    s->host = data;
+    s->strided = malloc(sizeof *s->strided);
+    if (!s->strided)
+        return hand_over(s, REFUSE_MEMORY(), out);
+    *s->strided = strided_host_of(dtype, l);
+
+    clarion_status status = CLARION_OK;
+    if (is_copied)
+        status = device->backend->buffer_write(device->queue, s->buffer, 0, data, (uint64_t)bytes,
+                                               false, last_error());
     return hand_over(s, status, out);
 }
 
@@ -137,7 +159,9 @@ static clarion_status end_mapping(storage *s, clarion_device *device)
     if (!s->mapping)
         return REFUSE(CLARION_ERR_VALUE, "the tensor is not mapped");
     TRY(order_write(s, device));
-    if (device->backend->buffer_unmap)
+    if (s->mapping_kind == MAPPED_TO_WRITE_HOST)
+        TRY(strided_host_upload(s->strided, device, s->buffer, s->host));
+    if (s->mapping_kind == MAPPED_BY_BACKEND && device->backend->buffer_unmap)
         TRY(device->backend->buffer_unmap(device->queue, s->buffer, s->mapping, last_error()));
     s->mapping = NULL;
     return CLARION_OK;
@@ -153,6 +177,9 @@ static clarion_status return_to_owner(storage *s)
  */
 static clarion_status update_host_memory(storage *s)
 {
+    if (s->strided)
+        return strided_host_download(s->strided, s->owner, s->buffer, s->host);
+    s->mapping_kind = MAPPED_BY_BACKEND;
     TRY(s->owner->backend->buffer_map(s->owner->queue, s->buffer, 0, (uint64_t)s->bytes,
                                       CLARION_ACCESS_READ, &s->mapping, last_error()));
     return end_mapping(s, s->owner);
@@ -170,6 +197,8 @@ static void run_quietly(clarion_status (*step)(storage *), storage *s)
 static void destroy_buffer(storage *s)
 {
     const clarion_device *owner = s->owner;
+    if (s->mapping_kind == MAPPED_TO_WRITE_HOST)
+        s->mapping = NULL; /* The device will not need what the host wrote. */
     if (s->mapping || s->writer != owner->id || s->reader_count > 0)
         run_quietly(return_to_owner, s);
     if (s->loan.is_host_memory && s->is_written)
@@ -189,6 +218,7 @@ void storage_release(storage *s)
         s->loan.repay(s->loan.lender);
     clarion_device_release(s->owner);
     lock_destroy(&s->lock);
+    free(s->strided);
     free(s->readers);
     free(s);
 }
@@ -208,16 +238,43 @@ clarion_status storage_prepare(storage *s, clarion_device *device, clarion_acces
     return status;
 }
 
+const char *storage_current_host_memory(storage *s)
+{
+    lock_acquire(&s->lock);
+    const char *host = s->is_written ? NULL : s->host;
+    lock_release(&s->lock);
+    return host;
+}
+
+/* A driver may copy into wrapped memory to map it, even if that is current and cannot be written.
+ */
+static clarion_status begin_mapping(storage *s, clarion_device *device, int64_t offset,
+                                    int64_t bytes, clarion_access access)
+{
+    bool was_written = s->is_written;
+    TRY(order_access(s, device, access));
+    if (s->strided && was_written)
+        TRY(strided_host_download(s->strided, device, s->buffer, s->host));
+    TRY(clarion_device_sync(device));
+    if (s->strided)
+        s->is_written = false;
+
+    if (s->host && !s->is_written) {
+        s->mapping_kind =
+            access & CLARION_ACCESS_WRITE ? MAPPED_TO_WRITE_HOST : MAPPED_TO_READ_HOST;
+        s->mapping = s->host + offset;
+        return CLARION_OK;
+    }
+    s->mapping_kind = MAPPED_BY_BACKEND;
+    return device->backend->buffer_map(device->queue, s->buffer, (uint64_t)offset, (uint64_t)bytes,
+                                       access, &s->mapping, last_error());
+}
+
 clarion_status storage_map(storage *s, clarion_device *device, int64_t offset, int64_t bytes,
                            clarion_access access, void **data)
 {
     lock_acquire(&s->lock);
-    clarion_status status = order_access(s, device, access);
-    if (status == CLARION_OK)
-        status = clarion_device_sync(device);
-    if (status == CLARION_OK)
-        status = device->backend->buffer_map(device->queue, s->buffer, (uint64_t)offset,
-                                             (uint64_t)bytes, access, &s->mapping, last_error());
+    clarion_status status = begin_mapping(s, device, offset, bytes, access);
     if (status == CLARION_OK)
         *data = s->mapping;
     lock_release(&s->lock);

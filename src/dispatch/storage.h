@@ -2,7 +2,7 @@
 #ifndef DISPATCH_STORAGE_H
 #define DISPATCH_STORAGE_H
 
-#include "dispatch/device.h"
+#include "dispatch/strided_host.h"
 
 /* Memory that another library has lent. It gets it back, in step with the device, by `repay`. */
 typedef struct storage_loan {
@@ -11,6 +11,13 @@ typedef struct storage_loan {
     bool is_host_memory;
 } storage_loan;
 
+typedef enum mapping_kind {
+    MAPPED_BY_BACKEND,
+    MAPPED_TO_READ_HOST, /* These two are the wrapped memory itself, and the backend knows nothing.
+                          */
+    MAPPED_TO_WRITE_HOST
+} mapping_kind;
+
 typedef struct storage {
     atomic_size_t references;
     clarion_device *owner;
@@ -18,23 +25,33 @@ typedef struct storage {
     int64_t bytes;
     bool is_read_only;
     storage_loan loan;
+    char *host;            /* The host memory that it wraps, or NULL. */
+    strided_host *strided; /* The part of that which is lent, or NULL if all is. */
 
     /* Storages with one origin, other than NULL, are parts of one allocation and may overlap. */
     _Atomic(const void *) origin;
     int64_t origin_offset; /* In bytes. */
+    const void *part; /* The backend's object for that part, or NULL if it uses the origin's. */
 
     lock lock;          /* Guards the rest. */
     handle_id writer;   /* Who wrote or made it last. */
     handle_id *readers; /* Others who have read it since; each has followed the writer. */
     size_t reader_count;
-    bool is_written;
-    void *mapping;        /* Not NULL while it is mapped. */
+    bool is_written; /* So `host` may be stale. */
+    void *mapping;   /* Not NULL while it is mapped. */
+    mapping_kind mapping_kind;
     bool is_mapping_lent; /* To another library, so the host may not end it. */
 } storage;
 
 clarion_status storage_create(clarion_device *device, int64_t bytes, storage **out);
 clarion_status storage_wrap(clarion_device *device, void *data, int64_t bytes,
                             clarion_release_fn release, void *user, storage **out);
+/*
+ * Wrap the elements of `l` alone, which lie in the `bytes` at `data`. The caller must give the
+ * storage a loan, since a transfer may be reading them.
+ */
+clarion_status storage_wrap_strided(clarion_device *device, void *data, int64_t bytes,
+                                    clarion_dtype dtype, const layout *l, storage **out);
 storage *storage_retain(storage *s);
 void storage_release(storage *s);
 
@@ -43,6 +60,9 @@ clarion_status check_access(clarion_access access);
 
 /* Call before queueing work on the buffer. Orders it after other handles', or refuses it. */
 clarion_status storage_prepare(storage *s, clarion_device *device, clarion_access access);
+
+/* The wrapped memory if no device has a newer copy of it, or else NULL. */
+const char *storage_current_host_memory(storage *s);
 
 /* Wait, and map a range. */
 clarion_status storage_map(storage *s, clarion_device *device, int64_t offset, int64_t bytes,

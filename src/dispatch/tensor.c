@@ -149,6 +149,15 @@ bool tensors_may_overlap(const clarion_tensor *a, const clarion_tensor *b)
     return of_a.first < of_b.first + of_b.count && of_b.first < of_a.first + of_a.count;
 }
 
+bool tensors_have_aliased_buffers(const clarion_tensor *a, const clarion_tensor *b)
+{
+    if (!a || !b || !tensors_share_memory(a, b))
+        return false;
+    const storage *s = a->storage, *t = b->storage;
+    return s->part != t->part && s->origin_offset < t->origin_offset + t->bytes &&
+           t->origin_offset < s->origin_offset + s->bytes;
+}
+
 clarion_status tensor_copy(clarion_device *device, clarion_tensor *target,
                            const clarion_tensor *source)
 {
@@ -219,6 +228,20 @@ clarion_status clarion_tensor_wrap(clarion_device *device, clarion_dtype dtype,
         return REFUSE_MEMORY();
     clarion_status status = storage_wrap(device, data, (int64_t)bytes, release, user, &t->storage);
     return failing_as(__func__, hand_over(t, status, tensor));
+}
+
+clarion_status tensor_wrap_strided(clarion_device *device, clarion_dtype dtype, const layout *l,
+                                   void *data, int64_t bytes, clarion_tensor **out)
+{
+    TRY(check_wrappable(dtype, &(shape){0}, data, (size_t)bytes));
+    TRY(tensor_check_bounds(&(clarion_tensor){.dtype = dtype}, l));
+    clarion_tensor *t = tensor_new(TENSOR_STORED, dtype, l);
+    if (!t)
+        return REFUSE_MEMORY();
+    clarion_status status = layout_may_have_gaps(l)
+                                ? storage_wrap_strided(device, data, bytes, dtype, l, &t->storage)
+                                : storage_wrap(device, data, bytes, NULL, NULL, &t->storage);
+    return hand_over(t, status, out);
 }
 
 clarion_status clarion_tensor_from_scalar(clarion_scalar value, clarion_tensor **tensor)

@@ -57,6 +57,13 @@ clarion_status tensor_create_view(const clarion_tensor *base, const layout *l,
 clarion_status tensor_create_on(storage *s, clarion_dtype dtype, const layout *l,
                                 clarion_tensor **out);
 
+/*
+ * A tensor on host memory, whose lowest element is at `data` and whose highest ends `bytes` later.
+ * What lies between its elements stays the host's. The caller must give its storage a loan.
+ */
+clarion_status tensor_wrap_strided(clarion_device *device, clarion_dtype dtype, const layout *l,
+                                   void *data, int64_t bytes, clarion_tensor **out);
+
 /* Refuse a layout that reaches outside the buffer of `base`. A placeholder has no bounds. */
 clarion_status tensor_check_bounds(const clarion_tensor *base, const layout *l);
 
@@ -75,6 +82,12 @@ static inline bool tensors_share_memory(const clarion_tensor *a, const clarion_t
 }
 
 bool tensors_may_overlap(const clarion_tensor *a, const clarion_tensor *b);
+
+/*
+ * Whether their buffers are two objects with bytes in common, as a buffer and its sub-buffer are.
+ * A driver may keep a copy for each, so no kernel may write one and use the other, even elsewhere.
+ */
+bool tensors_have_aliased_buffers(const clarion_tensor *a, const clarion_tensor *b);
 
 /* Queue a copy between stored tensors of one shape and dtype that do not overlap. */
 clarion_status tensor_copy(clarion_device *device, clarion_tensor *target,

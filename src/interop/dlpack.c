@@ -73,14 +73,9 @@ static clarion_status import_host_memory(clarion_device *device, const DLTensor 
     if (!given->data)
         return REFUSE(CLARION_ERR_VALUE, "data is NULL, but the tensor is not empty");
 
-    clarion_tensor *flat;
     char *lowest = (char *)given->data + given->byte_offset + reach.first * item;
-    TRY(clarion_tensor_wrap(device, dtype, &reach.count, 1, lowest, (size_t)(reach.count * item),
-                            NULL, NULL, &flat));
     l.offset = -reach.first;
-    clarion_status status = tensor_create_on(flat->storage, dtype, &l, out);
-    clarion_tensor_release(flat);
-    return status;
+    return tensor_wrap_strided(device, dtype, &l, lowest, reach.count * item, out);
 }
 
 static clarion_status import_cl_mem(clarion_device *device, const DLTensor *given,

@@ -123,6 +123,7 @@ clarion_status opencl_wrap(clarion_device *device, clarion_dtype dtype, const la
     if (status == CLARION_OK) {
         s->bytes = (int64_t)info.bytes;
         s->origin = info.whole;
+        s->part = memory == info.whole ? NULL : memory;
         s->origin_offset = (int64_t)info.offset;
         s->is_read_only = info.is_read_only;
         status = tensor_create_on(s, dtype, l, out);

@@ -80,6 +80,14 @@ static clarion_status upload_later(clarion_device *device, clarion_tensor *out, 
     return status;
 }
 
+static clarion_status upload(const op_call *call, clarion_tensor *out, const void *data,
+                             size_t bytes)
+{
+    return call->attributes[BLOCKING].scalar.integer
+               ? clarion_tensor_write(call->device, out, data, bytes)
+               : upload_later(call->device, out, data, bytes);
+}
+
 /*
  * Move a row-major tensor of another device. The backend maps it directly: that is no wait, so its
  * handle keeps its deferred errors, and other threads can go on reading the tensor.
@@ -90,14 +98,16 @@ static clarion_status move(const op_call *call, clarion_tensor *out, const clari
     clarion_buffer *buffer = dense->storage->buffer;
     int64_t item = dtype_size(dense->dtype);
     size_t bytes = (size_t)(shape_count(tensor_shape(dense)) * item);
-    void *data;
     TRY(storage_prepare(dense->storage, owner, CLARION_ACCESS_READ));
+    const char *host = storage_current_host_memory(dense->storage);
+    if (host)
+        return upload(call, out, host + dense->layout.offset * item, bytes);
+
+    void *data;
     TRY(owner->backend->buffer_map(owner->queue, buffer, (uint64_t)(dense->layout.offset * item),
                                    bytes, CLARION_ACCESS_READ, &data, last_error()));
 
-    clarion_status status = call->attributes[BLOCKING].scalar.integer
-                                ? clarion_tensor_write(call->device, out, data, bytes)
-                                : upload_later(call->device, out, data, bytes);
+    clarion_status status = upload(call, out, data, bytes);
     if (!owner->backend->buffer_unmap)
         return status;
     clarion_message ignored;
@@ -118,7 +128,8 @@ static clarion_status run_to(const op_call *call)
     bool casts_first = dtype_in(out->dtype, owner->physical->info->dtypes);
     rule r = rule_begin(call->device);
     clarion_tensor **dense = &x;
-    if ((casts_first && x->dtype != out->dtype) || !layout_is_row_major(&x->layout)) {
+    bool can_be_mapped = layout_is_row_major(&x->layout) && !x->storage->strided;
+    if ((casts_first && x->dtype != out->dtype) || !can_be_mapped) {
         dense = rule_output(&r);
         RULE_STEP(&r, clarion_cast(owner, x, casts_first ? out->dtype : x->dtype, dense));
     }
