@@ -13,6 +13,12 @@ static inline bool cl_is_out_of_memory(cl_int code)
     return code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY;
 }
 
+/* Drivers give CL_OUT_OF_RESOURCES for a failed allocation, and for a reset too. */
+static inline bool cl_may_lack_memory(cl_int code)
+{
+    return cl_is_out_of_memory(code) || code == CL_OUT_OF_RESOURCES;
+}
+
 static inline cl_int cl_ask_state(cl_event event, cl_int *state)
 {
     return clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof *state, state, NULL);

@@ -24,7 +24,7 @@ void queue_drain(clarion_queue *queue)
     bool is_lost = finish(queue) != CL_SUCCESS;
     journal_review(&queue->journal); /* A command's own failure says more, so it comes first. */
     journal_add_failure(&queue->journal, code, "a wait");
-    if (is_lost)
+    if (is_lost || (code == CL_OUT_OF_RESOURCES && !loss_is_ruled_out(queue->context)))
         loss_note(queue->context, code, "a wait");
 }
 
@@ -37,7 +37,7 @@ static void drain_if_busy(journal *j)
 
 bool queue_reclaim_memory(clarion_queue *queue, cl_int code)
 {
-    if (!cl_is_out_of_memory(code) && code != CL_OUT_OF_RESOURCES)
+    if (!cl_may_lack_memory(code))
         return false;
     memory_trim(queue->context);
     /* The driver keeps a released buffer until its work has ended, on whichever queue. */
@@ -47,22 +47,23 @@ bool queue_reclaim_memory(clarion_queue *queue, cl_int code)
 }
 
 /* Drivers have no common code for a lost device. But any that is still there takes a marker. */
-static bool takes_a_marker(const clarion_queue *queue)
+static cl_int try_a_marker(const clarion_queue *queue)
 {
     cl_int code = clEnqueueMarkerWithWaitList(queue->cl, 0, NULL, NULL);
-    if (code == CL_SUCCESS)
-        code = clFlush(queue->cl);
-    return code == CL_SUCCESS || cl_is_out_of_memory(code);
+    return code == CL_SUCCESS ? clFlush(queue->cl) : code;
 }
 
 clarion_status queue_fail(clarion_queue *queue, cl_int code, const char *doing,
                           clarion_message *error)
 {
     journal_review(&queue->journal);
-    if (!takes_a_marker(queue))
+    cl_int answer = try_a_marker(queue);
+    if (answer != CL_SUCCESS && !cl_is_out_of_memory(answer) &&
+        (answer != CL_OUT_OF_RESOURCES || !loss_is_ruled_out(queue->context)))
         loss_note(queue->context, code, doing);
     TRY(context_check(queue->context, error));
-    return cl_fail(error, code, doing);
+    clarion_status status = cl_fail(error, code, doing);
+    return cl_may_lack_memory(code) ? CLARION_ERR_MEMORY : status;
 }
 
 clarion_status command_submit(clarion_queue *queue, const command *c, clarion_message *error)

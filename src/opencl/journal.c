@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "opencl/command.h"
 #include "opencl/context.h"
 
 /* Asking about a command that has not ended makes some drivers flush, so it is done seldom. */
@@ -82,7 +83,9 @@ static void retire(journal *j, journal_entry entry, cl_int state)
         bool is_consequence = state == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST &&
                               (j->failure != CL_SUCCESS || entry.name == journal_barrier);
         keep_failure(j, state, entry.name);
-        if (!is_consequence && !cl_is_out_of_memory(state))
+        bool lacked_memory = cl_is_out_of_memory(state) ||
+                             (state == CL_OUT_OF_RESOURCES && loss_is_ruled_out(j->queue->context));
+        if (!is_consequence && !lacked_memory)
             loss_note(j->queue->context, state, entry.name);
     }
     clReleaseEvent(entry.event);
@@ -178,10 +181,12 @@ clarion_status journal_report(journal *j, clarion_message *error)
     pthread_mutex_unlock(&j->lock);
 
     if (failure == CL_SUCCESS)
-        return cl_check(error, code, "asking how queued work ended");
+        return code == CL_SUCCESS
+                   ? CLARION_OK
+                   : queue_fail(j->queue, code, "asking how queued work ended", error);
     memory_trim(j->queue->context); /* So that the same work can succeed next time. */
     clarion_status status = cl_fail(error, failure, "running queued work");
     message_append(error, ", for %s. Its results, and all that was computed from them, are invalid",
                    name);
-    return status;
+    return cl_may_lack_memory(failure) ? CLARION_ERR_MEMORY : status;
 }

@@ -63,7 +63,10 @@ void journal_wait_until(journal *j, uint64_t position);
 /* Look at the commands that have ended, without waiting. True if all have. */
 bool journal_review(journal *j);
 
-/* After a wait: report the first failure among the commands that have ended, and forget it. */
+/*
+ * After a wait: report the first failure among the commands that have ended, and forget it. Check
+ * for a loss afterwards, since this takes CL_OUT_OF_RESOURCES for a lack of memory.
+ */
 clarion_status journal_report(journal *j, clarion_message *error);
 
 #endif

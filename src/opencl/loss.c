@@ -16,6 +16,35 @@ void loss_note(clarion_context *context, cl_int code, const char *subject)
         sched_yield();
 }
 
+/* On a queue of its own, since a handle's may be waiting for the host. */
+static cl_int try_a_round_trip(const clarion_context *context)
+{
+    cl_int code;
+    cl_command_queue queue = clCreateCommandQueue(context->cl, context->device->id, 0, &code);
+    if (!queue)
+        return code;
+    cl_uint sent = 0xC1A410, received = 0;
+    cl_mem memory = clCreateBuffer(context->cl, CL_MEM_READ_WRITE, sizeof sent, NULL, &code);
+    if (memory) {
+        code = clEnqueueWriteBuffer(queue, memory, CL_TRUE, 0, sizeof sent, &sent, 0, NULL, NULL);
+        if (code == CL_SUCCESS)
+            code = clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, sizeof received, &received, 0,
+                                       NULL, NULL);
+        clReleaseMemObject(memory);
+    }
+    clReleaseCommandQueue(queue);
+    return code == CL_SUCCESS && received != sent ? CL_OUT_OF_RESOURCES : code;
+}
+
+bool loss_is_ruled_out(clarion_context *context)
+{
+    if (context->loss.code != CL_SUCCESS)
+        return false;
+    memory_trim(context);
+    cl_int code = try_a_round_trip(context);
+    return code == CL_SUCCESS || cl_is_out_of_memory(code);
+}
+
 clarion_status context_check(const clarion_context *context, clarion_message *error)
 {
     TRY(fork_check(error));

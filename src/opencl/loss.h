@@ -20,6 +20,12 @@ typedef struct loss_record {
  */
 void loss_note(clarion_context *context, cl_int code, const char *subject);
 
+/*
+ * After CL_OUT_OF_RESOURCES: whether the device still works, so that only memory can have run out.
+ * It empties the pool, and blocks, though not on any handle's queue.
+ */
+bool loss_is_ruled_out(clarion_context *context);
+
 /* Fail if the device is lost, or if this process is a fork of the one that opened it. */
 clarion_status context_check(const clarion_context *context, clarion_message *error);
 

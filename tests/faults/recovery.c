@@ -135,6 +135,39 @@ START_TEST(each_wait_reports_one_failed_launch_among_many_once)
 }
 END_TEST
 
+START_TEST(queued_work_that_runs_out_of_resources_spares_a_device_that_still_works)
+{
+    clarion_tensor *x = tensor_of(device, "f32 0"), *kept = tensor_of(device, "f32 3");
+    ASSERT_OK(use_and_release(device, MIB, BY_A_KERNEL));
+    controls->arm(DRIVER_ABORTS, 0, CL_OUT_OF_RESOURCES);
+    ASSERT_OK(double_in_place(device, x));
+    ASSERT_FAILS(wait_by(_i, x), CLARION_ERR_MEMORY, "CL_OUT_OF_RESOURCES");
+    ck_assert_uint_eq(usage_of(device).pooled_bytes, 0);
+    ASSERT_OK(double_in_place(sibling, kept));
+    ASSERT_TENSOR(device, kept, "f32 6", 0);
+}
+END_TEST
+
+/* Whichever call is refused, it is tried again or reported as a lack of memory. */
+START_TEST(a_call_that_runs_out_of_resources_spares_the_device)
+{
+    clarion_tensor *x = tensor_of(device, "f32 0");
+    ASSERT_OK(use_and_release(device, 1, BY_A_KERNEL));
+    const char *victim = "";
+    for (long spared = 0; victim; spared++) {
+        ASSERT_OK(clarion_device_trim(device));
+        controls->arm(DRIVER_REFUSES, spared, CL_OUT_OF_RESOURCES);
+        clarion_status status = use_and_release(device, 1, BY_A_KERNEL);
+        status = status == CLARION_OK ? wait_by(_i, x) : status;
+        victim = controls->victim();
+        controls->arm(DRIVER_IS_SOUND, 0, 0);
+        ck_assert_msg(status == CLARION_OK || status == CLARION_ERR_MEMORY, "%s: %s", victim,
+                      clarion_last_error());
+        ASSERT_OK(clarion_device_sync(device));
+    }
+}
+END_TEST
+
 START_TEST(a_failure_is_kept_without_memory_to_keep_its_event)
 {
     static const float zero;
@@ -237,7 +270,7 @@ START_TEST(a_lost_device_refuses_everything_until_it_is_opened_anew)
     ASSERT_OK(use_and_release(device, 1, BY_A_KERNEL));
     ASSERT_OK(clarion_fence_create(device, &fence));
 
-    controls->arm(_i ? DRIVER_IS_LOST : DRIVER_ABORTS, 0, CL_OUT_OF_RESOURCES);
+    controls->arm(_i ? DRIVER_IS_LOST : DRIVER_RESETS, 0, CL_OUT_OF_RESOURCES);
     ck_assert_int_eq(double_in_place(device, x), _i ? CLARION_ERR_DEVICE : CLARION_OK);
     ASSERT_LOST(clarion_tensor_read(sibling, x, values, sizeof values));
     controls->arm(DRIVER_IS_SOUND, 0, 0);
@@ -259,10 +292,10 @@ START_TEST(a_failure_that_spreads_to_another_handle_is_judged_by_its_cause)
     bool is_reset = _i;
     clarion_tensor *x = tensor_of(device, "f32 1");
     controls->arm(DRIVER_SPREADS, 0,
-                  is_reset ? CL_OUT_OF_RESOURCES : CL_MEM_OBJECT_ALLOCATION_FAILURE);
+                  is_reset ? CL_DEVICE_NOT_AVAILABLE : CL_MEM_OBJECT_ALLOCATION_FAILURE);
     ASSERT_OK(double_in_place(device, x));
     ASSERT_FAILS(clarion_tensor_read(sibling, x, &value, sizeof value), CLARION_ERR_DEVICE,
-                 is_reset ? "CL_OUT_OF_RESOURCES" : "for a barrier");
+                 is_reset ? "CL_DEVICE_NOT_AVAILABLE" : "for a barrier");
     controls->arm(DRIVER_IS_SOUND, 0, 0);
     if (is_reset) {
         ASSERT_LOST(clarion_device_sync(sibling));
@@ -290,7 +323,7 @@ START_TEST(a_loss_while_opening_leaves_nothing_held)
     clarion_message folder;
     message_set(&folder, "cache_dir=%s", scratch_path("cache").text);
     close_handles();
-    controls->arm(DRIVER_ABORTS, 0, CL_OUT_OF_RESOURCES);
+    controls->arm(DRIVER_RESETS, 0, CL_OUT_OF_RESOURCES);
     ASSERT_LOST(clarion_device_open(NULL, OPTIONS("math=auto", folder.text), &device));
     ck_assert_int_eq(controls->references(), 0);
 }
@@ -306,6 +339,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(c, memory_that_is_really_full_is_an_error_until_some_is_freed, 0,
                         2 * USE_COUNT);
     tcase_add_loop_test(c, each_wait_reports_one_failed_launch_among_many_once, 0, WAIT_COUNT);
+    tcase_add_loop_test(c, queued_work_that_runs_out_of_resources_spares_a_device_that_still_works,
+                        0, WAIT_COUNT);
+    tcase_add_loop_test(c, a_call_that_runs_out_of_resources_spares_the_device, 0, WAIT_COUNT);
     tcase_add_test(c, a_failure_is_kept_without_memory_to_keep_its_event);
     tcase_add_test(c, a_failure_that_no_wait_reports_is_logged);
     tcase_add_loop_test(c, a_wait_that_fails_leaves_a_deferred_error_to_the_next, 0, 2);

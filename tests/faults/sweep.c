@@ -29,7 +29,9 @@ static const hazard hazards[] = {
      "CL_OUT_OF_HOST_MEMORY"},
     {"a command short of memory", DRIVER_ABORTS, CL_MEM_OBJECT_ALLOCATION_FAILURE,
      "CLARION_ERR_MEMORY", "CL_MEM_OBJECT_ALLOCATION_FAILURE"},
-    {"a reset", DRIVER_ABORTS, CL_OUT_OF_RESOURCES, "CLARION_ERR_DEVICE", "was lost"},
+    {"a command short of resources", DRIVER_ABORTS, CL_OUT_OF_RESOURCES, "CLARION_ERR_MEMORY",
+     "CL_OUT_OF_RESOURCES"},
+    {"a reset", DRIVER_RESETS, CL_OUT_OF_RESOURCES, "CLARION_ERR_DEVICE", "was lost"},
     {"a loss", DRIVER_IS_LOST, CL_OUT_OF_RESOURCES, "CLARION_ERR_DEVICE", "CL_OUT_OF_RESOURCES"},
     {"a failed malloc", DRIVER_IS_SOUND, 0, "CLARION_ERR_MEMORY", "out of host memory"},
 };
@@ -88,7 +90,7 @@ static void assert_nothing_is_held(const trial *t)
 
 static bool is_fatal(const trial *t)
 {
-    return t->victim && t->hazard->code == CL_OUT_OF_RESOURCES;
+    return t->victim && (t->hazard->fault == DRIVER_RESETS || t->hazard->fault == DRIVER_IS_LOST);
 }
 
 /* Even once the driver seems to work again. */
@@ -110,7 +112,8 @@ static void try_scene(trial *t, const rehearsal *r, int schedule)
     outcome result = perform(r, device, &failure);
     note_victim(t, r->scene->name);
     assert_outcome(t, result, &failure);
-    if (t->victim && t->hazard->fault == DRIVER_ABORTS && result != HAS_FAILED)
+    bool aborts = t->hazard->fault == DRIVER_ABORTS || t->hazard->fault == DRIVER_RESETS;
+    if (t->victim && aborts && result != HAS_FAILED)
         ck_abort_msg("%s: the failure was dropped", t->label.text);
 
     if (is_fatal(t)) {

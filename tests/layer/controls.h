@@ -11,6 +11,8 @@ typedef enum driver_fault {
     DRIVER_REFUSES, /* One call returns the code. It does nothing, unless it is a release. */
     DRIVER_ABORTS,  /* One command is queued but does not run. Only its event tells, by the code. */
     DRIVER_SPREADS, /* As DRIVER_ABORTS, and each later barrier fails for having waited. */
+    DRIVER_RESETS,  /* As DRIVER_ABORTS, and no queue can be made after it. The old ones seem well.
+                     */
     DRIVER_IS_LOST  /* That call and all after it return the code. */
 } driver_fault;
 

@@ -43,6 +43,8 @@ static bool is_lost(void)
 /* The code with which this call must fail, or CL_SUCCESS. */
 static cl_int refusal(const char *function)
 {
+    if (armed == DRIVER_RESETS && struck && strcmp(function, "clCreateCommandQueue") == 0)
+        return fault_code;
     bool counts_calls = armed == DRIVER_REFUSES || armed == DRIVER_IS_LOST;
     return counts_calls && (is_its_turn(function) || is_lost()) ? fault_code : CL_SUCCESS;
 }
@@ -75,7 +77,7 @@ static cl_int inherited_abort(cl_uint wait_count, const cl_event *waits)
 
 static cl_int abort_for(const char *function, cl_uint wait_count, const cl_event *waits)
 {
-    bool aborts = armed == DRIVER_ABORTS || armed == DRIVER_SPREADS;
+    bool aborts = armed == DRIVER_ABORTS || armed == DRIVER_SPREADS || armed == DRIVER_RESETS;
     return aborts && is_its_turn(function) ? fault_code : inherited_abort(wait_count, waits);
 }
 
