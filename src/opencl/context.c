@@ -8,6 +8,7 @@
 #include "core/options.h"
 #include "opencl/command.h"
 #include "opencl/program.h"
+#include "opencl/signals.h"
 #include "opencl/tuning.h"
 
 const char *const queue_option_names[] = {
@@ -46,7 +47,9 @@ clarion_status context_create(const clarion_host *host, size_t index, cl_context
         return FAIL_MEMORY(error);
 
     cl_int code;
+    signals_save();
     made->cl = get_cl_context(host, device, given, &code);
+    signals_restore();
     if (!made->cl) {
         free(made);
         return cl_fail(error, code, "creating a context");
@@ -155,7 +158,9 @@ static clarion_status set_up(clarion_queue *queue, cl_command_queue given,
 {
     TRY(trace_choose(queue, options, error));
     cl_int code;
+    signals_save();
     queue->cl = get_cl_queue(queue, given, &code);
+    signals_restore();
     if (!queue->cl)
         return cl_fail(error, code, "creating a queue");
     TRY(choose_schedule(queue, options, error));

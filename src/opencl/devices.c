@@ -9,6 +9,7 @@
 
 #include "core/dtype.h"
 #include "opencl/fork.h"
+#include "opencl/signals.h"
 
 enum { MAX_PLATFORMS = 32, MAX_DEVICES = 64 };
 
@@ -244,7 +245,12 @@ clarion_status devices_count(const clarion_host *host, size_t *count, clarion_me
 {
     TRY(fork_watch(error));
     pthread_mutex_lock(&lock);
-    clarion_status status = device_count > 0 ? CLARION_OK : find_devices(host, error);
+    clarion_status status = CLARION_OK;
+    if (device_count == 0) {
+        signals_save();
+        status = find_devices(host, error);
+        signals_restore();
+    }
     if (status == CLARION_OK)
         *count = device_count;
     else

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "opencl/context.h"
+#include "opencl/signals.h"
 
 enum { MAX_CONTEXT_DEVICES = 64 };
 
@@ -139,7 +140,9 @@ void program_save(const clarion_queue *queue, unsaved_program *list)
 {
     for (unsaved_program *next; list; list = next) {
         next = list->next;
+        signals_save();
         store_cached(queue, list->key, list->program);
+        signals_restore();
         clReleaseProgram(list->program);
         free(list);
     }
@@ -186,9 +189,11 @@ clarion_status program_build_kernel(clarion_queue *queue, const char *text, cons
 {
     trace_mark mark = trace_mark_now(queue->trace);
     char *key = disk_cache_is_on(&queue->cache) ? program_cache_key(queue->device, text) : NULL;
+    signals_save();
     *out = key ? load_cached(queue, key, entry) : NULL;
     bool is_cached = *out != NULL;
     clarion_status status = is_cached ? CLARION_OK : compile(queue, text, entry, key, out, error);
+    signals_restore();
     trace_compile(&mark, is_cached ? "load" : "compile", entry);
     free(key);
     return status;

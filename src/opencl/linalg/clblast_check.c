@@ -10,6 +10,7 @@
 
 #include "core/scalar.h"
 #include "opencl/linalg/clblast_call.h"
+#include "opencl/signals.h"
 #include "opencl/transfer.h"
 
 enum { A_PERIOD = 7, B_PERIOD = 5 };
@@ -136,7 +137,9 @@ clarion_status blas_check(clarion_queue *queue, blas_routine routine, clarion_dt
     TRY(routine == BLAS_INDIRECT ? choose_indirect_sizes(queue, &t.call, error)
                                  : choose_direct_sizes(queue, &t.call, error));
     t.host = calloc(t.call.batch * t.call.k * t.call.n, t.item_size);
+    signals_save(); /* CLBlast compiles a routine on its first call, which is this one. */
     clarion_status status = t.host ? run_trial(queue, &t, error) : FAIL_MEMORY(error);
+    signals_restore();
     for (size_t i = 0; i < COUNT_OF(t.buffers); i++)
         buffer_destroy(queue, t.buffers[i]);
     free(t.host);
