@@ -212,6 +212,28 @@ static clarion_status pass_through_dlpack(errand *e)
     t[1] = NULL;
     return read_line(e, e->device, t[2], 1, 1);
 }
+
+static clarion_status import_every_other_element(errand *e)
+{
+    static _Thread_local float values[2 * COUNT];
+    static _Thread_local DLManagedTensor managed;
+    static int64_t count = COUNT, stride = 2;
+    clarion_tensor **t = e->tensors;
+    void *mapped;
+    count_up(values, 2 * COUNT);
+    managed = (DLManagedTensor){
+        .dl_tensor = {values, {kDLCPU, 0}, 1, {kDLFloat, 32, 1}, &count, &stride, 0}};
+    TRY(clarion_dlpack_import(e->device, &managed, &t[0]));
+    TRY(add_one(e->device, t[0], &t[0]));
+    TRY(clarion_tensor_map(e->device, t[0], CLARION_ACCESS_READ_WRITE, &mapped));
+    for (size_t i = 0; i < COUNT; i++)
+        values[2 * i] += 1;
+    TRY(clarion_tensor_unmap(e->device, t[0]));
+    TRY(add_one(e->device, t[0], &t[1]));
+    clarion_tensor_release(t[0]);
+    t[0] = NULL;
+    return read_line(e, e->device, t[1], 2, 3);
+}
 #endif
 
 const scene errands[] = {
@@ -227,6 +249,7 @@ const scene errands[] = {
     {"a caller's queue", .errand = adopt_a_queue_and_a_buffer},
 #ifdef HAVE_DLPACK
     {"DLPack", .errand = pass_through_dlpack},
+    {"an import with gaps", .errand = import_every_other_element},
 #endif
 };
 const int errand_count = COUNT_OF(errands);

@@ -9,6 +9,10 @@ for imitation in groups-of-64 groups-of-1 heavy-kernels small-local small-buffer
     TEST_IMITATION=$imitation "$top_builddir/tests/faults/imitations" || status=1
 done
 
+for imitation in copying healthy; do
+    TEST_IMITATION=$imitation "$top_builddir/tests/faults/host_memory" || status=1
+done
+
 for imitation in no-nearest no-nan; do
     OPENCL_LAYERS=$top_builddir/tests/layer/.libs/imitation.so TEST_IMITATION=$imitation \
         "$top_builddir/clarion" run relu '[1]' --device opencl 2>&1 |

@@ -9,10 +9,11 @@
 
 static const imitation healthy = {.name = "healthy"};
 static const imitation *const imitations[] = {
-    &healthy,     &no_roots,      &rough_roots,  &big_gpu,       &big_gpu_dry, &groups_of_64,
-    &groups_of_1, &heavy_kernels, &small_local,  &small_buffers, &no_fp64,     &no_int64,
-    &discrete,    &copying,       &broken_first, &several_gpus,  &faulty,      &no_nearest,
-    &no_nan,      &no_clock,      &flushing,     &few_constants,
+    &healthy,      &no_roots,      &rough_roots,        &big_gpu,       &big_gpu_dry,
+    &groups_of_64, &groups_of_1,   &heavy_kernels,      &small_local,   &small_buffers,
+    &no_fp64,      &no_int64,      &discrete,           &copying,       &broken_first,
+    &several_gpus, &faulty,        &no_nearest,         &no_nan,        &no_clock,
+    &flushing,     &few_constants, &strict_sub_buffers, &takes_signals,
 };
 
 const cl_icd_dispatch *driver;

@@ -30,7 +30,7 @@ extern const imitation no_roots, rough_roots, big_gpu, big_gpu_dry;
 extern const imitation groups_of_64, groups_of_1, heavy_kernels, small_local, small_buffers;
 extern const imitation no_fp64, no_int64, discrete, copying, broken_first, several_gpus, faulty;
 extern const imitation no_nearest, no_nan, no_clock;
-extern const imitation flushing, few_constants;
+extern const imitation flushing, few_constants, strict_sub_buffers, takes_signals;
 
 typedef void(CL_CALLBACK *context_notify)(const char *, const void *, size_t, void *);
 typedef void(CL_CALLBACK *program_notify)(cl_program, void *);
