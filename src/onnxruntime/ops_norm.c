@@ -27,6 +27,12 @@ static bool spans_group(const step *s, size_t k, size_t axis)
     return spans || !step_input(s, k);
 }
 
+/* The input of a norm whose result must not be rounded before scale_and_shift(). */
+static clarion_tensor *wide_input(step *s)
+{
+    return step_cast(s, s->inputs[0], dtype_compute(clarion_tensor_dtype(s->inputs[0])));
+}
+
 static clarion_tensor *scale_and_shift(step *s, clarion_tensor *y)
 {
     clarion_tensor *scale = step_input(s, 1), *bias = step_input(s, 2);
@@ -56,13 +62,14 @@ static void run_layer_norm(step *s)
 {
     size_t axis = first_normalised_axis(s);
     bool is_direct = spans_group(s, 1, axis) && spans_group(s, 2, axis);
+    clarion_tensor *x = is_direct ? s->inputs[0] : wide_input(s);
     clarion_tensor *scale = is_direct ? parameter(s, 1) : NULL;
     clarion_tensor *bias = is_direct ? parameter(s, 2) : NULL;
     if (s->status)
         return;
     clarion_tensor *y = NULL, *mean = NULL, *variance = NULL;
-    step_check(s, clarion_layer_norm(s->device, s->inputs[0], scale, bias, epsilon(s),
-                                     (int64_t)axis, &y, step_wants(s, 1) ? &mean : NULL,
+    step_check(s, clarion_layer_norm(s->device, x, scale, bias, epsilon(s), (int64_t)axis, &y,
+                                     step_wants(s, 1) ? &mean : NULL,
                                      step_wants(s, 2) ? &variance : NULL));
     y = step_keep(s, y);
     step_yield(s, 0, is_direct ? y : scale_and_shift(s, y));
@@ -73,11 +80,12 @@ static void run_rms_norm(step *s)
 {
     size_t axis = first_normalised_axis(s);
     bool is_direct = spans_group(s, 1, axis);
+    clarion_tensor *x = is_direct ? s->inputs[0] : wide_input(s);
     clarion_tensor *scale = is_direct ? parameter(s, 1) : NULL;
     if (s->status)
         return;
-    clarion_tensor *y = step_result(s, clarion_rms_norm(s->device, s->inputs[0], scale, epsilon(s),
-                                                        (int64_t)axis, &s->result, NULL));
+    clarion_tensor *y = step_result(
+        s, clarion_rms_norm(s->device, x, scale, epsilon(s), (int64_t)axis, &s->result, NULL));
     step_yield(s, 0, is_direct ? y : scale_and_shift(s, y));
 }
 

@@ -21,6 +21,7 @@ CONSTANTS = {
     "ones": np.ones(2, np.float32),
     "zeros": np.zeros(2, np.float32),
     "huge": np.float32([49152, 49152]),
+    "huge1": np.float32([49152]),
     "w": np.float32([[256, 1], [512, -3]]),
     "k": np.float32([256, 512, 1, -3]).reshape(2, 2, 1, 1),
     "first": ints(0),
@@ -66,6 +67,9 @@ CASES = [
     ("q = Mul(x, x)  p = MaxPool<kernel_shape=[1, 2]>(q)  y = Sqrt(p)", IMAGE),
     ("b = LayerNormalization(x, huge, huge)" + SHRUNK, LARGE),
     ("q = Mul(x, x)  y = LayerNormalization(q, ones)", LARGE),
+    # A scale that broadcasts is applied after the norm, whose result is below f16's range.
+    ("y = LayerNormalization(x, huge1)", np.float32([[-40960, 40960, 2**-10]])),
+    (RMS.format("last").replace("y =", "n =") + "  y = Mul(n, huge1)", np.float32([40960, 2**-11])),
     ("b = InstanceNormalization(x, huge, ones)" + SHRUNK, np.float32([[[0, 0, 0, 9]] * 2])),
     ("b = BatchNormalization(x, ones, zeros, zeros, zeros)" + SHRUNK, IMAGE),
     # The folded weight is 256 / sqrt(1e-5).
