@@ -69,10 +69,13 @@ static void write_fold(formula_text *f, const node *n)
     }
 }
 
-/* The largest finite value; or, for an integer dtype, a bound that clamps nothing. */
-static double largest_value(clarion_dtype dtype)
+/*
+ * The largest value that stays finite in `v`, which is rounded to its own dtype if it leaves the
+ * partition. For an integer, a bound that clamps nothing.
+ */
+static double largest_value(const value *v)
 {
-    switch (dtype) {
+    switch (v->is_output ? v->dtype : stored_dtype(v)) {
     case CLARION_F16:
         return 0x1.ffcp15;
     case CLARION_BF16:
@@ -105,7 +108,7 @@ static void write_field(formula_text *f, const node *n, const char *field, input
         append(f, "%s", dtype_name(common_dtype(n)));
     } else if (isdigit((unsigned char)field[0])) {
         const value *v = node_input(n, (size_t)(field[0] - '0'));
-        double largest = largest_value(stored_dtype(n->outputs[0]));
+        double largest = largest_value(n->outputs[0]);
         if (!v && field[1] == ':')
             write_number(f,
                          clarion_scalar_float(strcmp(field + 2, "min") == 0 ? -largest : largest));

@@ -113,6 +113,13 @@ class Halves(GraphTest):
     def test_an_output_is_rounded_only_as_it_leaves(self):
         self.assert_as_in_f32("q = Mul(x, x)  y = Sqrt(q)", ROW, outputs=("q", "y"))
 
+    def test_a_clipped_output_is_finite_though_a_node_uses_it(self):
+        nodes = "l = Log(x)  c = Clip(l)  y = Mul(c, tiny)"
+        inputs = {"x": np.float16([0, np.inf])}
+        c, y = half_subject(nodes, inputs, ("c", "y")).run(inputs)
+        np.testing.assert_array_equal(c, [-65504, 65504])
+        np.testing.assert_array_equal(y, [-65504 / 2**14, 65504 / 2**14])
+
     def test_bf16_keeps_its_digits_between_nodes(self):
         nodes = "h = Cast<to=16>(x)  s = Add(h, big)  d = Sub(s, big)  y = Cast<to=1>(d)"
         inputs = {"x": np.float32([1.5])}
