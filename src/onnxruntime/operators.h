@@ -24,10 +24,10 @@ enum {
 struct operator_row {
     const char *type;
     clarion_dtype_set dtypes; /* Those of the first input. */
-    int since;                /* Older definitions differ. */
     const char *when[2];      /* If set: an attribute, and the text that it must have. */
     /* If set: why this node cannot be run, or NULL if it can. */
     const char *(*obstacle)(const node *n);
+    int since;            /* Older definitions differ. */
     unsigned flags;       /* OPERATOR_* bits. */
     unsigned host_inputs; /* INPUT() bits: those that hold shapes, axes and the like. */
     unsigned half_inputs; /* Those that `run` takes as halves when it must compute in f32. */
