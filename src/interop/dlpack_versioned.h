@@ -4,16 +4,19 @@
 
 #include <dlpack/dlpack.h>
 
+/* The headers of 1.0 and 1.1 have the struct, but not this name for it. */
+typedef struct DLManagedTensorVersioned DLManagedTensorVersioned;
+
 #ifndef DLPACK_MAJOR_VERSION
-typedef struct DLManagedTensorVersioned {
+struct DLManagedTensorVersioned {
     struct {
         uint32_t major, minor;
     } version;
     void *manager_ctx;
-    void (*deleter)(struct DLManagedTensorVersioned *self);
+    void (*deleter)(DLManagedTensorVersioned *self);
     uint64_t flags;
     DLTensor dl_tensor;
-} DLManagedTensorVersioned;
+};
 #endif
 
 #endif
