@@ -4,6 +4,8 @@
  * A_FORM and B_FORM say how the factors lie. At most one is PATCHES: it is an image, and stands for
  * the matrix that has a line for each output pixel and, along its depth, what the window there
  * covers. That is taps and then channels for a, and channels and then taps for b.
+ *
+ * IS_LONG says that the sums are too long to add term by term, and are made in blocks.
  */
 #include "linalg/blocked_sum.cl"
 

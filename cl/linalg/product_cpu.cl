@@ -6,7 +6,7 @@
  * that a is read where it lies, unless it must be widened or gathered (STAGES_A). That is done tile
  * by tile, or for patches that overlap, once for the block (USES_BAND).
  *
- * If the sums are long, each chunk is one of blocked_sum.cl's blocks.
+ * If IS_LONG, each chunk is one of blocked_sum.cl's blocks.
  */
 #include "linalg/band.cl"
 #include "linalg/pack.cl"
@@ -16,7 +16,6 @@
 #define PANEL_COUNT(p) ((p).work[0])
 #define BLOCK_COUNT(p) ((p).work[1])
 #define CHUNK_DEPTH(p) ((p).work[2])
-#define IS_LONG(p) ((p).work[3])
 
 #define TILE_SIZE (TILE_ROWS * TILE_VECTORS)
 #define CACHE_LINE 64
@@ -303,7 +302,7 @@ __kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict pan
         t.panel = panel;
 #endif
         bool is_last = done + depth.count == p.depth;
-        e.is_direct = MAY_FINISH_DIRECTLY & (is_last && is_plain && !IS_LONG(p));
+        e.is_direct = MAY_FINISH_DIRECTLY & (is_last && is_plain && !IS_LONG);
         index_t row = own.first;
         for (int i = 0; i < tiles; i++) {
             int rows = least_rows + (i < taller_tiles);
@@ -315,11 +314,11 @@ __kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict pan
             e.row = row;
             e.rows = rows;
             multiply_any_tile(&t, &e, rows, columns.vectors);
-            if (IS_LONG(p))
+            if (IS_LONG)
                 carry_tile(t.sums, rows, columns.vectors, done == 0, is_last);
             if (is_last && !e.is_direct)
                 finish_tile(t.sums, e.out, &e.bias, &p, n, row, rows, columns);
-            t.sums += IS_LONG(p) ? 2 * TILE_SIZE : depth.count < p.depth ? TILE_SIZE : 0;
+            t.sums += IS_LONG ? 2 * TILE_SIZE : depth.count < p.depth ? TILE_SIZE : 0;
             t.ahead += depth.count * t.ahead_step;
             row += rows;
         }

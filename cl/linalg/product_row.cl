@@ -1,7 +1,7 @@
 /*
  * A row times a matrix, in both schedules. Each element of the matrix is used once, so it is read
  * where it lies, in the order of memory. A team makes a strip of up to STRIP_VECTORS vectors of the
- * result, and its members share the depth. Each sums its share in blocks.
+ * result, and its members share the depth. If IS_LONG, each sums its share in blocks.
  */
 #include "linalg/product.cl"
 #include "linalg/team_sum.cl"
@@ -59,6 +59,7 @@ INLINE vector_t sum_columns(const __global A_t *a, const __global B_t *b, const 
                             int columns)
 {
     index_t whole = p->depth / WIDTH * WIDTH, stride = p->a.column_stride;
+#if IS_LONG
     index_t span = BLOCK_TERMS * WIDTH * t.size;
     vector_t total = 0, rest = 0;
     NO_UNROLL
@@ -66,11 +67,14 @@ INLINE vector_t sum_columns(const __global A_t *a, const __global B_t *b, const 
         vector_t block = sum_block(a, b, p, t, columns, k, least(k + span, whole));
         rest = carry_block(&total, FN(op_add)(rest, block));
     }
+#else
+    vector_t total = sum_block(a, b, p, t, columns, t.member * WIDTH, whole);
+#endif
     NO_UNROLL
     for (index_t k = whole + t.member; k < p->depth; k += t.size)
-        rest = add_product(LOAD_A_STRIDED(a + k * stride, 0, 1),
-                           LOAD_B_STRIDED(b + k, p->b.column_stride, columns), rest);
-    return FN(op_add)(total, rest);
+        total = add_product(LOAD_A_STRIDED(a + k * stride, 0, 1),
+                            LOAD_B_STRIDED(b + k, p->b.column_stride, columns), total);
+    return total;
 }
 
 INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t *b,
@@ -117,23 +121,25 @@ INLINE void add_rows(vector_t *sums, const __global A_t *a, const __global B_t *
 INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t *b,
                       const product *p, team t, int columns)
 {
+    index_t whole = p->depth / STREAMS * STREAMS, k = t.member * STREAMS;
+#if IS_LONG
     vector_t totals[STRIP_VECTORS];
     for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
         totals[v] = 0;
-
-    index_t whole = p->depth / STREAMS * STREAMS;
-    int terms = 0;
-    for (index_t k = t.member * STREAMS; k < whole; k += t.size * STREAMS) {
-        add_rows(sums, a, b, p, k, STREAMS, columns);
-        terms += STREAMS;
-        if (terms % BLOCK_TERMS == 0)
-            for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
-                sums[v] = carry_block(&totals[v], sums[v]);
+    while (k < whole) {
+        for (index_t end = least(k + BLOCK_TERMS * t.size, whole); k < end; k += t.size * STREAMS)
+            add_rows(sums, a, b, p, k, STREAMS, columns);
+        for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
+            sums[v] = carry_block(&totals[v], sums[v]);
     }
-    for (index_t k = whole + t.member; k < p->depth; k += t.size)
-        add_rows(sums, a, b, p, k, 1, columns);
     for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
-        sums[v] = FN(op_add)(totals[v], sums[v]);
+        sums[v] = totals[v];
+#else
+    for (; k < whole; k += t.size * STREAMS)
+        add_rows(sums, a, b, p, k, STREAMS, columns);
+#endif
+    for (k = whole + t.member; k < p->depth; k += t.size)
+        add_rows(sums, a, b, p, k, 1, columns);
 }
 
 #endif

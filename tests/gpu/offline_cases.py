@@ -54,6 +54,8 @@ CASES = [
     Case("matmul T[512,8192] T[8192,2048]", 2, 1),
     Case("matmul T[1,4096] T[4096,4096]", 1, 0, FLOATS),
     Case("matmul T[1,4096] T[4096,4096]T", 2, 0, ("f32", "f16")),
+    Case("matmul T[1,16384] T[16384,4096]", 1, 0, ("f16",)),
+    Case("matmul T[1,16384] T[4096,16384]T", 2, 0, ("f16",)),
     Case("matmul f32[1,4096] T[4096,4096]", 1, 0, ("f16",)),
     Case("conv2d padding=1,1,1,1 activation=relu T[8,64,56,56] T[64,64,3,3] T[64]", 1, 1),
     Case("conv2d padding=1,1,1,1 layout=NHWC T[8,56,56,64] T[64,64,3,3]", 2, 1, ("f32", "f16")),

@@ -94,8 +94,7 @@ static product_launch plan_blocks(const clarion_queue *queue, const product *p,
     int64_t width = v->operands.width;
     int64_t lane_bytes = dtype_size(operands_sum_type(&v->operands));
     int64_t step_bytes = v->tile * width * lane_bytes;
-    bool is_long = product_is_long(p);
-    int64_t tile_bytes = v->item_rows * step_bytes * (is_long ? 2 : 1); /* With the totals. */
+    int64_t tile_bytes = v->item_rows * step_bytes * (v->is_long ? 2 : 1); /* With the totals. */
     /* A third of local memory for the panel, a third for the sums, and the rest for rows of a. */
     int64_t share = queue->device->local_memory_bytes / 3;
 
@@ -112,7 +111,7 @@ static product_launch plan_blocks(const clarion_queue *queue, const product *p,
     bool panels_are_equal = divide_up(p->columns, width) % (is_packed ? v->tile : panels) == 0;
     int64_t blocks = count_blocks(queue, p, panels, panels_are_equal || panels == 1, most_tiles);
     return (product_launch){
-        .work = {panels, blocks, chunk, is_long},
+        .work = {panels, blocks, chunk},
         .groups = panels * blocks * product_batch_count(p),
         .group_size = 1,
         .local_bytes = {(is_packed ? 1 : chunk) * step_bytes,

@@ -35,7 +35,6 @@ static void write_tiles(source *s, const void *variant)
     source_define_int(s, "DOWN", t.down);
     source_define_int(s, "TILE_DEPTH", t.depth);
     source_define_int(s, "ITEM_VECTORS", t.item_vectors);
-    source_define_int(s, "IS_LONG", v->is_long);
     source_include(s, "linalg/product_gpu.cl", operands_sum_type(&v->operands));
 }
 
@@ -72,7 +71,6 @@ static clarion_status find_largest(clarion_queue *queue, const product *p, produ
 clarion_status product_run_tiles(clarion_queue *queue, const product *p, clarion_message *error)
 {
     product_variant v = product_variant_of(queue, p);
-    v.is_long = product_is_long(p);
     kernel *k;
     TRY(find_largest(queue, p, &v, &k, error));
 

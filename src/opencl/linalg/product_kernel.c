@@ -45,12 +45,13 @@ product_variant product_variant_of(const clarion_queue *queue, const product *p)
         dtypes[i] = p->operands[i].dtype;
     product_variant v = {
         .operands = operands_choose(queue, dtypes, p->activation, reach_of(p)),
+        .is_long = product_is_long(p),
         .a_form = (uint8_t)form_of(p, OPERAND_A, a->column_stride, a->row_stride),
         .b_form = (uint8_t)form_of(p, OPERAND_B, b->row_stride, b->column_stride),
     };
     /* A panel need not hold a whole number of wider vectors, and a wider tile leaves no registers
      * for a long sum's totals. A gemv's time goes to loading b. */
-    if (v.b_form != FORM_PANELS && (product_is_gemv(p) || !product_is_long(p)))
+    if (v.b_form != FORM_PANELS && (product_is_gemv(p) || !v.is_long))
         operands_widen(&v.operands, queue, product_is_gemv(p) ? OPERAND_B : OPERAND_A);
     for (int i = OPERAND_A; i <= OPERAND_OUT; i++)
         operands_align(&v.operands, queue, i, p->operands[i].buffer, steps_of(p, i));
@@ -65,6 +66,7 @@ product_variant product_variant_of(const clarion_queue *queue, const product *p)
 void product_write(source *s, const product_variant *v)
 {
     operands_write(s, &v->operands);
+    source_define_int(s, "IS_LONG", v->is_long);
     source_define_int(s, "A_FORM", v->a_form);
     source_define_int(s, "B_FORM", v->b_form);
     if (v->a_form == FORM_PATCHES || v->b_form == FORM_PATCHES)

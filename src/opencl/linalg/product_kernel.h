@@ -21,7 +21,7 @@ typedef enum factor_form {
 /* It has no padding. */
 typedef struct product_variant {
     operands_variant operands;
-    uint32_t is_long; /* Only for the gpu schedule's tiles, whose totals take registers. */
+    uint32_t is_long; /* See product_is_long(). */
     uint8_t a_form, b_form;
     uint8_t tile;      /* Each kernel has one number for its width, */
     uint8_t item_rows; /* and those that make tiles keep this many rows in registers. */
