@@ -263,7 +263,7 @@ END_TEST
 /* A fence behind work that takes far longer to run than the calls below take to queue. */
 static clarion_fence *fence_after_slow_work(clarion_device *device)
 {
-    clarion_tensor *x = keep(long_zeros(device));
+    clarion_tensor *x = test_is_small() ? tensor_of(device, "i32 0") : keep(long_zeros(device));
     clarion_fence *fence = NULL;
     for (int i = 0; i < (test_is_small() ? 1 : 2000); i++)
         ASSERT_OK(add_one(device, x, &x));
@@ -325,7 +325,8 @@ Suite *test_suite(void)
     for (size_t i = 0; i < COUNT_OF(tests); i++)
         tcase_add_loop_test(queues, tests[i], 0, BACKEND_COUNT);
     TCase *backlog = test_case_add(suite, "backlog");
-    tcase_add_loop_test(backlog, the_host_runs_at_most_4096_commands_ahead, 0, 2);
+    /* An interpreter takes the writes alone, since so many launches would take it minutes. */
+    tcase_add_loop_test(backlog, the_host_runs_at_most_4096_commands_ahead, test_is_small(), 2);
     tcase_add_test(backlog, freed_buffers_do_not_pile_up_behind_queued_work);
     return suite;
 }
