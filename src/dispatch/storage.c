@@ -197,8 +197,11 @@ static void run_quietly(clarion_status (*step)(storage *), storage *s)
 static void destroy_buffer(storage *s)
 {
     const clarion_device *owner = s->owner;
-    if (s->mapping_kind == MAPPED_TO_WRITE_HOST)
-        s->mapping = NULL; /* The device will not need what the host wrote. */
+    if (s->mapping && s->mapping_kind == MAPPED_TO_WRITE_HOST) {
+        /* The host has the newest contents, and the device will not need them. */
+        s->mapping = NULL;
+        s->is_written = false;
+    }
     if (s->mapping || s->writer != owner->id || s->reader_count > 0)
         run_quietly(return_to_owner, s);
     if (s->loan.is_host_memory && s->is_written)
@@ -246,8 +249,7 @@ const char *storage_current_host_memory(storage *s)
     return host;
 }
 
-/* A driver may copy into wrapped memory to map it, even if that is current and cannot be written.
- */
+/* A driver may copy into wrapped memory to map it, even if that is current and read-only. */
 static clarion_status begin_mapping(storage *s, clarion_device *device, int64_t offset,
                                     int64_t bytes, clarion_access access)
 {
@@ -256,10 +258,8 @@ static clarion_status begin_mapping(storage *s, clarion_device *device, int64_t 
     if (s->strided && was_written)
         TRY(strided_host_download(s->strided, device, s->buffer, s->host));
     TRY(clarion_device_sync(device));
-    if (s->strided)
-        s->is_written = false;
 
-    if (s->host && !s->is_written) {
+    if (s->strided || (s->host && !s->is_written)) {
         s->mapping_kind =
             access & CLARION_ACCESS_WRITE ? MAPPED_TO_WRITE_HOST : MAPPED_TO_READ_HOST;
         s->mapping = s->host + offset;

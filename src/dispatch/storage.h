@@ -11,10 +11,10 @@ typedef struct storage_loan {
     bool is_host_memory;
 } storage_loan;
 
+/* The last two are the wrapped memory itself, without a call to the backend. */
 typedef enum mapping_kind {
     MAPPED_BY_BACKEND,
-    MAPPED_TO_READ_HOST, /* These two are the wrapped memory itself, and the backend knows nothing.
-                          */
+    MAPPED_TO_READ_HOST,
     MAPPED_TO_WRITE_HOST
 } mapping_kind;
 
@@ -37,7 +37,7 @@ typedef struct storage {
     handle_id writer;   /* Who wrote or made it last. */
     handle_id *readers; /* Others who have read it since; each has followed the writer. */
     size_t reader_count;
-    bool is_written; /* So `host` may be stale. */
+    bool is_written; /* So `host` may be stale. It stays set: the host may hold the cl_mem. */
     void *mapping;   /* Not NULL while it is mapped. */
     mapping_kind mapping_kind;
     bool is_mapping_lent; /* To another library, so the host may not end it. */

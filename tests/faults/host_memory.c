@@ -1,5 +1,7 @@
 /* Wrapped host memory, on a discrete GPU, or on the device that imitations.sh names. */
+#include <CL/cl.h>
 #include <clarion/dlpack.h>
+#include <clarion/opencl.h>
 #include <dlpack/dlpack.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -103,6 +105,52 @@ START_TEST(interleaved_imports_keep_each_others_writes)
 }
 END_TEST
 
+static void write_natively(cl_command_queue queue, cl_mem memory, float value)
+{
+    cl_int code =
+        clEnqueueWriteBuffer(queue, memory, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL);
+    ck_assert_int_eq(code, CL_SUCCESS);
+}
+
+/* On one handle, a host asks for the cl_mem only once. */
+START_TEST(writes_through_the_cl_mem_reach_the_host_after_a_mapping)
+{
+    static float m[2][2] = {{1, 2}, {3, 4}};
+    static array column = {.shape = {2, 1}, .strides = {2, 1}};
+    clarion_device *device = backend_device(0);
+    clarion_tensor *t = import(device, &column, m);
+    cl_command_queue queue = NULL;
+    cl_mem memory = NULL;
+    ASSERT_OK(clarion_opencl_device_get_queue(device, NULL, NULL, &queue));
+    ASSERT_OK(clarion_opencl_tensor_get_buffer(device, t, CLARION_ACCESS_READ_WRITE, &memory));
+
+    void *mapped;
+    for (int round = 5; round < 7; round++) {
+        write_natively(queue, memory, (float)round);
+        ASSERT_OK(clarion_tensor_map(device, t, CLARION_ACCESS_READ_WRITE, &mapped));
+        ck_assert_float_eq(m[0][0], (float)round);
+        ASSERT_OK(clarion_tensor_unmap(device, t));
+    }
+    write_natively(queue, memory, 7);
+    clarion_tensor_release(t);
+    ck_assert(m[0][0] == 7 && m[0][1] == 2 && m[1][0] == 3);
+}
+END_TEST
+
+START_TEST(a_release_keeps_what_was_written_into_a_mapping)
+{
+    static float m[2][2] = {{1, 2}, {3, 4}};
+    static array column = {.shape = {2, 1}, .strides = {2, 1}};
+    clarion_device *device = backend_device(0);
+    clarion_tensor *t = import(device, &column, m);
+    void *mapped;
+    ASSERT_OK(clarion_tensor_map(device, t, CLARION_ACCESS_READ_WRITE, &mapped));
+    *(float *)mapped = 5;
+    clarion_tensor_release(t);
+    ck_assert(m[0][0] == 5 && m[0][1] == 2 && m[1][0] == 3);
+}
+END_TEST
+
 static const char *const ways_in[] = {"wrapped", "imported", "imported with gaps"};
 
 START_TEST(a_read_only_file_is_never_written)
@@ -146,6 +194,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(imports, only_an_imports_own_elements_change, 0,
                         BACKEND_COUNT * COUNT_OF(slices));
     tcase_add_test(imports, interleaved_imports_keep_each_others_writes);
+    tcase_add_test(imports, writes_through_the_cl_mem_reach_the_host_after_a_mapping);
+    tcase_add_test(imports, a_release_keeps_what_was_written_into_a_mapping);
     ADD_TABLE_TEST(test_case_add(suite, "files"), a_read_only_file_is_never_written, ways_in);
     return suite;
 }
