@@ -52,8 +52,7 @@ static bigint whole_value(const host_number *a)
     return a->kind == CLARION_SCALAR_FLOAT ? bigint_of_double(a->real) : a->integer;
 }
 
-/* Exact between an integer and a float too: rounding keeps order, so only a tie needs the digits.
- */
+/* Rounding to f64 keeps order, so only a tie there needs the exact integers. */
 static ordering compare(const host_number *a, const host_number *b)
 {
     if (isunordered(a->real, b->real))
@@ -147,8 +146,7 @@ static double (*unary_function(clarion_op op))(double)
     return NULL;
 }
 
-/* From the exact remainder, since a / b can round up to a whole number that the quotient is below.
- */
+/* From the exact remainder, since a / b can round up to the next whole number. */
 static double floored_quotient(double a, double b)
 {
     if (b == 0)
@@ -285,7 +283,7 @@ static clarion_status shift(const graph_value *v, bigint a, double count, bigint
 }
 
 /* The ops that cannot fail. a + b counts the bits of a & b twice, which gives | and ^. */
-static host_number fold_total(clarion_op op, bigint a, bigint b)
+static host_number fold_infallible(clarion_op op, bigint a, bigint b)
 {
     switch (op) {
     case CLARION_OP_ADD:
@@ -346,7 +344,7 @@ static clarion_status fold_integers(const graph_value *v, const host_number *con
         TRY(shift(v, a, x[1]->real, &value));
         break;
     default:
-        *result = fold_total(v->op, a, b);
+        *result = fold_infallible(v->op, a, b);
         return CLARION_OK;
     }
     *result = of_integer(value);
