@@ -23,7 +23,7 @@ EXTRA_DIST =
 
 include include/local.am
 include src/core/local.am
-include src/dispatch/local.am
+include src/libclarion.am
 include src/opencl/local.am
 include src/reference/local.am
 include src/verify/local.am

@@ -1,8 +1,8 @@
-# Write the files of cl/ that are named as arguments as one C table, for src/opencl/embedded.h.
+# Write the files of cl/ that are named as arguments as one C table, for src/opencl/jit/embedded.h.
 
 BEGIN {
     print "/* Made by embed.awk. Edit the files in cl/ instead. */"
-    print "#include \"opencl/embedded.h\"\n"
+    print "#include \"opencl/jit/embedded.h\"\n"
     print "const embedded_file embedded_files[] = {"
 }
 

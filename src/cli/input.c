@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/literal.h"
-#include "cli/npy.h"
+#include "cli/npy/npy.h"
 
 /* Take "i64:" off the front of `*word`. */
 static clarion_dtype take_dtype_prefix(const char **word)

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/npy.h"
+#include "cli/npy/npy.h"
 
 enum { MAX_LINKS = 40, PERMISSION_BITS = 0777 };
 

@@ -9,7 +9,7 @@
 #ifndef DISPATCH_OP_H
 #define DISPATCH_OP_H
 
-#include "dispatch/tensor.h"
+#include "device/tensor.h"
 
 enum { MAX_OP_INPUTS = 16, MAX_OP_ATTRIBUTES = 12 };
 

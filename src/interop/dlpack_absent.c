@@ -1,7 +1,7 @@
 /* Stands in for dlpack.c, so that the library has the same symbols however it was configured. */
 #include <clarion/dlpack.h>
 
-#include "dispatch/error.h"
+#include "device/error.h"
 
 static clarion_status refuse(const char *function)
 {

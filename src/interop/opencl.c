@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "dispatch/log.h"
-#include "dispatch/select.h"
+#include "device/log.h"
+#include "device/select.h"
 
 /* Held while a place is found for a caller's context. Take it before a physical device's lock. */
 static lock adoption_lock = LOCK_INITIALIZER;

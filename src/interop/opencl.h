@@ -2,7 +2,7 @@
 #ifndef INTEROP_OPENCL_H
 #define INTEROP_OPENCL_H
 
-#include "dispatch/tensor.h"
+#include "device/tensor.h"
 
 /* `l` counts from the start of `memory`, and is checked against its size. */
 clarion_status opencl_wrap(clarion_device *device, clarion_dtype dtype, const layout *l,

@@ -1,5 +1,5 @@
 #include "core/elementwise.h"
-#include "opencl/slots.h"
+#include "opencl/ops/slots.h"
 
 static clarion_status activate(clarion_queue *queue, const clarion_activation_args *args,
                                clarion_message *error)

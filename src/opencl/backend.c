@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "core/elementwise.h"
-#include "opencl/command.h"
-#include "opencl/fork.h"
 #include "opencl/interop.h"
-#include "opencl/slots.h"
-#include "opencl/transfer.h"
-#include "opencl/tuning.h"
-#include "opencl/wait.h"
+#include "opencl/ops/slots.h"
+#include "opencl/runtime/command.h"
+#include "opencl/runtime/fork.h"
+#include "opencl/runtime/transfer.h"
+#include "opencl/runtime/wait.h"
+#include "opencl/tuning/tuning.h"
 
 static const clarion_device_info *describe(size_t index)
 {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "core/dtype.h"
-#include "opencl/context.h"
-#include "opencl/fork.h"
+#include "opencl/runtime/context.h"
+#include "opencl/runtime/fork.h"
 
 /* Questions to one object, which stop at the first that fails. */
 #define ASK(code, query, object, name, answer, type)                                               \

@@ -1,5 +1,5 @@
-#include "opencl/linalg/slots.h"
-#include "opencl/slots.h"
+#include "opencl/ops/gemm/slots.h"
+#include "opencl/ops/slots.h"
 
 const clarion_math_table opencl_math_table = {
     .size = sizeof opencl_math_table,

@@ -1,5 +1,5 @@
-#include "opencl/norm.h"
-#include "opencl/slots.h"
+#include "opencl/ops/norm/norm.h"
+#include "opencl/ops/slots.h"
 
 /* There is no slot for the fused steps: their rules are one pass on the expression engine. */
 const clarion_norm_table opencl_norm_table = {

@@ -23,7 +23,7 @@ done
 if [ -n "${TEST_WIDE-}" ]; then
     for imitation in groups-of-64 groups-of-1 small-local no-fp64 discrete; do
         OPENCL_LAYERS=$top_builddir/tests/layer/.libs/imitation.so TEST_IMITATION=$imitation \
-            TEST_WIDE='' "$top_builddir/tests/properties" || status=1
+            TEST_WIDE='' "$top_builddir/tests/ops/properties" || status=1
     done
 fi
 exit $status

@@ -1,6 +1,6 @@
 /* Any bytes read the same from a file and from a pipe, and what is read can be printed and saved.
  */
-#include "cli/npy.h"
+#include "cli/npy/npy.h"
 
 #include "cli/print.h"
 #include "fuzz/fuzz.h"

@@ -3,7 +3,7 @@
  * are the wide ones. big-gpu.sh runs it, since the division depends on the size of the device.
  */
 #include "harness/harness.h"
-#include "verify/family_norm.h"
+#include "verify/families/norm.h"
 
 typedef struct division {
     const char *op, *attribute, *value;

@@ -1,0 +1,23 @@
+/*
+ * Long sums, in blocks. The terms of a block are added plainly, and the blocks by Kahan's method,
+ * so the error is that of one block however many there are.
+ */
+#include "ops/gemm/operands.cl"
+
+/* The most additions in a block. Their error is at most half as many epsilons. */
+#define BLOCK_TERMS 512
+
+/*
+ * Add a finished block to `total`, and return what that rounded away. The next block starts from
+ * it, so the compensation takes no register of its own.
+ */
+INLINE vector_t carry_block(vector_t *total, vector_t block)
+{
+    vector_t before = *total;
+    *total = FN(op_add)(before, block);
+#if IS_INTEGER
+    return 0;
+#else
+    return fabs(*total) < REAL_INFINITY ? (before - *total) + block : (vector_t)0;
+#endif
+}

@@ -1,0 +1,51 @@
+/*
+ * Scatter-add without atomics. The geometry leaves out the axis, and the index is constant along
+ * its loop 0. A unit owns RUN vectors of a row, over one part of the target's axis. It reads every
+ * index in order and adds the updates that land in its part, so no element has two writers.
+ */
+#include "ops/indexing/axis.cl"
+
+typedef struct {
+    long update_offset, update_stride; /* This launch's first step along the axis, and the next. */
+    long index_offset, index_stride;
+    long part_size;
+} axis_steps;
+
+typedef struct {
+    index_t depth;
+    index_t runs; /* In each row. */
+    index_t parts;
+    index_t steps;
+} work;
+
+INLINE void add_run(__global INDEXED_t *target, const __global PLAIN_t *updates, const geometry *g,
+                    cursor at, index_t first)
+{
+    index_t end = least(first + RUN, vectors_per_row(g));
+    for (index_t vector = first; vector < end; vector++) {
+        int lanes = lanes_of(g, vector);
+        __global INDEXED_t *sum = target + PLACE(g, at, INDEXED, vector);
+        vector_t old = LOAD_INDEXED(sum, LANE_STRIDE(g, INDEXED), lanes);
+        vector_t term =
+            LOAD_PLAIN(updates + PLACE(g, at, PLAIN, vector), LANE_STRIDE(g, PLAIN), lanes);
+        STORE_INDEXED(sum, LANE_STRIDE(g, INDEXED), lanes, FN(op_add)(old, term));
+    }
+}
+
+__kernel void scatter_add(const __global position_t *index, __global INDEXED_t *target,
+                          const __global PLAIN_t *updates, __global fault_record *fault, geometry g,
+                          indexed_axis axis, work w, axis_steps s, unit_range range)
+{
+    FOR_EACH_UNIT (unit, range) {
+        index_t row = unit, run = split_off(&row, w.runs);
+        long low = split_off(&row, w.parts) * s.part_size;
+        cursor at = advance(&g, origin(&g), row, 1, w.depth);
+        for (index_t step = 0; step < w.steps; step++) {
+            long position =
+                resolve(index[s.index_offset + step * s.index_stride + at.of[INDEX]], axis, fault);
+            if (position >= low && position < low + s.part_size)
+                add_run(target + position * axis.stride,
+                        updates + s.update_offset + step * s.update_stride, &g, at, run * RUN);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+/*
+ * The random ops, on operands that are one contiguous row. The host has included random/philox.cl,
+ * bound OUT, and set one of IS_BERNOULLI, IS_UNIFORM, IS_NORMAL and IS_DROPOUT. Dropout also has X,
+ * and with HAS_MASK it has MASK.
+ */
+#include "lib/tasks.cl"
+#include "math/real/residual.cl"
+
+typedef struct {
+    ulong seed, offset, threshold;
+} stream;
+
+typedef struct {
+    lane_t shift, scale, limit; /* Dropout's divisor is in `scale`. */
+} numbers;
+
+INLINE real_t unit_interval(i32_vector draws)
+{
+    return CONVERT(lane_t, draws) * REAL(0x1p-24);
+}
+
+INLINE real_t headroom_of(numbers n)
+{
+    return FN(headroom)(FN(magnitude)((real_t)n.shift) + n.scale);
+}
+
+INLINE real_t uniform(numbers n, i32_vector draws)
+{
+    real_t headroom = headroom_of(n), span = n.scale * headroom;
+#if FLUSHES
+    /* The distance between two normal bounds can be denormal. Its bits then count 2^-149. */
+    if (n.scale < FLT_MIN)
+        span =
+            headroom > 1 ? (real_t)(as_int(n.scale) * (0x1p-23f * HEADROOM * FLT_MIN)) : REAL(0.0);
+#endif
+    /* This bound changes nothing, but keeps the product from fusing with the sum. */
+    real_t step = FN(at_most)(span * unit_interval(draws), span);
+    return FN(at_most)(FN(unscaled)(n.shift * headroom + step, headroom), (real_t)n.limit);
+}
+
+#if IS_NORMAL
+/* Box and Muller's transform. An odd lane turns a quarter back, which makes its cosine a sine. */
+INLINE real_t standard_normal(i32_vector draws)
+{
+    i32_vector first, second;
+    first.even = first.odd = draws.even;
+    second.even = second.odd = draws.odd;
+    real_t radius = FN(op_sqrt)(REAL(-2.0) * FN(op_log)(REAL(1.0) - unit_interval(first)));
+    real_t turns = unit_interval(second - (LANE_NUMBERS & 1) * (1 << 22));
+    return radius * FN(op_cos)(REAL(6.283185307179586) * turns);
+}
+
+INLINE real_t normal(numbers n, i32_vector draws)
+{
+    real_t headroom = headroom_of(n);
+    return FN(unscaled)(n.shift * headroom + n.scale * headroom * standard_normal(draws), headroom);
+}
+#endif
+
+#if IS_DROPOUT
+#if HAS_MASK
+#define BUFFERS const __global X_t *x, __global OUT_t *out, __global MASK_t *mask
+#else
+#define BUFFERS const __global X_t *x, __global OUT_t *out
+#endif
+#else
+#define BUFFERS __global OUT_t *out
+#endif
+
+__kernel void fill_random(BUFFERS, geometry g, stream s, numbers n, unit_range range)
+{
+    cursor at = origin(&g);
+    FOR_EACH_UNIT (unit, range) {
+        i32_vector draws[UNIT_VECTORS];
+        draw_unit(draws, s.seed, s.offset, unit);
+        NO_UNROLL
+        for (int i = 0; i < UNIT_VECTORS; i++) {
+            index_t vector = unit * UNIT_VECTORS + i;
+            int lanes = lanes_of(&g, vector);
+            if (lanes <= 0)
+                break;
+            i32_vector is_kept = draws[i] >= (int)s.threshold;
+#if IS_BERNOULLI
+            real_t y = CONVERT(lane_t, is_kept & 1);
+#elif IS_UNIFORM
+            real_t y = uniform(n, draws[i]);
+#elif IS_NORMAL
+            real_t y = normal(n, draws[i]);
+#else
+            real_t y =
+                FN(quotient)(LOAD_X(x + PLACE(&g, at, 0, vector), 1, lanes), (real_t)n.scale);
+            y = CONVERT(signed_lane_t, is_kept) ? y : REAL(0.0);
+#endif
+            STORE_OUT(out + PLACE(&g, at, IS_DROPOUT, vector), 1, lanes, y);
+#if HAS_MASK
+            STORE_MASK(mask + PLACE(&g, at, 2, vector), 1, lanes, TO_BOOL(is_kept));
+#endif
+        }
+    }
+}

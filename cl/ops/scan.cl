@@ -1,0 +1,176 @@
+/*
+ * Running sums. A line is cut into chunks of steps, and a unit is one chunk. Where there are
+ * several, one launch sums each into TOTALS, the host scans those, and a second launch starts each
+ * chunk from the total before it. A work-item reads each vector before it writes it. It takes a
+ * whole unit, except along a row in the gpu schedule, where a team does.
+ *
+ * With ALONG, loop 0 is the axis, and a step is the line's next vector. Otherwise loop 1 is the
+ * axis, each lane has a line of its own, and a step is their next elements. The geometry holds
+ * TOTALS at chunk 0. The host has included op_add for integers, and math/sum.cl for floats.
+ */
+#include "lib/storage/access.cl"
+#include "lib/tasks.cl"
+
+enum { X, TOTALS, OUT };
+enum { ONLY_PASS, TOTALS_PASS, LAST_PASS };
+
+typedef struct {
+    index_t depth;
+    index_t pass;
+    index_t steps; /* In a line. */
+    index_t chunk_steps;
+    index_t chunks;
+    index_t chunk_stride; /* In TOTALS. */
+#if TEAM_RUN
+    index_t units;
+    index_t team_exponent;
+#endif
+} work;
+
+#if IS_INTEGER
+typedef vector_t running;
+#define PLUS(a, b) FN(op_add)(a, b)
+#define RUNNING_START() ((vector_t)0)
+#define RUNNING_ADD(sum, term) PLUS(sum, term)
+#define RUNNING_TOTAL(sum) (sum)
+#else
+typedef FN(sum) running;
+#define PLUS(a, b) ((a) + (b))
+#define RUNNING_START() FN(sum_start)()
+#define RUNNING_ADD(sum, term) FN(sum_add)(sum, term)
+#define RUNNING_TOTAL(sum) FN(sum_total)(sum)
+#endif
+
+/* The running sums of a vector's lanes, by doubling. */
+INLINE vector_t scan_lanes(vector_t x)
+{
+    UNROLL
+    for (int distance = 1; distance < WIDTH; distance *= 2) {
+        FN(split) from = {x}, shifted;
+        UNROLL
+        for (int i = 0; i < WIDTH; i++)
+            shifted.lanes[i] = i < distance ? 0 : from.lanes[(i - distance) & (WIDTH - 1)];
+        x = PLUS(x, shifted.whole);
+    }
+    return x;
+}
+
+INLINE vector_t last_lane(vector_t x)
+{
+    FN(split) all = {x};
+    return (vector_t)all.lanes[WIDTH - 1];
+}
+
+#if ALONG
+#define STEP_PLACE(operand) PLACE(&g, at, operand, step)
+#else
+#define STEP_PLACE(operand) (PLACE(&g, at, operand, vector) + step * STRIDE(&g, 1, operand))
+#endif
+
+#if TEAM_RUN
+
+/*
+ * Replace `own`, whose lanes are equal, by the sum of the earlier members', and return the sum of
+ * all. The whole group must call this together.
+ */
+INLINE vector_t scan_team(vector_t *own, int member, int size, __local lane_t *scratch)
+{
+    volatile __local lane_t *slot = scratch + get_local_id(0); /* As in team_fold(). */
+    vector_t sum = *own;
+    *slot = sum.s0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int distance = 1; distance < size; distance *= 4) {
+        UNROLL
+        for (int i = 1; i < 4; i++)
+            if (member >= i * distance)
+                sum = PLUS(sum, (vector_t)slot[-i * distance]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        *slot = sum.s0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    *own = member > 0 ? (vector_t)slot[-1] : (vector_t)0;
+    vector_t all = (vector_t)slot[size - 1 - member];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return all;
+}
+
+/* In each round, each member has the next TEAM_RUN vectors. */
+__kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global OUT_t *out,
+                        geometry g, work w, __local lane_t *scratch)
+{
+    int size = 1 << w.team_exponent, member = get_local_id(0) & (size - 1);
+    index_t row = get_global_id(0) >> w.team_exponent;
+    /* A team past the last unit has no steps, but still meets the group's barriers. */
+    bool is_idle = row >= w.units;
+    row = is_idle ? 0 : row;
+    index_t chunk = split_off(&row, w.chunks);
+    cursor at = advance(&g, origin(&g), row, 1, w.depth);
+    __global lane_t *total = totals + at.of[TOTALS] + chunk * w.chunk_stride;
+
+    running sum = RUNNING_START();
+    if (w.pass == LAST_PASS && chunk > 0)
+        sum = RUNNING_ADD(sum, (vector_t)total[-w.chunk_stride]);
+    index_t first = chunk * w.chunk_steps;
+    index_t end = is_idle ? 0 : least(first + w.chunk_steps, w.steps);
+    for (index_t done = 0; done < w.chunk_steps; done += size * TEAM_RUN) {
+        index_t start = first + done + member * TEAM_RUN;
+        vector_t terms[TEAM_RUN], own = 0;
+        UNROLL
+        for (index_t i = 0, step = start; i < TEAM_RUN; i++, step++)
+            terms[i] = step < end
+                           ? LOAD_X(x + STEP_PLACE(X), LANE_STRIDE(&g, X), lanes_of(&g, step))
+                           : (vector_t)0;
+        UNROLL
+        for (int i = 0; i < TEAM_RUN; i++) {
+            terms[i] = PLUS(own, scan_lanes(terms[i]));
+            own = last_lane(terms[i]);
+        }
+        vector_t all = scan_team(&own, member, size, scratch);
+        UNROLL
+        for (index_t i = 0, step = start; i < TEAM_RUN; i++, step++)
+            if (step < end && w.pass != TOTALS_PASS)
+                STORE_OUT(out + STEP_PLACE(OUT), LANE_STRIDE(&g, OUT), lanes_of(&g, step),
+                          PLUS(RUNNING_TOTAL(sum), PLUS(own, terms[i])));
+        sum = RUNNING_ADD(sum, all);
+    }
+    if (w.pass == TOTALS_PASS && member == 0 && !is_idle)
+        *total = RUNNING_TOTAL(sum).s0;
+}
+
+#else
+
+__kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_t *out, geometry g,
+                   work w, unit_range range)
+{
+    FOR_EACH_UNIT (unit, range) {
+        index_t row = unit, vector = ALONG ? 0 : split_off(&row, vectors_per_row(&g));
+        index_t chunk = split_off(&row, w.chunks);
+        cursor at = advance(&g, origin(&g), row, ALONG ? 1 : 2, w.depth);
+        __global lane_t *total = totals + PLACE(&g, at, TOTALS, vector) + chunk * w.chunk_stride;
+        int total_lanes = ALONG ? 1 : lanes_of(&g, vector);
+
+        running sum = RUNNING_START();
+        if (w.pass == LAST_PASS && chunk > 0)
+            sum = RUNNING_ADD(sum, FN(load_strided)(total - w.chunk_stride, LANE_STRIDE(&g, TOTALS),
+                                                    total_lanes));
+        index_t first = chunk * w.chunk_steps, end = least(first + w.chunk_steps, w.steps);
+        for (index_t step = first; step < end; step++) {
+            int lanes = lanes_of(&g, ALONG ? step : vector);
+            vector_t terms = LOAD_X(x + STEP_PLACE(X), LANE_STRIDE(&g, X), lanes);
+#if ALONG
+            terms = scan_lanes(terms);
+            vector_t y = PLUS(RUNNING_TOTAL(sum), terms);
+            sum = RUNNING_ADD(sum, last_lane(terms));
+#else
+            sum = RUNNING_ADD(sum, terms);
+            vector_t y = RUNNING_TOTAL(sum);
+#endif
+            if (w.pass != TOTALS_PASS)
+                STORE_OUT(out + STEP_PLACE(OUT), LANE_STRIDE(&g, OUT), lanes, y);
+        }
+        if (w.pass == TOTALS_PASS)
+            FN(store_strided)(total, LANE_STRIDE(&g, TOTALS), total_lanes, RUNNING_TOTAL(sum));
+    }
+}
+
+#endif

@@ -1,0 +1,169 @@
+/*
+ * While it loads a model, ONNX Runtime shows a provider only the model's own initializers. A value
+ * that the session puts in the place of one, with AddInitializer(), first appears among the inputs
+ * of a run. So a partition is planned at load time, and its first run checks the constants against
+ * the plan's. If any differs, that run makes the plan anew, as any pass may have read it.
+ */
+#include "onnxruntime/api/compiled.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "onnxruntime/graph/import.h"
+#include "onnxruntime/run/execute.h"
+
+typedef struct compiled {
+    OrtNodeComputeInfo base;
+    session *session;
+    /* As imported. Its constants keep their digests, and `data` only as an address to compare. */
+    graph source;
+    plan plan;
+    atomic_bool is_final; /* The plan has the session's constants, and will not change. */
+} compiled;
+
+/* Finish the plan, whose graph is a copy of the source. */
+static clarion_status make_plan(compiled *c)
+{
+    session *s = c->session;
+    lane *l;
+    TRY(lane_borrow(&s->lanes, &l));
+    clarion_status status =
+        lane_return(&s->lanes, l, plan_make(&c->plan, &s->settings, &s->store, l));
+    if (status == CLARION_OK)
+        plan_log(&c->plan, s->logger);
+    else
+        plan_clear(&c->plan); /* Its weights may be invalid, so no other plan must find them. */
+    return status;
+}
+
+/* Give `v`, a constant, the elements of the run's input `k`. */
+static clarion_status take_constant(value *v, OrtKernelContext *context, size_t k)
+{
+    host_array given;
+    TRY(host_array_of_input(context, k, v->name, &given));
+    /* The dtypes and ranks of all other values were inferred from the model's. */
+    if (given.dtype != v->dtype || !shape_equal(&given.shape, &v->shape))
+        return REFUSE(
+            CLARION_ERR_VALUE,
+            "the session's value for the initializer '%s' must be %s %s, as the model's is",
+            v->name, dtype_name(v->dtype), format_shape(&v->shape).text);
+    /* A session's own buffer predates the load, so the model's value was never at its address. */
+    if (given.data != v->data) {
+        v->data = given.data;
+        v->has_digest = false;
+    }
+    return CLARION_OK;
+}
+
+/* Give `g`, a copy of the source, the run's constants, and say whether any is not the model's. */
+static clarion_status take_constants(const compiled *c, graph *g, OrtKernelContext *context,
+                                     bool *any_differs)
+{
+    *any_differs = false;
+    for (size_t k = 0; k < g->inputs.count; k++) {
+        value *v = g->inputs.at[k];
+        if (!v->is_constant)
+            continue;
+        TRY(take_constant(v, context, k));
+        if (digest_compare(value_digest(v), &c->source.inputs.at[k]->digest) == 0) {
+            value_page_out(v);
+            continue;
+        }
+        ort_log(c->session->logger, ORT_LOGGING_LEVEL_INFO,
+                "Clarion takes the session's value for the initializer '%s'", v->name);
+        v->is_mapped = false;
+        *any_differs = true;
+    }
+    return CLARION_OK;
+}
+
+/* After a failure there may be no plan. The next run then comes here, and tries again. */
+static clarion_status finalize_plan(compiled *c, OrtKernelContext *context)
+{
+    graph g = {0};
+    bool any_differs;
+    clarion_status status = graph_copy(&g, &c->source);
+    if (status == CLARION_OK)
+        status = take_constants(c, &g, context, &any_differs);
+    if (status != CLARION_OK || !any_differs) {
+        graph_clear(&g);
+        return status;
+    }
+    /* The old weights go first, so that the device never holds both. */
+    plan_clear(&c->plan);
+    c->plan.graph = g;
+    return make_plan(c);
+}
+
+static clarion_status run(compiled *c, OrtKernelContext *context)
+{
+    session *s = c->session;
+    if (!c->is_final) {
+        pthread_mutex_lock(&s->planning);
+        clarion_status status = c->is_final ? CLARION_OK : finalize_plan(c, context);
+        c->is_final = status == CLARION_OK;
+        pthread_mutex_unlock(&s->planning);
+        TRY(status);
+    }
+    lane *l;
+    TRY(lane_borrow(&s->lanes, &l));
+    return lane_return(&s->lanes, l, execute_plan(&c->plan, l, context));
+}
+
+static OrtStatus *compute(OrtNodeComputeInfo *info, void *state, OrtKernelContext *context)
+{
+    (void)state;
+    return to_ort(run((compiled *)info, context));
+}
+
+static OrtStatus *create_state(OrtNodeComputeInfo *info, OrtNodeComputeContext *context,
+                               void **state)
+{
+    (void)context;
+    *state = info;
+    return NULL;
+}
+
+static void release_state(OrtNodeComputeInfo *info, void *state)
+{
+    (void)info;
+    (void)state;
+}
+
+static clarion_status load(compiled *c, const OrtGraph *source, const OrtNode *fused)
+{
+    TRY(import_partition(source, fused, &c->source));
+    TRY(graph_copy(&c->plan.graph, &c->source));
+    TRY(make_plan(c));
+    for (size_t i = 0; i < c->source.value_count; i++) {
+        c->source.values[i]->digest = c->plan.graph.values[i]->digest;
+        c->source.values[i]->has_digest = c->plan.graph.values[i]->has_digest;
+    }
+    c->is_final = c->session->settings.drops_initializers;
+    return CLARION_OK;
+}
+
+clarion_status compiled_create(session *s, const OrtGraph *source, const OrtNode *fused,
+                               OrtNodeComputeInfo **info)
+{
+    compiled *c = malloc(sizeof *c);
+    if (!c)
+        return OUT_OF_MEMORY();
+    *c = (compiled){{API_VERSION, create_state, compute, release_state}, .session = s};
+    clarion_status status = load(c, source, fused);
+    if (status == CLARION_OK)
+        *info = &c->base;
+    else
+        compiled_release(&c->base);
+    return status;
+}
+
+void compiled_release(OrtNodeComputeInfo *info)
+{
+    compiled *c = (compiled *)info;
+    if (!c)
+        return;
+    plan_clear(&c->plan);
+    graph_clear(&c->source);
+    free(c);
+}

@@ -1,0 +1,85 @@
+#include "onnxruntime/base/ort.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const OrtApi *ort;
+const char *ort_version;
+
+void ort_keep_failure(OrtStatus *status)
+{
+    message_set(failure(), "%s", ort->GetErrorMessage(status));
+    ort->ReleaseStatus(status);
+}
+
+static OrtErrorCode error_code(clarion_status status)
+{
+    switch (status) {
+    case CLARION_ERR_UNSUPPORTED:
+        return ORT_NOT_IMPLEMENTED;
+    case CLARION_ERR_MEMORY:
+    case CLARION_ERR_DEVICE:
+    case CLARION_ERR_NO_DEVICE:
+    case CLARION_ERR_IO:
+        return ORT_EP_FAIL;
+    default:
+        return ORT_INVALID_ARGUMENT;
+    }
+}
+
+OrtStatus *to_ort(clarion_status status)
+{
+    if (status == CLARION_OK)
+        return NULL;
+    message_prepend(failure(), "Clarion: ");
+    return ort->CreateStatus(error_code(status), failure()->text);
+}
+
+void ort_log(const OrtLogger *logger, OrtLoggingLevel level, const char *format, ...)
+{
+    clarion_message line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text, sizeof line.text, format, arguments);
+    va_end(arguments);
+    /* A line that cannot be logged is no reason to fail. */
+    ort->ReleaseStatus(ort->Logger_LogMessage(logger, level, line.text, "clarion", 0, ""));
+}
+
+clarion_dtype dtype_from_ort(ONNXTensorElementDataType type)
+{
+    static const clarion_dtype dtypes[] = {
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL] = CLARION_BOOL,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8] = CLARION_U8,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8] = CLARION_I8,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16] = CLARION_I16,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32] = CLARION_I32,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64] = CLARION_I64,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16] = CLARION_F16,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16] = CLARION_BF16,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT] = CLARION_F32,
+        [ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE] = CLARION_F64,
+    };
+    return (size_t)type < COUNT_OF(dtypes) ? dtypes[type] : CLARION_DTYPE_NONE;
+}
+
+clarion_status host_array_of(const OrtValue *value, host_array *array)
+{
+    ONNXTensorElementDataType type;
+    const int64_t *sizes;
+    size_t rank;
+    ORT_TRY(GetTensorElementTypeAndShapeDataReference(value, &type, &sizes, &rank));
+    array->dtype = dtype_from_ort(type);
+    TRY(shape_make(sizes, rank, &array->shape, failure()));
+    return from_ort(ort->GetTensorData(value, &array->data));
+}
+
+clarion_status host_array_of_input(const OrtKernelContext *context, size_t k, const char *name,
+                                   host_array *array)
+{
+    const OrtValue *given;
+    ORT_TRY(KernelContext_GetInput(context, k, &given));
+    if (!given)
+        return REFUSE(CLARION_ERR_VALUE, "the input '%s' is missing", name);
+    return host_array_of(given, array);
+}

@@ -1,0 +1,52 @@
+/* ONNX Runtime's C API, and its statuses and dtypes in Clarion's terms. */
+#ifndef ONNXRUNTIME_BASE_ORT_H
+#define ONNXRUNTIME_BASE_ORT_H
+
+#include <onnxruntime_c_api.h>
+
+#include "core/layout.h"
+#include "onnxruntime/base/failure.h"
+
+/* That of ONNX Runtime 1.24. Newer headers change nothing, so one build serves 1.24 and later. */
+enum { API_VERSION = 24 };
+
+/* Both are set when the library is registered. */
+extern const OrtApi *ort;
+extern const char *ort_version;
+
+/* Keep a failed status's message, and release it. */
+void ort_keep_failure(OrtStatus *status);
+
+static inline clarion_status from_ort(OrtStatus *status)
+{
+    if (!status)
+        return CLARION_OK;
+    ort_keep_failure(status);
+    return CLARION_ERR_VALUE;
+}
+
+#define ORT_TRY(call) TRY(from_ort(ort->call))
+
+/* What to return to ONNX Runtime: NULL, or a status with this thread's failure. */
+OrtStatus *to_ort(clarion_status status);
+
+void ort_log(const OrtLogger *logger, OrtLoggingLevel level, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* CLARION_DTYPE_NONE if Clarion has no such dtype. */
+clarion_dtype dtype_from_ort(ONNXTensorElementDataType type);
+
+/* Dense elements that ONNX Runtime owns. */
+typedef struct host_array {
+    clarion_dtype dtype;
+    shape shape;
+    const void *data;
+} host_array;
+
+clarion_status host_array_of(const OrtValue *value, host_array *array);
+
+/* That of a run's input `k`. Its name is for messages. */
+clarion_status host_array_of_input(const OrtKernelContext *context, size_t k, const char *name,
+                                   host_array *array);
+
+#endif

@@ -1,0 +1,77 @@
+#include "onnxruntime/base/settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/options.h"
+
+/* ONNX Runtime files a provider's options among the session's, under this. */
+static const char option_prefix[] = "ep.clarionexecutionprovider.";
+
+/* The provider's own options, besides `device`. All others are the device's. */
+static const char *const own_names[] = {"activations", "initializers"};
+
+static bool is_own(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(own_names); i++) {
+        if (strcmp(own_names[i], name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* `own` is a list of "name=value". */
+static clarion_status read_own_options(const char *const *own, provider_settings *settings)
+{
+    static const char *const initializers[] = {"keep", "drop", NULL};
+    static const char *const activations[] = {"f32", "half", NULL};
+    size_t choice;
+    TRY(option_get_choice(own, "activations", activations, &choice, failure()));
+    settings->rounds_activations = choice == 1;
+    TRY(option_get_choice(own, "initializers", initializers, &choice, failure()));
+    settings->drops_initializers = choice == 1;
+    return CLARION_OK;
+}
+
+static clarion_status read_entries(const OrtKeyValuePairs *entries, arena *storage,
+                                   provider_settings *settings)
+{
+    const char *const *keys, *const *values;
+    size_t count, own_count = 0, device_count = 0;
+    ort->GetKeyValuePairs(entries, &keys, &values, &count);
+    const char **own = ARENA_NEW(storage, const char *, count + 1);
+    const char **device = ARENA_NEW(storage, const char *, count + 1);
+    if (!own || !device)
+        return OUT_OF_MEMORY();
+
+    const char *context = ort->GetKeyValue(entries, "ep.context_enable");
+    *settings = (provider_settings){.device_options = device,
+                                    .wants_context_model = context && strcmp(context, "1") == 0};
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(keys[i], option_prefix, strlen(option_prefix)) != 0)
+            continue;
+        const char *name = keys[i] + strlen(option_prefix);
+        size_t size = strlen(name) + strlen(values[i]) + sizeof "=";
+        char *option = ARENA_NEW(storage, char, size);
+        if (!option)
+            return OUT_OF_MEMORY();
+        snprintf(option, size, "%s=%s", name, values[i]);
+        if (strcmp(name, "device") == 0)
+            settings->selector = *values[i] ? option + strlen("device=") : NULL;
+        else if (is_own(name))
+            own[own_count++] = option;
+        else
+            device[device_count++] = option;
+    }
+    return read_own_options(own, settings);
+}
+
+clarion_status settings_read(const OrtSessionOptions *options, arena *storage,
+                             provider_settings *settings)
+{
+    OrtKeyValuePairs *entries;
+    ORT_TRY(GetSessionOptionsConfigEntries(options, &entries));
+    clarion_status status = read_entries(entries, storage, settings);
+    ort->ReleaseKeyValuePairs(entries);
+    return status;
+}

@@ -1,7 +1,0 @@
-#include "onnxruntime/failure.h"
-
-clarion_message *failure(void)
-{
-    static _Thread_local clarion_message message;
-    return &message;
-}

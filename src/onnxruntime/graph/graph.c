@@ -1,0 +1,192 @@
+#include "onnxruntime/graph/graph.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void node_clear(node *n)
+{
+    clarion_expression_release(n->expression);
+}
+
+void graph_clear(graph *g)
+{
+    for (size_t i = 0; i < g->node_count; i++)
+        node_clear(g->nodes[i]);
+    arena_clear(&g->arena);
+    *g = (graph){0};
+}
+
+/* Replace a list of the original's values by one of the copy's. False if memory ran out. */
+static bool copy_list(graph *copy, value ***list, size_t count)
+{
+    value **values = ARENA_NEW(&copy->arena, value *, count);
+    for (size_t k = 0; values && k < count; k++)
+        values[k] = (*list)[k] ? copy->values[(*list)[k]->index] : NULL;
+    *list = values;
+    return values != NULL;
+}
+
+clarion_status graph_copy(graph *copy, const graph *original)
+{
+    value *values = ARENA_NEW(&copy->arena, value, original->value_count);
+    node *nodes = ARENA_NEW(&copy->arena, node, original->node_count);
+    copy->values = ARENA_NEW(&copy->arena, value *, original->value_count);
+    copy->nodes = ARENA_NEW(&copy->arena, node *, original->node_count);
+    if (!values || !nodes || !copy->values || !copy->nodes)
+        return OUT_OF_MEMORY();
+
+    for (size_t i = 0; i < original->value_count; i++) {
+        values[i] = *original->values[i];
+        copy->values[copy->value_count++] = &values[i];
+    }
+    for (size_t i = 0; i < original->node_count; i++) {
+        node *n = &nodes[i];
+        *n = *original->nodes[i];
+        copy->nodes[copy->node_count++] = n;
+        if (!copy_list(copy, &n->inputs, n->input_count) ||
+            !copy_list(copy, &n->outputs, n->output_count))
+            return OUT_OF_MEMORY();
+        for (size_t k = 0; k < n->output_count; k++) {
+            if (n->outputs[k])
+                n->outputs[k]->producer = n;
+        }
+    }
+    copy->inputs = original->inputs;
+    copy->outputs = original->outputs;
+    if (!copy_list(copy, &copy->inputs.at, copy->inputs.count) ||
+        !copy_list(copy, &copy->outputs.at, copy->outputs.count))
+        return OUT_OF_MEMORY();
+    return CLARION_OK;
+}
+
+static bool is_used(const node *n)
+{
+    for (size_t k = 0; k < n->output_count; k++) {
+        if (n->outputs[k] && n->outputs[k]->producer == n && n->outputs[k]->uses)
+            return true;
+    }
+    return false;
+}
+
+void graph_prune(graph *g)
+{
+    for (size_t i = 0; i < g->value_count; i++)
+        g->values[i]->uses = g->values[i]->is_output;
+
+    size_t first_kept = g->node_count;
+    for (size_t i = g->node_count; i-- > 0;) {
+        node *n = g->nodes[i];
+        if (!is_used(n)) {
+            node_clear(n);
+            continue;
+        }
+        for (size_t k = 0; k < n->input_count; k++) {
+            if (n->inputs[k])
+                n->inputs[k]->uses++;
+        }
+        g->nodes[--first_kept] = n;
+    }
+    g->nodes += first_kept;
+    g->node_count -= first_kept;
+}
+
+bool node_is(const node *n, const char *type)
+{
+    return n && strcmp(n->type, type) == 0;
+}
+
+clarion_status node_set_inputs(graph *g, node *n, value *const *inputs, size_t count)
+{
+    value **copy = ARENA_NEW(&g->arena, value *, count);
+    if (!copy)
+        return OUT_OF_MEMORY();
+    for (size_t k = 0; k < count; k++)
+        copy[k] = inputs[k];
+    n->inputs = copy;
+    n->input_count = count;
+    return CLARION_OK;
+}
+
+clarion_status node_set_attribute(graph *g, node *n, attribute a)
+{
+    attribute *added = ARENA_NEW(&g->arena, attribute, 1);
+    if (!added)
+        return OUT_OF_MEMORY();
+    *added = a;
+    added->next = n->attributes;
+    n->attributes = added;
+    return CLARION_OK;
+}
+
+const attribute *node_attribute(const node *n, const char *name)
+{
+    const attribute *a = n->attributes;
+    while (a && strcmp(a->name, name) != 0)
+        a = a->next;
+    return a;
+}
+
+int64_t attribute_int(const node *n, const char *name, int64_t preset)
+{
+    const attribute *a = node_attribute(n, name);
+    return a ? a->number.integer : preset;
+}
+
+double attribute_real(const node *n, const char *name, double preset)
+{
+    const attribute *a = node_attribute(n, name);
+    return a ? scalar_real(a->number) : preset;
+}
+
+integers attribute_integers(const node *n, const char *name)
+{
+    const attribute *a = node_attribute(n, name);
+    return a ? a->integers : (integers){0};
+}
+
+bool attribute_is(const node *n, const char *name, const char *text)
+{
+    const attribute *a = node_attribute(n, name);
+    if (a && a->number.kind == CLARION_SCALAR_INT)
+        return strcmp(format_scalar(a->number).text, text) == 0;
+    return a && a->text && strcmp(a->text, text) == 0;
+}
+
+clarion_scalar value_element(const value *v)
+{
+    if (!v || !v->is_constant || shape_count(&v->shape) != 1)
+        return (clarion_scalar){0};
+    return scalar_load(v->dtype, v->data);
+}
+
+clarion_scalar value_number(const value *v)
+{
+    return v && v->shape.rank == 0 ? value_element(v) : (clarion_scalar){0};
+}
+
+const digest *value_digest(value *v)
+{
+    if (!v->has_digest) {
+        v->digest = (digest){0};
+        digest_add(&v->digest, &v->dtype, sizeof v->dtype);
+        digest_add(&v->digest, v->shape.sizes, v->shape.rank * sizeof *v->shape.sizes);
+        digest_add(&v->digest, v->data, (size_t)(shape_count(&v->shape) * dtype_size(v->dtype)));
+        v->has_digest = true;
+    }
+    return &v->digest;
+}
+
+/* This advice loses no data, so the CPU provider may go on using the constant. */
+void value_page_out(const value *v)
+{
+#ifdef MADV_PAGEOUT
+    if (!v->is_mapped)
+        return;
+    size_t bytes = (size_t)(shape_count(&v->shape) * dtype_size(v->dtype));
+    size_t into_page = (uintptr_t)v->data % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((char *)v->data - into_page, into_page + bytes, MADV_PAGEOUT);
+#else
+    (void)v;
+#endif
+}

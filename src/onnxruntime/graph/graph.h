@@ -1,0 +1,160 @@
+/* The provider's own copy of an ONNX graph, which the passes rewrite into a plan. */
+#ifndef ONNXRUNTIME_GRAPH_GRAPH_H
+#define ONNXRUNTIME_GRAPH_GRAPH_H
+
+#include "core/layout.h"
+#include "core/scalar.h"
+#include "onnxruntime/base/arena.h"
+#include "onnxruntime/base/digest.h"
+#include "onnxruntime/base/failure.h"
+
+/* Shape arithmetic runs on the host, so that no shape has to wait for the device. */
+typedef enum place { ON_DEVICE, ON_HOST, PLACE_COUNT } place;
+
+typedef struct node node;
+typedef struct operator_row operator_row;
+
+typedef struct value {
+    const char *name;
+    size_t index;        /* In the graph's values. */
+    clarion_dtype dtype; /* NONE if it is no tensor that Clarion can hold. */
+    bool has_rank;
+    shape shape; /* As far as the model says: a size is negative if only a run can tell. */
+    bool is_constant;
+    const void *data; /* A constant's elements. ONNX Runtime takes them back after compiling. */
+    bool is_mapped;   /* They are in a file of their own, which it has mapped. */
+    bool has_digest;
+    digest digest; /* See value_digest(). */
+    node *producer;
+
+    bool is_widened; /* It is a half that runs store as f32. */
+    bool is_output;
+    size_t uses;              /* By nodes, and one more for an output. */
+    bool wanted[PLACE_COUNT]; /* Where its elements are used. */
+    const node *last_user;    /* After which a run releases it. */
+} value;
+
+typedef struct value_list {
+    size_t count;
+    value **at;
+} value_list;
+
+typedef struct integers {
+    size_t count;
+    const int64_t *at;
+} integers;
+
+/* It has text, integers or a number. */
+typedef struct attribute {
+    const struct attribute *next;
+    const char *name;
+    const char *text;
+    integers integers;
+    clarion_scalar number;
+} attribute;
+
+/* A matrix product or a convolution with a constant weight, and what it has absorbed. */
+typedef struct layer {
+    value *weight;
+    bool is_transposed;     /* A product's weight is [out, in], not [in, out]. */
+    value *bias;            /* NULL, or a constant with one element for each output channel. */
+    const node *batch_norm; /* NULL, or one to fold into the weight and the bias. */
+    clarion_activation activation;
+
+    const clarion_packed_weight *packed; /* These two are the weight store's. */
+    clarion_tensor *bias_tensor;
+} layer;
+
+struct node {
+    const char *name;
+    const char *domain;
+    const char *type;
+    int version;   /* The opset in which its definition appeared. */
+    bool is_taken; /* By another provider. */
+    const attribute *attributes;
+    value **inputs; /* An absent input or output is NULL. A subgraph's captures count as inputs. */
+    size_t input_count;
+    value **outputs;
+    size_t output_count;
+
+    const operator_row *row; /* NULL if Clarion does not run it. */
+    place place;
+    layer *layer;
+    clarion_expression *expression;
+};
+
+typedef struct graph {
+    arena arena;
+    node **nodes; /* Each comes after those that it depends on. */
+    size_t node_count;
+    value **values;
+    size_t value_count;
+    value_list inputs; /* These two are a partition's, in the order that ONNX Runtime gives them. */
+    value_list outputs;
+} graph;
+
+/* Free a graph and whatever its nodes hold. It may be half built. */
+void graph_clear(graph *g);
+
+/*
+ * Fill the empty graph `copy` from one that no pass has changed. Names and attributes stay the
+ * original's, which must outlive it. Whatever the outcome, clear `copy` afterwards.
+ */
+clarion_status graph_copy(graph *copy, const graph *original);
+
+/* Drop the nodes that no output depends on, and count each value's uses. */
+void graph_prune(graph *g);
+
+/* NULL if it is absent. */
+static inline value *node_input(const node *n, size_t k)
+{
+    return k < n->input_count ? n->inputs[k] : NULL;
+}
+
+static inline bool node_has_output(const node *n, size_t k)
+{
+    return k < n->output_count && n->outputs[k];
+}
+
+bool node_is(const node *n, const char *type);
+
+/* Give `n` a copy of these inputs instead of its own. */
+clarion_status node_set_inputs(graph *g, node *n, value *const *inputs, size_t count);
+
+/* Add an attribute, which hides any other of its name. Its name and its text are not copied. */
+clarion_status node_set_attribute(graph *g, node *n, attribute a);
+
+/* NULL if the node has none of this name. */
+const attribute *node_attribute(const node *n, const char *name);
+
+int64_t attribute_int(const node *n, const char *name, int64_t preset);
+double attribute_real(const node *n, const char *name, double preset);
+/* Empty if it is absent. */
+integers attribute_integers(const node *n, const char *name);
+/* Whether it is present and has this text, or is an integer that is written so. */
+bool attribute_is(const node *n, const char *name, const char *text);
+
+static inline int64_t integer_or(integers list, size_t k, int64_t preset)
+{
+    return k < list.count ? list.at[k] : preset;
+}
+
+/* The dtype of the tensors that hold `v` during a run. */
+static inline clarion_dtype stored_dtype(const value *v)
+{
+    return v->is_widened ? CLARION_F32 : v->dtype;
+}
+
+/* The number of a constant with one element; or else one of kind NONE. */
+clarion_scalar value_element(const value *v);
+
+/* The same, if it has rank 0 and so changes no shape. */
+clarion_scalar value_number(const value *v);
+
+/* Of a constant's dtype, shape and elements, which are read only the first time. */
+const digest *value_digest(value *v);
+
+/* Say that a constant has been copied, so that its mapped pages need not stay in memory. */
+void value_page_out(const value *v);
+
+#endif

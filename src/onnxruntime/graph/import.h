@@ -1,0 +1,28 @@
+/* Copying ONNX Runtime's graphs. */
+#ifndef ONNXRUNTIME_GRAPH_IMPORT_H
+#define ONNXRUNTIME_GRAPH_IMPORT_H
+
+#include "onnxruntime/base/ort.h"
+#include "onnxruntime/graph/graph.h"
+
+/* A graph, with what ties it to its source. That part lasts only as the source does. */
+typedef struct import {
+    graph *graph;
+    arena scratch;
+    const OrtNode **sources; /* Of the graph's nodes, in order. */
+    value **by_name;         /* A hash table. */
+    size_t table_size;
+} import;
+
+/* Fill the empty graph `g`. Whatever the outcome, clear both `im` and `g` afterwards. */
+clarion_status import_graph(import *im, const OrtGraph *source, graph *g);
+
+void import_clear(import *im);
+
+/*
+ * Fill the empty graph `g` from a partition, with the inputs and outputs of `fused`, the node that
+ * stands for it. Whatever the outcome, clear `g` afterwards.
+ */
+clarion_status import_partition(const OrtGraph *source, const OrtNode *fused, graph *g);
+
+#endif

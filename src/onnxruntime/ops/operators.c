@@ -1,0 +1,67 @@
+#include "onnxruntime/ops/operators.h"
+
+#include <string.h>
+
+static const operator_row *const topics[] = {
+    elementwise_rows, reduction_rows, shape_rows,   movement_rows,
+    creation_rows,    norm_rows,      product_rows, window_rows,
+};
+
+static bool can_hold(value *const *values, size_t count, clarion_dtype_set device_dtypes,
+                     clarion_message *reason)
+{
+    for (size_t k = 0; k < count; k++) {
+        const value *v = values[k];
+        if (v && !v->dtype)
+            return FAIL(reason, false, "'%s' is no tensor of a dtype and a rank that Clarion has",
+                        v->name);
+        if (v && !dtype_in(v->dtype, device_dtypes))
+            return FAIL(reason, false, "the device lacks %s", dtype_name(v->dtype));
+    }
+    return true;
+}
+
+static bool row_fits(const operator_row *row, const node *n, clarion_message *reason)
+{
+    const value *first = node_input(n, 0);
+    if (n->version < row->since || n->version > NEWEST_OPSET)
+        return FAIL(reason, false, "its definition of opset %d is not supported", n->version);
+    if (!first || !node_has_output(n, 0))
+        return FAIL(reason, false, "it lacks its first input or output");
+    if (!dtype_in(first->dtype, row->dtypes))
+        return FAIL(reason, false, "it is not supported on %s", dtype_name(first->dtype));
+    if (row->when[0] && !attribute_is(n, row->when[0], row->when[1]))
+        return FAIL(reason, false, "its '%s' is not supported", row->when[0]);
+    const char *obstacle = row->obstacle ? row->obstacle(n) : NULL;
+    return obstacle ? FAIL(reason, false, "%s", obstacle) : true;
+}
+
+static const operator_row *find_row(const node *n, clarion_message *reason)
+{
+    message_set(reason, "Clarion has no such operator");
+    for (size_t t = 0; t < COUNT_OF(topics); t++) {
+        for (const operator_row *row = topics[t]; row->type; row++) {
+            if (node_is(n, row->type) && row_fits(row, n, reason))
+                return row;
+        }
+    }
+    return NULL;
+}
+
+bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason)
+{
+    if (*n->domain && strcmp(n->domain, "ai.onnx") != 0)
+        return FAIL(reason, false, "it is of the domain %s", n->domain);
+    if (can_hold(n->inputs, n->input_count, device_dtypes, reason) &&
+        can_hold(n->outputs, n->output_count, device_dtypes, reason))
+        n->row = find_row(n, reason);
+    return n->row != NULL;
+}
+
+void operator_change(node *n, const char *type)
+{
+    clarion_message unused;
+    n->type = type;
+    n->version = NEWEST_OPSET;
+    n->row = find_row(n, &unused);
+}

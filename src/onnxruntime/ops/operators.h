@@ -1,0 +1,58 @@
+/* The table of the ONNX operators that the provider runs. Each topic's rows have a file here. */
+#ifndef ONNXRUNTIME_OPS_OPERATORS_H
+#define ONNXRUNTIME_OPS_OPERATORS_H
+
+#include "onnxruntime/graph/graph.h"
+
+/* A later definition of an operator may mean something else, so it is not claimed. */
+enum { NEWEST_OPSET = 29 };
+
+typedef struct step step;
+
+enum {
+    OPERATOR_GROWS = 1,    /* Small inputs may give a large result. */
+    OPERATOR_MEASURES = 2, /* It needs its input's shape, and not the elements. */
+    OPERATOR_UNARY = 4,    /* Further inputs only give a dtype. */
+    OPERATOR_SELECTS = 8,  /* Its results are elements of its inputs, but for signs and zeros. */
+};
+
+#define INPUT(k) (1U << (k))
+#define SELECTS .flags = OPERATOR_SELECTS
+
+/* An operator may have several rows. The first that fits a node is its row. */
+struct operator_row {
+    const char *type;
+    clarion_dtype_set dtypes; /* Those of the first input. */
+    const char *when[2];      /* If set: an attribute, and the text that it must have. */
+    /* If set: why this node cannot be run, or NULL if it can. */
+    const char *(*obstacle)(const node *n);
+    int since;            /* Older definitions differ. */
+    unsigned flags;       /* OPERATOR_* bits. */
+    unsigned host_inputs; /* INPUT() bits: those that hold shapes, axes and the like. */
+    unsigned half_inputs; /* Those that `run` takes as halves when it must compute in f32. */
+
+    void (*run)(step *s);
+    const void *detail; /* For a `run` that serves several rows. */
+
+    /* An elementwise operator has these instead of `run`. formula.h has their syntax. */
+    const char *formula;
+    const char *fold;
+    const char *activation; /* The same function for clarion_activation_init(), if it has it. */
+};
+
+/* Each ends in a row without a type. */
+extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], movement_rows[],
+    creation_rows[], norm_rows[], product_rows[], window_rows[];
+
+/* Set the node's row if a device with these dtypes computes it rightly. If not, say why. */
+bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason);
+
+/* Make `n` an operator of another type, which is known to have a row for it. */
+void operator_change(node *n, const char *type);
+
+static inline bool operator_reads_on_host(const operator_row *row, size_t input)
+{
+    return input < 32 && (row->host_inputs & INPUT(input));
+}
+
+#endif

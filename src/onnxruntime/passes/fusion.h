@@ -1,0 +1,30 @@
+/* The passes that make fewer nodes of many. Each takes a pruned graph, and leaves it pruned. */
+#ifndef ONNXRUNTIME_PASSES_FUSION_H
+#define ONNXRUNTIME_PASSES_FUSION_H
+
+#include "onnxruntime/graph/graph.h"
+
+/* Turn gelu, norms and log softmax, as exporters spell them out, into their operators. */
+clarion_status fuse_patterns(graph *g);
+
+/* Give a product or a convolution with a constant weight a `layer`, which absorbs what follows. */
+clarion_status fuse_layers(graph *g);
+
+/* Give each chain of elementwise nodes in one place, be it of one node, one `expression`. */
+clarion_status fuse_chains(graph *g);
+
+/* The node that makes `v`, if nothing else needs that node's work; else NULL. */
+static inline node *sole_producer(const value *v)
+{
+    node *n = v && v->uses == 1 ? v->producer : NULL;
+    return n && n->output_count == 1 ? n : NULL;
+}
+
+/* Make `n` give the result of its only consumer, which the next pruning then drops. */
+static inline void absorb(node *n, const node *consumer)
+{
+    n->outputs[0] = consumer->outputs[0];
+    n->outputs[0]->producer = n;
+}
+
+#endif

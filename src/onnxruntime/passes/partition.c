@@ -1,0 +1,117 @@
+/*
+ * A node's stage is the most times that any path to it leaves the provider. Our nodes of one stage
+ * make a partition. No path between two of them passes through a foreign node, for that would
+ * raise the stage, and no grouping has fewer partitions than a path has visits.
+ */
+#include "onnxruntime/passes/partition.h"
+
+#include <string.h>
+
+#include "onnxruntime/graph/import.h"
+#include "onnxruntime/ops/operators.h"
+
+static void assign_rows(graph *g, clarion_dtype_set device_dtypes, const OrtLogger *logger)
+{
+    for (size_t i = 0; i < g->node_count; i++) {
+        node *n = g->nodes[i];
+        clarion_message reason;
+        if (!n->is_taken && !operator_assign(n, device_dtypes, &reason))
+            ort_log(logger, ORT_LOGGING_LEVEL_INFO, "Clarion leaves %s '%s': %s", n->type, n->name,
+                    reason.text);
+    }
+}
+
+/* A value's stage is its producer's. */
+static size_t stage_of(const node *n, const size_t *value_stages)
+{
+    size_t stage = 0;
+    for (size_t k = 0; k < n->input_count; k++) {
+        const value *v = n->inputs[k];
+        if (!v || !v->producer)
+            continue;
+        size_t reached = value_stages[v->index] + (v->producer->row && !n->row);
+        stage = reached > stage ? reached : stage;
+    }
+    return stage;
+}
+
+/* Returns how many stages have nodes of ours. */
+static size_t find_stages(const graph *g, size_t *value_stages)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < g->node_count; i++) {
+        const node *n = g->nodes[i];
+        size_t stage = stage_of(n, value_stages);
+        for (size_t k = 0; k < n->output_count; k++) {
+            if (n->outputs[k])
+                value_stages[n->outputs[k]->index] = stage;
+        }
+        if (n->row && stage >= count)
+            count = stage + 1;
+    }
+    return count;
+}
+
+static clarion_status claim_stages(import *im, const provider_settings *settings,
+                                   const OrtLogger *logger, OrtEpGraphSupportInfo *claims)
+{
+    const graph *g = im->graph;
+    size_t *value_stages = ARENA_NEW(&im->scratch, size_t, g->value_count);
+    const OrtNode **members = ARENA_NEW(&im->scratch, const OrtNode *, g->node_count);
+    if (!value_stages || !members)
+        return OUT_OF_MEMORY();
+
+    const OrtNodeFusionOptions options = {API_VERSION, .drop_constant_initializers =
+                                                           settings->drops_initializers};
+    size_t stage_count = find_stages(g, value_stages), claimed = 0;
+    for (size_t stage = 0; stage < stage_count; stage++) {
+        size_t count = 0;
+        for (size_t i = 0; i < g->node_count; i++) {
+            if (g->nodes[i]->row && value_stages[g->nodes[i]->outputs[0]->index] == stage)
+                members[count++] = im->sources[i];
+        }
+        ORT_TRY(GetEpApi()->EpGraphSupportInfo_AddNodesToFuse(claims, members, count, &options));
+        claimed += count;
+    }
+    ort_log(logger, ORT_LOGGING_LEVEL_INFO, "Clarion claims %zu of %zu nodes; partitions: %zu",
+            claimed, g->node_count, stage_count);
+    return CLARION_OK;
+}
+
+/* Why ONNX Runtime would reject the model if the body of such a node had a partition; or NULL. */
+static const char *obstacle_to_subgraph(const char *parent_type)
+{
+    if (strncmp(ort_version, "1.24.", strlen("1.24.")) == 0)
+        return "ONNX Runtime 1.24 gives the partitions of different graphs one name";
+    if (strcmp(parent_type, "SequenceMap") == 0)
+        return "ONNX Runtime inlines it after partitioning";
+    return NULL;
+}
+
+clarion_status partition_graph(const OrtGraph *source, clarion_dtype_set device_dtypes,
+                               const provider_settings *settings, const OrtLogger *logger,
+                               OrtEpGraphSupportInfo *claims)
+{
+    const OrtNode *parent;
+    const char *parent_type = NULL;
+    ORT_TRY(Graph_GetParentNode(source, &parent));
+    if (parent)
+        ORT_TRY(Node_GetOperatorType(parent, &parent_type));
+    const char *obstacle = parent_type ? obstacle_to_subgraph(parent_type) : NULL;
+    if (obstacle) {
+        ort_log(logger, ORT_LOGGING_LEVEL_INFO, "Clarion leaves a subgraph of %s: %s", parent_type,
+                obstacle);
+        return CLARION_OK;
+    }
+
+    graph g = {0};
+import im;
+    clarion_status status = import_graph(&im, source, &g);
+    if (status == CLARION_OK) {
+        assign_rows(&g, device_dtypes, logger);
+        status = claim_stages(&im, settings, logger, claims);
+    }
+    import_clear(&im);
+    graph_clear(&g);
+    return status;
+}

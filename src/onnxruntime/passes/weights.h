@@ -1,0 +1,14 @@
+/* Putting the layers' constants on the device. */
+#ifndef ONNXRUNTIME_PASSES_WEIGHTS_H
+#define ONNXRUNTIME_PASSES_WEIGHTS_H
+
+#include "onnxruntime/graph/graph.h"
+#include "onnxruntime/graph/store.h"
+
+/*
+ * Give each layer its `packed` weight and its `bias_tensor`, with any batch norm folded in. They
+ * last as long as the lease.
+ */
+clarion_status pack_weights(graph *g, store_lease *lease, clarion_device *device);
+
+#endif

@@ -1,0 +1,10 @@
+/* Running a plan. */
+#ifndef ONNXRUNTIME_RUN_EXECUTE_H
+#define ONNXRUNTIME_RUN_EXECUTE_H
+
+#include "onnxruntime/run/plan.h"
+
+/* Compute the context's outputs from its inputs. Threads with their own lanes may share a plan. */
+clarion_status execute_plan(const plan *p, const lane *l, OrtKernelContext *context);
+
+#endif

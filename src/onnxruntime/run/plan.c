@@ -1,0 +1,156 @@
+#include "onnxruntime/run/plan.h"
+
+#include "onnxruntime/ops/operators.h"
+#include "onnxruntime/passes/fusion.h"
+#include "onnxruntime/passes/placement.h"
+#include "onnxruntime/passes/precision.h"
+#include "onnxruntime/passes/weights.h"
+
+static bool is_wanted(const value *v)
+{
+    return v->wanted[ON_DEVICE] || v->wanted[ON_HOST];
+}
+
+/* The elements of `v`, in its stored dtype. */
+static clarion_status copy_array(clarion_device *device, const value *v, const host_array *array,
+                                 clarion_tensor **copy)
+{
+    const shape *s = &array->shape;
+    size_t bytes = (size_t)(shape_count(s) * dtype_size(array->dtype));
+    clarion_tensor *given = NULL;
+    TRY(checked(clarion_tensor_from_host(device, array->dtype, s->sizes, s->rank, array->data,
+                                         bytes, v->is_widened ? &given : copy)));
+    clarion_status status = given ? clarion_cast(device, given, CLARION_F32, copy) : CLARION_OK;
+    clarion_tensor_release(given);
+    return checked(status);
+}
+
+clarion_status binding_fill(binding *b, const value *v, const host_array *array, const lane *l)
+{
+    const shape *s = &array->shape;
+    if (!is_wanted(v))
+        return checked(clarion_tensor_placeholder(v->dtype, s->sizes, s->rank, &b->in[ON_HOST]));
+    for (place p = 0; p < PLACE_COUNT; p++) {
+        if (v->wanted[p])
+            TRY(copy_array(l->handles[p], v, array, &b->in[p]));
+    }
+    return CLARION_OK;
+}
+
+void binding_clear(binding *b)
+{
+    for (place p = 0; p < PLACE_COUNT; p++) {
+        clarion_tensor_release(b->in[p]);
+        b->in[p] = NULL;
+    }
+}
+
+static clarion_status assign_rows(graph *g, const lane *l)
+{
+    clarion_dtype_set dtypes = clarion_device_get_info(l->handles[ON_DEVICE])->dtypes;
+    for (size_t i = 0; i < g->node_count; i++) {
+        node *n = g->nodes[i];
+        clarion_message reason;
+        if (!operator_assign(n, dtypes, &reason))
+            return REFUSE(CLARION_ERR_UNSUPPORTED, "%s '%s': %s", n->type, n->name, reason.text);
+        if (n->row->flags & OPERATOR_UNARY)
+            n->input_count = 1;
+    }
+    return CLARION_OK;
+}
+
+static void find_last_users(graph *g)
+{
+    for (size_t i = 0; i < g->node_count; i++) {
+        const node *n = g->nodes[i];
+        for (size_t k = 0; k < n->input_count; k++) {
+            if (n->inputs[k] && !n->inputs[k]->is_output)
+                n->inputs[k]->last_user = n;
+        }
+    }
+}
+
+/* As binding_fill(), but with the session's one copy in each place. */
+static clarion_status bind_constant(plan *p, value *v, const lane *l)
+{
+    binding *b = &p->constants[v->index];
+    const host_array array = {v->dtype, v->shape, v->data};
+    if (!is_wanted(v))
+        return binding_fill(b, v, &array, l);
+    for (place at = 0; at < PLACE_COUNT; at++) {
+        if (!v->wanted[at])
+            continue;
+        digest key = *value_digest(v);
+        digest_add(&key, &at, sizeof at);
+        digest_add(&key, &v->is_widened, sizeof v->is_widened);
+        stored *copy;
+        TRY(store_find(&p->lease, key, &copy));
+        if (!copy->tensor)
+            TRY(copy_array(l->handles[at], v, &array, &copy->tensor));
+        b->in[at] = clarion_tensor_retain(copy->tensor);
+    }
+    return CLARION_OK;
+}
+
+static clarion_status bind_constants(plan *p, const lane *l)
+{
+    graph *g = &p->graph;
+    p->constants = ARENA_NEW(&g->arena, binding, g->value_count);
+    if (!p->constants)
+        return OUT_OF_MEMORY();
+    for (size_t i = 0; i < g->value_count; i++) {
+        value *v = g->values[i];
+        if (!v->is_constant)
+            continue;
+        value_digest(v);
+        if (v->uses)
+            TRY(bind_constant(p, v, l));
+        value_page_out(v);
+        v->data = NULL;
+    }
+    return CLARION_OK;
+}
+
+static clarion_status run_passes(plan *p, const lane *l)
+{
+    graph *g = &p->graph;
+    TRY(assign_rows(g, l));
+    graph_prune(g);
+    TRY(fuse_patterns(g));
+    if (!p->settings->rounds_activations)
+        TRY(widen_activations(g));
+    TRY(fuse_layers(g));
+    TRY(place_nodes(g));
+    TRY(fuse_chains(g));
+    TRY(widen_constants(g));
+    place_values(g);
+    find_last_users(g);
+    TRY(pack_weights(g, &p->lease, l->handles[ON_DEVICE]));
+    return bind_constants(p, l);
+}
+
+clarion_status plan_make(plan *p, const provider_settings *settings, weight_store *store,
+                         const lane *l)
+{
+    p->settings = settings;
+    p->lease.store = store;
+    return run_passes(p, l);
+}
+
+void plan_log(const plan *p, const OrtLogger *logger)
+{
+    for (size_t i = 0; i < p->graph.node_count; i++) {
+        const node *n = p->graph.nodes[i];
+        ort_log(logger, ORT_LOGGING_LEVEL_VERBOSE, "Clarion runs %s on the %s for '%s'", n->type,
+                n->place == ON_HOST ? "host" : "device", n->outputs[0]->name);
+    }
+}
+
+void plan_clear(plan *p)
+{
+    for (size_t i = 0; p->constants && i < p->graph.value_count; i++)
+        binding_clear(&p->constants[i]);
+    store_lease_end(&p->lease);
+    graph_clear(&p->graph);
+    *p = (plan){0};
+}

@@ -1,0 +1,40 @@
+/* A partition made ready to run: fused, placed, and with its constants on the device. */
+#ifndef ONNXRUNTIME_RUN_PLAN_H
+#define ONNXRUNTIME_RUN_PLAN_H
+
+#include "onnxruntime/base/settings.h"
+#include "onnxruntime/graph/store.h"
+#include "onnxruntime/run/lanes.h"
+
+/* A value's elements, in each place that has them. */
+typedef struct binding {
+    clarion_tensor *in[PLACE_COUNT];
+} binding;
+
+/* It holds for any shapes, and runs do not change it. */
+typedef struct plan {
+    graph graph;
+    const provider_settings *settings;
+    store_lease lease;  /* On the constants' tensors and the layers' weights. */
+    binding *constants; /* By the values' indices. */
+} plan;
+
+/*
+ * Finish a plan that has only its graph, as imported. Afterwards each constant has its digest, and
+ * no longer its elements. Whatever the outcome, clear the plan in the end.
+ */
+clarion_status plan_make(plan *p, const provider_settings *settings, weight_store *store,
+                         const lane *l);
+
+/* Log each node as a verbose line. */
+void plan_log(const plan *p, const OrtLogger *logger);
+
+/* Free a plan, and leave it zeroed. */
+void plan_clear(plan *p);
+
+/* Copy `array` to each place where `v` is wanted. If there is none, bind only its shape. */
+clarion_status binding_fill(binding *b, const value *v, const host_array *array, const lane *l);
+
+void binding_clear(binding *b);
+
+#endif

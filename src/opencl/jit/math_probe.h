@@ -1,0 +1,25 @@
+/* Measuring a device's built-in roots and reciprocal. */
+#ifndef OPENCL_JIT_MATH_PROBE_H
+#define OPENCL_JIT_MATH_PROBE_H
+
+#include "core/message.h"
+
+typedef enum root_function { ROOT_SQRT, ROOT_RSQRT, ROOT_RECIPROCAL, ROOT_FUNCTIONS } root_function;
+
+/* The functions in f32, and then in f64. Each one's position is its bit in a math_mode. */
+enum { ROOT_COUNT = 2 * ROOT_FUNCTIONS };
+
+#define ROOT_DOES_NOT_COMPILE (-1.0)
+
+typedef struct math_verdict {
+    double ulps[ROOT_COUNT]; /* The worst error; infinite if a special value is wrong. */
+} math_verdict;
+
+/*
+ * What the probe finds on the queue's device. It runs once for a driver: the verdict is kept in
+ * memory and in the disk cache. A failure says nothing about the built-ins, and is not kept.
+ * Leaves queue->math undefined.
+ */
+clarion_status math_probe(clarion_queue *queue, math_verdict *verdict, clarion_message *error);
+
+#endif

@@ -1,0 +1,25 @@
+/* From source to a kernel, by way of the disk cache. */
+#ifndef OPENCL_JIT_PROGRAM_H
+#define OPENCL_JIT_PROGRAM_H
+
+#include "opencl/runtime/devices.h"
+
+/*
+ * Programs that are compiled but not yet on disk. Drivers finish compiling late, Mali when the
+ * kernel is created and PoCL when it first runs, so a binary is worth saving only after a wait.
+ */
+typedef struct unsaved_program unsaved_program;
+
+/* The compiler's log goes to the host's log, and its start into `error`. */
+clarion_status program_build_kernel(clarion_queue *queue, const char *text, const char *entry,
+                                    cl_kernel *out, clarion_message *error);
+
+/* Before a wait: take the queue's unsaved programs. After it: save and free them. */
+unsaved_program *program_take_unsaved(clarion_queue *queue);
+void program_save(const clarion_queue *queue, unsaved_program *list);
+
+/* What a cached value depends on: the device and its driver, and then `subject`. NULL or to free.
+ */
+char *program_cache_key(const device_facts *d, const char *subject);
+
+#endif

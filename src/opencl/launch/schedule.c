@@ -1,0 +1,64 @@
+#include "opencl/launch/schedule.h"
+
+#include "opencl/runtime/context.h"
+
+/*
+ * llvmpipe allows 65535 rounds. In the cpu schedule a vector may take a round for each lane, and a
+ * work-item may have a tile of such runs.
+ */
+int64_t item_vector_limit(const clarion_queue *queue)
+{
+    if (!queue->device->cuts_loops_short)
+        return MAX_ITEM_VECTORS;
+    return queue->schedule == SCHEDULE_CPU ? 128 : 2048;
+}
+
+int64_t cpu_item_count(const clarion_queue *queue, int64_t vectors)
+{
+    /* Several for each core, so that one that starts late or is slowed leaves work to the others.
+     */
+    enum { ITEMS_PER_CORE = 16, LEAST_ITEM_VECTORS = 512 };
+    int64_t for_balance = knob_or(&queue->knobs, KNOB_ITEMS_PER_UNIT, ITEMS_PER_CORE) *
+                          (int64_t)queue->device->info.compute_units;
+    int64_t count = min_i64(for_balance, divide_up(vectors, LEAST_ITEM_VECTORS));
+    return max_i64(count, divide_up(vectors, item_vector_limit(queue)));
+}
+
+int64_t gpu_saturating_items(const clarion_queue *queue)
+{
+    enum { RESIDENT_ITEMS_PER_UNIT = 2048 };
+    return knob_or(&queue->knobs, KNOB_ITEMS_PER_UNIT, RESIDENT_ITEMS_PER_UNIT) *
+           (int64_t)queue->device->info.compute_units;
+}
+
+int64_t gpu_group_limit(const clarion_queue *queue, int64_t local_bytes)
+{
+    int64_t size = min_i64(knob_or(&queue->knobs, KNOB_GROUP_SIZE, GPU_USUAL_GROUP),
+                           queue->device->max_group_size);
+    /* Half of it: some drivers keep a kernel's arguments there too. */
+    if (local_bytes > 0)
+        size = min_i64(size, queue->device->local_memory_bytes / 2 / local_bytes);
+    return floor_power_of_two(size);
+}
+
+int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t local_bytes)
+{
+    return min_i64(gpu_group_limit(queue, local_bytes),
+                   floor_power_of_two(kernel_max_group_size(k)));
+}
+
+int64_t gpu_members_for(int64_t steps, int64_t share, bool steps_are_adjacent)
+{
+    enum { SECTOR_ITEMS = 2 }; /* Memory moves 32 bytes at the least. */
+    return max_i64(divide_up(steps, share), steps_are_adjacent ? min_i64(steps, SECTOR_ITEMS) : 1);
+}
+
+team_shape gpu_team_shape(int64_t group_size, int64_t wanted, int64_t count,
+                          bool steps_are_adjacent)
+{
+    enum { COALESCED_ITEMS = 8 }; /* 128 bytes, at 16 each. */
+    int64_t side_by_side =
+        steps_are_adjacent ? 1 : ceil_power_of_two(min_i64(count, COALESCED_ITEMS));
+    int64_t size = min_i64(ceil_power_of_two(wanted), max_i64(group_size / side_by_side, 1));
+    return (team_shape){size, steps_are_adjacent ? 1 : group_size / size};
+}

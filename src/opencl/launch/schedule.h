@@ -1,0 +1,44 @@
+/* How much work each work-item gets, in the two schedules. */
+#ifndef OPENCL_LAUNCH_SCHEDULE_H
+#define OPENCL_LAUNCH_SCHEDULE_H
+
+#include "opencl/jit/kernel.h"
+
+/* No work-item loops over more vectors than this, where the work can be divided. */
+enum { MAX_ITEM_VECTORS = 1 << 14 };
+
+/* That, or less on a device that cuts loops short. */
+int64_t item_vector_limit(const clarion_queue *queue);
+
+/* gpu schedule: the size of a work-group, unless the kernel or the device has a lower limit. */
+enum { GPU_USUAL_GROUP = 256 };
+
+/* cpu schedule: how many work-items to make for work of this many vectors. */
+int64_t cpu_item_count(const clarion_queue *queue, int64_t vectors);
+
+/* gpu schedule: how many work-items it takes to keep the whole device busy. */
+int64_t gpu_saturating_items(const clarion_queue *queue);
+
+/* gpu schedule: a power of two, for a kernel with this much local memory for each work-item. */
+int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t local_bytes);
+
+/* The same, before the kernel and its own limit are known. */
+int64_t gpu_group_limit(const clarion_queue *queue, int64_t local_bytes);
+
+/* gpu schedule: how many members it takes for each to have `share` of a fold's steps. */
+int64_t gpu_members_for(int64_t steps, int64_t share, bool steps_are_adjacent);
+
+/* The arguments of join_team() in cl/lib/row_group.cl. */
+typedef struct team_shape {
+    int64_t size;
+    int64_t spacing;
+} team_shape;
+
+/*
+ * Teams of up to `wanted` members, for `count` folds. Neighbouring work-items must read
+ * neighbouring memory, so they are of one team if its steps are adjacent, and otherwise of many.
+ */
+team_shape gpu_team_shape(int64_t group_size, int64_t wanted, int64_t count,
+                          bool steps_are_adjacent);
+
+#endif

@@ -1,0 +1,29 @@
+/* Counting: cl/ops/arange.cl. */
+#include "opencl/launch/tasks.h"
+#include "opencl/ops/slots.h"
+
+enum { WIDTH = 2, INDEX_BITS = 64 };
+
+static void write_arange(source *s, const void *variant)
+{
+    (void)variant;
+    source_start(s, WIDTH, INDEX_BITS);
+    source_include(s, "ops/arange.cl", CLARION_DTYPE_NONE);
+}
+
+static const kernel_recipe recipe = {"arange", write_arange};
+
+clarion_status opencl_arange(clarion_queue *queue, const clarion_arange_args *args,
+                             clarion_message *error)
+{
+    if (!CLARION_ARGS_KNOWN(args))
+        return CLARION_DECLINED;
+    kernel *k;
+    TRY(kernel_find(queue, &recipe, "", 0, &k, error));
+    const clarion_view *out = args->output;
+    kernel_arg arguments[6] = {ARG_BUFFER(out->buffer), ARG_VALUE(out->offset),
+                               ARG_VALUE(out->strides[0]), ARG_VALUE(args->start),
+                               ARG_VALUE(args->step)};
+    return units_launch(queue, k, arguments, COUNT_OF(arguments) - 1,
+                        (unit_work){out->shape[0], 1, INDEX_BITS}, error);
+}

@@ -1,0 +1,249 @@
+#include "opencl/ops/conv/window.h"
+
+#include "opencl/launch/schedule.h"
+#include "opencl/ops/gemm/slots.h"
+
+/* The one kernel size that is unrolled. */
+enum { STENCIL_TAPS = 3 };
+
+/* The longest walk of cl/ops/conv/stencil_cpu.cl, which bounds the memory that a piece spans. */
+enum { PIECE_STEPS = 64 };
+
+/* It has no padding. */
+typedef struct window_variant {
+    operands_variant operands;
+    uint8_t fold, along_channels, taps, step;
+    uint32_t walk_stride; /* For cl/ops/conv/stencil_cpu.cl, or 0. */
+} window_variant;
+
+static void write_window(source *s, const void *variant)
+{
+    const window_variant *v = variant;
+    operands_write(s, &v->operands);
+    operands_write_image(s, &v->operands, OPERAND_A);
+    source_include_op(s, "maximum", operands_sum_type(&v->operands));
+    source_define_int(s, "FOLD", v->fold);
+    source_define_int(s, "ALONG_CHANNELS", v->along_channels);
+    source_define_int(s, "TAPS", v->taps);
+    source_define_int(s, "STEP", v->step);
+    source_define_int(s, "WALK_STRIDE", v->walk_stride);
+    source_include(s, v->walk_stride ? "ops/conv/stencil_cpu.cl" : "ops/conv/window.cl",
+                   operands_sum_type(&v->operands));
+}
+
+static const kernel_recipe recipe = {"slide", write_window};
+static const kernel_recipe stencil_recipe = {"slide_stencil", write_window};
+
+bool window_is_possible(const clarion_view *image, const clarion_window *window)
+{
+    for (size_t i = 0; i < 2; i++)
+        if (window_coordinates(image, window, i) >= NARROW_REACH)
+            return false;
+    return window_overhang(image, window) < MAX_ELEMENTS;
+}
+
+bool window_prefers_channels(const clarion_view *output)
+{
+    const int64_t *strides = output->strides;
+    size_t pixel = output->shape[IMAGE_X] > 1 ? IMAGE_X : IMAGE_Y;
+    return output->shape[IMAGE_CHANNEL] > 1 &&
+           abs_i64(strides[IMAGE_CHANNEL]) < abs_i64(strides[pixel]);
+}
+
+static bool fits_stencil(const sliding *s, int64_t step)
+{
+    const int64_t *pitches = &s->views[OPERAND_A]->strides[IMAGE_Y];
+    for (size_t i = 0; i < 2; i++)
+        if (s->window->kernel[i] != STENCIL_TAPS || s->window->dilation[i] != 1 || pitches[i] < 0)
+            return false;
+    return step == 1 || step == 2;
+}
+
+/* 0 for y, and 1 for x, whose pixels are the nearest in memory where the channels are last. */
+static size_t walk_axis(const window_variant *v)
+{
+    return v->along_channels ? 1 : 0;
+}
+
+/* The axis of the output that a vector's lanes run along. */
+static size_t lane_axis(const window_variant *v)
+{
+    return v->along_channels ? IMAGE_CHANNEL : IMAGE_X;
+}
+
+static bool suits_cpu_stencil(const clarion_queue *queue, const sliding *s, const window_variant *v)
+{
+    const clarion_view *output = s->views[OPERAND_OUT];
+    int64_t steps = min_i64(output->shape[IMAGE_Y + walk_axis(v)], PIECE_STEPS);
+    int64_t piece_vectors = divide_up(output->shape[lane_axis(v)], v->operands.width) * steps;
+    return queue->schedule == SCHEDULE_CPU && v->taps && s->fold != FOLD_MEAN &&
+           s->window->stride[walk_axis(v)] <= 2 && output->strides[lane_axis(v)] == 1 &&
+           piece_vectors <= item_vector_limit(queue);
+}
+
+static window_variant choose_variant(const clarion_queue *queue, const sliding *s)
+{
+    const clarion_view *image = s->views[OPERAND_A];
+    const clarion_view *output = s->views[OPERAND_OUT];
+    clarion_dtype dtypes[OPERAND_COUNT] = {[OPERAND_B] = image->dtype};
+    int64_t reach = view_count(output);
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        if (s->views[i]) {
+            dtypes[i] = s->views[i]->dtype;
+            reach = max_i64(reach, view_last_place(s->views[i]));
+        }
+    }
+    reach += window_overhang(image, s->window);
+    window_variant v = {operands_choose(queue, dtypes, s->activation, reach), (uint8_t)s->fold,
+                        .along_channels = window_prefers_channels(output)};
+
+    int64_t step = v.along_channels ? image->strides[IMAGE_CHANNEL]
+                                    : s->window->stride[1] * image->strides[IMAGE_X];
+    /* Nine weights of eight lanes would leave a GPU room for few work-items. */
+    bool is_wide =
+        queue->schedule == SCHEDULE_GPU && v.along_channels && dtype_in(image->dtype, DTYPES_HALF);
+    if (!is_wide && fits_stencil(s, step)) {
+        v.taps = STENCIL_TAPS;
+        v.step = (uint8_t)step;
+    }
+    if (suits_cpu_stencil(queue, s, &v))
+        v.walk_stride = (uint32_t)s->window->stride[walk_axis(&v)];
+    if (v.along_channels) {
+        operands_widen(&v.operands, queue, OPERAND_A);
+        int64_t places = 0;
+        for (int i = OPERAND_A; i <= OPERAND_OUT; i += OPERAND_OUT)
+            places |= s->views[i]->offset | s->views[i]->strides[IMAGE_BATCH] |
+                      s->views[i]->strides[IMAGE_Y] | s->views[i]->strides[IMAGE_X];
+        operands_align(&v.operands, queue, OPERAND_A, image->buffer, places);
+        operands_align(&v.operands, queue, OPERAND_OUT, output->buffer, places);
+    }
+    return v;
+}
+
+/* `i` is 0 for y, and 1 for x. */
+static void add_axis(field_list *fields, const sliding *s, size_t i, int64_t run)
+{
+    const clarion_window *w = s->window;
+    const clarion_view *image = s->views[OPERAND_A];
+    const clarion_view *weight = s->views[OPERAND_B];
+    const clarion_view *output = s->views[OPERAND_OUT];
+    size_t axis = IMAGE_Y + i;
+    ADD_FIELDS(fields, image->shape[axis], output->shape[axis], w->kernel[i], w->stride[i],
+               w->dilation[i], w->before[i]);
+    ADD_FIELDS(fields, s->counts_padding ? -w->before[i] : 0,
+               image->shape[axis] + (s->counts_padding ? w->after[i] : 0));
+    ADD_FIELDS(fields, image->strides[axis], weight ? weight->strides[axis] : 0,
+               output->strides[axis], run, divide_up(output->shape[axis], run));
+}
+
+static void add_operands(field_list *fields, const sliding *s, int64_t channel_runs)
+{
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        const clarion_view *view = s->views[i];
+        size_t axis = i == OPERAND_A || i == OPERAND_OUT ? IMAGE_CHANNEL : WEIGHT_OUT;
+        ADD_FIELDS(fields, view ? view->offset : 0, view ? view->strides[axis] : 0);
+    }
+    const clarion_view *image = s->views[OPERAND_A];
+    ADD_FIELDS(fields, image->shape[IMAGE_CHANNEL], channel_runs, image->strides[IMAGE_BATCH],
+               s->views[OPERAND_OUT]->strides[IMAGE_BATCH], view_last_place(image));
+}
+
+/* The vectors that one work-item should make, of this many in all. */
+static int64_t item_share(const clarion_queue *queue, const sliding *s, int64_t vectors)
+{
+    enum { GPU_SHARE = 4, CPU_SHARE = 256 };
+    if (queue->schedule == SCHEDULE_GPU)
+        return vectors >= GPU_SHARE * gpu_saturating_items(queue) ? GPU_SHARE : 1;
+    int64_t taps = s->window->kernel[0] * s->window->kernel[1];
+    return min_i64(divide_up(vectors, cpu_item_count(queue, vectors * taps)), CPU_SHARE);
+}
+
+/* The longest run of at most `most` that divides `count` about evenly. */
+static int64_t even_run(int64_t count, int64_t most)
+{
+    return divide_up(count, divide_up(count, max_i64(most, 1)));
+}
+
+/* Fill in the kernel's `sliding`, and return the number of work-items. */
+static int64_t share_out(field_list *fields, const clarion_queue *queue, const sliding *s,
+                         const window_variant *v)
+{
+    const int64_t *sizes = s->views[OPERAND_OUT]->shape;
+    size_t walk = walk_axis(v);
+    int64_t side_lanes = v->along_channels ? 1 : v->operands.width;
+    int64_t steps = sizes[IMAGE_Y + walk];
+    int64_t sides = divide_up(sizes[IMAGE_X - walk], side_lanes);
+    int64_t channel_runs = divide_up(sizes[IMAGE_CHANNEL], v->operands.width / side_lanes);
+    int64_t planes = sizes[IMAGE_BATCH] * channel_runs;
+
+    int64_t share = item_share(queue, s, planes * sides * steps);
+    int64_t run = even_run(steps, share);
+    int64_t side_run = even_run(sides, share / run);
+    int64_t items = planes * divide_up(steps, run) * divide_up(sides, side_run);
+    add_axis(fields, s, walk, run);
+    add_axis(fields, s, 1 - walk, side_run * side_lanes);
+    add_operands(fields, s, channel_runs);
+    ADD_FIELDS(fields, items, 1);
+    return items;
+}
+
+static int64_t share_out_stencil(field_list *fields, const clarion_queue *queue, const sliding *s,
+                                 const window_variant *v)
+{
+    const clarion_view *output = s->views[OPERAND_OUT];
+    size_t walk = walk_axis(v);
+    int64_t steps = output->shape[IMAGE_Y + walk];
+    int64_t run = even_run(steps, PIECE_STEPS);
+    int64_t across = output->shape[lane_axis(v)];
+    int64_t pieces = view_count(output) / across / steps * divide_up(steps, run);
+    int64_t vectors = pieces * run * divide_up(across, v->operands.width);
+    int64_t item_pieces = divide_up(pieces, cpu_item_count(queue, vectors * STENCIL_TAPS));
+    add_axis(fields, s, walk, run);
+    add_axis(fields, s, 1 - walk, 1);
+    add_operands(fields, s, 1);
+    ADD_FIELDS(fields, pieces, item_pieces);
+    return divide_up(pieces, item_pieces);
+}
+
+clarion_status window_slide(clarion_queue *queue, const sliding *s, clarion_message *error)
+{
+    window_variant v = choose_variant(queue, s);
+    kernel *k;
+    TRY(kernel_find(queue, v.walk_stride ? &stencil_recipe : &recipe, &v, sizeof v, &k, error));
+
+    field_list fields = {0};
+    int64_t items = (v.walk_stride ? share_out_stencil : share_out)(&fields, queue, s, &v);
+    index_struct room;
+    activation_numbers numbers;
+    kernel_arg args[OPERAND_COUNT + 2];
+    for (size_t i = 0; i < OPERAND_COUNT; i++)
+        args[i] = ARG_BUFFER(s->views[s->views[i] ? i : OPERAND_A]->buffer);
+    args[OPERAND_COUNT] =
+        index_struct_pack(&room, v.operands.index_bits, fields.values, fields.count);
+    args[OPERAND_COUNT + 1] = activation_pack(&numbers, &v.operands, s->activation);
+    int64_t group_size = queue->schedule == SCHEDULE_CPU ? 1 : gpu_group_size(queue, k, 0);
+    double cost = vectors_cost(view_count(s->views[OPERAND_OUT]), 1,
+                               s->window->kernel[0] * s->window->kernel[1] + 1);
+    launch_grid grid = {divide_up(items, group_size), group_size, cost / (double)items};
+    return kernel_launch(queue, k, args, COUNT_OF(args), grid, error);
+}
+
+clarion_status opencl_pool2d(clarion_queue *queue, const clarion_pool2d_args *args,
+                             clarion_message *error)
+{
+    /* A mean adds up each line and then the lines; past this, that could break its error bound. */
+    enum { MOST_MEAN_ADDITIONS = 40 };
+    if (!CLARION_ARGS_KNOWN(args) || !window_is_possible(args->input, args->window))
+        return CLARION_DECLINED;
+    const int64_t *taps = args->window->kernel;
+    bool is_maximum = args->op == CLARION_OP_MAX_POOL2D && taps[0] * taps[1] <= MOST_WINDOW_TAPS;
+    bool is_mean = args->op == CLARION_OP_AVG_POOL2D && taps[0] + taps[1] <= MOST_MEAN_ADDITIONS;
+    if (!is_maximum && !is_mean)
+        return CLARION_DECLINED;
+
+    sliding s = {.fold = is_mean ? FOLD_MEAN : FOLD_MAXIMUM,
+                 .views = {[OPERAND_A] = args->input, [OPERAND_OUT] = args->output},
+                 .window = args->window,
+                 .counts_padding = args->counts_padding};
+    return window_slide(queue, &s, error);
+}

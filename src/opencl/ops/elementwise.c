@@ -1,0 +1,74 @@
+/* The elementwise engine: cl/ops/elementwise.cl. */
+#include "opencl/launch/expression.h"
+#include "opencl/launch/schedule.h"
+#include "opencl/ops/slots.h"
+
+enum { WORK_FIELDS = 3 };
+
+static void write_elementwise(source *s, const void *variant)
+{
+    const expression_variant *v = variant;
+    expression_write(s, v);
+    source_define_int(s, "ITEM_VECTORS", v->item_vectors);
+    source_include(s, "ops/elementwise.cl", CLARION_DTYPE_NONE);
+}
+
+static const kernel_recipe recipe = {"elementwise", write_elementwise};
+
+/* Vectors run along the first output's innermost axis, unless that would leave most lanes empty. */
+static void lay_out(geometry *g, const clarion_queue *queue, const clarion_expression_args *args)
+{
+    int width = expression_choose_width(queue, args, 1);
+    size_t view_count = expression_list_views(args, g);
+    loop_nest_make(&g->nest, g->views, view_count, ALL_AXES, (int)args->input_count);
+    const loop *loops = g->nest.loops;
+    if (g->nest.depth > 1 && 4 * loops[0].size <= width && loops[1].size >= 4 * (int64_t)width)
+        geometry_move_loop(g, 1, 0);
+    geometry_choose(g, queue, width);
+}
+
+static int64_t gpu_item_vectors(const clarion_queue *queue)
+{
+    return knob_or(&queue->knobs, KNOB_ITEM_VECTORS, 1);
+}
+
+static clarion_status launch(clarion_queue *queue, kernel *k, const clarion_expression_args *e,
+                             const geometry *g, expression_arguments *arguments,
+                             clarion_message *error)
+{
+    index_struct packed_geometry;
+    index_struct packed_work;
+    arguments->args[arguments->count++] = geometry_pack(&packed_geometry, g);
+
+    bool is_cpu = queue->schedule == SCHEDULE_CPU;
+    int64_t total = geometry_vectors_per_row(g) * loop_nest_count(&g->nest, 1);
+    int64_t group_size = is_cpu ? 1 : gpu_group_size(queue, k, 0);
+    int64_t block =
+        is_cpu ? divide_up(total, cpu_item_count(queue, total)) : gpu_item_vectors(queue);
+    int64_t work[WORK_FIELDS] = {(int64_t)g->nest.depth, total, block};
+    arguments->args[arguments->count++] =
+        index_struct_pack(&packed_work, g->variant.index_bits, work, WORK_FIELDS);
+    launch_grid grid = {divide_up(total, block * group_size), group_size,
+                        expression_cost(e, g, block)};
+    return kernel_launch(queue, k, arguments->args, arguments->count, grid, error);
+}
+
+clarion_status opencl_evaluate(clarion_queue *queue, const clarion_expression_args *args,
+                               clarion_message *error)
+{
+    if (!expression_is_supported(args))
+        return CLARION_DECLINED;
+    geometry g;
+    expression_arguments arguments;
+    lay_out(&g, queue, args);
+    expression_arguments_make(&arguments, args);
+    if (!expression_arguments_fit(queue, &arguments, &g, WORK_FIELDS * sizeof(cl_long)))
+        return CLARION_DECLINED;
+
+    expression_variant variant;
+    kernel *k;
+    size_t variant_size = expression_variant_make(&variant, args, &g);
+    variant.item_vectors = (uint8_t)gpu_item_vectors(queue);
+    TRY(kernel_find(queue, &recipe, &variant, variant_size, &k, error));
+    return launch(queue, k, args, &g, &arguments, error);
+}

@@ -1,0 +1,10 @@
+/* Products by CLBlast, where it is wanted, able, and has proved right on the device. */
+#ifndef OPENCL_OPS_GEMM_CLBLAST_H
+#define OPENCL_OPS_GEMM_CLBLAST_H
+
+#include "opencl/ops/gemm/gemm.h"
+
+/* Whether it queued the simplified product. If not, it may have written to the output. */
+bool clblast_multiply(clarion_queue *queue, const product *p);
+
+#endif

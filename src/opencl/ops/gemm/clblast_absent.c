@@ -1,0 +1,13 @@
+/* For a build --without-clblast. */
+#include "opencl/ops/gemm/clblast.h"
+
+bool clblast_multiply(clarion_queue *queue, const product *p)
+{
+    (void)queue, (void)p;
+    return false;
+}
+
+void clblast_forget(clarion_context *context)
+{
+    (void)context;
+}

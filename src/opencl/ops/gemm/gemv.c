@@ -1,0 +1,63 @@
+/* A row times a matrix: cl/ops/gemm/gemv.cl. */
+#include "opencl/ops/gemm/kernel.h"
+
+/* The sums of a strip stay in the first-level cache. */
+enum { CPU_STRIP_VECTORS = 128 };
+
+static void write_row(source *s, const void *variant)
+{
+    const product_variant *v = variant;
+    product_write(s, v);
+    source_define_int(s, "STRIP_VECTORS", v->tile);
+    source_include(s, "ops/gemm/gemv.cl", operands_sum_type(&v->operands));
+}
+
+static const kernel_recipe recipe = {"multiply_row", write_row};
+
+static int64_t cpu_strip_columns(const clarion_queue *queue, const product *p,
+                                 const product_variant *v)
+{
+    if (v->b_form == FORM_PANELS)
+        return p->panel;
+    int64_t width = v->operands.width;
+    int64_t vectors = divide_up(p->columns, width);
+    int64_t batch = product_batch_count(p);
+    int64_t items = cpu_item_count(queue, vectors * p->depth * batch);
+    /* A strip that crosses the rows of b reads the longest stretches when it is widest. */
+    if (v->b_form == FORM_ACROSS_DEPTH)
+        items = min_i64(items, queue->device->info.compute_units);
+    int64_t strips = max_i64(divide_up(items, batch), divide_up(vectors, CPU_STRIP_VECTORS));
+    return divide_up(vectors, strips) * width;
+}
+
+clarion_status product_run_row(clarion_queue *queue, const product *p, clarion_message *error)
+{
+    bool is_cpu = queue->schedule == SCHEDULE_CPU;
+    product_variant v = product_variant_of(queue, p);
+    v.tile = is_cpu ? CPU_STRIP_VECTORS : 1;
+    v.a_form = FORM_ALONG_DEPTH; /* The kernel takes any stride. */
+    if (p->columns == 1 && p->operands[OPERAND_B].row_stride == 1)
+        v.b_form = FORM_ALONG_DEPTH;
+    kernel *k;
+    TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
+
+    int64_t width = v.operands.width;
+    int64_t columns = is_cpu ? cpu_strip_columns(queue, p, &v) : width;
+    int64_t strips = divide_up(p->columns, columns) * product_batch_count(p);
+    product_launch launch = {.work = {columns, strips, 1, 1}, .groups = strips, .group_size = 1};
+    if (!is_cpu) {
+        enum { LEAST_MEMBER_DEPTH = 16 };
+        int64_t vector_bytes = width * dtype_size(operands_sum_type(&v.operands));
+        launch.group_size = gpu_group_size(queue, k, vector_bytes);
+        /* Few strips are spread over more groups, down to two side by side. */
+        int64_t neighbours =
+            min_i64(max_i64(strips / queue->device->info.compute_units, 2), strips);
+        team_shape team = gpu_team_shape(launch.group_size, divide_up(p->depth, LEAST_MEMBER_DEPTH),
+                                         neighbours, v.b_form == FORM_ALONG_DEPTH);
+        launch.work[2] = team.size;
+        launch.work[3] = team.spacing;
+        launch.groups = divide_up(strips, launch.group_size / team.size);
+        launch.local_bytes[0] = launch.group_size * vector_bytes;
+    }
+    return product_enqueue(queue, k, p, &v, &launch, error);
+}

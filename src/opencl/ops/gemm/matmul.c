@@ -1,0 +1,32 @@
+/* The slots for matrix products: who runs a product, and how its weight should be packed. */
+#include "opencl/ops/gemm/clblast.h"
+#include "opencl/ops/gemm/kernel.h"
+#include "opencl/ops/gemm/slots.h"
+
+clarion_status opencl_matmul(clarion_queue *queue, const clarion_matmul_args *args,
+                             clarion_message *error)
+{
+    if (!CLARION_ARGS_KNOWN(args) || !activation_is_known(args->activation) ||
+        args->output->rank > MAX_RANK)
+        return CLARION_DECLINED;
+    clarion_dtype dtype = args->output->dtype;
+    product p = product_of(args);
+    product_simplify(&p);
+    if (clblast_multiply(queue, &p))
+        return CLARION_OK;
+
+    if (!product_is_possible(queue, dtype, p.panel, p.columns, p.depth))
+        return CLARION_DECLINED;
+    return dtype_in(dtype, DTYPES_COMPLEX) ? product_run_complex(queue, args, error)
+                                           : product_run(queue, &p, error);
+}
+
+int64_t opencl_choose_panel(const clarion_queue *queue, const clarion_packing_args *args)
+{
+    /* With channels first, the weight is the factor a, which is read row by row. */
+    if (args->layout == CLARION_NCHW)
+        return 0;
+    bool takes_panels = queue->schedule == SCHEDULE_CPU && args->groups == 1 &&
+                        !dtype_in(args->dtype, DTYPES_COMPLEX);
+    return takes_panels ? blocks_panel_columns(queue, args->dtype) : args->channels;
+}

@@ -1,0 +1,143 @@
+#include "opencl/ops/gemm/operands.h"
+
+#include "core/scalar.h"
+
+int64_t register_lanes(const clarion_queue *queue, clarion_dtype dtype)
+{
+    enum { LEAST_BYTES = 16, MOST_BYTES = 64 };
+    int64_t bytes = floor_power_of_two(queue->device->native_vector_bytes);
+    return max_i64(min_i64(bytes, MOST_BYTES), LEAST_BYTES) / dtype_size(dtype_compute(dtype));
+}
+
+/* A clamp has no flag of its own. Here it says that the bounds are in order, and so not NaN. */
+static bool flag_of(const clarion_activation *activation)
+{
+    if (activation && activation->op == CLARION_OP_CLAMP)
+        return activation->attributes[0] <= activation->attributes[1];
+    return activation && activation->flag;
+}
+
+operands_variant operands_choose(const clarion_queue *queue,
+                                 const clarion_dtype dtypes[OPERAND_COUNT],
+                                 const clarion_activation *activation, int64_t reach)
+{
+    enum { GPU_WIDTH = 4 };
+    bool is_cpu = queue->schedule == SCHEDULE_CPU;
+    operands_variant v = {
+        .activation = activation ? activation->op : 0,
+        .flag = flag_of(activation),
+        .width = (uint8_t)(is_cpu ? register_lanes(queue, dtypes[OPERAND_OUT]) : GPU_WIDTH),
+        .index_bits = !is_cpu && reach < NARROW_REACH ? 32 : 64,
+    };
+    for (size_t i = 0; i < OPERAND_COUNT; i++)
+        v.dtypes[i] = (uint8_t)dtypes[i];
+    return v;
+}
+
+void operands_widen(operands_variant *v, const clarion_queue *queue, int operand)
+{
+    if (queue->schedule == SCHEDULE_GPU && dtype_in(v->dtypes[operand], DTYPES_HALF))
+        v->width *= 2;
+}
+
+void operands_align(operands_variant *v, const clarion_queue *queue, int operand,
+                    const clarion_buffer *buffer, int64_t places)
+{
+    if (queue->schedule == SCHEDULE_GPU && places % v->width == 0 &&
+        buffer->alignment >= v->width * dtype_size(v->dtypes[operand]))
+        v->aligned |= (uint8_t)(1 << operand);
+}
+
+static void bind(source *s, const char *name, const operands_variant *v, int operand)
+{
+    char strided[32];
+    snprintf(strided, sizeof strided, "%s_STRIDED", name);
+    storage_bind(s, name, v->dtypes[operand],
+                 v->aligned >> operand & 1 ? ACCESS_ALIGNED : ACCESS_CONTIGUOUS);
+    storage_bind(s, strided, v->dtypes[operand], ACCESS_STRIDED);
+}
+
+static void write_activation(source *s, const operands_variant *v)
+{
+    const elementwise_row *row = elementwise_find(v->activation);
+    if (!row) {
+        source_define(s, "ACTIVATE(x, n)", "(x)");
+        return;
+    }
+    /* A sum's zero has no sign to keep, and that leaves two instructions of ten. */
+    if (row->op == CLARION_OP_CLAMP && v->flag) {
+        source_define(s, "ACTIVATE(x, n)", "FN(between)(x, n.at[0], n.at[1])");
+        return;
+    }
+    source_include_op(s, row->name, operands_sum_type(v));
+    source_printf(s, "#define ACTIVATE(x, n) FN(op_%s)(x", row->name);
+    for (size_t i = 0; i < row->number_count; i++)
+        source_printf(s, ", (vector_t)n.at[%zu]", i);
+    source_printf(s, "%s)\n", !row->has_flag ? "" : v->flag ? ", true" : ", false");
+}
+
+void operands_write(source *s, const operands_variant *v)
+{
+    bool has_bias = v->dtypes[OPERAND_BIAS] != CLARION_DTYPE_NONE;
+    source_start(s, v->width, v->index_bits);
+    source_define_int(s, "IS_INTEGER", dtype_in(operands_sum_type(v), DTYPES_INT));
+    source_define_int(s, "HAS_BIAS", has_bias);
+    bind(s, "A", v, OPERAND_A);
+    bind(s, "B", v, OPERAND_B);
+    bind(s, "OUT", v, OPERAND_OUT);
+    bind(s, "BIAS", v, has_bias ? OPERAND_BIAS : OPERAND_A);
+    source_include_op(s, "add", operands_sum_type(v));
+    write_activation(s, v);
+}
+
+void operands_write_image(source *s, const operands_variant *v, int operand)
+{
+    clarion_dtype dtype = v->dtypes[operand];
+    bind(s, "IMAGE", v, operand);
+    source_printf(s, "typedef %s_vector image_lanes_t;\n", dtype_name(storage_type(dtype)));
+    if (dtype_in(dtype, DTYPES_HALF))
+        source_define(s, "IMAGE_WIDEN(stored)", "widen_%s(stored)", dtype_name(dtype));
+    else
+        source_define(s, "IMAGE_WIDEN(stored)", "(stored)");
+    source_include(s, "ops/conv/image.cl", operands_sum_type(v));
+}
+
+kernel_arg activation_pack(activation_numbers *numbers, const operands_variant *v,
+                           const clarion_activation *activation)
+{
+    size_t size = (size_t)dtype_size(operands_sum_type(v));
+    for (size_t i = 0; i < COUNT_OF(numbers->room); i++)
+        scalar_store(clarion_scalar_float(activation ? activation->attributes[i] : 0),
+                     operands_sum_type(v), (char *)numbers->room + i * size);
+    return (kernel_arg){COUNT_OF(numbers->room) * size, numbers->room};
+}
+
+void add_fields(field_list *list, const int64_t *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        list->values[list->count++] = values[i];
+}
+
+int64_t window_coordinates(const clarion_view *image, const clarion_window *window, size_t i)
+{
+    enum { MOST_LANES = 16 };
+    return window->before[i] + image->shape[IMAGE_Y + i] + window->after[i] +
+           MOST_LANES * window->stride[i];
+}
+
+int64_t window_overhang(const clarion_view *image, const clarion_window *window)
+{
+    double places = 0;
+    for (size_t i = 0; i < 2; i++)
+        places += (double)window_coordinates(image, window, i) *
+                  (double)abs_i64(image->strides[IMAGE_Y + i]);
+    return places < (double)MAX_ELEMENTS ? (int64_t)places : MAX_ELEMENTS;
+}
+
+int64_t view_last_place(const clarion_view *view)
+{
+    int64_t last = view->offset;
+    for (size_t axis = 0; axis < view->rank; axis++)
+        last += (view->shape[axis] - 1) * max_i64(view->strides[axis], 0);
+    return last;
+}

@@ -1,0 +1,21 @@
+/* The slots for matrix products, convolution and pooling. */
+#ifndef OPENCL_OPS_GEMM_SLOTS_H
+#define OPENCL_OPS_GEMM_SLOTS_H
+
+#include "opencl/runtime/context.h"
+
+clarion_status opencl_matmul(clarion_queue *queue, const clarion_matmul_args *args,
+                             clarion_message *error);
+clarion_status opencl_conv2d(clarion_queue *queue, const clarion_conv2d_args *args,
+                             clarion_message *error);
+clarion_status opencl_pool2d(clarion_queue *queue, const clarion_pool2d_args *args,
+                             clarion_message *error);
+int64_t opencl_choose_panel(const clarion_queue *queue, const clarion_packing_args *args);
+
+static inline bool linalg_supports(clarion_op op)
+{
+    return op == CLARION_OP_MATMUL || op == CLARION_OP_LINEAR ||
+           (op >= CLARION_OP_CONV2D && op <= CLARION_OP_AVG_POOL2D);
+}
+
+#endif

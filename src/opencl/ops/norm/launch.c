@@ -1,0 +1,339 @@
+/* The programs of cl/ops/norm/, and their arguments. */
+#include <string.h>
+
+#include "opencl/launch/schedule.h"
+#include "opencl/ops/norm/norm.h"
+#include "opencl/runtime/context.h"
+
+enum { ACTIVATIONS = 3, BUFFERS = ACTIVATIONS + NORM_VECTORS + 3, CONSTANTS = 5 };
+
+typedef struct norm_variant {
+    uint8_t direction;
+    uint8_t phases;
+    uint8_t is_frozen;
+    uint8_t scale_dtype, bias_dtype;
+    uint8_t parameter_access;
+    uint8_t kept; /* Not 0 for cl/ops/norm/in_registers.cl. */
+    geometry_variant geometry;
+} norm_variant;
+
+static bool goes_over_activations(int phases)
+{
+    return phases & (NORM_MEASURES | NORM_APPLIES);
+}
+
+/* gpu schedule: whether a team's members exchange single lanes, and not whole vectors. */
+static bool lanes_fold_first(norm_direction direction, int phases)
+{
+    return goes_over_activations(phases) && direction != NORM_ACROSS_CHANNELS;
+}
+
+static void write_norm(source *s, const norm_variant *v, const char *path)
+{
+    const geometry_variant *g = &v->geometry;
+    bool is_backward = g->operand_count == ACTIVATIONS;
+    clarion_dtype compute = dtype_compute(g->dtypes[0]);
+    geometry_write(s, g);
+    source_define_int(s, "IS_BACKWARD", is_backward);
+    source_define_int(s, "IS_FROZEN", v->is_frozen);
+    source_define_int(s, "MEASURES", (v->phases & NORM_MEASURES) != 0);
+    source_define_int(s, "APPLIES", (v->phases & NORM_APPLIES) != 0);
+    source_define_int(s, "ALONG_CHANNELS", v->direction == NORM_ALONG_CHANNELS);
+    source_define_int(s, "TILE",
+                      s->queue->schedule == SCHEDULE_CPU ? NORM_CPU_TILE : NORM_GPU_TILE);
+    if (s->queue->schedule == SCHEDULE_GPU) {
+        source_define_int(s, "ACROSS_CHANNELS", v->direction == NORM_ACROSS_CHANNELS);
+        source_define_int(s, "LANES_FOLD_FIRST", lanes_fold_first(v->direction, v->phases));
+        source_define_int(s, "KEPT", v->kept);
+    }
+    storage_include(s, compute);
+    storage_bind(s, "X", g->dtypes[0], g->access[0]);
+    if (is_backward)
+        storage_bind(s, "DY", g->dtypes[0], g->access[1]);
+    storage_bind(s, "OUT", g->dtypes[0], g->access[g->operand_count - 1]);
+    storage_bind(s, "SCALE", v->scale_dtype, v->parameter_access);
+    storage_bind(s, "DSCALE", v->scale_dtype, ACCESS_CONTIGUOUS);
+    storage_bind(s, "BIAS", v->bias_dtype, v->parameter_access);
+    source_include(s, path, compute);
+}
+
+static void write_along(source *s, const void *variant)
+{
+    write_norm(s, variant, "ops/norm/inner_axis.cl");
+}
+
+static void write_across(source *s, const void *variant)
+{
+    write_norm(s, variant, "ops/norm/outer_axis.cl");
+}
+
+static void write_held(source *s, const void *variant)
+{
+    write_norm(s, variant, "ops/norm/in_registers.cl");
+}
+
+static void write_merge(source *s, const void *variant)
+{
+    write_norm(s, variant, "ops/norm/combine.cl");
+}
+
+static const kernel_recipe along = {"norm_along", write_along};
+static const kernel_recipe across = {"norm_across", write_across};
+static const kernel_recipe held = {"norm_held", write_held};
+static const kernel_recipe merge = {"norm_merge", write_merge};
+
+static bool starts_a_vector(const clarion_view *parameter, int width)
+{
+    return !parameter || (parameter->offset % width == 0 &&
+                          parameter->buffer->alignment >= width * dtype_size(parameter->dtype));
+}
+
+static access_kind choose_parameter_access(const norm_plan *plan)
+{
+    const geometry *g = &plan->geometry;
+    int width = g->variant.width;
+    if (plan->direction == NORM_ALONG_POSITIONS)
+        return ACCESS_BROADCAST;
+    bool is_aligned =
+        g->variant.access[0] == ACCESS_ALIGNED && g->nest.loops[0].size % width == 0 &&
+        starts_a_vector(plan->args->scale, width) && starts_a_vector(plan->args->bias, width);
+    return is_aligned ? ACCESS_ALIGNED : ACCESS_CONTIGUOUS;
+}
+
+/* What a program does not touch is given one value, so that it makes no variants. */
+static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, int phases,
+                                  kernel **k, clarion_message *error)
+{
+    const clarion_norm_args *args = plan->args;
+    norm_variant v;
+    memset(&v, 0, sizeof v);
+    clarion_dtype usual = args->dy ? dtype_compute(args->x->dtype) : args->x->dtype;
+    v.scale_dtype = (uint8_t)(args->scale ? args->scale->dtype : usual);
+    v.bias_dtype = args->bias ? (uint8_t)args->bias->dtype : v.scale_dtype;
+    v.geometry = plan->geometry.variant;
+    if (!goes_over_activations(phases)) {
+        v.direction = phases == NORM_MERGES && plan->group_cells > 1 ? NORM_ALONG_CHANNELS
+                                                                     : NORM_ACROSS_CHANNELS;
+        memset(v.geometry.access, ACCESS_STRIDED, sizeof v.geometry.access);
+        v.parameter_access = ACCESS_CONTIGUOUS;
+        return kernel_find(queue, &merge, &v, sizeof v, k, error);
+    }
+
+    v.phases = (uint8_t)phases;
+    v.direction = (uint8_t)plan->direction;
+    v.is_frozen = args->dy && norm_has(plan, CLARION_NORM_FROZEN);
+    v.parameter_access = (uint8_t)choose_parameter_access(plan);
+    if (phases == NORM_MEASURES && !v.is_frozen)
+        v.geometry.access[v.geometry.operand_count - 1] = ACCESS_STRIDED;
+    if (plan->is_whole && queue->schedule == SCHEDULE_GPU) {
+        v.kept = (uint8_t)plan->holding.kept;
+        return kernel_find(queue, &held, &v, sizeof v, k, error);
+    }
+    return kernel_find(queue, plan->direction == NORM_ACROSS_CHANNELS ? &across : &along, &v,
+                       sizeof v, k, error);
+}
+
+/* A launch's units, and who takes them. */
+typedef struct division {
+    int64_t cells, rows; /* Of the scratch that it has as `partials`. */
+    int64_t units, pieces, row_pieces, block, period;
+    int64_t steps; /* Vectors in a unit. */
+    int64_t group_size;
+    team_shape team;
+} division;
+
+int64_t norm_local_bytes(const norm_plan *plan, int width, int phases)
+{
+    int64_t lanes = lanes_fold_first(plan->direction, phases) ? 1 : width;
+    return 2 * lanes * dtype_size(dtype_compute(plan->args->x->dtype));
+}
+
+static int64_t scratch_bytes_per_item(const norm_plan *plan, int phases)
+{
+    return norm_local_bytes(plan, plan->geometry.variant.width, phases);
+}
+
+clarion_status norm_work_group(clarion_queue *queue, const norm_plan *plan, int phases,
+                               int64_t *items, clarion_message *error)
+{
+    kernel *k;
+    TRY(find_kernel(queue, plan, phases, &k, error));
+    *items = gpu_group_size(queue, k, scratch_bytes_per_item(plan, phases));
+    return CLARION_OK;
+}
+
+static division divide_scratch(const clarion_queue *queue, const norm_plan *plan, int phases)
+{
+    int64_t width = plan->geometry.variant.width;
+    division d = {plan->cells, plan->partial_rows, .block = 1,
+                  .period = 1, .group_size = 1,    .team = {1, 1}};
+    int64_t samples = plan->group_count / plan->args->groups;
+    int64_t span = plan->group_cells > 1 ? plan->group_cells : width;
+    if (phases == NORM_SUMS_GRADIENTS) {
+        d.cells = plan->args->x->shape[1];
+        d.rows = plan->column_rows ? plan->column_rows : plan->partial_rows;
+        samples = 1;
+        span = width;
+    }
+    d.units = samples * divide_up(d.cells, span);
+    d.pieces = d.rows / samples;
+    d.steps = d.pieces * divide_up(span, width);
+    if (queue->schedule == SCHEDULE_CPU)
+        d.block = divide_up(d.units, cpu_item_count(queue, d.units * d.steps));
+    return d;
+}
+
+static division divide(const clarion_queue *queue, const kernel *k, const norm_plan *plan,
+                       int phases)
+{
+    enum { STEPS_PER_MEMBER = 4 };
+    division d = {.cells = plan->cells,
+                  .rows = plan->partial_rows,
+                  .units = plan->units,
+                  .pieces = plan->pieces,
+                  .row_pieces = plan->row_pieces,
+                  .block = plan->block,
+                  .period = plan->period,
+                  .steps = plan->piece_rows * plan->piece_vectors,
+                  .group_size = 1,
+                  .team = {1, 1}};
+    if (!goes_over_activations(phases))
+        d = divide_scratch(queue, plan, phases);
+    if (queue->schedule == SCHEDULE_CPU)
+        return d;
+
+    if (plan->is_whole && goes_over_activations(phases)) {
+        d.group_size = plan->work_group;
+        d.team = plan->holding.team;
+        d.row_pieces = plan->holding.row_members;
+        return d;
+    }
+
+    bool is_along = plan->direction != NORM_ACROSS_CHANNELS;
+    int64_t neighbours = geometry_vectors_per_row(&plan->geometry);
+    if (!goes_over_activations(phases)) {
+        /* Scratch is in the cache, so that more groups are worth more than longer runs. */
+        is_along = phases == NORM_MERGES && plan->group_cells > 1;
+        neighbours = d.units / queue->device->info.compute_units;
+    }
+    d.group_size = gpu_group_size(queue, k, scratch_bytes_per_item(plan, phases));
+    d.team = gpu_team_shape(d.group_size, gpu_members_for(d.steps, STEPS_PER_MEMBER, is_along),
+                            neighbours, is_along);
+    return d;
+}
+
+static double item_cost(const clarion_queue *queue, const norm_plan *plan, const division *d,
+                        int phases)
+{
+    enum { STEPS_PER_ELEMENT = 6 }; /* A gradient loads two operands twice, and stores one. */
+    int64_t tile = queue->schedule == SCHEDULE_CPU ? NORM_CPU_TILE : NORM_GPU_TILE;
+    bool has_tiles = goes_over_activations(phases) && plan->direction == NORM_ACROSS_CHANNELS;
+    int64_t vectors = d->block * divide_up(d->steps, d->team.size) * (has_tiles ? tile : 1);
+    return vectors_cost(vectors, plan->geometry.variant.width, STEPS_PER_ELEMENT);
+}
+
+static kernel_arg pack_work(index_struct *room, const norm_plan *plan, const division *d)
+{
+    const clarion_norm_args *args = plan->args;
+    int64_t channels = args->x->shape[1];
+    const int64_t rest[] = {
+        !norm_has(plan, CLARION_NORM_UNCENTERED),
+        norm_has(plan, CLARION_NORM_BY_VARIANCE),
+        channels,
+        d->cells,
+        plan->group_cells,
+        norm_has(plan, CLARION_NORM_SPANS_BATCH) ? 0 : args->groups,
+        plan->rows_are_cells,
+        d->pieces,
+        plan->piece_rows,
+        plan->piece_vectors,
+        d->row_pieces,
+        d->rows * d->cells,
+        plan->group_count,
+        plan->column_rows * channels,
+        d->units,
+        d->block,
+        d->period,
+        d->team.size,
+        d->team.spacing,
+    };
+    const clarion_view *vectors[NORM_VECTORS];
+    int64_t fields[NORM_VECTORS + COUNT_OF(rest)];
+    norm_list_vectors(args, vectors);
+    for (size_t i = 0; i < NORM_VECTORS; i++)
+        fields[i] = vectors[i] ? vectors[i]->offset : 0;
+    memcpy(fields + NORM_VECTORS, rest, sizeof rest);
+    return index_struct_pack(room, plan->geometry.variant.index_bits, fields, COUNT_OF(fields));
+}
+
+typedef struct constants {
+    cl_double wide[CONSTANTS];
+    cl_float narrow[CONSTANTS];
+} constants;
+
+static kernel_arg pack_constants(constants *room, const norm_plan *plan)
+{
+    const clarion_norm_args *args = plan->args;
+    double count = (double)plan->group_size;
+    double taken = 1 - args->momentum;
+    double correction = norm_has(plan, CLARION_NORM_UNBIASED_VAR) ? count / (count - 1) : 1;
+    *room = (constants){.wide = {args->eps, count, args->momentum, taken, taken * correction}};
+    for (size_t i = 0; i < CONSTANTS; i++)
+        room->narrow[i] = (cl_float)room->wide[i];
+    return args->x->dtype == CLARION_F64 ? ARG_VALUE(room->wide) : ARG_VALUE(room->narrow);
+}
+
+static kernel_arg buffer_or_null(const clarion_buffer *buffer)
+{
+    static const clarion_buffer none;
+    return ARG_BUFFER(buffer ? buffer : &none);
+}
+
+/* A kernel does what it has the buffers for, so each launch gets only those of its phases. */
+static size_t list_buffers(kernel_arg *list, const norm_plan *plan, const norm_scratch *scratch,
+                           int phases)
+{
+    clarion_norm_args args = *plan->args;
+    norm_scratch own = *scratch;
+    if (!(phases & plan->gradient_phase))
+        args.dscale = args.dbias = NULL;
+    /* Partials along channels have their scales in them already. */
+    if (phases == NORM_MERGES && plan->direction == NORM_ALONG_CHANNELS)
+        args.scale = NULL;
+    if (phases == NORM_SUMS_GRADIENTS)
+        own = (norm_scratch){.partials = own.columns ? own.columns : own.partials};
+
+    const clarion_view *views[ACTIVATIONS + NORM_VECTORS] = {args.x, args.dy, args.out};
+    norm_list_vectors(&args, views + ACTIVATIONS);
+    size_t count = 0;
+    for (; count < COUNT_OF(views); count++)
+        list[count] = buffer_or_null(views[count] ? views[count]->buffer : NULL);
+    list[count++] = buffer_or_null(own.partials);
+    list[count++] = buffer_or_null(own.table);
+    list[count++] = buffer_or_null(own.columns);
+    return count;
+}
+
+clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const norm_scratch *scratch,
+                           int phases, clarion_message *error)
+{
+    kernel *k;
+    TRY(find_kernel(queue, plan, phases, &k, error));
+    division d = divide(queue, k, plan, phases);
+
+    index_struct packed_geometry;
+    index_struct packed_work;
+    constants packed_constants;
+    kernel_arg args[BUFFERS + 4];
+    size_t count = list_buffers(args, plan, scratch, phases);
+    args[count++] = geometry_pack(&packed_geometry, &plan->geometry);
+    args[count++] = pack_work(&packed_work, plan, &d);
+    args[count++] = pack_constants(&packed_constants, plan);
+    if (queue->schedule == SCHEDULE_GPU)
+        args[count++] = ARG_LOCAL(d.group_size * scratch_bytes_per_item(plan, phases));
+
+    int64_t teams = divide_up(d.units / d.period, d.block) * d.period;
+    int64_t groups = divide_up(teams * d.team.size, d.group_size);
+    launch_grid grid = {groups, d.group_size, item_cost(queue, plan, &d, phases)};
+    return kernel_launch(queue, k, args, count, grid, error);
+}

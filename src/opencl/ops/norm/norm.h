@@ -1,0 +1,73 @@
+/* The norm engine: the host's side of cl/ops/norm/, whose operands.cl explains the terms. */
+#ifndef OPENCL_OPS_NORM_NORM_H
+#define OPENCL_OPS_NORM_NORM_H
+
+#include "opencl/launch/geometry.h"
+#include "opencl/launch/registers.h"
+
+typedef enum norm_direction {
+    NORM_ALONG_POSITIONS, /* Channels-first data. */
+    NORM_ALONG_CHANNELS,  /* Groups without positions, such as a layer norm's. */
+    NORM_ACROSS_CHANNELS  /* Channels-last data. */
+} norm_direction;
+
+/* What a launch does. The first two go over the activations, and may be combined. */
+enum { NORM_MEASURES = 1, NORM_APPLIES = 2, NORM_MERGES = 4, NORM_SUMS_GRADIENTS = 8 };
+
+/* Vectors in a tile of cl/ops/norm/outer_axis.cl. */
+enum { NORM_CPU_TILE = 64, NORM_GPU_TILE = 1 };
+
+typedef struct norm_plan {
+    const clarion_norm_args *args;
+    norm_direction direction;
+    geometry geometry;
+    bool is_whole;       /* Whether one launch takes each group from end to end. */
+    bool rows_are_cells; /* Whether loop 1 goes through the channels of a group. */
+
+    /* gpu schedule: the largest work-group, and how a team holds a group that is whole. */
+    int64_t work_group;
+    holding holding;
+
+    int64_t group_count, group_size;
+    int64_t cells, group_cells;
+    int64_t pieces, row_pieces, piece_rows, piece_vectors;
+    int64_t units;
+    int64_t block, period; /* For a launch over the activations. */
+
+    /* The rows of each scratch buffer; 0 if the call needs none. */
+    int64_t partial_rows, column_rows;
+    bool has_table;
+    int gradient_phase; /* The launch that stores dscale and dbias, or 0. */
+} norm_plan;
+
+typedef struct norm_scratch {
+    clarion_buffer *partials, *table, *columns;
+} norm_scratch;
+
+/* The call's views of rank 1 that kernels take, in their order. */
+enum { NORM_VECTORS = 10 };
+void norm_list_vectors(const clarion_norm_args *args, const clarion_view *vectors[NORM_VECTORS]);
+
+/* In the gpu schedule, for work-groups of at most `most_items`. */
+void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args,
+                    int64_t most_items);
+
+/* gpu schedule: the local memory that each work-item of a launch needs. */
+int64_t norm_local_bytes(const norm_plan *plan, int width, int phases);
+
+/* gpu schedule: the largest work-group of the kernel that has these phases. */
+clarion_status norm_work_group(clarion_queue *queue, const norm_plan *plan, int phases,
+                               int64_t *items, clarion_message *error);
+
+clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const norm_scratch *scratch,
+                           int phases, clarion_message *error);
+
+clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *args,
+                                clarion_message *error);
+
+static inline bool norm_has(const norm_plan *plan, uint32_t flag)
+{
+    return plan->args->flags & flag;
+}
+
+#endif

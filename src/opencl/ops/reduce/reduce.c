@@ -1,0 +1,349 @@
+/*
+ * The reduction engine. Vectors follow the memory of the largest input, along a reduced axis or a
+ * kept one. If the results are too few to occupy the device, each is split, and a second pass of
+ * the same engine folds the partial results.
+ */
+#include "opencl/launch/schedule.h"
+#include "opencl/ops/reduce/source.h"
+#include "opencl/ops/slots.h"
+
+enum { WORK_FIELDS = 10, GPU_STEPS_PER_MEMBER = 8 };
+
+/* One launch. The views all have the expression's shape. */
+typedef struct pass {
+    clarion_op op;
+    const clarion_expression_args *expression;
+    uint32_t yield_count;
+    uint32_t yields[2];
+    uint64_t axes;
+    int64_t divisor;
+    const clarion_view *result; /* With strides of 0 on the reduced axes. */
+
+    /* For partial results: `result` is the first split's values. */
+    int64_t splits;
+    clarion_buffer *positions;
+} pass;
+
+typedef struct pass_plan {
+    geometry geometry;
+    bool is_along;
+    size_t kept_from;
+    int64_t units;
+    int64_t steps;
+} pass_plan;
+
+static clarion_dtype partial_dtype(const pass *p)
+{
+    return folded_dtype(p->op, p->expression->nodes[p->yields[0]].dtype);
+}
+
+static int64_t item_size(const pass *p)
+{
+    return dtype_size(partial_dtype(p)) * (finds_position(p->op) ? 2 : 1);
+}
+
+static int largest_input(const clarion_expression_args *e)
+{
+    int largest = 0;
+    int64_t most = 0;
+    for (size_t i = 0; i < e->input_count; i++) {
+        int64_t count = 1;
+        for (size_t axis = 0; axis < e->inputs[i].rank; axis++)
+            count *= e->inputs[i].strides[axis] ? e->inputs[i].shape[axis] : 1;
+        if (count > most) {
+            most = count;
+            largest = (int)i;
+        }
+    }
+    return largest;
+}
+
+static bool is_reduced(const loop_nest *nest, size_t k)
+{
+    return nest->loops[k].strides[nest->operand_count - 1] == 0;
+}
+
+/* The loops end up as: the vectors' own, then the reduced ones, then the kept ones. */
+static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p)
+{
+    geometry *g = &plan->geometry;
+    loop_nest *nest = &g->nest;
+    int width = expression_choose_width(queue, p->expression, dtype_size(partial_dtype(p)));
+    size_t view_count = expression_list_views(p->expression, g);
+    g->views[view_count++] = p->result;
+    loop_nest_make(nest, g->views, view_count, ALL_AXES, largest_input(p->expression));
+    if (nest->depth > 1 && 4 * nest->loops[0].size <= width && nest->loops[1].size >= width)
+        geometry_move_loop(g, 1, 0);
+
+    plan->is_along = is_reduced(nest, 0);
+    plan->kept_from = 1;
+    for (size_t k = 1; k < nest->depth; k++)
+        if (is_reduced(nest, k))
+            geometry_move_loop(g, k, plan->kept_from++);
+    geometry_choose(g, queue, width);
+    /* Results are few, and partial ones are not aligned. */
+    g->variant.access[view_count - 1] = ACCESS_STRIDED;
+    if (!plan->is_along && nest->loops[0].strides[view_count - 1] == 1)
+        g->variant.access[view_count - 1] = ACCESS_CONTIGUOUS;
+
+    int64_t kept = loop_nest_count(nest, plan->kept_from);
+    int64_t reduced = loop_nest_count(nest, 1) / kept;
+    plan->units = kept * (plan->is_along ? 1 : geometry_vectors_per_row(g));
+    plan->steps = reduced * (plan->is_along ? geometry_vectors_per_row(g) : 1);
+}
+
+static int64_t gpu_team_wanted(const clarion_queue *queue, const pass_plan *plan, int64_t steps)
+{
+    /* Along a row, members read neighbouring memory, so a team pays even among many results. */
+    int64_t for_occupancy = divide_up(gpu_saturating_items(queue), plan->units);
+    int64_t for_bounded_loops = divide_up(steps, item_vector_limit(queue));
+    int64_t most =
+        gpu_members_for(steps, GPU_STEPS_PER_MEMBER / (plan->is_along ? 2 : 1), plan->is_along);
+    return min_i64(most,
+                   max_i64(max_i64(for_occupancy, for_bounded_loops), plan->is_along ? 32 : 1));
+}
+
+/* Across results, a work-item takes a run of units so that it reads runs of memory. */
+static int64_t cpu_least_tile(const clarion_queue *queue, const pass_plan *plan)
+{
+    enum { SHORTEST = 16, LONGEST = 64, MANY_VECTORS = 1 << 18 };
+    /* From memory, long runs are worth the second launch that splitting them costs. */
+    if (plan->units * plan->steps >= MANY_VECTORS)
+        return LONGEST;
+    int64_t for_each_core = divide_up(plan->units, queue->device->info.compute_units);
+    return min_i64(max_i64(for_each_core, SHORTEST), LONGEST);
+}
+
+static int64_t cpu_splits(const clarion_queue *queue, const pass *p, const pass_plan *plan)
+{
+    /* A second launch takes about as long as one core needs for this many nodes. */
+    enum { LAUNCH_COST = 1 << 14 };
+    int64_t cores = queue->device->info.compute_units;
+    int64_t pieces =
+        plan->is_along ? plan->units : divide_up(plan->units, cpu_least_tile(queue, plan));
+    int64_t vectors = plan->units * plan->steps;
+    int64_t gain = divide_up(pieces, cores) * (vectors / pieces) - vectors / cores;
+    int64_t for_balance = gain > LAUNCH_COST / (int64_t)p->expression->node_count
+                              ? divide_up(cpu_item_count(queue, vectors), pieces)
+                              : 1;
+    return max_i64(for_balance, divide_up(plan->steps, 4 * item_vector_limit(queue)));
+}
+
+static int64_t gpu_splits(const clarion_queue *queue, const pass_plan *plan)
+{
+    int64_t team =
+        gpu_team_shape(GPU_USUAL_GROUP, GPU_USUAL_GROUP, plan->units, plan->is_along).size;
+    /* A device that is half full gains too little to pay for a second pass. */
+    if (2 * plan->units * team >= gpu_saturating_items(queue) &&
+        plan->steps <= team * item_vector_limit(queue))
+        return 1;
+    return min_i64(divide_up(gpu_team_wanted(queue, plan, plan->steps), team),
+                   divide_up(plan->steps, team * GPU_STEPS_PER_MEMBER));
+}
+
+static int64_t choose_splits(const clarion_queue *queue, const pass *p, const pass_plan *plan)
+{
+    enum { LEAST_SPLIT_STEPS = 128, MOST_SPLITS = 4096 };
+    int64_t wanted =
+        queue->schedule == SCHEDULE_CPU ? cpu_splits(queue, p, plan) : gpu_splits(queue, plan);
+    return min_i64(min_i64(wanted, MOST_SPLITS), max_i64(plan->steps / LEAST_SPLIT_STEPS, 1));
+}
+
+static clarion_status find_kernel(clarion_queue *queue, const pass *p, const pass_plan *plan,
+                                  kernel **k, clarion_message *error)
+{
+    reduce_variant variant;
+    variant.op = p->op;
+    variant.is_along = plan->is_along;
+    variant.stores_value = !finds_position(p->op) || p->positions;
+    size_t size = expression_variant_make(&variant.expression, p->expression, &plan->geometry);
+    variant.expression.yield_count = p->yield_count;
+    variant.expression.yields[0] = p->yields[0];
+    variant.expression.yields[1] = p->yields[1];
+    return kernel_find(queue, &reduce_recipe, &variant, offsetof(reduce_variant, expression) + size,
+                       k, error);
+}
+
+static int64_t result_count(const pass *p)
+{
+    int64_t count = 1;
+    for (size_t axis = 0; axis < p->result->rank; axis++)
+        count *= p->axes >> axis & 1 ? 1 : p->result->shape[axis];
+    return count;
+}
+
+static clarion_status launch(clarion_queue *queue, const pass *p, const pass_plan *plan,
+                             clarion_message *error)
+{
+    const geometry *g = &plan->geometry;
+    expression_arguments arguments;
+    kernel *k;
+    expression_arguments_make(&arguments, p->expression);
+    if (!expression_arguments_fit(queue, &arguments, g, (WORK_FIELDS + 3) * sizeof(cl_long)))
+        return CLARION_DECLINED;
+    TRY(find_kernel(queue, p, plan, &k, error));
+
+    int64_t split_steps = divide_up(plan->steps, p->splits);
+    int64_t scratch_bytes = item_size(p) * (plan->is_along ? 1 : g->variant.width);
+    int64_t block = 1;
+    int64_t group_size = 1;
+    int64_t groups;
+    team_shape team = {1, 1};
+    if (queue->schedule == SCHEDULE_CPU) {
+        block = divide_up(plan->units, cpu_item_count(queue, plan->units * split_steps));
+        block = plan->is_along ? block : max_i64(block, cpu_least_tile(queue, plan));
+        groups = divide_up(plan->units, block) * p->splits;
+    } else {
+        group_size = gpu_group_size(queue, k, scratch_bytes);
+        team = gpu_team_shape(group_size, gpu_team_wanted(queue, plan, split_steps), plan->units,
+                              plan->is_along);
+        groups = divide_up(plan->units * p->splits, group_size / team.size);
+    }
+
+    int64_t work[WORK_FIELDS] = {
+        (int64_t)plan->kept_from,
+        (int64_t)g->nest.depth,
+        plan->units,
+        plan->steps,
+        split_steps,
+        result_count(p),
+        block,
+        team.size,
+        team.spacing,
+        p->divisor,
+    };
+    index_struct packed_geometry;
+    index_struct packed_work;
+    kernel_arg *args = arguments.args;
+    size_t count = arguments.count;
+    args[count++] = ARG_BUFFER(p->result->buffer);
+    if (p->positions)
+        args[count++] = ARG_BUFFER(p->positions);
+    args[count++] = geometry_pack(&packed_geometry, g);
+    args[count++] = index_struct_pack(&packed_work, g->variant.index_bits, work, WORK_FIELDS);
+    if (queue->schedule == SCHEDULE_GPU)
+        args[count++] = ARG_LOCAL(group_size * scratch_bytes);
+    double cost = expression_cost(p->expression, g, block * divide_up(split_steps, team.size));
+    return kernel_launch(queue, k, args, count, (launch_grid){groups, group_size, cost}, error);
+}
+
+/* Dense, in the order of the largest input, so that vectors across results are contiguous. */
+static layout lay_out_partials(const pass *p)
+{
+    const clarion_view *leader = &p->expression->inputs[largest_input(p->expression)];
+    layout l = layout_of_view(p->result);
+    l.offset = 0;
+    for (size_t axis = 0; axis < l.shape.rank; axis++) {
+        l.strides[axis] = !(p->axes >> axis & 1);
+        for (size_t other = 0; other < l.shape.rank; other++) {
+            int64_t nearer = abs_i64(leader->strides[axis]) - abs_i64(leader->strides[other]);
+            if (!(p->axes >> other & 1) && (nearer > 0 || (nearer == 0 && other > axis)))
+                l.strides[axis] *= l.shape.sizes[other];
+        }
+    }
+    return l;
+}
+
+/* The second pass. One reduced axis now counts the splits, and the others have size 1. */
+static clarion_status fold_partials(clarion_queue *queue, const pass *whole, const pass *first,
+                                    clarion_message *error)
+{
+    layout partials = layout_of_view(first->result);
+    size_t split_axis = (size_t)__builtin_ctzll(whole->axes);
+    for (size_t axis = 0; axis < partials.shape.rank; axis++)
+        if (whole->axes >> axis & 1)
+            partials.shape.sizes[axis] = axis == split_axis ? first->splits : 1;
+    partials.strides[split_axis] = result_count(whole);
+
+    clarion_dtype dtype = partial_dtype(whole);
+    clarion_view inputs[] = {view_of_layout(&partials, first->result->buffer, dtype),
+                             view_of_layout(&partials, first->positions, CLARION_I64)};
+    clarion_node nodes[] = {{CLARION_NODE_INPUT, dtype, .count = 1, .operands = {0}},
+                            {CLARION_NODE_INPUT, CLARION_I64, .count = 1, .operands = {1}}};
+    uint32_t count = first->positions ? 2 : 1;
+    clarion_expression_args stored = {sizeof stored, nodes, count, inputs, .input_count = count};
+    clarion_view result = *whole->result;
+    result.shape = partials.shape.sizes;
+
+    pass second = {whole->op,   &stored,        count,   {0, count - 1},
+                   whole->axes, whole->divisor, &result, .splits = 1};
+    pass_plan plan;
+    plan_pass(&plan, queue, &second);
+    /* Its geometry is small, but the divisor is that of the whole. */
+    if (whole->divisor > INT32_MAX)
+        plan.geometry.variant.index_bits = 64;
+    return launch(queue, &second, &plan, error);
+}
+
+static clarion_status reduce_in_two_passes(clarion_queue *queue, const pass *whole, int64_t splits,
+                                           clarion_message *error)
+{
+    layout partials = lay_out_partials(whole);
+    clarion_view values = view_of_layout(&partials, NULL, partial_dtype(whole));
+    pass first = *whole;
+    first.result = &values;
+    first.divisor = 1;
+
+    uint64_t count = (uint64_t)(splits * result_count(whole));
+    clarion_status status =
+        buffer_create(queue, count * (uint64_t)dtype_size(values.dtype), &values.buffer, error);
+    if (status == CLARION_OK && finds_position(whole->op))
+        status = buffer_create(queue, count * sizeof(cl_long), &first.positions, error);
+    if (status == CLARION_OK) {
+        /* The loops may merge otherwise for partial results, which changes the number of steps. */
+        pass_plan plan;
+        plan_pass(&plan, queue, &first);
+        first.splits = divide_up(plan.steps, divide_up(plan.steps, splits));
+        status = launch(queue, &first, &plan, error);
+    }
+    if (status == CLARION_OK)
+        status = fold_partials(queue, whole, &first, error);
+    buffer_destroy(queue, values.buffer);
+    buffer_destroy(queue, first.positions);
+    return status;
+}
+
+static clarion_op fold_of(clarion_op op)
+{
+    switch (op) {
+    case CLARION_OP_REDUCE_MEAN:
+        return CLARION_OP_REDUCE_SUM;
+    case CLARION_OP_REDUCE_ALL:
+        return CLARION_OP_REDUCE_MIN;
+    case CLARION_OP_REDUCE_ANY:
+        return CLARION_OP_REDUCE_MAX;
+    default:
+        return op;
+    }
+}
+
+clarion_status opencl_reduce(clarion_queue *queue, const clarion_reduce_args *args,
+                             clarion_message *error)
+{
+    if (!CLARION_ARGS_KNOWN(args) || args->op < CLARION_OP_REDUCE_SUM ||
+        args->op > CLARION_OP_ARGMIN || !expression_is_supported(args->expression))
+        return CLARION_DECLINED;
+
+    const clarion_view *input = &args->expression->inputs[0];
+    layout given = layout_of_view(args->result);
+    layout space = layout_of_view(input);
+    layout spread = layout_broadcast(&given, &space.shape);
+    clarion_view result = view_of_layout(&spread, args->result->buffer, args->result->dtype);
+    bool is_mean = args->op == CLARION_OP_REDUCE_MEAN;
+    pass whole = {
+        .op = fold_of(args->op),
+        .expression = args->expression,
+        .yield_count = 1,
+        .yields = {args->node},
+        .axes = args->axes,
+        .divisor = is_mean ? view_count(input) / view_count(args->result) : 1,
+        .result = &result,
+        .splits = 1,
+    };
+
+    pass_plan plan;
+    plan_pass(&plan, queue, &whole);
+    int64_t splits = choose_splits(queue, &whole, &plan);
+    return splits > 1 ? reduce_in_two_passes(queue, &whole, splits, error)
+                      : launch(queue, &whole, &plan, error);
+}

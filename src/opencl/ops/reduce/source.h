@@ -1,0 +1,29 @@
+/* The programs of the reduction engine: cl/ops/reduce/. */
+#ifndef OPENCL_OPS_REDUCE_SOURCE_H
+#define OPENCL_OPS_REDUCE_SOURCE_H
+
+#include "opencl/launch/expression.h"
+
+typedef struct reduce_variant {
+    clarion_op op;         /* SUM, PROD, MAX, MIN, ARGMAX or ARGMIN. */
+    uint32_t is_along;     /* Loop 0 is reduced. */
+    uint32_t stores_value; /* ARGMAX and ARGMIN store positions, and partial results values too. */
+    /* It yields the value to reduce, and for partial results then its position. The geometry's
+     * last operand is the result. */
+    expression_variant expression;
+} reduce_variant;
+
+static inline bool finds_position(clarion_op op)
+{
+    return op == CLARION_OP_ARGMAX || op == CLARION_OP_ARGMIN;
+}
+
+/* The type that is folded, for terms of this type. A search folds their ranks (cl/math/rank.cl). */
+static inline clarion_dtype folded_dtype(clarion_op op, clarion_dtype term)
+{
+    return finds_position(op) ? CLARION_I64 : term;
+}
+
+extern const kernel_recipe reduce_recipe;
+
+#endif

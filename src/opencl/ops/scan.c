@@ -1,0 +1,201 @@
+/* Running sums: cl/ops/scan.cl. */
+#include "opencl/launch/geometry.h"
+#include "opencl/launch/schedule.h"
+#include "opencl/launch/tasks.h"
+#include "opencl/ops/slots.h"
+#include "opencl/runtime/scratch.h"
+
+enum { INPUT, TOTALS, OUTPUT, OPERAND_COUNT };
+typedef enum scan_pass { ONLY_PASS, TOTALS_PASS, LAST_PASS } scan_pass;
+
+/* Adjacent vectors that each member of a team takes at a time. */
+enum { TEAM_RUN = 4 };
+
+static bool has_teams(const clarion_queue *queue, bool is_along)
+{
+    return queue->schedule == SCHEDULE_GPU && is_along;
+}
+
+typedef struct scan_variant {
+    uint8_t is_along;
+    geometry_variant geometry;
+} scan_variant;
+
+static void write_scan(source *s, const void *variant)
+{
+    const scan_variant *v = variant;
+    const geometry_variant *g = &v->geometry;
+    clarion_dtype type = dtype_compute(g->dtypes[INPUT]);
+    geometry_write(s, g);
+    source_define_int(s, "ALONG", v->is_along);
+    if (has_teams(s->queue, v->is_along))
+        source_define_int(s, "TEAM_RUN", TEAM_RUN);
+    source_define_int(s, "IS_INTEGER", type == CLARION_I64);
+    storage_bind(s, "X", g->dtypes[INPUT], g->access[INPUT]);
+    storage_bind(s, "OUT", g->dtypes[OUTPUT], g->access[OUTPUT]);
+    if (type == CLARION_I64)
+        source_include_op(s, "add", type);
+    else
+        source_include(s, "math/sum.cl", type);
+    source_include(s, "ops/scan.cl", type);
+}
+
+static const kernel_recipe recipe = {"scan", write_scan};
+static const kernel_recipe team_recipe = {"scan_rows", write_scan};
+
+typedef struct scan_plan {
+    const clarion_view *input;
+    const clarion_view *output;
+    size_t axis;
+    int width;
+    bool is_along;
+    int64_t lines; /* Of vectors. */
+    int64_t steps;
+    int64_t chunk_steps;
+    int64_t chunks;
+} scan_plan;
+
+/* Cutting a line costs a second reading, so it is done only to fill the device. */
+static int64_t choose_chunk_steps(const clarion_queue *queue, const scan_plan *plan)
+{
+    enum { GPU_LEAST_STEPS = 32, CPU_LEAST_STEPS = 4096 };
+    bool is_cpu = queue->schedule == SCHEDULE_CPU;
+    if (has_teams(queue, plan->is_along)) {
+        int64_t round = TEAM_RUN * gpu_group_limit(queue, 0);
+        /* Each member has TEAM_RUN loads in flight, so that fewer of them fill the device. */
+        int64_t chunks = max_i64(units_at_once(queue) / round / plan->lines, 1);
+        return round_up(min_i64(divide_up(plan->steps, chunks), item_vector_limit(queue)), round);
+    }
+    int64_t even_share = divide_up(plan->steps, divide_up(units_at_once(queue), plan->lines));
+    int64_t least = is_cpu ? CPU_LEAST_STEPS : GPU_LEAST_STEPS;
+    return min_i64(max_i64(even_share, least), item_vector_limit(queue));
+}
+
+static void plan_scan(scan_plan *plan, const clarion_queue *queue)
+{
+    clarion_dtype dtype = plan->input->dtype;
+    const clarion_view *views[] = {plan->input, plan->output};
+    loop_nest others;
+    loop_nest_make(&others, views, COUNT_OF(views), ~((uint64_t)1 << plan->axis), 0);
+    const loop *row = &others.loops[0];
+    int64_t length = plan->input->shape[plan->axis];
+
+    /* Along the axis if its elements are the closest, unless that leaves most lanes empty. */
+    plan->width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
+    bool is_closest = abs_i64(plan->input->strides[plan->axis]) <= abs_i64(row->strides[0]);
+    plan->is_along =
+        4 * row->size <= plan->width || row->size == 1 || (is_closest && 4 * length > plan->width);
+    plan->steps = plan->is_along ? divide_up(length, plan->width) : length;
+    plan->lines =
+        loop_nest_count(&others, 1) * divide_up(row->size, plan->is_along ? 1 : plan->width);
+    plan->chunk_steps = min_i64(choose_chunk_steps(queue, plan), plan->steps);
+    plan->chunks = divide_up(plan->steps, plan->chunk_steps);
+}
+
+static void lay_out(geometry *g, const clarion_queue *queue, const scan_plan *plan)
+{
+    loop_nest *nest = &g->nest;
+    loop_nest axis;
+    loop_nest_make(&axis, g->views, OPERAND_COUNT, (uint64_t)1 << plan->axis, INPUT);
+    loop_nest_make(nest, g->views, OPERAND_COUNT, ~((uint64_t)1 << plan->axis), INPUT);
+    axis.loops[0].strides[TOTALS] = 0;
+    if (nest->loops[0].size == 1)
+        nest->depth = 0;
+    nest->loops[nest->depth++] = axis.loops[0];
+    geometry_move_loop(g, nest->depth - 1, plan->is_along ? 0 : 1);
+    geometry_choose(g, queue, plan->width);
+    g->variant.access[TOTALS] = ACCESS_STRIDED;
+    g->variant.dtypes[TOTALS] = (uint8_t)dtype_compute(plan->input->dtype);
+}
+
+static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
+                             const clarion_view *totals, scan_pass pass, clarion_message *error)
+{
+    geometry g = {.input_count = OUTPUT, .views = {plan->input, totals, plan->output}};
+    lay_out(&g, queue, plan);
+    scan_variant variant = {plan->is_along, g.variant};
+    kernel *k;
+    bool by_teams = has_teams(queue, plan->is_along);
+    TRY(kernel_find(queue, by_teams ? &team_recipe : &recipe, &variant, sizeof variant, &k, error));
+
+    /* The totals may keep axes from merging that the plan saw as one. */
+    int64_t lines = plan->is_along ? loop_nest_count(&g.nest, 1)
+                                   : geometry_vectors_per_row(&g) * loop_nest_count(&g.nest, 2);
+    unit_work units = {lines * plan->chunks, plan->chunk_steps, g.variant.index_bits};
+    int64_t lane_bytes = dtype_size(g.variant.dtypes[TOTALS]);
+    int64_t group_size = by_teams ? gpu_group_size(queue, k, lane_bytes) : 1;
+    int64_t members = min_i64(ceil_power_of_two(divide_up(units.vectors, TEAM_RUN)), group_size);
+
+    int64_t work[] = {(int64_t)g.nest.depth, pass,
+                      plan->steps,           plan->chunk_steps,
+                      plan->chunks,          totals->strides[plan->axis],
+                      units.count,           __builtin_ctzll((uint64_t)members)};
+    size_t fields = COUNT_OF(work) - (by_teams ? 0 : 2);
+    index_struct packed_geometry;
+    index_struct packed_work;
+    kernel_arg args[OPERAND_COUNT + 3] = {
+        ARG_BUFFER(plan->input->buffer),
+        ARG_BUFFER(totals->buffer),
+        ARG_BUFFER(plan->output->buffer),
+        geometry_pack(&packed_geometry, &g),
+        index_struct_pack(&packed_work, g.variant.index_bits, work, fields),
+    };
+    if (!by_teams)
+        return units_launch(queue, k, args, COUNT_OF(args) - 1, units, error);
+
+    enum { STEPS_PER_ELEMENT = 6 };
+    args[COUNT_OF(args) - 1] = ARG_LOCAL(group_size * lane_bytes);
+    double cost = vectors_cost(divide_up(units.vectors, members), plan->width, STEPS_PER_ELEMENT);
+    launch_grid grid = {divide_up(units.count * members, group_size), group_size, cost};
+    return kernel_launch(queue, k, args, COUNT_OF(args), grid, error);
+}
+
+static clarion_status scan_views(clarion_queue *queue, const clarion_view *input,
+                                 const clarion_view *output, size_t axis, clarion_message *error)
+{
+    scan_plan plan = {.input = input, .output = output, .axis = axis};
+    plan_scan(&plan, queue);
+    if (plan.chunks == 1)
+        return launch(queue, &plan, input, ONLY_PASS, error); /* It never touches the totals. */
+
+    scratch_tensor totals = {0};
+    shape s = layout_of_view(input).shape;
+    s.sizes[axis] = plan.chunks;
+    TRY(scratch_create(&totals, queue, &s, dtype_compute(input->dtype), error));
+    clarion_status status = launch(queue, &plan, &totals.view, TOTALS_PASS, error);
+    if (status == CLARION_OK)
+        status = scan_views(queue, &totals.view, &totals.view, axis, error);
+    if (status == CLARION_OK)
+        status = launch(queue, &plan, &totals.view, LAST_PASS, error);
+    scratch_destroy(&totals, queue);
+    return status;
+}
+
+/* A complex view as a real one, with a last axis for the two parts. It points into `l`. */
+static clarion_view view_of_parts(const clarion_view *view, layout *l)
+{
+    *l = layout_of_view(view);
+    l->offset *= 2;
+    for (size_t axis = 0; axis < view->rank; axis++)
+        l->strides[axis] *= 2;
+    l->strides[l->shape.rank] = 1;
+    l->shape.sizes[l->shape.rank++] = 2;
+    return view_of_layout(l, view->buffer, dtype_part(view->dtype));
+}
+
+clarion_status opencl_scan(clarion_queue *queue, const clarion_scan_args *args,
+                           clarion_message *error)
+{
+    if (!CLARION_ARGS_KNOWN(args) || args->op != CLARION_OP_CUMSUM)
+        return CLARION_DECLINED;
+    bool is_complex = dtype_in(args->input->dtype, DTYPES_COMPLEX);
+    if (args->input->rank + is_complex > MAX_RANK)
+        return CLARION_DECLINED;
+    if (!is_complex)
+        return scan_views(queue, args->input, args->output, args->axis, error);
+
+    layout layouts[2];
+    clarion_view input = view_of_parts(args->input, &layouts[0]);
+    clarion_view output = view_of_parts(args->output, &layouts[1]);
+    return scan_views(queue, &input, &output, args->axis, error);
+}

@@ -1,0 +1,66 @@
+#include "opencl/runtime/backlog.h"
+
+#include <time.h>
+
+#include "opencl/runtime/context.h"
+
+enum { MAX_COMMANDS = 4096, MAX_FREED_BYTES = 32 << 20 };
+
+/* Half a second in all. */
+enum { POLL_NANOSECONDS = 500000, POLLS_OF_A_STALL = 1000 };
+
+/* False if the queue stalls first. */
+static bool poll_until(journal *j, uint64_t position)
+{
+    uint64_t ended = j->ended;
+    for (int idle_polls = 0; idle_polls < POLLS_OF_A_STALL; idle_polls++) {
+        journal_review(j);
+        if (j->ended >= position)
+            return true;
+        if (j->ended != ended)
+            idle_polls = 0;
+        ended = j->ended;
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
+    }
+    return false;
+}
+
+/*
+ * A host that has a queue of the context may hold work back with a user event, which it means to
+ * set after this very call. Blocking would then never end, so a stalled queue may grow to twice its
+ * length before it is tried again.
+ */
+static void wait_until(clarion_queue *queue, uint64_t position)
+{
+    journal *j = &queue->journal;
+    bool may_be_held_back = queue->context->shares_queues;
+    if (j->ended >= position || j->added < queue->backlog.resumes_at ||
+        (may_be_held_back && queue->device->blocks_in_flush) || clFlush(queue->cl) != CL_SUCCESS)
+        return;
+    if (!may_be_held_back)
+        journal_wait_until(j, position);
+    else if (!poll_until(j, position))
+        queue->backlog.resumes_at =
+            j->added + (uint64_t)max_i64((int64_t)journal_length(j), MAX_COMMANDS);
+}
+
+/* The later half keeps the device busy while the host catches up. */
+void backlog_limit_commands(clarion_queue *queue)
+{
+    if (journal_length(&queue->journal) >= MAX_COMMANDS)
+        wait_until(queue, queue->journal.added - MAX_COMMANDS / 2);
+}
+
+void backlog_note_freed(clarion_queue *queue, uint64_t bytes)
+{
+    queue->backlog.freed_at = queue->journal.added;
+    queue->backlog.freed_bytes += bytes;
+}
+
+void backlog_limit_memory(clarion_queue *queue)
+{
+    if (queue->backlog.freed_bytes < MAX_FREED_BYTES)
+        return;
+    queue->backlog.freed_bytes = 0;
+    wait_until(queue, queue->backlog.freed_at);
+}

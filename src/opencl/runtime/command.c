@@ -1,0 +1,86 @@
+#include "opencl/runtime/command.h"
+
+#include "opencl/runtime/context.h"
+
+/* Rusticl's clFinish() returns at once if every command has been flushed, by whatever thread. */
+static cl_int finish(const clarion_queue *queue)
+{
+    if (!queue->device->is_rusticl)
+        return clFinish(queue->cl);
+    cl_event marker;
+    cl_int code = clEnqueueMarkerWithWaitList(queue->cl, 0, NULL, &marker);
+    if (code != CL_SUCCESS)
+        return code;
+    code = clWaitForEvents(1, &marker);
+    clReleaseEvent(marker);
+    return code;
+}
+
+void queue_drain(clarion_queue *queue)
+{
+    cl_int code = finish(queue);
+    if (code == CL_SUCCESS)
+        return;
+    bool is_lost = finish(queue) != CL_SUCCESS;
+    journal_review(&queue->journal); /* A command's own failure says more, so it comes first. */
+    journal_add_failure(&queue->journal, code, "a wait");
+    if (is_lost || (code == CL_OUT_OF_RESOURCES && !loss_is_ruled_out(queue->context)))
+        loss_note(queue->context, code, "a wait");
+}
+
+/* A queue that is still being made has no commands, and perhaps no cl_command_queue yet. */
+static void drain_if_busy(journal *j)
+{
+    if (!journal_review(j))
+        queue_drain(j->queue);
+}
+
+bool queue_reclaim_memory(clarion_queue *queue, cl_int code)
+{
+    if (!cl_may_lack_memory(code))
+        return false;
+    memory_trim(queue->context);
+    /* The driver keeps a released buffer until its work has ended, on whichever queue. */
+    journal_list_visit(&queue->context->journals, drain_if_busy);
+    queue_drain(queue);
+    return true;
+}
+
+/* Drivers have no common code for a lost device. But any that is still there takes a marker. */
+static cl_int try_a_marker(const clarion_queue *queue)
+{
+    cl_int code = clEnqueueMarkerWithWaitList(queue->cl, 0, NULL, NULL);
+    return code == CL_SUCCESS ? clFlush(queue->cl) : code;
+}
+
+clarion_status queue_fail(clarion_queue *queue, cl_int code, const char *doing,
+                          clarion_message *error)
+{
+    journal_review(&queue->journal);
+    cl_int answer = try_a_marker(queue);
+    if (answer != CL_SUCCESS && !cl_is_out_of_memory(answer) &&
+        (answer != CL_OUT_OF_RESOURCES || !loss_is_ruled_out(queue->context)))
+        loss_note(queue->context, code, doing);
+    TRY(context_check(queue->context, error));
+    clarion_status status = cl_fail(error, code, doing);
+    return cl_may_lack_memory(code) ? CLARION_ERR_MEMORY : status;
+}
+
+clarion_status command_submit(clarion_queue *queue, const command *c, clarion_message *error)
+{
+    TRY(context_check(queue->context, error));
+    trace_mark mark = trace_mark_now(queue->trace);
+    cl_event event;
+    cl_int code = c->enqueue(queue->cl, c->request, &event);
+    if (code != CL_SUCCESS && queue_reclaim_memory(queue, code))
+        code = c->enqueue(queue->cl, c->request, &event);
+    if (code == CL_SUCCESS) {
+        if (queue->trace)
+            trace_command(&mark, event, &c->traced);
+        journal_add(&queue->journal, event, c->name);
+        return CLARION_OK;
+    }
+    clarion_status status = queue_fail(queue, code, "queueing work", error);
+    message_append(error, " (%s)", c->name);
+    return status;
+}

@@ -1,0 +1,214 @@
+#include "opencl/runtime/context.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/options.h"
+#include "opencl/jit/program.h"
+#include "opencl/runtime/command.h"
+#include "opencl/runtime/signals.h"
+#include "opencl/tuning/tuning.h"
+
+const char *const queue_option_names[] = {
+    "schedule",    "math",   "gemm",  "pool_limit",   "cache_dir",
+    "cache_limit", "tuning", "trace", "launch_limit", NULL,
+};
+
+static void CL_CALLBACK log_driver_notice(const char *text, const void *detail, size_t size,
+                                          void *host)
+{
+    (void)detail;
+    (void)size;
+    host_log(host, CLARION_LOG_WARNING, "the driver says: %s", text);
+}
+
+static cl_context get_cl_context(const clarion_host *host, const device_facts *device,
+                                 cl_context given, cl_int *code)
+{
+    if (given) {
+        *code = clRetainContext(given);
+        return *code == CL_SUCCESS ? given : NULL;
+    }
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                          (cl_context_properties)device->platform_id, 0};
+    return clCreateContext(properties, 1, &device->id, log_driver_notice, (void *)host, code);
+}
+
+clarion_status context_create(const clarion_host *host, size_t index, cl_context given,
+                              clarion_context **context, clarion_message *error)
+{
+    const device_facts *device = devices_get(index);
+    if (device->info.unusable)
+        return FAIL(error, CLARION_ERR_UNSUPPORTED, "%s", device->info.unusable);
+    clarion_context *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_MEMORY(error);
+
+    cl_int code;
+    signals_save();
+    made->cl = get_cl_context(host, device, given, &code);
+    signals_restore();
+    if (!made->cl) {
+        free(made);
+        return cl_fail(error, code, "creating a context");
+    }
+    made->host = host;
+    made->device = device;
+    kernel_table_init(&made->kernels);
+    pool_init(&made->pool);
+    journal_list_init(&made->journals);
+    *context = made;
+    return CLARION_OK;
+}
+
+void context_destroy(clarion_context *context)
+{
+    clblast_forget(context);
+    journal_list_destroy(&context->journals);
+    pool_destroy(&context->pool);
+    kernel_table_destroy(&context->kernels);
+    clReleaseContext(context->cl);
+    free(context);
+}
+
+clarion_status queue_add_setting(clarion_queue *queue, const char *name, const char *value,
+                                 const char *reason, clarion_message *error)
+{
+    char *text;
+    if (queue->setting_count == MAX_SETTINGS || asprintf(&text, "%s%c%s", value, 0, reason) < 0)
+        return FAIL_MEMORY(error);
+    queue->setting_texts[queue->setting_count] = text;
+    queue->settings[queue->setting_count++] =
+        (clarion_setting){sizeof(clarion_setting), name, text, text + strlen(text) + 1};
+    return CLARION_OK;
+}
+
+const clarion_setting *queue_setting(const clarion_queue *queue, size_t index)
+{
+    return index < queue->setting_count ? &queue->settings[index] : NULL;
+}
+
+static clarion_status choose_schedule(clarion_queue *queue, const char *const *options,
+                                      clarion_message *error)
+{
+    static const char *const choices[] = {"auto", "cpu", "gpu", NULL};
+    size_t choice;
+    TRY(option_get_choice(options, "schedule", choices, &choice, error));
+
+    const char *reason = "the device is no CPU";
+    queue->schedule = SCHEDULE_GPU;
+    if (choice > 0) {
+        queue->schedule = choice == 1 ? SCHEDULE_CPU : SCHEDULE_GPU;
+        reason = "it was asked for";
+    } else if (queue->device->runs_natively) {
+        queue->schedule = SCHEDULE_CPU;
+        reason = "the device is a CPU";
+    } else if (queue->device->info.kind == CLARION_DEVICE_CPU) {
+        reason = "its driver runs work-items as a GPU does, and cuts long loops short";
+    }
+    return queue_add_setting(queue, "schedule", choices[1 + queue->schedule], reason, error);
+}
+
+static clarion_status choose_pool_limit(clarion_queue *queue, const char *const *options,
+                                        clarion_message *error)
+{
+    queue->pool_limit = (uint64_t)min_i64((int64_t)queue->device->info.memory_bytes / 8, 1LL << 31);
+    TRY(option_get_bytes(options, "pool_limit", &queue->pool_limit, error));
+
+    char value[32];
+    snprintf(value, sizeof value, "%" PRIu64, queue->pool_limit);
+    bool is_default = !option_get(options, "pool_limit");
+    return queue_add_setting(queue, "pool_limit", value,
+                             is_default ? "an eighth of the device's memory, and at most 2 GiB"
+                                        : "it was asked for",
+                             error);
+}
+
+static clarion_status choose_cache(clarion_queue *queue, const char *const *options,
+                                   clarion_message *error)
+{
+    const private_folder *folder = &queue->cache.folder;
+    TRY(disk_cache_open(&queue->cache, options, true, error));
+    if (folder->is_faulty)
+        host_log(queue->context->host, CLARION_LOG_WARNING,
+                 "compiled programs will not be kept in %s: %s", folder->path, folder->disabled);
+    if (folder->disabled[0])
+        return queue_add_setting(queue, "cache_dir", "off", folder->disabled, error);
+    return queue_add_setting(queue, "cache_dir", folder->path,
+                             option_get(options, "cache_dir") ? "it was asked for"
+                                                              : "it is the user's cache folder",
+                             error);
+}
+
+static cl_command_queue get_cl_queue(const clarion_queue *queue, cl_command_queue given,
+                                     cl_int *code)
+{
+    if (given) {
+        *code = clRetainCommandQueue(given);
+        return *code == CL_SUCCESS ? given : NULL;
+    }
+    return clCreateCommandQueue(queue->context->cl, queue->device->id,
+                                queue->trace ? CL_QUEUE_PROFILING_ENABLE : 0, code);
+}
+
+static clarion_status set_up(clarion_queue *queue, cl_command_queue given,
+                             const char *const *options, clarion_message *error)
+{
+    TRY(trace_choose(queue, options, error));
+    cl_int code;
+    signals_save();
+    queue->cl = get_cl_queue(queue, given, &code);
+    signals_restore();
+    if (!queue->cl)
+        return cl_fail(error, code, "creating a queue");
+    TRY(choose_schedule(queue, options, error));
+    TRY(gemm_choose(queue, options, error));
+    TRY(choose_pool_limit(queue, options, error));
+    TRY(watchdog_choose(queue, options, error));
+    TRY(choose_cache(queue, options, error));
+    TRY(tuning_choose(queue, options, error));
+    return math_mode_choose(queue, options, error);
+}
+
+clarion_status queue_create(clarion_context *context, cl_command_queue given,
+                            const char *const *options, clarion_queue **queue,
+                            clarion_message *error)
+{
+    clarion_queue *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_MEMORY(error);
+    made->context = context;
+    made->device = context->device;
+    faults_init(&made->faults);
+    journal_open(&made->journal, made);
+    disk_cache_init(&made->cache);
+
+    clarion_status status = set_up(made, given, options, error);
+    if (status == CLARION_OK) /* The math probe does not pass on its failures. */
+        status = context_check(context, error);
+    if (status == CLARION_OK)
+        *queue = made;
+    else
+        queue_destroy(made);
+    return status;
+}
+
+/* Safe on a queue that is half made. */
+void queue_destroy(clarion_queue *queue)
+{
+    if (queue->cl)
+        queue_drain(queue);
+    program_save(queue, program_take_unsaved(queue));
+    trace_destroy(queue->trace);
+    journal_close(&queue->journal);
+    if (queue->cl)
+        clReleaseCommandQueue(queue->cl);
+    pool_forget_queue(&queue->context->pool, queue);
+    faults_destroy(&queue->faults);
+    disk_cache_close(&queue->cache);
+    for (size_t i = 0; i < queue->setting_count; i++)
+        free(queue->setting_texts[i]);
+    free(queue);
+}

@@ -1,0 +1,41 @@
+/* The devices of all OpenCL platforms, and what each can do. */
+#ifndef OPENCL_RUNTIME_DEVICES_H
+#define OPENCL_RUNTIME_DEVICES_H
+
+#include "opencl/runtime/cl_error.h"
+
+typedef struct device_facts {
+    clarion_device_info info;
+    cl_platform_id platform_id;
+    cl_device_id id;
+
+    bool runs_natively;    /* A CPU whose work-items are plain functions, with a thread's stack. */
+    bool cuts_loops_short; /* See cl/lib/loop_watch.cl. */
+    /* Oclgrind 21.10 then widens a vector's `true` to 255, and lacks some of the intrinsics. */
+    bool misruns_optimised_code;
+    bool blocks_in_flush; /* Until the work has run, as Oclgrind does. */
+    bool is_rusticl; /* Its waits and its buffers' lifetimes need help: see docs/portability.md. */
+    bool converts_f16; /* See cl/lib/prelude.cl. */
+
+    int64_t max_group_size;      /* In one dimension. A kernel's own limit may be lower. */
+    int64_t local_memory_bytes;  /* For one work-group. */
+    int64_t cache_bytes;         /* The last level before global memory. */
+    int64_t native_vector_bytes; /* Of one SIMD register, on a CPU. */
+    int64_t max_parameter_bytes; /* All of a kernel's arguments together. */
+    int64_t buffer_alignment;    /* In bytes, of the buffers that the driver allocates. */
+
+    /* The text that `info` points to. */
+    char id_text[32];
+    char name[256];
+    char vendor[256];
+    char platform[512];
+    char driver[256];
+    char version[256];
+} device_facts;
+
+clarion_status devices_count(const clarion_host *host, size_t *count, clarion_message *error);
+
+/* For an index that was counted. */
+const device_facts *devices_get(size_t index);
+
+#endif

@@ -1,0 +1,97 @@
+#include "opencl/runtime/transfer.h"
+
+#include "opencl/runtime/command.h"
+#include "opencl/runtime/context.h"
+
+static trace_work traced_as(const char *name, uint64_t bytes)
+{
+    return (trace_work){name, .is_transfer = true, .bytes = bytes};
+}
+
+static cl_int enqueue_write(cl_command_queue queue, const void *request, cl_event *event)
+{
+    const transfer *t = request;
+    return clEnqueueWriteBuffer(queue, t->memory, t->blocking, t->offset, t->bytes, t->data, 0,
+                                NULL, event);
+}
+
+static cl_int enqueue_read(cl_command_queue queue, const void *request, cl_event *event)
+{
+    const transfer *t = request;
+    return clEnqueueReadBuffer(queue, t->memory, t->blocking, t->offset, t->bytes, t->data, 0, NULL,
+                               event);
+}
+
+clarion_status transfer_write(clarion_queue *queue, const transfer *t, clarion_message *error)
+{
+    backlog_limit_commands(queue);
+    return command_submit(
+        queue, &(command){"a write", enqueue_write, t, traced_as("write", t->bytes)}, error);
+}
+
+clarion_status transfer_read(clarion_queue *queue, const transfer *t, clarion_message *error)
+{
+    backlog_limit_commands(queue);
+    return command_submit(queue, &(command){"a read", enqueue_read, t, traced_as("read", t->bytes)},
+                          error);
+}
+
+clarion_status buffer_write(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
+                            const void *data, uint64_t bytes, bool blocking, clarion_message *error)
+{
+    return transfer_write(queue, &(transfer){buffer->memory, offset, bytes, (void *)data, blocking},
+                          error);
+}
+
+clarion_status buffer_read(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
+                           void *data, uint64_t bytes, clarion_message *error)
+{
+    return transfer_read(queue, &(transfer){buffer->memory, offset, bytes, data, false}, error);
+}
+
+typedef struct mapping {
+    cl_mem memory;
+    cl_map_flags flags;
+    uint64_t offset, bytes;
+    void **data;
+} mapping;
+
+static cl_int enqueue_map(cl_command_queue queue, const void *request, cl_event *event)
+{
+    const mapping *m = request;
+    cl_int code;
+    void *data = clEnqueueMapBuffer(queue, m->memory, CL_TRUE, m->flags, m->offset, m->bytes, 0,
+                                    NULL, event, &code);
+    if (code == CL_SUCCESS)
+        *m->data = data;
+    return code;
+}
+
+static cl_int enqueue_unmap(cl_command_queue queue, const void *request, cl_event *event)
+{
+    const mapping *m = request;
+    return clEnqueueUnmapMemObject(queue, m->memory, *m->data, 0, NULL, event);
+}
+
+clarion_status buffer_map(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
+                          uint64_t bytes, clarion_access access, void **data,
+                          clarion_message *error)
+{
+    cl_map_flags flags = (access & CLARION_ACCESS_READ ? CL_MAP_READ : 0) |
+                         (access & CLARION_ACCESS_WRITE ? CL_MAP_WRITE : 0);
+    mapping m = {buffer->memory, flags, offset, bytes, data};
+    TRY(command_submit(queue, &(command){"a map", enqueue_map, &m, traced_as("map", bytes)},
+                       error));
+    buffer->mapping = *data;
+    return CLARION_OK;
+}
+
+clarion_status buffer_unmap(clarion_queue *queue, clarion_buffer *buffer, void *data,
+                            clarion_message *error)
+{
+    mapping m = {.memory = buffer->memory, .data = &data};
+    TRY(command_submit(queue, &(command){"an unmap", enqueue_unmap, &m, traced_as("unmap", 0)},
+                       error));
+    atomic_compare_exchange_strong(&buffer->mapping, &data, NULL);
+    return CLARION_OK;
+}

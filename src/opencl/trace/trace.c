@@ -1,0 +1,424 @@
+/*
+ * A command's times are known only once it has ended, so commands wait in a list, in order. The end
+ * of a span joins the same list, and so is written after its commands have stretched it.
+ */
+#include "opencl/trace/trace.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "core/options.h"
+#include "opencl/runtime/context.h"
+#include "opencl/runtime/fork.h"
+#include "opencl/trace/event.h"
+#include "opencl/trace/file.h"
+
+/* A host that never waits has its trace written after this many commands. */
+enum { COLLECT_EVERY = 1024 };
+
+typedef struct record record;
+
+/* A command, or a span. */
+struct record {
+    record *next;
+    record *parent; /* The span that it is in. It stays until its children are written. */
+    trace_event shown;
+
+    /* Of a command. */
+    cl_event event;
+    trace_mark mark;
+    double grid_share;
+
+    /* Of a span. A grid counts once, however many launches it takes. */
+    size_t commands;
+    bool is_op, is_open;
+    char text[];
+};
+
+/* A thread's part in the queue. */
+typedef struct lane {
+    struct lane *next;
+    unsigned thread;
+    record *innermost;
+} lane;
+
+struct queue_trace {
+    pthread_mutex_t lock;
+    const clarion_host *host;
+    trace_file *file;
+    unsigned handle;
+    bool has_stopped;
+    lane *lanes;
+    record *oldest, **end;
+    size_t added;
+
+    bool has_clock_offset;
+    uint64_t clock_offset; /* From the device's clock to the host's, modulo 2^64. */
+
+    FILE *unwritten; /* Events that are not in the file yet. */
+    char *unwritten_text;
+    size_t unwritten_size;
+};
+
+int64_t trace_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* The caller of the functions from here to trace_collect() holds the lock. */
+
+static void stop(queue_trace *trace, const char *cause)
+{
+    if (!trace->has_stopped)
+        host_log(trace->host, CLARION_LOG_WARNING, "the trace in %s ends here: %s",
+                 trace_file_name(trace->file), cause);
+    trace->has_stopped = true;
+}
+
+static void write_out(queue_trace *trace)
+{
+    if (fflush(trace->unwritten) != 0 || ferror(trace->unwritten))
+        stop(trace, "out of host memory");
+    if (!trace->has_stopped && trace->unwritten_size > 0) {
+        int failure = trace_file_append(trace->file, trace->unwritten_text, trace->unwritten_size);
+        if (failure)
+            stop(trace, strerror(failure));
+    }
+    rewind(trace->unwritten);
+}
+
+/* NULL once the trace has stopped. */
+static lane *own_lane(queue_trace *trace)
+{
+    static const char *const rows[ROW_COUNT] = {"regions", "ops", "kernels and transfers"};
+    static atomic_uint threads_seen;
+    static _Thread_local unsigned thread;
+    if (trace->has_stopped)
+        return NULL;
+    if (!thread)
+        thread = atomic_fetch_add(&threads_seen, 1) + 1;
+    for (lane *l = trace->lanes; l; l = l->next)
+        if (l->thread == thread)
+            return l;
+
+    lane *added = malloc(sizeof *added);
+    if (!added) {
+        stop(trace, "out of host memory");
+        return NULL;
+    }
+    *added = (lane){trace->lanes, thread, NULL};
+    trace->lanes = added;
+    trace_write_track_name(trace->unwritten, (trace_track){0, thread, 0}, "compiles");
+    for (trace_row row = 0; row < ROW_COUNT; row++)
+        trace_write_track_name(trace->unwritten, (trace_track){trace->handle, thread, row},
+                               rows[row]);
+    return added;
+}
+
+/* One in the calling thread's innermost span, or NULL. */
+static record *record_create(queue_trace *trace, const lane *l, size_t text_size)
+{
+    record *r = l ? calloc(1, sizeof *r + text_size) : NULL;
+    if (!r) {
+        stop(trace, "out of host memory");
+        return NULL;
+    }
+    r->parent = l->innermost;
+    r->shown.track = (trace_track){trace->handle, l->thread, ROW_COMMANDS};
+    return r;
+}
+
+static void release(cl_event event)
+{
+    if (event)
+        clReleaseEvent(event);
+}
+
+static void add(queue_trace *trace, record *r)
+{
+    *trace->end = r;
+    trace->end = &r->next;
+}
+
+/* The op that the host called, which others may be steps of. */
+static const record *outermost_op(const record *span)
+{
+    const record *op = NULL;
+    for (; span && span->is_op; span = span->parent)
+        op = span;
+    return op;
+}
+
+/* 0 if the driver does not say. Mesa 22.3's Rusticl has no clock, and answers 0, 1, 2 and 3. */
+static cl_ulong device_time(cl_event event, cl_profiling_info which)
+{
+    enum { LEAST_REAL_TIME = 4 };
+    cl_ulong time = 0;
+    if (!event || clGetEventProfilingInfo(event, which, sizeof time, &time, NULL) != CL_SUCCESS)
+        return 0;
+    return time < LEAST_REAL_TIME ? 0 : time;
+}
+
+static void time_command(queue_trace *trace, record *r)
+{
+    const trace_mark *mark = &r->mark;
+    cl_ulong start = device_time(r->event, CL_PROFILING_COMMAND_START);
+    cl_ulong end = device_time(r->event, CL_PROFILING_COMMAND_END);
+    cl_ulong before = device_time(mark->before, CL_PROFILING_COMMAND_END);
+    r->shown.start = r->shown.end = mark->host_time;
+    r->shown.is_untimed = start == 0 || end < start;
+    if (r->shown.is_untimed)
+        return;
+    if (before > 0 && before < start)
+        start = before;
+
+    /* OpenCL 1.2 cannot read both clocks at once, but the first enqueue has a time on each. */
+    if (!trace->has_clock_offset) {
+        cl_ulong queued =
+            device_time(mark->before ? mark->before : r->event, CL_PROFILING_COMMAND_QUEUED);
+        trace->clock_offset =
+            (uint64_t)mark->host_time - (queued > 0 && queued < start ? queued : start);
+        trace->has_clock_offset = true;
+    }
+    r->shown.start = max_i64((int64_t)(start + trace->clock_offset), 0);
+    r->shown.end = max_i64((int64_t)(end + trace->clock_offset), 0);
+}
+
+static void write_command(queue_trace *trace, record *r)
+{
+    time_command(trace, r);
+    for (record *span = r->parent; span; span = span->parent) {
+        span->shown.start = min_i64(span->shown.start, r->shown.start);
+        span->shown.end = max_i64(span->shown.end, r->shown.end);
+        span->shown.is_untimed |= r->shown.is_untimed;
+    }
+
+    const record *op = outermost_op(r->parent);
+    if (r->parent && op) {
+        r->shown.op = op->shown.name;
+        r->shown.step = r->parent != op ? r->parent->shown.name : NULL;
+        r->shown.tensors = r->parent->shown.tensors;
+        if (r->parent->commands == 1 && r->grid_share > 0)
+            r->shown.bytes = (uint64_t)(r->grid_share * (double)r->parent->shown.bytes);
+    }
+    trace_write_event(trace->unwritten, &r->shown);
+}
+
+/* A command that has failed has ended too. One whose op goes on may not be its only one. */
+static bool is_settled(const record *r)
+{
+    if (!r->event)
+        return true;
+    if (r->parent && r->parent->is_op && r->parent->is_open)
+        return false;
+    cl_int state;
+    return cl_ask_state(r->event, &state) != CL_SUCCESS || state <= CL_COMPLETE;
+}
+
+static void collect(queue_trace *trace, bool takes_all)
+{
+    while (trace->oldest && (takes_all || is_settled(trace->oldest))) {
+        record *r = trace->oldest;
+        trace->oldest = r->next;
+        if (r->event)
+            write_command(trace, r);
+        else if (!r->is_op || outermost_op(r) == r)
+            trace_write_event(trace->unwritten, &r->shown);
+        release(r->event);
+        release(r->mark.before);
+        free(r);
+    }
+    if (!trace->oldest)
+        trace->end = &trace->oldest;
+    write_out(trace);
+}
+
+static void close_span(queue_trace *trace, lane *l)
+{
+    record *span = l->innermost;
+    l->innermost = span->parent;
+    span->is_open = false;
+    if (span->commands == 0) {
+        free(span);
+        return;
+    }
+    add(trace, span);
+    /* It ended with a wait, and the host may never make another. */
+    if (trace->oldest == span)
+        collect(trace, false);
+}
+
+void trace_collect(queue_trace *trace)
+{
+    if (!trace)
+        return;
+    pthread_mutex_lock(&trace->lock);
+    collect(trace, false);
+    pthread_mutex_unlock(&trace->lock);
+}
+
+trace_mark trace_mark_queue(clarion_queue *queue)
+{
+    trace_mark mark = trace_mark_now(queue->trace);
+    if (queue->trace && clEnqueueMarkerWithWaitList(queue->cl, 0, NULL, &mark.before) != CL_SUCCESS)
+        mark.before = NULL;
+    return mark;
+}
+
+static void describe_command(record *r, const trace_work *work)
+{
+    r->shown.category = work->is_transfer ? "transfer" : "kernel";
+    r->shown.name = work->name;
+    r->shown.bytes = work->bytes;
+    r->shown.items = work->items;
+    r->shown.group_size = work->group_size;
+    if (!work->is_transfer)
+        r->grid_share = work->grid_items ? (double)work->items / (double)work->grid_items : 1;
+    for (record *span = r->parent; span; span = span->parent)
+        span->commands += work->first_item == 0;
+}
+
+void trace_command(const trace_mark *mark, cl_event event, const trace_work *work)
+{
+    queue_trace *trace = mark->trace;
+    if (!trace || !event || !work->name) {
+        release(mark->before);
+        return;
+    }
+    pthread_mutex_lock(&trace->lock);
+    record *r = record_create(trace, own_lane(trace), 0);
+    if (r && clRetainEvent(event) == CL_SUCCESS) {
+        r->event = event;
+        r->mark = *mark;
+        describe_command(r, work);
+        add(trace, r);
+        if (++trace->added % COLLECT_EVERY == 0)
+            collect(trace, false);
+    } else {
+        stop(trace, "the driver would not keep an event");
+        release(mark->before);
+        free(r);
+    }
+    pthread_mutex_unlock(&trace->lock);
+}
+
+void trace_compile(const trace_mark *mark, const char *verb, const char *kernel_name)
+{
+    queue_trace *trace = mark->trace;
+    if (!trace)
+        return;
+    clarion_message name;
+    message_set(&name, "%s %s", verb, kernel_name);
+    trace_event event = {
+        .category = "compile", .name = name.text, .start = mark->host_time, .end = trace_clock()};
+
+    pthread_mutex_lock(&trace->lock);
+    const lane *l = own_lane(trace);
+    if (l) {
+        const record *op = outermost_op(l->innermost);
+        event.track.thread = l->thread;
+        event.op = op ? op->shown.name : NULL;
+        trace_write_event(trace->unwritten, &event);
+        write_out(trace);
+    }
+    pthread_mutex_unlock(&trace->lock);
+}
+
+static bool is_on(const clarion_queue *queue)
+{
+    return queue->trace != NULL;
+}
+
+static void begin(clarion_queue *queue, const clarion_trace_span *given)
+{
+    queue_trace *trace = queue->trace;
+    if (!trace || fork_has_happened())
+        return;
+    size_t name_size = strlen(given->name) + 1;
+    size_t tensors_size = given->tensors ? strlen(given->tensors) + 1 : 0;
+
+    pthread_mutex_lock(&trace->lock);
+    lane *l = own_lane(trace);
+    record *span = record_create(trace, l, name_size + tensors_size);
+    if (span) {
+        span->is_op = given->tensors != NULL;
+        span->is_open = true;
+        span->shown.track.row = span->is_op ? ROW_OPS : ROW_REGIONS;
+        span->shown.category = span->is_op ? "op" : "region";
+        span->shown.name = memcpy(span->text, given->name, name_size);
+        if (given->tensors)
+            span->shown.tensors = memcpy(span->text + name_size, given->tensors, tensors_size);
+        span->shown.bytes = given->bytes;
+        span->shown.start = INT64_MAX;
+        l->innermost = span;
+    }
+    pthread_mutex_unlock(&trace->lock);
+}
+
+static void end(clarion_queue *queue)
+{
+    queue_trace *trace = queue->trace;
+    if (!trace || fork_has_happened())
+        return;
+    pthread_mutex_lock(&trace->lock);
+    lane *l = own_lane(trace);
+    if (l && l->innermost)
+        close_span(trace, l);
+    pthread_mutex_unlock(&trace->lock);
+}
+
+const clarion_trace_table trace_extension = {sizeof trace_extension, is_on, begin, end};
+
+clarion_status trace_choose(clarion_queue *queue, const char *const *options,
+                            clarion_message *error)
+{
+    static atomic_uint handles_seen;
+    const char *path = option_get(options, "trace");
+    if (!path || strcmp(path, "off") == 0)
+        return CLARION_OK;
+    trace_file *file;
+    TRY(trace_file_open(path, &file, error));
+
+    queue_trace *trace = calloc(1, sizeof *trace);
+    if (trace)
+        trace->unwritten = open_memstream(&trace->unwritten_text, &trace->unwritten_size);
+    if (!trace || !trace->unwritten) {
+        free(trace);
+        trace_file_close(file);
+        return FAIL_MEMORY(error);
+    }
+    pthread_mutex_init(&trace->lock, NULL);
+    trace->host = queue->context->host;
+    trace->file = file;
+    trace->handle = atomic_fetch_add(&handles_seen, 1) + 1;
+    trace->end = &trace->oldest;
+    queue->trace = trace;
+
+    clarion_message name;
+    message_set(&name, "%s (%s), handle %u", queue->device->id_text, queue->device->name,
+                trace->handle);
+    trace_write_handle_name(trace->unwritten, trace->handle, name.text);
+    return queue_add_setting(queue, "trace", trace_file_name(file), "it was asked for", error);
+}
+
+void trace_destroy(queue_trace *trace)
+{
+    if (!trace)
+        return;
+    for (lane *l = trace->lanes, *next; l; l = next) {
+        next = l->next;
+        while (l->innermost)
+            close_span(trace, l);
+        free(l);
+    }
+    collect(trace, true);
+    fclose(trace->unwritten);
+    free(trace->unwritten_text);
+    trace_file_close(trace->file);
+    pthread_mutex_destroy(&trace->lock);
+    free(trace);
+}

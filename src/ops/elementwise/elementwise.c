@@ -1,0 +1,138 @@
+/* The ops of elementwise.def as rows of the op table. */
+#include "expression/graph.h"
+#include "ops/families.h"
+
+/* The op as a graph: its inputs, its numeric attributes as constants, and itself. */
+typedef struct op_graph {
+    graph graph;
+    graph_value values[MAX_NODE_OPERANDS + 1];
+} op_graph;
+
+static const graph *make_graph(const op_call *call, op_graph *g)
+{
+    const elementwise_row *row = elementwise_find(call->op->info.id);
+    uint32_t count = 0;
+    for (size_t i = 0; i < row->input_count; i++)
+        g->values[count++] = graph_input(i);
+    for (size_t i = 0; i < row->number_count; i++)
+        g->values[count++] = graph_constant(call->attributes[i].scalar);
+
+    graph_value *op = &g->values[count];
+    *op = (graph_value){.op = row->op, .count = count};
+    op->flag = row->has_flag && call->attributes[row->number_count].scalar.integer;
+    for (uint32_t k = 0; k < count; k++)
+        op->operands[k] = k;
+    g->graph = (graph){g->values, count + 1, {count}, .output_count = 1, .is_one_op = true};
+    return &g->graph;
+}
+
+/* Called alone, an op that does not promote takes tensors of one dtype, and mostly one shape. */
+static clarion_status check_matched(const op_call *call, const elementwise_row *row)
+{
+    size_t model = 0;
+    while (model < call->input_count && tensor_is_scalar(call->inputs[model]))
+        model++;
+    if (model < call->input_count)
+        TRY(check_input_dtype(call, model, row->dtypes));
+
+    for (size_t i = model + 1; i < call->input_count; i++) {
+        const shape *own = tensor_shape(call->inputs[i]);
+        const shape *wanted = tensor_shape(call->inputs[model]);
+        if (tensor_is_scalar(call->inputs[i]))
+            continue;
+        TRY(check_same_dtype(call, i, model));
+        if (row->typing != TYPING_SLOPED)
+            TRY(check_same_shape(call, i, model));
+        else if (!shape_broadcasts_to(own, wanted))
+            return REFUSE(CLARION_ERR_SHAPE, "%s is %s, which does not broadcast to %s's %s",
+                          format_input(call, i).text, format_shape(own).text,
+                          format_input(call, model).text, format_shape(wanted).text);
+    }
+    return CLARION_OK;
+}
+
+static clarion_status plan_elementwise(const op_call *call, op_result *results)
+{
+    const elementwise_row *row = elementwise_find(call->op->info.id);
+    if (row->typing == TYPING_MATCHED || elementwise_is_activation(row))
+        TRY(check_matched(call, row));
+    op_graph g;
+    return graph_plan(make_graph(call, &g), call, results);
+}
+
+static clarion_status offer_activation(const op_call *call)
+{
+    const elementwise_row *row = elementwise_find(call->op->info.id);
+    if (!elementwise_is_activation(row))
+        return CLARION_DECLINED;
+
+    const clarion_tensor *out = call->outputs[0];
+    layout spread[MAX_NODE_OPERANDS];
+    clarion_view inputs[MAX_NODE_OPERANDS];
+    double numbers[MAX_NODE_OPERANDS];
+    for (size_t i = 0; i < row->input_count; i++) {
+        const clarion_tensor *input = call->inputs[i];
+        if (tensor_is_scalar(input))
+            return CLARION_DECLINED;
+        spread[i] = layout_broadcast(&input->layout, tensor_shape(out));
+        inputs[i] = view_of_layout(&spread[i], input->storage->buffer, input->dtype);
+    }
+    for (size_t i = 0; i < row->number_count; i++)
+        numbers[i] = call->attributes[i].scalar.real;
+
+    clarion_view output = tensor_as_view(out);
+    clarion_activation_args args = {
+        .size = sizeof args,
+        .op = row->op,
+        .flag = row->has_flag && call->attributes[row->number_count].scalar.integer,
+        .inputs = inputs,
+        .attributes = numbers,
+        .output = &output,
+    };
+    return CALL_SLOT(call->device, activation.elementwise, &args);
+}
+
+static clarion_status run_as_expression(const op_call *call)
+{
+    op_graph g;
+    return graph_run(make_graph(call, &g), call);
+}
+
+#define CLARION_IN(name) TENSOR(#name),
+#define CLARION_REAL(name, preset)
+#define CLARION_NUMBER(name, preset)
+#define CLARION_FLAG(name, preset)
+#define CLARION_ELEMENTWISE(id, symbol, name, parameters, ...)                                     \
+    static const clarion_parameter_info inputs_of_##name[] = {parameters{0}};
+#include <clarion/elementwise.def>
+
+#define CLARION_IN(name)
+#define CLARION_REAL(name, preset) ATTRIBUTE(#name, FLOAT, #preset),
+#define CLARION_NUMBER(name, preset) ATTRIBUTE(#name, SCALAR, #preset),
+#define CLARION_FLAG(name, preset) ATTRIBUTE(#name, BOOL, #preset),
+#define CLARION_ELEMENTWISE(id, symbol, name, parameters, ...)                                     \
+    static const clarion_parameter_info attributes_of_##name[] = {parameters{0}};
+#include <clarion/elementwise.def>
+
+static const clarion_parameter_info outputs[] = {TENSOR("out"), {0}};
+
+/* Each family has a range of ids. */
+#define FAMILY_OF(id)                                                                              \
+    ((id) < 200 ? "activation" : (id) < 250 ? "arithmetic" : (id) < 300 ? "logic" : "math")
+#define FLAGS_OF(rule)                                                                             \
+    (CLARION_OP_IS_ELEMENTWISE | _Generic((rule), char * : 0, default : CLARION_OP_IS_PRIMITIVE))
+
+static const op_def ops[] = {
+#define CLARION_ELEMENTWISE(id, symbol, name, parameters, dtypes, typing, accuracy, formula, text) \
+    {.info = OP_INFO(id, #name, FAMILY_OF(id), DTYPES_##dtypes, FLAGS_OF(text), formula),          \
+     .inputs = inputs_of_##name,                                                                   \
+     .attributes = attributes_of_##name,                                                           \
+     .outputs = outputs,                                                                           \
+     .traits = OP_IN_PLACE | OP_TAKES_SCALARS,                                                     \
+     .plan = plan_elementwise,                                                                     \
+     .native = offer_activation,                                                                   \
+     .rule = run_as_expression},
+#include <clarion/elementwise.def>
+};
+
+const op_family elementwise_family = {ops, COUNT_OF(ops)};

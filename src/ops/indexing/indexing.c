@@ -1,0 +1,348 @@
+/* Ops that take positions from a tensor. Each is an indexing primitive on broadcast views. */
+#include <inttypes.h>
+
+#include "expression/rule.h"
+#include "ops/common/movement.h"
+#include "ops/families.h"
+
+enum { X, INDEX, UPDATES };
+
+#define DTYPES_INDEX (CLARION_DTYPE_BIT(CLARION_I32) | CLARION_DTYPE_BIT(CLARION_I64))
+
+static clarion_status unless_declined(const op_call *call, clarion_status status)
+{
+    if (status != CLARION_DECLINED)
+        return status;
+    return REFUSE(CLARION_ERR_UNSUPPORTED, "%s declined an indexing primitive",
+                  format_device(call->device).text);
+}
+
+/* The primitive, on tensors that have the shapes that it asks for. */
+static clarion_status gather(const op_call *call, const clarion_tensor *target,
+                             const clarion_tensor *source, const clarion_tensor *index, size_t axis)
+{
+    clarion_view to = tensor_as_view(target);
+    clarion_view from = tensor_as_view(source);
+    clarion_view positions = tensor_as_view(index);
+    /* An empty source is never read, but the slot is promised a buffer. */
+    if (!from.buffer)
+        from.buffer = positions.buffer;
+    clarion_gather_args args = {sizeof args, call->op->info.id, (uint32_t)axis,
+                                &from,       &positions,        &to};
+    return unless_declined(call, CALL_SLOT(call->device, math.gather, &args));
+}
+
+/* `l` broadcast to `s`, with its axes from `first` on. */
+static layout spread_from(const layout *l, const shape *s, size_t first)
+{
+    layout spread = {.shape = *s, .offset = l->offset};
+    for (size_t axis = 0; axis < l->shape.rank; axis++)
+        spread.strides[first + axis] = l->strides[axis];
+    return spread;
+}
+
+/*
+ * Gather slices of `source` along `axis` into the call's output. The axes of `index` stand for the
+ * output's from `first` on; those before `axis` are shared with the source, and the rest replace
+ * it.
+ */
+static clarion_status gather_slices(const op_call *call, layout source, size_t axis,
+                                    const clarion_tensor *index, size_t first)
+{
+    layout target = call->outputs[0]->layout;
+    layout positions = index->layout;
+    if (first + positions.shape.rank == axis) {
+        layout_insert_axis(&target, axis, 1, 0);
+        layout_insert_axis(&positions, axis - first, 1, 0);
+    }
+    for (size_t k = axis + 1; k < first + positions.shape.rank; k++)
+        layout_insert_axis(&source, k, target.shape.sizes[k], 0);
+    positions = spread_from(&positions, &target.shape, first);
+
+    clarion_tensor to = tensor_alias(call->outputs[0], &target);
+    clarion_tensor from = tensor_alias(call->inputs[X], &source);
+    clarion_tensor spread = tensor_alias(index, &positions);
+    return gather(call, &to, &from, &spread, axis);
+}
+
+/* The shape of x, with the axes of the index in place of its axis. */
+static clarion_status find_gathered_shape(const op_call *call, shape *gathered)
+{
+    const shape *index = tensor_shape(call->inputs[INDEX]);
+    layout l = layout_as_rows(call->inputs[X]);
+    size_t axis;
+    TRY(check_input_dtype(call, INDEX, DTYPES_INDEX));
+    TRY(find_axis(call, &axis));
+    if (call->op->info.id != CLARION_OP_GATHER && index->rank != 1)
+        return REFUSE(CLARION_ERR_SHAPE, "index is %s, but must have rank 1",
+                      format_shape(index).text);
+    TRY(check_rank(l.shape.rank - 1 + index->rank));
+    layout_remove_axis(&l, axis);
+    for (size_t k = 0; k < index->rank; k++)
+        layout_insert_axis(&l, axis + k, index->sizes[k], 0);
+    *gathered = l.shape;
+    return CLARION_OK;
+}
+
+static clarion_status plan_gather(const op_call *call, op_result *results)
+{
+    shape s;
+    TRY(find_gathered_shape(call, &s));
+    results[0] = result_computed(call->inputs[X]->dtype, &s);
+    return CLARION_OK;
+}
+
+static clarion_status run_gather(const op_call *call)
+{
+    size_t axis;
+    TRY(find_axis(call, &axis));
+    return gather_slices(call, layout_as_rows(call->inputs[X]), axis, call->inputs[INDEX], axis);
+}
+
+static clarion_status plan_gather_elements(const op_call *call, op_result *results)
+{
+    const shape *x = tensor_shape(call->inputs[X]);
+    const shape *index = tensor_shape(call->inputs[INDEX]);
+    size_t axis;
+    TRY(check_input_dtype(call, INDEX, DTYPES_INDEX));
+    TRY(find_axis(call, &axis));
+    bool fits = index->rank == x->rank;
+    for (size_t k = 0; fits && k < x->rank; k++)
+        fits = k == axis || index->sizes[k] <= x->sizes[k];
+    if (!fits)
+        return REFUSE(CLARION_ERR_SHAPE,
+                      "index is %s, but x is %s; it must have x's rank, and be no larger off "
+                      "axis %zu",
+                      format_shape(index).text, format_shape(x).text, axis);
+    results[0] = result_computed(call->inputs[X]->dtype, index);
+    return CLARION_OK;
+}
+
+static clarion_status run_gather_elements(const op_call *call)
+{
+    size_t axis;
+    TRY(find_axis(call, &axis));
+    layout target = layout_as_rows(call->outputs[0]);
+    layout positions = layout_as_rows(call->inputs[INDEX]);
+    layout source = layout_as_rows(call->inputs[X]);
+    for (size_t k = 0; k < source.shape.rank; k++)
+        if (k != axis)
+            source.shape.sizes[k] = target.shape.sizes[k];
+
+    clarion_tensor to = tensor_alias(call->outputs[0], &target);
+    clarion_tensor from = tensor_alias(call->inputs[X], &source);
+    clarion_tensor index = tensor_alias(call->inputs[INDEX], &positions);
+    return gather(call, &to, &from, &index, axis);
+}
+
+static clarion_status plan_gather_nd(const op_call *call, op_result *results)
+{
+    const shape *x = tensor_shape(call->inputs[X]);
+    shape s = *tensor_shape(call->inputs[INDEX]);
+    int64_t batch = call->attributes[0].scalar.integer;
+    TRY(check_input_dtype(call, INDEX, DTYPES_INDEX));
+    if (x->rank == 0 || s.rank == 0)
+        return REFUSE(CLARION_ERR_SHAPE, "%s has rank 0", x->rank == 0 ? "x" : "index");
+    if (batch < 0 || (size_t)batch >= x->rank || (size_t)batch >= s.rank)
+        return REFUSE(CLARION_ERR_VALUE,
+                      "batch_dims is %" PRId64
+                      ", but must be from 0 to below both ranks, %zu and %zu",
+                      batch, x->rank, s.rank);
+    for (size_t k = 0; k < (size_t)batch; k++)
+        if (s.sizes[k] != x->sizes[k])
+            return REFUSE(CLARION_ERR_SHAPE, "index is %s, but x is %s; batch axis %zu must match",
+                          format_shape(&s).text, format_shape(x).text, k);
+
+    int64_t indexed = s.sizes[--s.rank];
+    if (indexed < 1 || indexed > (int64_t)x->rank - batch)
+        return REFUSE(CLARION_ERR_SHAPE,
+                      "the last axis of index has size %" PRId64 ", but must be from 1 to %" PRId64,
+                      indexed, (int64_t)x->rank - batch);
+    TRY(check_rank(s.rank + x->rank - (size_t)(batch + indexed)));
+    for (size_t k = (size_t)(batch + indexed); k < x->rank; k++)
+        s.sizes[s.rank++] = x->sizes[k];
+    results[0] = result_computed(call->inputs[X]->dtype, &s);
+    return CLARION_OK;
+}
+
+/*
+ * Add one component of gather_nd's indices, for an axis of this size and stride, to `places`. A bad
+ * one sinks its place below any axis for good. Gathering from a row of ones finds and reports it.
+ */
+static clarion_status add_component(const op_call *call, clarion_tensor *places, clarion_tensor *i,
+                                    int64_t axis_size, int64_t axis_stride)
+{
+    rule r = rule_begin(call->device);
+    clarion_tensor *one = rule_create(&r, CLARION_BOOL, &(shape){0});
+    clarion_tensor *is_good = rule_create(&r, CLARION_BOOL, tensor_shape(i));
+    layout row = {.shape = *tensor_shape(i)};
+    row.shape.sizes[row.shape.rank - 1] = axis_size;
+    clarion_tensor *ones = rule_view(&r, one, &row);
+    RULE_STEP(&r, tensor_fill(r.device, one, clarion_scalar_bool(true)));
+    RULE_STEP(&r, gather(call, is_good, ones, i, row.shape.rank - 1));
+
+    clarion_tensor *size = rule_int(&r, axis_size);
+    clarion_tensor *stride = rule_int(&r, axis_stride);
+    clarion_tensor *sunk = rule_int(&r, -4 * MAX_ELEMENTS);
+    RULE_STORE(
+        &r, places,
+        "k = cast(i, i64); where(is_good, places + where(k < 0, k + size, k) * stride, sunk)", i,
+        is_good, places, size, stride, sunk);
+    return rule_end(&r);
+}
+
+/* Several indexed axes become one, which steps through every element that they span. */
+static clarion_status run_gather_nd(const op_call *call)
+{
+    size_t batch = (size_t)call->attributes[0].scalar.integer;
+    const layout *all = &call->inputs[INDEX]->layout;
+    size_t last = all->shape.rank - 1;
+    layout source = call->inputs[X]->layout;
+    layout column = layout_narrow(all, last, 0, 1);
+    clarion_tensor index = tensor_alias(call->inputs[INDEX], &column);
+    if (all->shape.sizes[last] == 1) {
+        layout_remove_axis(&index.layout, last);
+        return gather_slices(call, source, batch, &index, 0);
+    }
+
+    layout indexed = {.shape.rank = (size_t)all->shape.sizes[last]};
+    for (size_t k = 0; k < indexed.shape.rank; k++) {
+        indexed.shape.sizes[k] = source.shape.sizes[batch];
+        indexed.strides[k] = source.strides[batch];
+        layout_remove_axis(&source, batch);
+    }
+    extent span = {0};
+    if (shape_count(&indexed.shape) > 0)
+        layout_extent(&indexed, &span);
+    source.offset += span.first;
+    layout_insert_axis(&source, batch, span.count, 1);
+
+    rule r = rule_begin(call->device);
+    clarion_tensor *places = rule_create(&r, CLARION_I64, &column.shape);
+    RULE_STEP(&r, tensor_fill(r.device, places, clarion_scalar_int(-span.first)));
+    for (size_t k = 0; k < indexed.shape.rank; k++) {
+        index.layout = layout_narrow(all, last, (int64_t)k, 1);
+        RULE_STEP(&r,
+                  add_component(call, places, &index, indexed.shape.sizes[k], indexed.strides[k]));
+    }
+    column.shape.rank = last;
+    clarion_tensor *flat = rule_reshape(&r, places, &column.shape);
+    RULE_STEP(&r, gather_slices(call, source, batch, flat, 0));
+    return rule_end(&r);
+}
+
+static clarion_status plan_index_add(const op_call *call, op_result *results)
+{
+    const shape *updates = tensor_shape(call->inputs[UPDATES]);
+    shape s;
+    TRY(check_same_dtype(call, UPDATES, X));
+    TRY(find_gathered_shape(call, &s));
+    if (!shape_equal(updates, &s))
+        return REFUSE(CLARION_ERR_SHAPE, "updates is %s, but the index selects %s",
+                      format_shape(updates).text, format_shape(&s).text);
+    results[0] = result_like(call->inputs[X]);
+    return CLARION_OK;
+}
+
+static clarion_status scatter_add(const op_call *call, const clarion_tensor *sums,
+                                  const clarion_tensor *updates, size_t axis)
+{
+    const clarion_tensor *index = call->inputs[INDEX];
+    layout rows = layout_as_rows(sums);
+    layout spread = spread_from(&index->layout, tensor_shape(updates), axis);
+    clarion_view to = view_of_layout(&rows, sums->storage->buffer, sums->dtype);
+    clarion_view from = tensor_as_view(updates);
+    clarion_view positions = view_of_layout(&spread, index->storage->buffer, index->dtype);
+    clarion_scatter_add_args args = {sizeof args, call->op->info.id, (uint32_t)axis,
+                                     &from,       &positions,        &to};
+    return unless_declined(call, CALL_SLOT(call->device, math.scatter_add, &args));
+}
+
+static clarion_status run_index_add(const op_call *call)
+{
+    clarion_tensor *out = call->outputs[0];
+    clarion_dtype type = out->dtype == CLARION_BOOL ? CLARION_I64 : dtype_compute(out->dtype);
+    size_t axis;
+    TRY(find_axis(call, &axis));
+    bool is_direct = type == out->dtype && !tensors_may_overlap(out, call->inputs[INDEX]) &&
+                     !tensors_may_overlap(out, call->inputs[UPDATES]);
+
+    rule r = rule_begin(call->device);
+    clarion_tensor *sums = is_direct ? out : rule_create(&r, type, tensor_shape(out));
+    clarion_tensor *updates = rule_cast(&r, call->inputs[UPDATES], type);
+    RULE_STEP(&r, clarion_cast(r.device, call->inputs[X], type, &sums));
+    if (!tensor_is_empty(call->inputs[UPDATES]))
+        RULE_STEP(&r, scatter_add(call, sums, updates, axis));
+    if (!is_direct)
+        RULE_STEP(&r, clarion_cast(r.device, sums, out->dtype, &out));
+    return rule_end(&r);
+}
+
+static const clarion_parameter_info gather_inputs[] = {TENSOR("x"), TENSOR("index"), {0}};
+static const clarion_parameter_info axis_attribute[] = {ATTRIBUTE("axis", INT, "0"), {0}};
+
+/* In the order of their ids. */
+static const op_def ops[] = {
+    MOVEMENT_OP(INDEX_SELECT, "index_select", "indexing", gather_inputs, axis_attribute,
+                plan_gather, run_gather, "the slices of x along axis that a row of indices names"),
+    MOVEMENT_OP(GATHER, "gather", "indexing", gather_inputs, axis_attribute, plan_gather,
+                run_gather, "index_select with an index of any rank"),
+    MOVEMENT_OP(GATHER_ELEMENTS, "gather_elements", "indexing", gather_inputs, axis_attribute,
+                plan_gather_elements, run_gather_elements,
+                "out[i][j] = x[index[i][j]][j] for axis 0, and so on"),
+    MOVEMENT_OP(GATHER_ND, "gather_nd", "indexing", gather_inputs,
+                PARAMETERS(ATTRIBUTE("batch_dims", INT, "0")), plan_gather_nd, run_gather_nd,
+                "the slices of x that the runs along index's last axis name"),
+    {
+        .info = OP_INFO(CLARION_OP_INDEX_ADD, "index_add", "indexing", DTYPES_ALL, 0,
+                        "x, with slice j of updates added to slice index[j], in the order of j"),
+        .inputs = PARAMETERS(TENSOR("x"), TENSOR("index"), TENSOR("updates")),
+        .attributes = axis_attribute,
+        .outputs = PARAMETERS(TENSOR("out")),
+        .traits = OP_ALWAYS_NATIVE | OP_IN_PLACE,
+        .plan = plan_index_add,
+        .native = run_index_add,
+    },
+};
+
+const op_family indexing_family = {ops, COUNT_OF(ops)};
+
+static clarion_status run_typed(clarion_op id, clarion_device *device, clarion_tensor *x,
+                                clarion_tensor *index, clarion_tensor *updates, int64_t axis,
+                                clarion_tensor **out)
+{
+    const op_def *op = &ops[id - CLARION_OP_INDEX_SELECT];
+    clarion_tensor *inputs[] = {x, index, updates};
+    op_value attribute = value_of_int(axis);
+    return op_run_one(op, device, inputs, parameter_count(op->inputs), &attribute, out);
+}
+
+clarion_status clarion_index_select(clarion_device *device, clarion_tensor *x,
+                                    clarion_tensor *index, int64_t axis, clarion_tensor **out)
+{
+    return run_typed(CLARION_OP_INDEX_SELECT, device, x, index, NULL, axis, out);
+}
+
+clarion_status clarion_gather(clarion_device *device, clarion_tensor *x, clarion_tensor *index,
+                              int64_t axis, clarion_tensor **out)
+{
+    return run_typed(CLARION_OP_GATHER, device, x, index, NULL, axis, out);
+}
+
+clarion_status clarion_gather_elements(clarion_device *device, clarion_tensor *x,
+                                       clarion_tensor *index, int64_t axis, clarion_tensor **out)
+{
+    return run_typed(CLARION_OP_GATHER_ELEMENTS, device, x, index, NULL, axis, out);
+}
+
+clarion_status clarion_gather_nd(clarion_device *device, clarion_tensor *x, clarion_tensor *index,
+                                 int64_t batch_dims, clarion_tensor **out)
+{
+    return run_typed(CLARION_OP_GATHER_ND, device, x, index, NULL, batch_dims, out);
+}
+
+clarion_status clarion_index_add(clarion_device *device, clarion_tensor *x, clarion_tensor *index,
+                                 clarion_tensor *updates, int64_t axis, clarion_tensor **out)
+{
+    return run_typed(CLARION_OP_INDEX_ADD, device, x, index, updates, axis, out);
+}

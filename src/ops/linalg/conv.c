@@ -1,0 +1,232 @@
+/* conv2d. */
+#include <inttypes.h>
+
+#include "ops/common/sized.h"
+#include "ops/families.h"
+#include "ops/linalg/layer.h"
+#include "ops/linalg/window.h"
+
+enum { STRIDE, PADDING, DILATION, GROUPS, LAYOUT, FUSED };
+
+typedef struct convolution {
+    clarion_window window;
+    int64_t groups;
+    clarion_layout order;
+    fused fused;
+    clarion_tensor *weight; /* For the rule: never packed. */
+} convolution;
+
+/* The weight has rank 4. */
+static clarion_status read_attributes(const op_call *call, convolution *c)
+{
+    const int64_t *taps = &tensor_shape(call->inputs[LAYER_WEIGHT])->sizes[WEIGHT_Y];
+    *c = (convolution){.window.kernel = {taps[0], taps[1]},
+                       .groups = call->attributes[GROUPS].scalar.integer,
+                       .order = (clarion_layout)call->attributes[LAYOUT].scalar.integer};
+    TRY(window_read_pair(call, STRIDE, c->window.stride));
+    TRY(window_read_padding(call, PADDING, &c->window));
+    TRY(window_read_pair(call, DILATION, c->window.dilation));
+    return fused_read(&call->attributes[FUSED], &c->fused);
+}
+
+static clarion_status check_weight(const shape *weight)
+{
+    const int64_t *taps = &weight->sizes[WEIGHT_Y];
+    if (weight->rank == WEIGHT_RANK && min_i64(taps[0], taps[1]) >= 1 &&
+        max_i64(taps[0], taps[1]) <= INT32_MAX)
+        return CLARION_OK;
+    return REFUSE(
+        CLARION_ERR_SHAPE,
+        "weight is %s, but must be [out, in / groups, kH, kW] with kH and kW from 1 to %d",
+        format_shape(weight).text, INT32_MAX);
+}
+
+static clarion_status check_groups(int64_t groups, int64_t channels, const shape *weight)
+{
+    int64_t out = weight->sizes[WEIGHT_OUT];
+    if (groups < 1 || channels % groups != 0 || out % groups != 0)
+        return REFUSE(CLARION_ERR_VALUE,
+                      "groups is %" PRId64 ", but must be positive and divide both %" PRId64
+                      " input and %" PRId64 " output channels",
+                      groups, channels, out);
+    if (weight->sizes[WEIGHT_IN] != channels / groups)
+        return REFUSE(CLARION_ERR_SHAPE,
+                      "weight is %s, but x has %" PRId64 " channels in each of %" PRId64 " groups",
+                      format_shape(weight).text, channels / groups, groups);
+    return CLARION_OK;
+}
+
+static clarion_status plan_conv(const op_call *call, op_result *results)
+{
+    const shape *weight = tensor_shape(call->inputs[LAYER_WEIGHT]);
+    clarion_dtype dtype;
+    convolution c;
+    TRY(layer_dtype(call, &dtype));
+    TRY(image_check(call));
+    TRY(check_weight(weight));
+    TRY(read_attributes(call, &c));
+    layout x = image_channels_first(call->inputs[LAYER_X], c.order);
+    TRY(check_groups(c.groups, x.shape.sizes[IMAGE_CHANNEL], weight));
+    TRY(layer_check_epilogue(call, &c.fused, dtype));
+
+    shape s;
+    TRY(window_output_shape(&c.window, &x.shape, weight->sizes[WEIGHT_OUT], false, c.order, &s));
+    results[0] = result_computed(dtype, &s);
+    return CLARION_OK;
+}
+
+static clarion_status offer_conv(const op_call *call)
+{
+    if (layer_has_empty_input(call))
+        return CLARION_DECLINED;
+    convolution c;
+    TRY(read_attributes(call, &c));
+    const clarion_tensor *given_bias = call->inputs[LAYER_BIAS];
+    layout x = image_channels_first(call->inputs[LAYER_X], c.order);
+    layout y = image_channels_first(call->outputs[0], c.order);
+    clarion_view input = view_through(call->inputs[LAYER_X], &x);
+    clarion_view weight = tensor_as_view(call->inputs[LAYER_WEIGHT]);
+    clarion_view bias = given_bias ? tensor_as_view(given_bias) : (clarion_view){0};
+    clarion_view output = view_through(call->outputs[0], &y);
+    clarion_conv2d_args args = {
+        .size = sizeof args,
+        .input = &input,
+        .weight = &weight,
+        .bias = given_bias ? &bias : NULL,
+        .output = &output,
+        .window = &c.window,
+        .activation = fused_activation(&c.fused),
+        .groups = c.groups,
+        .panel = c.fused.panel,
+    };
+    return CALL_SLOT(call->device, math.conv2d, &args);
+}
+
+/* The result's axes are [N, group, channel of the group, H, W], and sums run over [in, kH, kW]. */
+static clarion_status contract_windows(const op_call *call, const convolution *c,
+                                       const image_run *run, clarion_tensor *windows)
+{
+    const int64_t *out = run->output.shape.sizes;
+    const int64_t *taps = tensor_shape(c->weight)->sizes;
+    int64_t width = out[IMAGE_CHANNEL] / c->groups;
+    shape s = {5, {out[IMAGE_BATCH], c->groups, width, out[IMAGE_Y], out[IMAGE_X]}};
+
+    const int64_t *x = windows->layout.strides;
+    const int64_t *w = c->weight->layout.strides;
+    const int64_t *y = run->output.strides;
+    contraction sums = {
+        .a = {windows, {s, {x[0], taps[WEIGHT_IN] * x[1], 0, x[2], x[3]}, windows->layout.offset}},
+        .b = {c->weight, {s, {0, width * w[0], w[0]}, c->weight->layout.offset}},
+        .out = {run->y, {s, {y[0], width * y[1], y[1], y[2], y[3]}, run->output.offset}},
+        .summed = {3, {taps[WEIGHT_IN], taps[WEIGHT_Y], taps[WEIGHT_X]}},
+        .a_strides = {x[1], x[4], x[5]},
+        .b_strides = {w[1], w[2], w[3]},
+        .activation = fused_activation(&c->fused),
+    };
+    clarion_tensor *bias = call->inputs[LAYER_BIAS];
+    if (bias) {
+        int64_t pitch = bias->layout.strides[0];
+        sums.bias =
+            (contraction_operand){bias, {s, {0, width * pitch, pitch}, bias->layout.offset}};
+    }
+    return contract(call->device, &sums);
+}
+
+static clarion_status convolve_run(const op_call *call, const image_run *run, void *context)
+{
+    const convolution *c = context;
+    rule r = rule_begin(call->device);
+    clarion_tensor *windows = rule_windows(&r, run, &c->window, 0);
+    RULE_STEP(&r, contract_windows(call, c, run, windows));
+    return rule_end(&r);
+}
+
+static clarion_status compose_conv(const op_call *call)
+{
+    convolution c;
+    TRY(read_attributes(call, &c));
+    rule r = rule_begin(call->device);
+    c.weight = rule_unpack(&r, call->inputs[LAYER_WEIGHT], c.fused.panel);
+    RULE_STEP(&r, for_image_runs(call, c.order, &c.window, convolve_run, &c));
+    return rule_end(&r);
+}
+
+static const op_def conv2d = {
+    .info = OP_INFO(
+        CLARION_OP_CONV2D, "conv2d", "conv", DTYPES_FLOAT, 0,
+        "y[n, o, h, w] = activation(bias[o] + the sum over c, i, j of weight[o, c, i, j] "
+        "x[n, first + c, h stride[0] + i dilation[0] - top, w stride[1] + j dilation[1] - left]); "
+        "first is the first input channel of o's group; padding is top, left, bottom, right, of "
+        "zeros"),
+    .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias")),
+    .attributes =
+        PARAMETERS(ATTRIBUTE("stride", INT_LIST, "1,1"), ATTRIBUTE("padding", INT_LIST, "0,0,0,0"),
+                   ATTRIBUTE("dilation", INT_LIST, "1,1"), ATTRIBUTE("groups", INT, "1"),
+                   LAYOUT_ATTRIBUTE("NCHW"), FUSED_ATTRIBUTE),
+    .outputs = PARAMETERS(TENSOR("y")),
+    .plan = plan_conv,
+    .native = offer_conv,
+    .rule = compose_conv,
+};
+
+const op_family conv_family = {&conv2d, 1};
+
+static const clarion_conv2d_params defaults = {
+    .size = sizeof defaults, .stride = {1, 1}, .dilation = {1, 1}, .groups = 1};
+
+void clarion_conv2d_params_init(clarion_conv2d_params *params, size_t size)
+{
+    params_init(params, size, &defaults);
+}
+
+static clarion_status run_conv(clarion_device *device, clarion_tensor *const *inputs,
+                               const clarion_conv2d_params *params,
+                               const clarion_activation *activation, int64_t panel,
+                               clarion_tensor **y)
+{
+    clarion_conv2d_params p = defaults;
+    TRY(failing_as("conv2d", params_read(params, &p)));
+    op_value attributes[FUSED + FUSED_VALUES] = {
+        [STRIDE] = value_of_list(p.stride, COUNT_OF(p.stride)),
+        [PADDING] = value_of_list(p.padding, COUNT_OF(p.padding)),
+        [DILATION] = value_of_list(p.dilation, COUNT_OF(p.dilation)),
+        [GROUPS] = value_of_int(p.groups),
+        [LAYOUT] = value_of_int(p.layout),
+    };
+    TRY(failing_as("conv2d", fused_write(activation, panel, &attributes[FUSED])));
+    return op_run_one(&conv2d, device, inputs, LAYER_INPUTS, attributes, y);
+}
+
+clarion_status clarion_conv2d(clarion_device *device, clarion_tensor *x, clarion_tensor *weight,
+                              clarion_tensor *bias, const clarion_conv2d_params *params,
+                              const clarion_activation *activation, clarion_tensor **y)
+{
+    return run_conv(device, (clarion_tensor *[]){x, weight, bias}, params, activation, 0, y);
+}
+
+clarion_status clarion_conv2d_pack(clarion_device *device, clarion_tensor *weight,
+                                   const clarion_conv2d_params *params,
+                                   clarion_packed_weight **packed)
+{
+    REQUIRE(device);
+    REQUIRE(weight);
+    REQUIRE(packed);
+    clarion_conv2d_params p = defaults;
+    TRY(failing_as(__func__, params_read(params, &p)));
+    if (p.groups < 1 || (p.layout != CLARION_NCHW && p.layout != CLARION_NHWC))
+        return REFUSE(CLARION_ERR_VALUE,
+                      "%s: groups is %" PRId64 " and layout %d; they must be positive, and 0 or 1",
+                      __func__, p.groups, (int)p.layout);
+    clarion_packing_args packing = {.layout = p.layout, .groups = p.groups};
+    return failing_as(__func__, weight_pack(device, CLARION_OP_CONV2D, weight, packing, packed));
+}
+
+clarion_status clarion_conv2d_packed(clarion_device *device, clarion_tensor *x,
+                                     const clarion_packed_weight *weight, clarion_tensor *bias,
+                                     const clarion_conv2d_params *params,
+                                     const clarion_activation *activation, clarion_tensor **y)
+{
+    TRY(weight_check(weight, CLARION_OP_CONV2D));
+    clarion_tensor *inputs[] = {x, weight->tensor, bias};
+    return run_conv(device, inputs, params, activation, weight->panel, y);
+}

@@ -1,0 +1,65 @@
+/* What matmul, linear and conv2d share: their dtypes, packed weights, and the core of their rules.
+ */
+#ifndef OPS_LINALG_LAYER_H
+#define OPS_LINALG_LAYER_H
+
+#include "expression/rule.h"
+#include "ops/linalg/epilogue.h"
+
+/* The inputs of all three, as far as they have them. */
+enum { LAYER_X, LAYER_WEIGHT, LAYER_BIAS, LAYER_INPUTS };
+
+/* The rules keep their temporaries to about this many elements, or to the size of an input. */
+enum { RULE_ELEMENTS = 1 << 22 };
+
+/* The result's dtype, from those of the first two inputs. */
+clarion_status layer_dtype(const op_call *call, clarion_dtype *dtype);
+
+/* Check the bias and the activation of a layer whose weight has a rank of at least 1. */
+clarion_status layer_check_epilogue(const op_call *call, const fused *f, clarion_dtype dtype);
+
+/* Slots take no empty views. */
+bool layer_has_empty_input(const op_call *call);
+
+static inline clarion_view view_through(const clarion_tensor *t, const layout *l)
+{
+    return view_of_layout(l, t->storage->buffer, t->dtype);
+}
+
+struct clarion_packed_weight {
+    clarion_op op;          /* LINEAR or CONV2D. */
+    clarion_tensor *tensor; /* It has the weight's shape. With a panel, only slots can read it. */
+    int64_t panel;
+};
+
+/* Of `packing`, only the layout and the groups need be set. */
+clarion_status weight_pack(clarion_device *device, clarion_op op, clarion_tensor *weight,
+                           clarion_packing_args packing, clarion_packed_weight **packed);
+
+/* Refuse a caller's weight that is NULL, or was packed for another op. */
+clarion_status weight_check(const clarion_packed_weight *weight, clarion_op op);
+
+/* An ordinary tensor with the elements of a weight that may be packed. */
+clarion_tensor *rule_unpack(rule *r, clarion_tensor *weight, int64_t panel);
+
+/* A tensor's buffer, seen through another layout. */
+typedef struct contraction_operand {
+    clarion_tensor *base; /* NULL for an absent bias. */
+    layout layout;
+} contraction_operand;
+
+/*
+ * out = activation(sum(a b) + bias). The bias has the shape of `out`. The factors have that shape
+ * followed by the sizes in `summed`, whose strides stand apart so that any rank of `out` fits.
+ */
+typedef struct contraction {
+    contraction_operand a, b, bias, out;
+    shape summed;
+    int64_t a_strides[MAX_RANK], b_strides[MAX_RANK];
+    const clarion_activation *activation; /* NULL for none. */
+} contraction;
+
+/* Queue it as elementwise ops and reductions, a piece of `out` at a time. */
+clarion_status contract(clarion_device *device, const contraction *c);
+
+#endif

@@ -1,0 +1,134 @@
+/* Packed weights. A panel holds its taps in order, each tap its inputs, each input the channels. */
+#include <stdlib.h>
+
+#include "dispatch/op_table.h"
+#include "ops/linalg/layer.h"
+
+/* How a slot sees a packed weight of this shape. */
+static layout panel_layout(const shape *s, int64_t panel)
+{
+    layout l = {*s, {1, panel}, 0};
+    int64_t stride = panel * s->sizes[1];
+    for (size_t axis = s->rank; axis-- > 2; stride *= s->sizes[axis])
+        l.strides[axis] = stride;
+    return l;
+}
+
+/* Panels of `width` channels each, of which the first begins at `channel`. */
+static layout panels_of(const layout *l, int64_t channel_stride, int64_t panel, int64_t channel,
+                        int64_t count, int64_t width)
+{
+    layout panels = {.shape = {l->shape.rank + 1, {count}}, .strides = {panel * channel_stride}};
+    for (size_t axis = 0; axis < l->shape.rank; axis++) {
+        panels.shape.sizes[axis + 1] = axis == 0 ? width : l->shape.sizes[axis];
+        panels.strides[axis + 1] = l->strides[axis];
+    }
+    panels.offset = l->offset + channel * channel_stride;
+    return panels;
+}
+
+/* Copy to or from a packed weight: first the whole panels, and then the rest. */
+static void copy_panels(rule *r, clarion_tensor *packed, clarion_tensor *plain, int64_t panel,
+                        bool packs)
+{
+    if (r->status != CLARION_OK)
+        return;
+    int64_t channels = tensor_shape(plain)->sizes[0];
+    int64_t depth = shape_count(tensor_shape(plain)) / channels;
+    for (int64_t first = 0; first < channels;) {
+        int64_t width = min_i64(panel, channels - first);
+        int64_t count = (channels - first) / width;
+        layout within = panels_of(&packed->layout, depth, panel, first, count, width);
+        layout without =
+            panels_of(&plain->layout, plain->layout.strides[0], panel, first, count, width);
+        clarion_tensor *inner = rule_view(r, packed, &within);
+        clarion_tensor *outer = rule_view(r, plain, &without);
+        RULE_STEP(r, tensor_copy(r->device, packs ? inner : outer, packs ? outer : inner));
+        first += count * width;
+    }
+}
+
+clarion_tensor *rule_unpack(rule *r, clarion_tensor *weight, int64_t panel)
+{
+    if (panel == 0)
+        return weight;
+    clarion_tensor *plain = rule_create(r, weight->dtype, tensor_shape(weight));
+    copy_panels(r, weight, plain, panel, false);
+    return plain;
+}
+
+static clarion_tensor *make_copy(rule *r, clarion_tensor *weight, int64_t panel)
+{
+    const shape *s = tensor_shape(weight);
+    if (panel == 0) {
+        clarion_tensor *copy = rule_create(r, weight->dtype, s);
+        RULE_STEP(r, tensor_copy(r->device, copy, weight));
+        return copy;
+    }
+    shape padded = *s;
+    padded.sizes[0] = round_up(s->sizes[0], panel);
+    clarion_tensor *room = rule_create(r, weight->dtype, &padded);
+    if (padded.sizes[0] > s->sizes[0])
+        RULE_STEP(r, tensor_fill(r->device, room, clarion_scalar_int(0)));
+    layout l = panel_layout(s, panel);
+    clarion_tensor *copy = rule_view(r, room, &l);
+    copy_panels(r, copy, weight, panel, true);
+    return copy;
+}
+
+static clarion_status check_packable(clarion_device *device, clarion_op op,
+                                     const clarion_tensor *weight)
+{
+    size_t rank = op == CLARION_OP_LINEAR ? 2 : 4;
+    clarion_dtype_set dtypes = op_by_id(op)->info.dtypes;
+    TRY(tensor_check_device(weight, device, "weight"));
+    if (!dtype_in(weight->dtype, dtypes))
+        return REFUSE(CLARION_ERR_DTYPE, "weight is %s, but must be %s", dtype_name(weight->dtype),
+                      format_dtypes(dtypes).text);
+    if (tensor_shape(weight)->rank != rank)
+        return REFUSE(CLARION_ERR_SHAPE, "weight is %s, but must have rank %zu",
+                      format_shape(tensor_shape(weight)).text, rank);
+    return storage_prepare(weight->storage, device, CLARION_ACCESS_READ);
+}
+
+clarion_status weight_pack(clarion_device *device, clarion_op op, clarion_tensor *weight,
+                           clarion_packing_args packing, clarion_packed_weight **packed)
+{
+    TRY(check_packable(device, op, weight));
+    packing.size = sizeof packing;
+    packing.dtype = weight->dtype;
+    packing.channels = tensor_shape(weight)->sizes[0];
+    int64_t panel = 0;
+    if (device->slots.math.choose_panel && !tensor_is_empty(weight))
+        panel = device->slots.math.choose_panel(device->queue, &packing);
+
+    clarion_packed_weight *made = malloc(sizeof *made);
+    if (!made)
+        return REFUSE_MEMORY();
+    rule r = rule_begin(device);
+    *made = (clarion_packed_weight){op, clarion_tensor_retain(make_copy(&r, weight, panel)), panel};
+    clarion_status status = rule_end(&r);
+    if (status == CLARION_OK)
+        *packed = made;
+    else
+        clarion_packed_weight_release(made);
+    return status;
+}
+
+clarion_status weight_check(const clarion_packed_weight *weight, clarion_op op)
+{
+    if (weight && weight->op == op)
+        return CLARION_OK;
+    const char *name = op_by_id(op)->info.name;
+    if (!weight)
+        return REFUSE(CLARION_ERR_VALUE, "%s: the packed weight is NULL", name);
+    return REFUSE(CLARION_ERR_VALUE, "%s: the weight was packed for %s", name,
+                  op_by_id(weight->op)->info.name);
+}
+
+void clarion_packed_weight_release(clarion_packed_weight *weight)
+{
+    if (weight)
+        clarion_tensor_release(weight->tensor);
+    free(weight);
+}

@@ -1,0 +1,234 @@
+#include "ops/linalg/window.h"
+
+#include <inttypes.h>
+
+#include "ops/common/movement.h"
+#include "ops/linalg/layer.h"
+
+/* A shorter list repeats. */
+static clarion_status read_list(const op_call *call, size_t attribute, int64_t least,
+                                int64_t *values, size_t count)
+{
+    const char *name = call->op->attributes[attribute].name;
+    const op_value *given = &call->attributes[attribute];
+    if (given->count == 0 || count % given->count != 0)
+        return REFUSE(CLARION_ERR_VALUE, "%s is %s, but must have %s numbers", name,
+                      format_list(given->list, given->count).text,
+                      count == 2 ? "1 or 2" : "1, 2 or 4");
+    for (size_t i = 0; i < count; i++) {
+        values[i] = given->list[i % given->count];
+        if (values[i] < least || values[i] > INT32_MAX)
+            return REFUSE(CLARION_ERR_VALUE, "%s is %s, but each must be from %" PRId64 " to %d",
+                          name, format_list(given->list, given->count).text, least, INT32_MAX);
+    }
+    return CLARION_OK;
+}
+
+clarion_status window_read_pair(const op_call *call, size_t attribute, int64_t pair[2])
+{
+    return read_list(call, attribute, 1, pair, 2);
+}
+
+clarion_status window_read_padding(const op_call *call, size_t attribute, clarion_window *window)
+{
+    int64_t sides[4];
+    TRY(read_list(call, attribute, 0, sides, COUNT_OF(sides)));
+    for (size_t i = 0; i < 2; i++) {
+        window->before[i] = sides[i];
+        window->after[i] = sides[2 + i];
+    }
+    return CLARION_OK;
+}
+
+clarion_status image_check(const op_call *call)
+{
+    const shape *s = tensor_shape(call->inputs[0]);
+    TRY(check_input_dtype(call, 0, DTYPES_FLOAT));
+    if (s->rank != IMAGE_RANK)
+        return REFUSE(CLARION_ERR_SHAPE, "x is %s, but must be [N, C, H, W] or [N, H, W, C]",
+                      format_shape(s).text);
+    return CLARION_OK;
+}
+
+/* From a window's first element to its last. */
+static int64_t span_of(const clarion_window *window, size_t i)
+{
+    return (window->kernel[i] - 1) * window->dilation[i] + 1;
+}
+
+clarion_status window_output_shape(const clarion_window *window, const shape *image,
+                                   int64_t channels, bool ceil_mode, clarion_layout order,
+                                   shape *result)
+{
+    bool is_last = order == CLARION_NHWC;
+    *result = (shape){IMAGE_RANK, {image->sizes[IMAGE_BATCH]}};
+    result->sizes[is_last ? 3 : 1] = channels;
+    for (size_t i = 0; i < 2; i++) {
+        int64_t stride = window->stride[i];
+        int64_t end = window->before[i] + image->sizes[IMAGE_Y + i];
+        int64_t room = end + window->after[i] - span_of(window, i) + (ceil_mode ? stride - 1 : 0);
+        if (room < 0)
+            return REFUSE(CLARION_ERR_SHAPE,
+                          "the kernel spans %" PRId64 " %s, but x has %" PRId64 " with its padding",
+                          span_of(window, i), i == 0 ? "rows" : "columns", end + window->after[i]);
+        int64_t last = room / stride;
+        if (ceil_mode && last * stride >= end)
+            last--;
+        result->sizes[(is_last ? 1 : 2) + i] = last + 1;
+    }
+    return CLARION_OK;
+}
+
+/* `count` places along an axis: first, first + step, and so on. */
+typedef struct progression {
+    int64_t first, step, count;
+} progression;
+
+/*
+ * How a padded copy holds the windows along one axis. Tap t of window j is at j window_step +
+ * t tap_step. Those are the stride and the dilation, unless the windows leave most of the padded
+ * axis untouched. Then the copy is *sparse*: it holds only their taps, as im2col does.
+ */
+typedef struct padded_axis {
+    bool is_sparse;
+    int64_t size, window_step, tap_step;
+} padded_axis;
+
+static padded_axis padded_axis_of(const image_run *run, const clarion_window *w, size_t i)
+{
+    int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
+    int64_t reach = (windows - 1) * w->stride[i] + span_of(w, i);
+    if (reach / 2 > run->input.shape.sizes[IMAGE_Y + i] && reach / w->kernel[i] > windows)
+        return (padded_axis){true, windows * w->kernel[i], w->kernel[i], 1};
+    return (padded_axis){false, reach, w->stride[i], w->dilation[i]};
+}
+
+static shape padded_shape(const image_run *run, const clarion_window *window)
+{
+    shape s = run->input.shape;
+    for (size_t i = 0; i < 2; i++)
+        s.sizes[IMAGE_Y + i] = padded_axis_of(run, window, i).size;
+    return s;
+}
+
+clarion_status for_image_runs(const op_call *call, clarion_layout order,
+                              const clarion_window *window,
+                              clarion_status (*visit)(const op_call *, const image_run *, void *),
+                              void *context)
+{
+    image_run run = {call->inputs[0], call->outputs[0],
+                     image_channels_first(call->inputs[0], order),
+                     image_channels_first(call->outputs[0], order)};
+    int64_t images = run.input.shape.sizes[IMAGE_BATCH];
+    shape one = padded_shape(&run, window);
+    one.sizes[IMAGE_BATCH] = 1;
+    TRY(shape_check(&one, last_error()));
+    int64_t most = max_i64(RULE_ELEMENTS / max_i64(shape_count(&one), 1), 1);
+
+    for (int64_t first = 0; first < images; first += most) {
+        int64_t count = min_i64(most, images - first);
+        run.input.shape.sizes[IMAGE_BATCH] = run.output.shape.sizes[IMAGE_BATCH] = count;
+        TRY(visit(call, &run, context));
+        run.input.offset += count * run.input.strides[IMAGE_BATCH];
+        run.output.offset += count * run.output.strides[IMAGE_BATCH];
+    }
+    return CLARION_OK;
+}
+
+/* Along one axis, some of the image and where it goes in the padded copy. */
+typedef struct stretch {
+    progression from, to;
+} stretch;
+
+/* A sparse axis has one for each window or for each tap, whichever are fewer. */
+static int64_t count_stretches(const image_run *run, const clarion_window *w, size_t i)
+{
+    int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
+    return padded_axis_of(run, w, i).is_sparse ? min_i64(windows, w->kernel[i]) : 1;
+}
+
+/* Its count is at most 0 if it lies wholly in the padding. */
+static stretch stretch_of(const image_run *run, const clarion_window *w, size_t i, int64_t index)
+{
+    padded_axis axis = padded_axis_of(run, w, i);
+    int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
+    stretch s = {{-w->before[i], 1, axis.size}, {0, 1, axis.size}};
+    if (axis.is_sparse && windows < w->kernel[i])
+        s = (stretch){{index * w->stride[i] - w->before[i], w->dilation[i], w->kernel[i]},
+                      {index * axis.window_step, axis.tap_step, 0}};
+    else if (axis.is_sparse)
+        s = (stretch){{index * w->dilation[i] - w->before[i], w->stride[i], windows},
+                      {index * axis.tap_step, axis.window_step, 0}};
+
+    int64_t size = run->input.shape.sizes[IMAGE_Y + i];
+    int64_t skipped = divide_up(max_i64(-s.from.first, 0), s.from.step);
+    int64_t end = min_i64(s.from.count, divide_up(max_i64(size - s.from.first, 0), s.from.step));
+    s.from.first += skipped * s.from.step;
+    s.to.first += skipped * s.to.step;
+    s.from.count = s.to.count = end - skipped;
+    return s;
+}
+
+static layout with_pixels(layout l, progression y, progression x)
+{
+    const progression places[] = {y, x};
+    for (size_t i = 0; i < 2; i++) {
+        l = layout_narrow(&l, IMAGE_Y + i, places[i].first, places[i].count);
+        l.strides[IMAGE_Y + i] *= places[i].count > 1 ? places[i].step : 1;
+    }
+    return l;
+}
+
+static clarion_status copy_into_padding(clarion_device *device, const image_run *run,
+                                        const clarion_window *w, const clarion_tensor *padded)
+{
+    for (int64_t i = 0; i < count_stretches(run, w, 0); i++) {
+        stretch y = stretch_of(run, w, 0, i);
+        for (int64_t j = 0; y.from.count > 0 && j < count_stretches(run, w, 1); j++) {
+            stretch x = stretch_of(run, w, 1, j);
+            if (x.from.count <= 0)
+                continue;
+            layout from = with_pixels(run->input, y.from, x.from);
+            layout to = with_pixels(padded->layout, y.to, x.to);
+            TRY(copy_between(device, padded, &to, run->x, &from));
+        }
+    }
+    return CLARION_OK;
+}
+
+static bool needs_padding(const image_run *run, const clarion_window *w)
+{
+    for (size_t i = 0; i < 2; i++) {
+        padded_axis axis = padded_axis_of(run, w, i);
+        if (w->before[i] > 0 || axis.is_sparse || axis.size > run->input.shape.sizes[IMAGE_Y + i])
+            return true;
+    }
+    return false;
+}
+
+clarion_tensor *rule_windows(rule *r, const image_run *run, const clarion_window *window,
+                             double fill)
+{
+    clarion_tensor *image = run->x;
+    layout windows = run->input;
+    if (needs_padding(run, window) || shape_count(&run->input.shape) == 0) {
+        shape s = padded_shape(run, window);
+        image = rule_create(r, run->x->dtype, &s);
+        windows = layout_row_major(&s);
+        RULE_STEP(r, tensor_fill(r->device, image, clarion_scalar_float(fill)));
+        if (shape_count(&run->input.shape) > 0)
+            RULE_STEP(r, copy_into_padding(r->device, run, window, image));
+    }
+
+    windows.shape.rank = IMAGE_RANK + 2;
+    for (size_t i = 0; i < 2; i++) {
+        padded_axis axis = padded_axis_of(run, window, i);
+        int64_t stride = windows.strides[IMAGE_Y + i];
+        int64_t count = run->output.shape.sizes[IMAGE_Y + i];
+        windows.shape.sizes[IMAGE_Y + i] = count;
+        windows.strides[IMAGE_Y + i] = count > 1 ? stride * axis.window_step : 0;
+        windows.shape.sizes[IMAGE_RANK + i] = window->kernel[i];
+        windows.strides[IMAGE_RANK + i] = window->kernel[i] > 1 ? stride * axis.tap_step : 0;
+    }
+    return rule_view(r, image, &windows);
+}

@@ -1,0 +1,43 @@
+/* What conv2d and the pools share: images in either layout, and a window that slides over them. */
+#ifndef OPS_LINALG_WINDOW_H
+#define OPS_LINALG_WINDOW_H
+
+#include "core/layer.h"
+#include "expression/rule.h"
+#include "ops/common/channels.h"
+
+/* Read a list of (height, width), or one number for both. Each must be at least 1. */
+clarion_status window_read_pair(const op_call *call, size_t attribute, int64_t pair[2]);
+
+/* Read a list of (top, left, bottom, right), or of (height, width), or one number for all. */
+clarion_status window_read_padding(const op_call *call, size_t attribute, clarion_window *window);
+
+/* Refuse a first input that is no batch of float images. */
+clarion_status image_check(const op_call *call);
+
+/* The shape, in that `order`, of what the window makes of the [N, C, H, W] in `image`. */
+clarion_status window_output_shape(const clarion_window *window, const shape *image,
+                                   int64_t channels, bool ceil_mode, clarion_layout order,
+                                   shape *result);
+
+/* Some images of a batch, with their results. Both layouts are [N, C, H, W]. */
+typedef struct image_run {
+    clarion_tensor *x, *y;
+    layout input, output;
+} image_run;
+
+/* Call `visit` for runs of the call's images that are small enough for rule_windows(). */
+clarion_status for_image_runs(const op_call *call, clarion_layout order,
+                              const clarion_window *window,
+                              clarion_status (*visit)(const op_call *, const image_run *, void *),
+                              void *context);
+
+/*
+ * The run's windows, [N, C, outH, outW, kH, kW], padded with `fill`. It does not use the run's `y`.
+ * A copy that this makes is along each axis at most about twice as long as the image, or as long as
+ * all the windows' taps.
+ */
+clarion_tensor *rule_windows(rule *r, const image_run *run, const clarion_window *window,
+                             double fill);
+
+#endif

@@ -1,0 +1,293 @@
+/* The five norms and their gradients: what each call means as a norm_form. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "ops/common/channels.h"
+#include "ops/families.h"
+#include "ops/norm/form.h"
+
+enum { NORM_COUNT = CLARION_OP_BATCH_NORM_BACKWARD - CLARION_OP_BATCH_NORM, MOST_TENSORS = 5 };
+
+/* The attributes of batch_norm. */
+enum { MOMENTUM, BATCH_EPS, BATCH_LAYOUT, IS_TEST, GLOBAL_STATS, TRAINABLE_STATS, UNBIASED_VAR };
+
+/* A call, understood. */
+typedef struct norm_reading {
+    norm_form form;
+    shape parameters;
+    shape statistics;
+} norm_reading;
+
+static clarion_status read_channels(const op_call *call, size_t least_rank, int64_t order,
+                                    norm_reading *n)
+{
+    const shape *x = tensor_shape(call->inputs[0]);
+    if (x->rank < least_rank)
+        return REFUSE(CLARION_ERR_SHAPE, "x is %s, but must have rank %zu or more",
+                      format_shape(x).text, least_rank);
+
+    norm_form *form = &n->form;
+    form->is_channels_last = order == CLARION_NHWC;
+    if (form->is_channels_last) {
+        norm_form_fold(form, x, 1, x->rank - 1);
+        form->positions = form->channels;
+        form->channels = x->sizes[x->rank - 1];
+    } else {
+        norm_form_fold(form, x, 1, 2);
+    }
+    form->groups = max_i64(form->channels, 1);
+    n->parameters = (shape){1, {form->channels}};
+    return CLARION_OK;
+}
+
+static clarion_status read_batch(const op_call *call, norm_reading *n)
+{
+    const op_value *a = call->attributes;
+    norm_form *form = &n->form;
+    TRY(read_channels(call, 2, a[BATCH_LAYOUT].scalar.integer, n));
+    n->statistics = n->parameters;
+    form->momentum = a[MOMENTUM].scalar.real;
+    form->eps = a[BATCH_EPS].scalar.real;
+    form->flags = CLARION_NORM_SPANS_BATCH;
+
+    if (a[GLOBAL_STATS].scalar.integer ||
+        (a[IS_TEST].scalar.integer && !a[TRAINABLE_STATS].scalar.integer)) {
+        form->flags |= CLARION_NORM_FROZEN | CLARION_NORM_BY_VARIANCE;
+    } else if (a[UNBIASED_VAR].scalar.integer && form->op == CLARION_OP_BATCH_NORM) {
+        form->flags |= CLARION_NORM_UNBIASED_VAR;
+        if (form->samples * form->positions == 1)
+            return REFUSE(CLARION_ERR_VALUE,
+                          "x is %s, but unbiased_running_var needs more than one value per channel",
+                          format_shape(tensor_shape(call->inputs[0])).text);
+    }
+    return CLARION_OK;
+}
+
+static clarion_status read_trailing_axes(const op_call *call, uint32_t flags, norm_reading *n)
+{
+    const shape *x = tensor_shape(call->inputs[0]);
+    size_t begin;
+    TRY(axis_resolve(call->attributes[1].scalar.integer, x->rank, "begin_axis", &begin,
+                     last_error()));
+    norm_form_fold(&n->form, x, begin, x->rank);
+    n->form.groups = 1;
+    n->form.eps = call->attributes[0].scalar.real;
+    n->form.flags = flags;
+    n->statistics = *x;
+    n->statistics.rank = begin;
+    n->parameters.rank = x->rank - begin;
+    memcpy(n->parameters.sizes, x->sizes + begin, n->parameters.rank * sizeof *x->sizes);
+    return CLARION_OK;
+}
+
+static clarion_status read_layer(const op_call *call, norm_reading *n)
+{
+    return read_trailing_axes(call, CLARION_NORM_BY_VARIANCE, n);
+}
+
+static clarion_status read_rms(const op_call *call, norm_reading *n)
+{
+    return read_trailing_axes(call, CLARION_NORM_UNCENTERED, n);
+}
+
+static clarion_status read_instance(const op_call *call, norm_reading *n)
+{
+    TRY(read_channels(call, 3, CLARION_NCHW, n));
+    n->form.eps = call->attributes[0].scalar.real;
+    n->statistics = (shape){1, {n->form.samples * n->form.channels}};
+    return CLARION_OK;
+}
+
+static clarion_status read_group(const op_call *call, norm_reading *n)
+{
+    norm_form *form = &n->form;
+    TRY(read_channels(call, 2, call->attributes[2].scalar.integer, n));
+    form->groups = call->attributes[0].scalar.integer;
+    if (form->groups < 1 || form->channels % form->groups != 0)
+        return REFUSE(CLARION_ERR_VALUE,
+                      "groups is %" PRId64 ", but must be positive and divide the %" PRId64
+                      " channels of x",
+                      form->groups, form->channels);
+    form->eps = call->attributes[1].scalar.real;
+    form->flags = CLARION_NORM_BY_VARIANCE;
+    n->statistics = (shape){2, {form->samples, form->groups}};
+    return CLARION_OK;
+}
+
+/* What the tensors of a row are, by position. */
+typedef struct signature {
+    clarion_status (*read)(const op_call *call, norm_reading *n);
+    norm_role inputs[MOST_TENSORS];
+    norm_role outputs[MOST_TENSORS];
+} signature;
+
+/* clang-format off */
+#define FORWARD_ROLES {NORM_X, NORM_SCALE, NORM_BIAS}, {NORM_OUT, NORM_SAVED_MEAN, NORM_SAVED_SPREAD}
+#define BACKWARD_ROLES \
+    {NORM_X, NORM_DY, NORM_SCALE, NORM_GIVEN_MEAN, NORM_GIVEN_SPREAD}, \
+    {NORM_OUT, NORM_DSCALE, NORM_DBIAS}
+/* clang-format on */
+
+/* In the order of their ids. */
+static const signature signatures[2 * NORM_COUNT] = {
+    {read_batch,
+     {NORM_X, NORM_RUNNING_MEAN, NORM_RUNNING_VAR, NORM_SCALE, NORM_BIAS},
+     {NORM_OUT, NORM_NEW_MEAN, NORM_NEW_VAR, NORM_SAVED_MEAN, NORM_SAVED_SPREAD}},
+    {read_layer, FORWARD_ROLES},
+    {read_instance, FORWARD_ROLES},
+    {read_group, FORWARD_ROLES},
+    {read_rms, {NORM_X, NORM_SCALE}, {NORM_OUT, NORM_SAVED_SPREAD}},
+    {read_batch, BACKWARD_ROLES},
+    {read_layer, BACKWARD_ROLES},
+    {read_instance, BACKWARD_ROLES},
+    {read_group, BACKWARD_ROLES},
+    {read_rms, {NORM_X, NORM_DY, NORM_SCALE, NORM_GIVEN_SPREAD}, {NORM_OUT, NORM_DSCALE}},
+};
+
+static const signature *signature_of(const op_call *call)
+{
+    return &signatures[call->op->info.id - CLARION_OP_BATCH_NORM];
+}
+
+static clarion_status read_call(const op_call *call, norm_reading *n)
+{
+    *n = (norm_reading){.form.op = call->op->info.id};
+    for (size_t i = 0; i < call->input_count; i++)
+        n->form.tensors[signature_of(call)->inputs[i]] = call->inputs[i];
+    return signature_of(call)->read(call, n);
+}
+
+static clarion_status check_input(const op_call *call, const norm_reading *n, size_t index)
+{
+    norm_role role = signature_of(call)->inputs[index];
+    if (role == NORM_DY) {
+        TRY(check_same_dtype(call, index, 0));
+        return check_same_shape(call, index, 0);
+    }
+    TRY(norm_check_parameter_dtype(call, index));
+
+    bool is_parameter = role == NORM_SCALE || role == NORM_BIAS;
+    const shape *given = tensor_shape(call->inputs[index]);
+    const shape *wanted = is_parameter ? &n->parameters : &n->statistics;
+    if (shape_equal(given, wanted) ||
+        (is_parameter && shape_equal(given, &(shape){1, {n->form.channels}})))
+        return CLARION_OK;
+    return REFUSE(CLARION_ERR_SHAPE, "%s is %s, but for x of %s it must be %s%s",
+                  format_input(call, index).text, format_shape(given).text,
+                  format_shape(tensor_shape(call->inputs[0])).text, format_shape(wanted).text,
+                  is_parameter && wanted->rank != 1 ? ", or that flattened" : "");
+}
+
+static op_result result_of(const norm_reading *n, norm_role role)
+{
+    const clarion_tensor *x = n->form.tensors[NORM_X];
+    const clarion_tensor *scale = n->form.tensors[NORM_SCALE];
+    bool is_saved = role == NORM_SAVED_MEAN || role == NORM_SAVED_SPREAD;
+    if (role == NORM_OUT)
+        return result_like(x);
+    if (is_saved && n->form.flags & CLARION_NORM_FROZEN)
+        return (op_result){.kind = RESULT_ABSENT};
+
+    op_result result = result_computed(dtype_compute(x->dtype), &n->statistics);
+    if (role == NORM_DSCALE || role == NORM_DBIAS)
+        result = scale ? result_like(scale) : result_computed(result.dtype, &n->parameters);
+    result.may_skip = true;
+    return result;
+}
+
+static clarion_status plan_norm(const op_call *call, op_result *results)
+{
+    norm_reading n;
+    TRY(check_input_dtype(call, 0, DTYPES_FLOAT));
+    TRY(read_call(call, &n));
+    TRY(norm_check_eps(n.form.eps));
+    for (size_t i = 1; i < call->input_count; i++)
+        if (call->inputs[i])
+            TRY(check_input(call, &n, i));
+    for (size_t i = 0; i < call->output_count; i++)
+        results[i] = result_of(&n, signature_of(call)->outputs[i]);
+    return CLARION_OK;
+}
+
+static clarion_status run_norm(const op_call *call)
+{
+    norm_reading n;
+    TRY(read_call(call, &n));
+    for (size_t i = 0; i < call->output_count; i++)
+        n.form.tensors[signature_of(call)->outputs[i]] = call->outputs[i];
+    return norm_form_run(call->device, &n.form);
+}
+
+#define EPS ATTRIBUTE("eps", FLOAT, "1e-5")
+
+static const clarion_parameter_info batch_attributes[] = {
+    [MOMENTUM] = ATTRIBUTE("momentum", FLOAT, "0.9"),
+    [BATCH_EPS] = EPS,
+    [BATCH_LAYOUT] = LAYOUT_ATTRIBUTE("NCHW"),
+    [IS_TEST] = ATTRIBUTE("is_test", BOOL, "false"),
+    [GLOBAL_STATS] = ATTRIBUTE("use_global_stats", BOOL, "false"),
+    [TRAINABLE_STATS] = ATTRIBUTE("trainable_statistics", BOOL, "false"),
+    [UNBIASED_VAR] = ATTRIBUTE("unbiased_running_var", BOOL, "false"),
+    {0},
+};
+static const clarion_parameter_info layer_attributes[] = {
+    EPS, ATTRIBUTE("begin_axis", INT, "1"), {0}};
+static const clarion_parameter_info instance_attributes[] = {EPS, {0}};
+static const clarion_parameter_info group_attributes[] = {
+    ATTRIBUTE("groups", INT, NULL), EPS, LAYOUT_ATTRIBUTE("NCHW"), {0}};
+static const clarion_parameter_info rms_attributes[] = {
+    EPS, ATTRIBUTE("begin_axis", INT, "-1"), {0}};
+
+#define NORM_OP(symbol, kind, suffix, input_list, output_list, formula)                            \
+    {                                                                                              \
+        .info =                                                                                    \
+            OP_INFO(CLARION_OP_##symbol, #kind "_norm" suffix, "norm", DTYPES_FLOAT, 0, formula),  \
+        .inputs = (input_list), .attributes = kind##_attributes, .outputs = (output_list),         \
+        .traits = OP_IN_PLACE, .plan = plan_norm, .native = run_norm,                              \
+    }
+
+#define FORWARD_OP(symbol, kind, spread, group)                                                    \
+    NORM_OP(symbol, kind, "",                                                                      \
+            PARAMETERS(TENSOR("x"), OPTIONAL_TENSOR("scale"), OPTIONAL_TENSOR("bias")),            \
+            PARAMETERS(TENSOR("y"), TENSOR("mean"), TENSOR(spread)), NORMALISED group)
+
+#define BACKWARD_OP(symbol, kind, spread, note)                                                    \
+    NORM_OP(symbol, kind, "_backward",                                                             \
+            PARAMETERS(TENSOR("x"), TENSOR("dy"), OPTIONAL_TENSOR("scale"), TENSOR("mean"),        \
+                       TENSOR(spread)),                                                            \
+            PARAMETERS(TENSOR("dx"), TENSOR("dscale"), TENSOR("dbias")),                           \
+            "dx = r (g - mean(g) - n mean(g n)) over each group of " #kind "_norm, "               \
+            "dscale = sum(dy n), dbias = sum(dy); g = dy scale, n = (x - mean) r, r = " note)
+
+#define FROM_VARIANCE "1 / sqrt(variance + eps)"
+#define NORMALISED "(x - mean) / sqrt(variance + eps) scale + bias, over "
+
+/* In the order of their ids. */
+static const op_def ops[] = {
+    NORM_OP(BATCH_NORM, batch, "",
+            PARAMETERS(TENSOR("x"), TENSOR("running_mean"), TENSOR("running_var"),
+                       OPTIONAL_TENSOR("scale"), OPTIONAL_TENSOR("bias")),
+            PARAMETERS(TENSOR("y"), TENSOR("new_mean"), TENSOR("new_var"), TENSOR("mean"),
+                       TENSOR("inv_std")),
+            NORMALISED "each channel; new = momentum running + (1 - momentum) the batch's; "
+                       "if frozen, mean and variance are the running ones"),
+    FORWARD_OP(LAYER_NORM, layer, "variance", "the axes from begin_axis on"),
+    FORWARD_OP(INSTANCE_NORM, instance, "inv_std", "each channel of each sample"),
+    FORWARD_OP(GROUP_NORM, group, "variance", "each run of C / groups channels of each sample"),
+    NORM_OP(RMS_NORM, rms, "", PARAMETERS(TENSOR("x"), OPTIONAL_TENSOR("scale")),
+            PARAMETERS(TENSOR("y"), TENSOR("inv_rms")),
+            "x / sqrt(mean(x^2) + eps) scale, over the axes from begin_axis on"),
+    BACKWARD_OP(BATCH_NORM_BACKWARD, batch, "spread",
+                "spread, the saved inv_std; if frozen, mean and spread are the running ones, "
+                "r = 1 / sqrt(spread + eps), and dx = r g"),
+    BACKWARD_OP(LAYER_NORM_BACKWARD, layer, "variance", FROM_VARIANCE),
+    BACKWARD_OP(INSTANCE_NORM_BACKWARD, instance, "inv_std", "inv_std"),
+    BACKWARD_OP(GROUP_NORM_BACKWARD, group, "variance", FROM_VARIANCE),
+    NORM_OP(RMS_NORM_BACKWARD, rms, "_backward",
+            PARAMETERS(TENSOR("x"), TENSOR("dy"), OPTIONAL_TENSOR("scale"), TENSOR("inv_rms")),
+            PARAMETERS(TENSOR("dx"), TENSOR("dscale")),
+            "dx = inv_rms (g - n mean(g n)) over each group of rms_norm, dscale = sum(dy n); "
+            "g = dy scale, n = x inv_rms"),
+};
+
+const op_family norm_family = {ops, COUNT_OF(ops)};

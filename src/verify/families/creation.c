@@ -1,0 +1,109 @@
+/* Constant tensors, ranges and copies. Variant 1 of a copy changes the dtype, and of a range has
+ * fractions. */
+#include <math.h>
+
+#include "verify/families/tensor.h"
+
+enum { MOST_ELEMENTS = 3000 };
+enum { PLAIN, CONVERTING, VARIANT_COUNT };
+
+static bool covers(const clarion_op_info *op)
+{
+    return op->id >= CLARION_OP_FULL && op->id <= CLARION_OP_TO;
+}
+
+static verify_depth depth(const verify_plan *plan, unsigned pass)
+{
+    clarion_op op = plan->op->id;
+    bool converts = op == CLARION_OP_COPY || op == CLARION_OP_TO ||
+                    (op == CLARION_OP_ARANGE && dtype_in(plan->dtype, DTYPES_FLOAT));
+    return plan->variant == PLAIN || converts ? standard_depth(plan, pass) : VERIFY_NEVER;
+}
+
+static void draw_range(verify_case *c)
+{
+    int64_t count = draw_size(c, MOST_ELEMENTS) - 1;
+    int64_t step = random_between(&c->random, 1, 9) * (random_one_in(&c->random, 2) ? -1 : 1);
+    int64_t start = random_between(&c->random, -1000, 1000);
+    case_set_text(c, "dtype", dtype_name(c->plan.dtype));
+    if (c->plan.variant == PLAIN) {
+        case_set_int(c, "start", start);
+        case_set_int(c, "stop", start + count * step);
+        case_set_int(c, "step", step);
+    } else {
+        case_set_real(c, "start", (double)start / 7);
+        case_set_real(c, "stop", (double)(start + count * step) / 7);
+        case_set_real(c, "step", (double)step / 7);
+    }
+}
+
+static void draw(verify_case *c)
+{
+    clarion_dtype dtype = c->plan.dtype;
+    clarion_dtype other = dtype == CLARION_I32 ? CLARION_F32 : CLARION_I32;
+    shape s = draw_shape(c, 0, MAX_RANK, MOST_ELEMENTS);
+    shape narrower = draw_broadcast_shape(c, &s);
+    switch (c->plan.op->id) {
+    case CLARION_OP_FULL:
+        case_set_list(c, "shape", s.sizes, s.rank);
+        case_set_text(c, "dtype", dtype_name(dtype));
+        case_set_scalar(c, "value", draw_value(c, dtype));
+        break;
+    case CLARION_OP_FULL_LIKE:
+        add_anything(c, dtype, &s);
+        case_set_scalar(c, "value", draw_value(c, dtype));
+        break;
+    case CLARION_OP_ARANGE:
+        draw_range(c);
+        break;
+    case CLARION_OP_COPY:
+        add_anything(c, dtype, &s);
+        add_anything(c, c->plan.variant == PLAIN ? dtype : other, &narrower);
+        c->in_place = true;
+        break;
+    case CLARION_OP_TO:
+        add_anything(c, c->plan.variant == PLAIN ? dtype : other, &s);
+        case_set_text(c, "dtype", dtype_name(dtype));
+        case_set_bool(c, "copy", random_one_in(&c->random, 2));
+        break;
+    default:
+        add_anything(c, dtype, &s);
+        break;
+    }
+}
+
+static bool is_fractional_range(const verify_case *c)
+{
+    return c->plan.op->id == CLARION_OP_ARANGE && c->plan.variant == CONVERTING;
+}
+
+static void widen(verify_case *c, const host_tensor *outputs)
+{
+    (void)outputs;
+    if (is_fractional_range(c))
+        case_set_text(c, "dtype", "f64");
+}
+
+static void bound(const bound_query *query, verify_bound *bounds)
+{
+    if (!is_fractional_range(query->c)) {
+        if (query->c->input_count > 0 && query->c->plan.op->id != CLARION_OP_FULL_LIKE)
+            bound_same_bits(query, bounds);
+        return;
+    }
+    double start = fabs(scalar_real(case_get_scalar(query->c, "start")));
+    double step = fabs(scalar_real(case_get_scalar(query->c, "step")));
+    for (int64_t i = 0; i < query->exact->outputs[0].count; i++) {
+        bounds[i].absolute = 2 * epsilon_of(query->dtype) * (start + (double)i * step);
+        bounds[i].any_zero = true;
+    }
+}
+
+const verify_family creation_cases = {
+    .covers = covers,
+    .variant_count = VARIANT_COUNT,
+    .depth = depth,
+    .draw = draw,
+    .widen = widen,
+    .bound = bound,
+};

@@ -1,0 +1,127 @@
+/* Indexing, which is exact, and running sums. */
+#include "verify/families/tensor.h"
+
+enum { MOST_ELEMENTS = 2000, MOST_INDICES = 40, MOST_TERMS = 20000 };
+enum { WIDE_INDEX, NARROW_INDEX, VARIANT_COUNT };
+
+static bool covers_indexing(const clarion_op_info *op)
+{
+    return op->id >= CLARION_OP_INDEX_SELECT && op->id <= CLARION_OP_INDEX_ADD;
+}
+
+/* The gathers share their programs only if they share the quick dtype too. */
+static verify_depth indexing_depth(const verify_plan *plan, unsigned pass)
+{
+    verify_plan shared = *plan;
+    if (plan->op->id != CLARION_OP_INDEX_ADD)
+        shared.op = clarion_op_describe(CLARION_OP_INDEX_SELECT);
+    return standard_depth(&shared, pass);
+}
+
+/* Element i indexes an axis of sizes[i % count]. Now and then a few are out of range. */
+static void add_index(verify_case *c, const shape *s, const int64_t *sizes, int64_t count)
+{
+    clarion_dtype dtype = c->plan.variant == WIDE_INDEX ? CLARION_I64 : CLARION_I32;
+    const host_tensor *index = case_add_input(c, dtype, s);
+    bool has_faults = random_one_in(&c->random, 4);
+    for (int64_t i = 0; i < index->count; i++) {
+        int64_t n = sizes[i % count];
+        int64_t value = n > 0 ? random_between(&c->random, -n, n - 1) : 0;
+        const int64_t faults[] = {n, -n - 1, INT32_MAX, INT64_MIN + 1, INT64_MAX, INT32_MIN};
+        if (has_faults && random_one_in(&c->random, 8))
+            value = RANDOM_PICK(&c->random, faults);
+        host_set(index, i, clarion_scalar_int(value));
+    }
+}
+
+static void draw_gather_nd(verify_case *c, const shape *x)
+{
+    int64_t batch = random_between(&c->random, 0, (int64_t)x->rank - 1);
+    int64_t indexed = random_between(&c->random, 1, (int64_t)x->rank - batch);
+    shape extra = draw_shape(c, 0, 2, MOST_INDICES);
+    shape s = *x;
+    s.rank = (size_t)batch;
+    for (size_t axis = 0; axis < extra.rank; axis++)
+        s.sizes[s.rank++] = extra.sizes[axis];
+    s.sizes[s.rank++] = indexed;
+    add_index(c, &s, &x->sizes[batch], indexed);
+    case_set_int(c, "batch_dims", batch);
+}
+
+static void draw_indexing(verify_case *c)
+{
+    clarion_op op = c->plan.op->id;
+    shape x = draw_shape(c, 1, MAX_RANK - 3, MOST_ELEMENTS);
+    add_anything(c, c->plan.dtype, &x);
+    if (op == CLARION_OP_GATHER_ND) {
+        draw_gather_nd(c, &x);
+        return;
+    }
+
+    int64_t written = draw_axis(c, x.rank);
+    size_t axis = (size_t)(written < 0 ? written + (int64_t)x.rank : written);
+    shape s = op == CLARION_OP_GATHER ? draw_shape(c, 0, 3, MOST_INDICES)
+                                      : draw_shape(c, 1, 1, MOST_INDICES);
+    shape selected = x;
+    selected.sizes[axis] = shape_count(&s);
+    if (op == CLARION_OP_GATHER_ELEMENTS) {
+        s = selected;
+        s.sizes[0] -= s.sizes[0] > 1 && random_one_in(&c->random, 2);
+    }
+    case_set_int(c, "axis", written);
+    add_index(c, &s, &x.sizes[axis], 1);
+    if (op == CLARION_OP_INDEX_ADD) {
+        /* Modest values, so that the order of the additions shows in the last bits. */
+        fill_uniform(c, &c->inputs[0], -100, 100);
+        host_tensor *updates = case_add_input(c, c->plan.dtype, &selected);
+        fill_uniform(c, updates, -100, 100);
+        sprinkle_non_finite(c, updates);
+    }
+}
+
+static void indexing_bound(const bound_query *query, verify_bound *bounds)
+{
+    if (query->c->plan.op->id != CLARION_OP_INDEX_ADD)
+        bound_same_bits(query, bounds);
+}
+
+const verify_family indexing_cases = {
+    .covers = covers_indexing,
+    .variant_count = VARIANT_COUNT,
+    .depth = indexing_depth,
+    .draw = draw_indexing,
+    .bound = indexing_bound,
+};
+
+static bool covers_cumsum(const clarion_op_info *op)
+{
+    return op->id == CLARION_OP_CUMSUM;
+}
+
+static void draw_cumsum(verify_case *c)
+{
+    shape s = draw_shape(c, 0, 6, MOST_TERMS);
+    host_tensor *x = case_add_input(c, c->plan.dtype, &s);
+    case_set_int(c, "axis", draw_axis(c, s.rank));
+    if (dtype_in(c->plan.dtype, DTYPES_BITS))
+        fill_anything(c, x);
+    else
+        fill_uniform(c, x, random_one_in(&c->random, 2) ? -1 : 0, 1);
+    sprinkle_non_finite(c, x);
+}
+
+static void cumsum_bound(const bound_query *query, verify_bound *bounds)
+{
+    if (dtype_in(query->dtype, DTYPES_BITS))
+        return;
+    host_tensor magnitudes = result_on_magnitudes(query);
+    for (int64_t i = 0; i < magnitudes.count; i++)
+        bounds[i] = bound_of_sum(query->dtype, i + 1, host_real(&magnitudes, i));
+}
+
+const verify_family cumsum_cases = {
+    .covers = covers_cumsum,
+    .draw = draw_cumsum,
+    .widen = widen_floats,
+    .bound = cumsum_bound,
+};
