@@ -10,22 +10,7 @@
  */
 #include "lib/storage/access.cl"
 #include "lib/tasks.cl"
-
-enum { X, TOTALS, OUT };
-enum { ONLY_PASS, TOTALS_PASS, LAST_PASS };
-
-typedef struct {
-    index_t depth;
-    index_t pass;
-    index_t steps; /* In a line. */
-    index_t chunk_steps;
-    index_t chunks;
-    index_t chunk_stride; /* In TOTALS. */
-#if TEAM_RUN
-    index_t units;
-    index_t team_exponent;
-#endif
-} work;
+#include "ops/scan_args.h"
 
 #if IS_INTEGER
 typedef vector_t running;
@@ -96,7 +81,7 @@ INLINE vector_t scan_team(vector_t *own, int member, int size, __local lane_t *s
 
 /* In each round, each member has the next TEAM_RUN vectors. */
 __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global OUT_t *out,
-                        geometry g, work w, __local lane_t *scratch)
+                        geometry g, scan_args w, __local lane_t *scratch)
 {
     int size = 1 << w.team_exponent, member = get_local_id(0) & (size - 1);
     index_t row = get_global_id(0) >> w.team_exponent;
@@ -105,10 +90,10 @@ __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global
     row = is_idle ? 0 : row;
     index_t chunk = split_off(&row, w.chunks);
     cursor at = advance(&g, origin(&g), row, 1, w.depth);
-    __global lane_t *total = totals + at.of[TOTALS] + chunk * w.chunk_stride;
+    __global lane_t *total = totals + at.of[SCAN_TOTALS] + chunk * w.chunk_stride;
 
     running sum = RUNNING_START();
-    if (w.pass == LAST_PASS && chunk > 0)
+    if (w.pass == SCAN_LAST_PASS && chunk > 0)
         sum = RUNNING_ADD(sum, (vector_t)total[-w.chunk_stride]);
     index_t first = chunk * w.chunk_steps;
     index_t end = is_idle ? 0 : least(first + w.chunk_steps, w.steps);
@@ -117,9 +102,9 @@ __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global
         vector_t terms[TEAM_RUN], own = 0;
         UNROLL
         for (index_t i = 0, step = start; i < TEAM_RUN; i++, step++)
-            terms[i] = step < end
-                           ? LOAD_X(x + STEP_PLACE(X), LANE_STRIDE(&g, X), lanes_of(&g, step))
-                           : (vector_t)0;
+            terms[i] = step < end ? LOAD_X(x + STEP_PLACE(SCAN_X), LANE_STRIDE(&g, SCAN_X),
+                                           lanes_of(&g, step))
+                                  : (vector_t)0;
         UNROLL
         for (int i = 0; i < TEAM_RUN; i++) {
             terms[i] = PLUS(own, scan_lanes(terms[i]));
@@ -128,35 +113,36 @@ __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global
         vector_t all = scan_team(&own, member, size, scratch);
         UNROLL
         for (index_t i = 0, step = start; i < TEAM_RUN; i++, step++)
-            if (step < end && w.pass != TOTALS_PASS)
-                STORE_OUT(out + STEP_PLACE(OUT), LANE_STRIDE(&g, OUT), lanes_of(&g, step),
+            if (step < end && w.pass != SCAN_TOTALS_PASS)
+                STORE_OUT(out + STEP_PLACE(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT), lanes_of(&g, step),
                           PLUS(RUNNING_TOTAL(sum), PLUS(own, terms[i])));
         sum = RUNNING_ADD(sum, all);
     }
-    if (w.pass == TOTALS_PASS && member == 0 && !is_idle)
+    if (w.pass == SCAN_TOTALS_PASS && member == 0 && !is_idle)
         *total = RUNNING_TOTAL(sum).s0;
 }
 
 #else
 
 __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_t *out, geometry g,
-                   work w, unit_range range)
+                   scan_args w, unit_range range)
 {
     FOR_EACH_UNIT (unit, range) {
         index_t row = unit, vector = ALONG ? 0 : split_off(&row, vectors_per_row(&g));
         index_t chunk = split_off(&row, w.chunks);
         cursor at = advance(&g, origin(&g), row, ALONG ? 1 : 2, w.depth);
-        __global lane_t *total = totals + PLACE(&g, at, TOTALS, vector) + chunk * w.chunk_stride;
+        __global lane_t *total =
+            totals + PLACE(&g, at, SCAN_TOTALS, vector) + chunk * w.chunk_stride;
         int total_lanes = ALONG ? 1 : lanes_of(&g, vector);
 
         running sum = RUNNING_START();
-        if (w.pass == LAST_PASS && chunk > 0)
-            sum = RUNNING_ADD(sum, FN(load_strided)(total - w.chunk_stride, LANE_STRIDE(&g, TOTALS),
-                                                    total_lanes));
+        if (w.pass == SCAN_LAST_PASS && chunk > 0)
+            sum = RUNNING_ADD(sum, FN(load_strided)(total - w.chunk_stride,
+                                                    LANE_STRIDE(&g, SCAN_TOTALS), total_lanes));
         index_t first = chunk * w.chunk_steps, end = least(first + w.chunk_steps, w.steps);
         for (index_t step = first; step < end; step++) {
             int lanes = lanes_of(&g, ALONG ? step : vector);
-            vector_t terms = LOAD_X(x + STEP_PLACE(X), LANE_STRIDE(&g, X), lanes);
+            vector_t terms = LOAD_X(x + STEP_PLACE(SCAN_X), LANE_STRIDE(&g, SCAN_X), lanes);
 #if ALONG
             terms = scan_lanes(terms);
             vector_t y = PLUS(RUNNING_TOTAL(sum), terms);
@@ -165,11 +151,11 @@ __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_
             sum = RUNNING_ADD(sum, terms);
             vector_t y = RUNNING_TOTAL(sum);
 #endif
-            if (w.pass != TOTALS_PASS)
-                STORE_OUT(out + STEP_PLACE(OUT), LANE_STRIDE(&g, OUT), lanes, y);
+            if (w.pass != SCAN_TOTALS_PASS)
+                STORE_OUT(out + STEP_PLACE(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT), lanes, y);
         }
-        if (w.pass == TOTALS_PASS)
-            FN(store_strided)(total, LANE_STRIDE(&g, TOTALS), total_lanes, RUNNING_TOTAL(sum));
+        if (w.pass == SCAN_TOTALS_PASS)
+            FN(store_strided)(total, LANE_STRIDE(&g, SCAN_TOTALS), total_lanes, RUNNING_TOTAL(sum));
     }
 }
 

@@ -37,6 +37,12 @@ static inline int64_t geometry_vectors_per_row(const geometry *g)
 /* Start a source with the prelude, and cl/lib/geometry.cl. */
 void geometry_write(source *s, const geometry_variant *variant);
 
+/*
+ * A kernel's integer arguments are a struct of index_t, in a header of cl/ that both sides include.
+ * The host fills in a struct of this wide type, and narrows it for a kernel with 32-bit indices.
+ */
+typedef int64_t index_t;
+
 /* Room for a kernel's argument that is a struct of index_t. */
 typedef struct index_struct {
     union {
@@ -48,6 +54,8 @@ typedef struct index_struct {
 /* The arguments point into `room`. */
 kernel_arg index_struct_pack(index_struct *room, int index_bits, const int64_t *fields,
                              size_t count);
+#define ARG_INDICES(room, index_bits, args)                                                        \
+    index_struct_pack(room, index_bits, (const index_t *)&(args), sizeof(args) / sizeof(index_t))
 kernel_arg geometry_pack(index_struct *room, const geometry *g);
 
 /* The bytes of what geometry_pack() gives. */

@@ -5,8 +5,7 @@
 #include "opencl/ops/slots.h"
 #include "opencl/runtime/scratch.h"
 
-enum { INPUT, TOTALS, OUTPUT, OPERAND_COUNT };
-typedef enum scan_pass { ONLY_PASS, TOTALS_PASS, LAST_PASS } scan_pass;
+#include "cl/ops/scan_args.h"
 
 /* Adjacent vectors that each member of a team takes at a time. */
 enum { TEAM_RUN = 4 };
@@ -25,14 +24,14 @@ static void write_scan(source *s, const void *variant)
 {
     const scan_variant *v = variant;
     const geometry_variant *g = &v->geometry;
-    clarion_dtype type = dtype_compute(g->dtypes[INPUT]);
+    clarion_dtype type = dtype_compute(g->dtypes[SCAN_X]);
     geometry_write(s, g);
     source_define_int(s, "ALONG", v->is_along);
     if (has_teams(s->queue, v->is_along))
         source_define_int(s, "TEAM_RUN", TEAM_RUN);
     source_define_int(s, "IS_INTEGER", type == CLARION_I64);
-    storage_bind(s, "X", g->dtypes[INPUT], g->access[INPUT]);
-    storage_bind(s, "OUT", g->dtypes[OUTPUT], g->access[OUTPUT]);
+    storage_bind(s, "X", g->dtypes[SCAN_X], g->access[SCAN_X]);
+    storage_bind(s, "OUT", g->dtypes[SCAN_OUT], g->access[SCAN_OUT]);
     if (type == CLARION_I64)
         source_include_op(s, "add", type);
     else
@@ -96,22 +95,23 @@ static void lay_out(geometry *g, const clarion_queue *queue, const scan_plan *pl
 {
     loop_nest *nest = &g->nest;
     loop_nest axis;
-    loop_nest_make(&axis, g->views, OPERAND_COUNT, (uint64_t)1 << plan->axis, INPUT);
-    loop_nest_make(nest, g->views, OPERAND_COUNT, ~((uint64_t)1 << plan->axis), INPUT);
-    axis.loops[0].strides[TOTALS] = 0;
+    loop_nest_make(&axis, g->views, SCAN_OPERANDS, (uint64_t)1 << plan->axis, SCAN_X);
+    loop_nest_make(nest, g->views, SCAN_OPERANDS, ~((uint64_t)1 << plan->axis), SCAN_X);
+    axis.loops[0].strides[SCAN_TOTALS] = 0;
     if (nest->loops[0].size == 1)
         nest->depth = 0;
     nest->loops[nest->depth++] = axis.loops[0];
     geometry_move_loop(g, nest->depth - 1, plan->is_along ? 0 : 1);
     geometry_choose(g, queue, plan->width);
-    g->variant.access[TOTALS] = ACCESS_STRIDED;
-    g->variant.dtypes[TOTALS] = (uint8_t)dtype_compute(plan->input->dtype);
+    g->variant.access[SCAN_TOTALS] = ACCESS_STRIDED;
+    g->variant.dtypes[SCAN_TOTALS] = (uint8_t)dtype_compute(plan->input->dtype);
 }
 
 static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
-                             const clarion_view *totals, scan_pass pass, clarion_message *error)
+                             const clarion_view *totals, enum scan_pass pass,
+                             clarion_message *error)
 {
-    geometry g = {.input_count = OUTPUT, .views = {plan->input, totals, plan->output}};
+    geometry g = {.input_count = SCAN_OUT, .views = {plan->input, totals, plan->output}};
     lay_out(&g, queue, plan);
     scan_variant variant = {plan->is_along, g.variant};
     kernel *k;
@@ -122,23 +122,28 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
     int64_t lines = plan->is_along ? loop_nest_count(&g.nest, 1)
                                    : geometry_vectors_per_row(&g) * loop_nest_count(&g.nest, 2);
     unit_work units = {lines * plan->chunks, plan->chunk_steps, g.variant.index_bits};
-    int64_t lane_bytes = dtype_size(g.variant.dtypes[TOTALS]);
+    int64_t lane_bytes = dtype_size(g.variant.dtypes[SCAN_TOTALS]);
     int64_t group_size = by_teams ? gpu_group_size(queue, k, lane_bytes) : 1;
     int64_t members = min_i64(ceil_power_of_two(divide_up(units.vectors, TEAM_RUN)), group_size);
 
-    int64_t work[] = {(int64_t)g.nest.depth, pass,
-                      plan->steps,           plan->chunk_steps,
-                      plan->chunks,          totals->strides[plan->axis],
-                      units.count,           __builtin_ctzll((uint64_t)members)};
-    size_t fields = COUNT_OF(work) - (by_teams ? 0 : 2);
+    scan_args work = {
+        .depth = (index_t)g.nest.depth,
+        .pass = pass,
+        .steps = plan->steps,
+        .chunk_steps = plan->chunk_steps,
+        .chunks = plan->chunks,
+        .chunk_stride = totals->strides[plan->axis],
+        .units = units.count,
+        .team_exponent = __builtin_ctzll((uint64_t)members),
+    };
     index_struct packed_geometry;
     index_struct packed_work;
-    kernel_arg args[OPERAND_COUNT + 3] = {
+    kernel_arg args[SCAN_OPERANDS + 3] = {
         ARG_BUFFER(plan->input->buffer),
         ARG_BUFFER(totals->buffer),
         ARG_BUFFER(plan->output->buffer),
         geometry_pack(&packed_geometry, &g),
-        index_struct_pack(&packed_work, g.variant.index_bits, work, fields),
+        ARG_INDICES(&packed_work, g.variant.index_bits, work),
     };
     if (!by_teams)
         return units_launch(queue, k, args, COUNT_OF(args) - 1, units, error);
@@ -156,17 +161,18 @@ static clarion_status scan_views(clarion_queue *queue, const clarion_view *input
     scan_plan plan = {.input = input, .output = output, .axis = axis};
     plan_scan(&plan, queue);
     if (plan.chunks == 1)
-        return launch(queue, &plan, input, ONLY_PASS, error); /* It never touches the totals. */
+        return launch(queue, &plan, input, SCAN_ONLY_PASS,
+                      error); /* It never touches the totals. */
 
     scratch_tensor totals = {0};
     shape s = layout_of_view(input).shape;
     s.sizes[axis] = plan.chunks;
     TRY(scratch_create(&totals, queue, &s, dtype_compute(input->dtype), error));
-    clarion_status status = launch(queue, &plan, &totals.view, TOTALS_PASS, error);
+    clarion_status status = launch(queue, &plan, &totals.view, SCAN_TOTALS_PASS, error);
     if (status == CLARION_OK)
         status = scan_views(queue, &totals.view, &totals.view, axis, error);
     if (status == CLARION_OK)
-        status = launch(queue, &plan, &totals.view, LAST_PASS, error);
+        status = launch(queue, &plan, &totals.view, SCAN_LAST_PASS, error);
     scratch_destroy(&totals, queue);
     return status;
 }
