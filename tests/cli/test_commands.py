@@ -149,7 +149,7 @@ class Selftest(ProgramTest):
         self.assertRegex(done.stdout.decode(), r"(?s)Clarion \d.*driver.*schedule.*1 ops passed")
 
     def test_a_wrong_result_fails_it(self):
-        shutil.copy(BUILD / "tests/host/.libs/impostor.so", self.folder / "clarion-wrong.so")
+        shutil.copy(BUILD / "tests/host/.libs/mock_plugin.so", self.folder / "clarion-wrong.so")
         env = {"CLARION_BACKEND_PATH": ".", "CLARION_DEVICE": "wrong", "top_builddir": str(BUILD)}
         report = self.text("selftest", "gelu", "relu", status=1, env=env)
         self.assertRegex(report, "(?s)WRONG gelu.*1 ops passed, 1 failed")

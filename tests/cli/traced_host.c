@@ -1,4 +1,4 @@
-/* Usage: traced_host SCENE [ARGUMENT]. Uses the host API in ways that the clarion program does not.
+/* Usage: traced_host CASE [ARGUMENT]. Uses the host API in ways that the clarion program does not.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -123,13 +123,13 @@ static void hold(clarion_device *device, const char *unused)
 
 static const struct {
     const char *name;
-    void (*play)(clarion_device *device, const char *argument);
-} scenes[] = {{"threads", threads},
-              {"regions", regions},
-              {"die", die},
-              {"beside", beside},
-              {"fill-the-disk", fill_the_disk},
-              {"hold", hold}};
+    void (*run)(clarion_device *device, const char *argument);
+} cases[] = {{"threads", threads},
+             {"regions", regions},
+             {"die", die},
+             {"beside", beside},
+             {"fill-the-disk", fill_the_disk},
+             {"hold", hold}};
 
 /* No handle is open between the two. */
 static void again(void)
@@ -147,10 +147,10 @@ int main(int argc, char **argv)
         again();
         return 0;
     }
-    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
-        if (strcmp(argv[1], scenes[i].name) == 0) {
+    for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++) {
+        if (strcmp(argv[1], cases[i].name) == 0) {
             clarion_device *device = open_with(NULL);
-            scenes[i].play(device, argv[2]);
+            cases[i].run(device, argv[2]);
             clarion_device_release(device);
             return 0;
         }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "faults/cases.h"
 #include "faults/imitate.h"
-#include "faults/scenario.h"
 
 static const char *imitation(void)
 {
@@ -18,7 +18,7 @@ static bool is_imitating(const char *name)
 }
 
 /* CLBlast would compile all of its kernels anew for these two, which takes ten seconds or more. */
-static bool waits_for_the_wide_sweep(const scene *s)
+static bool waits_for_the_wide_sweep(const fault_case *s)
 {
     return s->option && strstr(s->option, "clblast") &&
            (is_imitating("no-fp64") || is_imitating("discrete"));
@@ -26,17 +26,17 @@ static bool waits_for_the_wide_sweep(const scene *s)
 
 START_TEST(every_engine_is_right)
 {
-    const scene *s = scene_at(_i / SCHEDULE_COUNT);
+    const fault_case *s = fault_case_at(_i / SCHEDULE_COUNT);
     if (waits_for_the_wide_sweep(s) && !test_is_wide())
         return;
     clarion_device *device;
-    rehearsal r;
-    /* This handle keeps the context, and so the compiled programs, from scene to scene. */
+    baseline r;
+    /* This handle keeps the context, and so the compiled programs, from case to case. */
     const char *driver = clarion_device_get_info(test_device(ON_GPU_SCHEDULE))->driver;
     ck_assert_msg(strstr(driver, imitation()), "the layer was not loaded");
-    ASSERT_OK(scene_open(s, _i % SCHEDULE_COUNT, &device));
-    rehearse(&r, s, device);
-    rehearsal_end(&r);
+    ASSERT_OK(fault_case_open(s, _i % SCHEDULE_COUNT, &device));
+    baseline_record(&r, s, device);
+    baseline_end(&r);
     clarion_device_release(device);
 }
 END_TEST
@@ -211,6 +211,6 @@ Suite *test_suite(void)
         tcase_add_test(own, a_device_without_int64_is_refused);
     else if (!is_imitating("broken-first") && !is_imitating("several-gpus"))
         tcase_add_loop_test(test_case_add(suite, "engines"), every_engine_is_right, 0,
-                            scene_count() * SCHEDULE_COUNT);
+                            fault_case_count() * SCHEDULE_COUNT);
     return suite;
 }

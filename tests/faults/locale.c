@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "faults/scenario.h"
+#include "faults/cases.h"
 
 /* The build makes the locale, so that the test does not depend on those that are installed. */
 static void enter_turkish(void)
@@ -28,10 +28,10 @@ static void leave_turkish(void)
 START_TEST(every_engine_is_right)
 {
     clarion_device *device;
-    rehearsal r;
-    ASSERT_OK(scene_open(scene_at(_i), _i % SCHEDULE_COUNT, &device));
-    rehearse(&r, scene_at(_i), device);
-    rehearsal_end(&r);
+    baseline r;
+    ASSERT_OK(fault_case_open(fault_case_at(_i), _i % SCHEDULE_COUNT, &device));
+    baseline_record(&r, fault_case_at(_i), device);
+    baseline_end(&r);
     clarion_device_release(device);
 }
 END_TEST
@@ -87,6 +87,6 @@ Suite *test_suite(void)
     tcase_add_test(turkish, numbers_are_read_with_a_point);
     tcase_add_test(turkish, numbers_are_written_with_a_point);
     tcase_add_test(turkish, names_match_in_any_case);
-    tcase_add_loop_test(turkish, every_engine_is_right, 0, scene_count());
+    tcase_add_loop_test(turkish, every_engine_is_right, 0, fault_case_count());
     return suite;
 }

@@ -1,5 +1,5 @@
 /*
- * Each OpenCL call, each queued command and each allocation fails in turn, in every scene. A trial
+ * Each OpenCL call, each queued command and each allocation fails in turn, in every case. A trial
  * starts on a newly opened device, so that it includes the building of its kernels.
  */
 #include <CL/cl.h>
@@ -10,8 +10,8 @@
 
 #include "core/options.h"
 #include "faults/allocator.h"
+#include "faults/cases.h"
 #include "faults/imitate.h"
-#include "faults/scenario.h"
 
 static const fault_controls *controls;
 
@@ -94,23 +94,23 @@ static bool is_fatal(const trial *t)
 }
 
 /* Even once the driver seems to work again. */
-static void assert_stays_lost(const trial *t, const rehearsal *r, clarion_device *device)
+static void assert_stays_lost(const trial *t, const baseline *r, clarion_device *device)
 {
     clarion_message failure = {""};
     assert_status_at(t->label.text, clarion_device_sync(device), CLARION_ERR_DEVICE, "was lost");
     disarm();
-    if (perform(r, device, &failure) != HAS_FAILED || !strstr(failure.text, "was lost"))
+    if (baseline_repeat(r, device, &failure) != HAS_FAILED || !strstr(failure.text, "was lost"))
         ck_abort_msg("%s: the loss was forgotten: %s", t->label.text, failure.text);
 }
 
-static void try_scene(trial *t, const rehearsal *r, int schedule)
+static void try_case(trial *t, const baseline *r, int schedule)
 {
     clarion_device *device;
     clarion_message failure;
-    ASSERT_OK(scene_open(r->scene, schedule, &device));
+    ASSERT_OK(fault_case_open(r->source, schedule, &device));
     arm(t);
-    outcome result = perform(r, device, &failure);
-    note_victim(t, r->scene->name);
+    outcome result = baseline_repeat(r, device, &failure);
+    note_victim(t, r->source->name);
     assert_outcome(t, result, &failure);
     bool aborts = t->hazard->fault == DRIVER_ABORTS || t->hazard->fault == DRIVER_RESETS;
     if (t->victim && aborts && result != HAS_FAILED)
@@ -121,21 +121,21 @@ static void try_scene(trial *t, const rehearsal *r, int schedule)
     } else {
         disarm();
         message_set(&failure, "its results are wrong");
-        if (perform(r, device, &failure) != WAS_RIGHT)
+        if (baseline_repeat(r, device, &failure) != WAS_RIGHT)
             ck_abort_msg("%s: the next try: %s", t->label.text, failure.text);
     }
     clarion_device_release(device);
     assert_nothing_is_held(t);
 }
 
-START_TEST(a_scene)
+START_TEST(a_case)
 {
-    const scene *s = scene_at(_i / SCHEDULE_COUNT);
+    const fault_case *s = fault_case_at(_i / SCHEDULE_COUNT);
     int schedule = _i % SCHEDULE_COUNT;
     clarion_device *device;
-    rehearsal r;
-    ASSERT_OK(scene_open(s, schedule, &device));
-    rehearse(&r, s, device);
+    baseline r;
+    ASSERT_OK(fault_case_open(s, schedule, &device));
+    baseline_record(&r, s, device);
     ck_assert_msg(controls->references() > 0, "the ICD loader did not load the layer");
     clarion_device_release(device);
 
@@ -143,11 +143,11 @@ START_TEST(a_scene)
         trial t = {&hazards[i], .victim = ""};
         allocator_watch(true);
         for (; t.victim; t.spared++)
-            try_scene(&t, &r, schedule);
+            try_case(&t, &r, schedule);
         allocator_watch(false);
         ck_assert_msg(t.spared > 1, "%s never met %s", s->name, hazards[i].name);
     }
-    rehearsal_end(&r);
+    baseline_end(&r);
 }
 END_TEST
 
@@ -168,7 +168,7 @@ static clarion_status live_once(const char *const *options, float *root)
     return status;
 }
 
-static outcome perform_life(const char *const *options, clarion_message *failure)
+static outcome run_life(const char *const *options, clarion_message *failure)
 {
     float root = 9;
     clarion_status status = live_once(options, &root);
@@ -202,7 +202,7 @@ START_TEST(a_life)
     message_set(&folder, "cache_dir=%s", life->is_cached ? scratch_path("cache").text : "off");
     message_set(&trace, "trace=%s", life->is_traced ? scratch_path("trace.json").text : "off");
     const char *const *options = OPTIONS(life->math, folder.text, trace.text);
-    ck_assert_msg(perform_life(options, &failure) == WAS_RIGHT, "%s", failure.text);
+    ck_assert_msg(run_life(options, &failure) == WAS_RIGHT, "%s", failure.text);
 
     allocator_watch(true);
     for (size_t i = 0; i < COUNT_OF(hazards); i++) {
@@ -210,12 +210,12 @@ START_TEST(a_life)
             if (life->starts_cold)
                 clear_cache(options);
             arm(&t);
-            outcome result = perform_life(options, &failure);
+            outcome result = run_life(options, &failure);
             note_victim(&t, life->name);
             disarm();
             assert_outcome(&t, result, &failure);
             assert_nothing_is_held(&t);
-            if (perform_life(options, &failure) != WAS_RIGHT)
+            if (run_life(options, &failure) != WAS_RIGHT)
                 ck_abort_msg("%s: the next try: %s", t.label.text, failure.text);
         }
     }
@@ -248,11 +248,11 @@ Suite *test_suite(void)
 {
     controls = imitate_faulty();
     Suite *suite = suite_create("fault sweep");
-    TCase *scenes = add_sweep(suite, "scenes");
-    const char *only = environment_get("TEST_SCENE");
-    for (int i = 0; i < scene_count(); i++)
-        if (!only || strcmp(scene_at(i)->name, only) == 0)
-            tcase_add_loop_test(scenes, a_scene, i * SCHEDULE_COUNT, (i + 1) * SCHEDULE_COUNT);
+    TCase *cases = add_sweep(suite, "cases");
+    const char *only = environment_get("TEST_CASE");
+    for (int i = 0; i < fault_case_count(); i++)
+        if (!only || strcmp(fault_case_at(i)->name, only) == 0)
+            tcase_add_loop_test(cases, a_case, i * SCHEDULE_COUNT, (i + 1) * SCHEDULE_COUNT);
     ADD_TABLE_TEST(add_sweep(suite, "lives"), a_life, lives);
     return suite;
 }

@@ -2,12 +2,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "faults/scenario.h"
+#include "faults/cases.h"
 
-enum { THREAD_COUNT = 8, MOST_SCENES = 64 };
+enum { THREAD_COUNT = 8, MAX_CASES = 64 };
 
-static rehearsal rehearsals[MOST_SCENES];
-static clarion_device *shared[MOST_SCENES];
+static baseline baselines[MAX_CASES];
+static clarion_device *shared[MAX_CASES];
 static pthread_barrier_t start;
 
 typedef struct worker {
@@ -40,21 +40,21 @@ static clarion_status share_the_rest(const worker *w, clarion_device *device, bo
     return status;
 }
 
-static bool plays_rightly(worker *w, int index, int schedule)
+static bool runs_correctly(worker *w, int index, int schedule)
 {
     clarion_device *device = NULL;
     clarion_message failure = {"the results are wrong"};
     clarion_status status = CLARION_OK;
     if (w->number % 2)
-        status = scene_open(scene_at(index), schedule, &device);
+        status = fault_case_open(fault_case_at(index), schedule, &device);
     else
         device = clarion_device_retain(shared[index]);
 
     bool is_right = false;
-    if (status == CLARION_OK && perform(&rehearsals[index], device, &failure) == WAS_RIGHT)
+    if (status == CLARION_OK && baseline_repeat(&baselines[index], device, &failure) == WAS_RIGHT)
         status = share_the_rest(w, device, &is_right);
     if (!is_right)
-        message_set(&w->failure, "%s: %s", scene_at(index)->name,
+        message_set(&w->failure, "%s: %s", fault_case_at(index)->name,
                     status == CLARION_OK ? failure.text : clarion_last_error());
     clarion_device_release(device);
     return is_right;
@@ -70,9 +70,9 @@ static void *work(void *argument)
 {
     worker *w = argument;
     pthread_barrier_wait(&start);
-    for (int turn = 0; turn < 3 * scene_count(); turn++) {
-        int index = (turn + w->number / 4 * scene_count() / 2) % scene_count();
-        if (!plays_rightly(w, index, schedule_of(index)))
+    for (int turn = 0; turn < 3 * fault_case_count(); turn++) {
+        int index = (turn + w->number / 4 * fault_case_count() / 2) % fault_case_count();
+        if (!runs_correctly(w, index, schedule_of(index)))
             break;
     }
     return NULL;
@@ -80,22 +80,22 @@ static void *work(void *argument)
 
 static void open_shared_handles(void)
 {
-    for (int i = 0; i < scene_count(); i++)
-        ASSERT_OK(scene_open(scene_at(i), schedule_of(i), &shared[i]));
+    for (int i = 0; i < fault_case_count(); i++)
+        ASSERT_OK(fault_case_open(fault_case_at(i), schedule_of(i), &shared[i]));
 }
 
 static void close_shared_handles(void)
 {
-    for (int i = 0; i < scene_count(); i++)
+    for (int i = 0; i < fault_case_count(); i++)
         clarion_device_release(shared[i]);
 }
 
 START_TEST(eight_threads_get_what_one_does)
 {
-    ck_assert_int_le(scene_count(), MOST_SCENES);
+    ck_assert_int_le(fault_case_count(), MAX_CASES);
     open_shared_handles();
-    for (int i = 0; i < scene_count(); i++)
-        rehearse(&rehearsals[i], scene_at(i), shared[i]);
+    for (int i = 0; i < fault_case_count(); i++)
+        baseline_record(&baselines[i], fault_case_at(i), shared[i]);
     close_shared_handles();
 
     /* A new context, without kernels. The shared handles write one trace. */
@@ -115,8 +115,8 @@ START_TEST(eight_threads_get_what_one_does)
     pthread_barrier_destroy(&start);
 
     close_shared_handles();
-    for (int i = 0; i < scene_count(); i++)
-        rehearsal_end(&rehearsals[i]);
+    for (int i = 0; i < fault_case_count(); i++)
+        baseline_end(&baselines[i]);
     for (int i = 0; i < THREAD_COUNT; i++)
         ck_assert_msg(!workers[i].failure.text[0], "thread %d: %s", i, workers[i].failure.text);
 }

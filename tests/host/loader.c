@@ -1,4 +1,4 @@
-/* Loading plugins, and choosing among their devices. impostor.c has the roles that they play. */
+/* Loading plugins, and choosing among their devices. mock_plugin.c has their modes. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "host/support.h"
 
 static const struct {
-    const char *role;
+    const char *mode;
     const char *cause;
 } skipped[] = {
     {"text", "no plugin"},
@@ -24,7 +24,7 @@ static const struct {
 
 /* These load, but offer no device. */
 static const struct {
-    const char *role;
+    const char *mode;
     const char *cause;
 } misdescribed[] = {
     {"no-bytes", "has no u8"},
@@ -41,20 +41,20 @@ static void replace_all(contents *file, const char *old, const char *new)
         memmove(at, new, length);
 }
 
-static void install(const char *folder, const char *role)
+static void install(const char *folder, const char *mode)
 {
-    contents plugin = file_read(path_in_build("tests/host/.libs/impostor.so").text);
-    if (strcmp(role, "text") == 0)
+    contents plugin = file_read(path_in_build("tests/host/.libs/mock_plugin.so").text);
+    if (strcmp(mode, "text") == 0)
         memset(plugin.bytes, 'x', plugin.size);
-    if (strcmp(role, "empty") == 0)
+    if (strcmp(mode, "empty") == 0)
         plugin.size = 0;
-    if (strcmp(role, "library") == 0)
+    if (strcmp(mode, "library") == 0)
         replace_all(&plugin, "clarion_backend_entry", "another_library_entry");
-    if (strcmp(role, "needy") == 0)
+    if (strcmp(mode, "needy") == 0)
         replace_all(&plugin, "libc.so", "libQ.so");
 
     char name[128];
-    snprintf(name, sizeof name, "%s/clarion-%s.so", folder, role);
+    snprintf(name, sizeof name, "%s/clarion-%s.so", folder, mode);
     file_write(scratch_path(name).text, plugin.bytes, plugin.size);
     free(plugin.bytes);
 }
@@ -69,11 +69,11 @@ static void load_plugins(void)
     hide_opencl_drivers();
 
     for (size_t i = 0; i < COUNT_OF(skipped); i++)
-        install("first", skipped[i].role);
+        install("first", skipped[i].mode);
     for (size_t i = 0; i < COUNT_OF(working); i++)
         install("second", working[i]);
     for (size_t i = 0; i < COUNT_OF(misdescribed); i++)
-        install("second", misdescribed[i].role);
+        install("second", misdescribed[i].mode);
     install("first", "zoo");
     install("second", "zoo");
     install("second", "lost");
@@ -88,19 +88,19 @@ static void load_plugins(void)
 START_TEST(a_bad_plugin_is_skipped_with_its_cause)
 {
     char file[64];
-    snprintf(file, sizeof file, "/clarion-%s.so", skipped[_i].role);
+    snprintf(file, sizeof file, "/clarion-%s.so", skipped[_i].mode);
     const char *line = log_find(file);
     ck_assert_msg(line && line[0] == '0' + CLARION_LOG_WARNING && strstr(line, skipped[_i].cause),
                   "%s: %s", file, line ? line : "nothing was logged");
     clarion_device *device = NULL;
-    ASSERT_FAILS(clarion_device_open(skipped[_i].role, NULL, &device), CLARION_ERR_NO_DEVICE, NULL);
+    ASSERT_FAILS(clarion_device_open(skipped[_i].mode, NULL, &device), CLARION_ERR_NO_DEVICE, NULL);
 }
 END_TEST
 
 START_TEST(a_badly_described_device_is_withheld_with_its_cause)
 {
     clarion_device *device = NULL;
-    ASSERT_FAILS(clarion_device_open(misdescribed[_i].role, NULL, &device), CLARION_ERR_NO_DEVICE,
+    ASSERT_FAILS(clarion_device_open(misdescribed[_i].mode, NULL, &device), CLARION_ERR_NO_DEVICE,
                  misdescribed[_i].cause);
 }
 END_TEST
@@ -129,7 +129,7 @@ START_TEST(the_first_folder_with_a_backend_wins)
 
     clarion_device *device = NULL;
     ASSERT_OK(clarion_device_open("reference", NULL, &device));
-    ck_assert_str_eq(clarion_device_get_info(device)->name, "Impostor");
+    ck_assert_str_eq(clarion_device_get_info(device)->name, "Mock");
     clarion_device_release(device);
 }
 END_TEST

@@ -1,4 +1,4 @@
-#include "faults/scenario.h"
+#include "faults/cases.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,7 +13,7 @@
     }
 
 /* The sizes are ragged, and fill several work-groups. */
-static const scene ops[] = {
+static const fault_case ops[] = {
     OP("elementwise", "add", "f32[37,131]", "f32[131]"),
     OP("an activation", "gelu", "f32[4099]"),
     OP("a reduction of rows", "reduce_sum axes=1", "f32[19,1031]"),
@@ -45,20 +45,20 @@ static const scene ops[] = {
 #endif
 };
 
-int scene_count(void)
+int fault_case_count(void)
 {
-    return (int)COUNT_OF(ops) + errand_count;
+    return (int)COUNT_OF(ops) + api_case_count;
 }
 
-const scene *scene_at(int index)
+const fault_case *fault_case_at(int index)
 {
-    if (index >= scene_count())
+    if (index >= fault_case_count())
         return NULL;
-    return index < (int)COUNT_OF(ops) ? &ops[index] : &errands[index - (int)COUNT_OF(ops)];
+    return index < (int)COUNT_OF(ops) ? &ops[index] : &api_cases[index - (int)COUNT_OF(ops)];
 }
 
 /* The math mode is fixed, so that results repeat even if its probe would have failed. */
-clarion_status scene_open(const scene *s, int index, clarion_device **device)
+clarion_status fault_case_open(const fault_case *s, int index, clarion_device **device)
 {
     const char *schedule = index == ON_CPU_SCHEDULE ? "schedule=cpu" : "schedule=gpu";
     return clarion_device_open(NULL, OPTIONS(schedule, "math=builtin", "gemm=own", s->option),
@@ -94,7 +94,7 @@ static void set_attribute(verify_case *c, const char *word)
         case_set_text(c, attribute->name, word + length + 1);
 }
 
-static void build_case(verify_case *c, const scene *s, const clarion_device *device)
+static void build_case(verify_case *c, const fault_case *s, const clarion_device *device)
 {
     clarion_message words;
     char *rest;
@@ -108,12 +108,13 @@ static void build_case(verify_case *c, const scene *s, const clarion_device *dev
         add_input(c, s->inputs[i]);
 }
 
-void rehearse(rehearsal *r, const scene *s, clarion_device *device)
+void baseline_record(baseline *r, const fault_case *s, clarion_device *device)
 {
-    *r = (rehearsal){.scene = s};
+    *r = (baseline){.source = s};
     clarion_message failure = {"its results are wrong"};
-    if (s->errand) {
-        ck_assert_msg(perform(r, device, &failure) == WAS_RIGHT, "%s: %s", s->name, failure.text);
+    if (s->api) {
+        ck_assert_msg(baseline_repeat(r, device, &failure) == WAS_RIGHT, "%s: %s", s->name,
+                      failure.text);
         return;
     }
     build_case(&r->c, s, device);
@@ -123,7 +124,7 @@ void rehearse(rehearsal *r, const scene *s, clarion_device *device)
     ck_assert_msg(passed, "%s: %s", s->name, failure.text);
 }
 
-void rehearsal_end(rehearsal *r)
+void baseline_end(baseline *r)
 {
     case_end(&r->c);
 }
@@ -138,7 +139,7 @@ static bool results_repeat(const case_results *got, const case_results *wanted)
     return got->deferred == wanted->deferred;
 }
 
-static outcome perform_op(const rehearsal *r, clarion_device *device, clarion_message *failure)
+static outcome run_op_case(const baseline *r, clarion_device *device, clarion_message *failure)
 {
     verify_case c = r->c;
     c.allocations = NULL;
@@ -150,10 +151,10 @@ static outcome perform_op(const rehearsal *r, clarion_device *device, clarion_me
     return result;
 }
 
-static outcome perform_errand(const scene *s, clarion_device *device, clarion_message *failure)
+static outcome run_api_case(const fault_case *s, clarion_device *device, clarion_message *failure)
 {
-    errand e = {.device = device};
-    clarion_status status = s->errand(&e);
+    api_state e = {.device = device};
+    clarion_status status = s->api(&e);
     if (status != CLARION_OK)
         message_set(failure, "%s: %s", clarion_status_name(status), clarion_last_error());
 
@@ -169,8 +170,8 @@ static outcome perform_errand(const scene *s, clarion_device *device, clarion_me
     return HAS_FAILED;
 }
 
-outcome perform(const rehearsal *r, clarion_device *device, clarion_message *failure)
+outcome baseline_repeat(const baseline *r, clarion_device *device, clarion_message *failure)
 {
-    return r->scene->errand ? perform_errand(r->scene, device, failure)
-                            : perform_op(r, device, failure);
+    return r->source->api ? run_api_case(r->source, device, failure)
+                          : run_op_case(r, device, failure);
 }

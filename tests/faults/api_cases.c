@@ -1,4 +1,4 @@
-/* The scenes that are more than one op. Most work on the numbers 0 to 63. */
+/* The cases that are more than one op. Most work on the numbers 0 to 63. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +8,7 @@
 #include <dlpack/dlpack.h>
 #endif
 
-#include "faults/scenario.h"
+#include "faults/cases.h"
 
 enum { SIDE = 8, COUNT = SIDE * SIDE };
 
@@ -18,21 +18,21 @@ static void count_up(float *values, size_t count)
         values[i] = (float)i;
 }
 
-static clarion_status upload_square(errand *e, clarion_tensor **t)
+static clarion_status upload_square(api_state *e, clarion_tensor **t)
 {
     count_up(e->host, COUNT);
     return clarion_tensor_from_host(e->device, CLARION_F32, SHAPE(SIDE, SIDE), e->host,
                                     sizeof e->host, t);
 }
 
-static void expect_line(errand *e, const float *values, float slope, float start)
+static void expect_line(api_state *e, const float *values, float slope, float start)
 {
     for (int i = 0; i < COUNT; i++)
         e->is_wrong |= values[i] != slope * (float)i + start;
 }
 
-static clarion_status read_line(errand *e, clarion_device *device, clarion_tensor *t, float slope,
-                                float start)
+static clarion_status read_line(api_state *e, clarion_device *device, clarion_tensor *t,
+                                float slope, float start)
 {
     float values[COUNT] = {-1};
     TRY(clarion_tensor_read(device, t, values, sizeof values));
@@ -45,7 +45,7 @@ static clarion_status add_one(clarion_device *device, clarion_tensor *x, clarion
     return clarion_apply_scalar(device, CLARION_OP_ADD, x, clarion_scalar_float(1), y);
 }
 
-static clarion_status transfer_behind_a_fence(errand *e)
+static clarion_status transfer_behind_a_fence(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     bool done;
@@ -62,7 +62,7 @@ static clarion_status transfer_behind_a_fence(errand *e)
     return CLARION_OK;
 }
 
-static clarion_status read_a_transposed_view(errand *e)
+static clarion_status read_a_transposed_view(api_state *e)
 {
     enum { ROWS = 67, COLUMNS = 131 };
     clarion_tensor **t = e->tensors;
@@ -79,7 +79,7 @@ static clarion_status read_a_transposed_view(errand *e)
     return CLARION_OK;
 }
 
-static clarion_status wrap_and_map(errand *e)
+static clarion_status wrap_and_map(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     float *values = malloc(sizeof e->host);
@@ -107,7 +107,7 @@ static clarion_status wrap_and_map(errand *e)
 }
 
 /* Large enough for huge pages. */
-static clarion_status use_a_large_buffer(errand *e)
+static clarion_status use_a_large_buffer(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     count_up(e->host, COUNT);
@@ -117,7 +117,7 @@ static clarion_status use_a_large_buffer(errand *e)
     return read_line(e, e->device, t[1], 1, 0);
 }
 
-static clarion_status pass_between_handles(errand *e)
+static clarion_status pass_between_handles(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     TRY(clarion_device_open(clarion_device_get_info(e->device)->id,
@@ -130,7 +130,7 @@ static clarion_status pass_between_handles(errand *e)
     return clarion_device_sync(e->device);
 }
 
-static clarion_status copy_to_another_backend(errand *e)
+static clarion_status copy_to_another_backend(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     TRY(clarion_device_open("reference", NULL, &e->sibling));
@@ -141,7 +141,7 @@ static clarion_status copy_to_another_backend(errand *e)
     return clarion_device_sync(e->device);
 }
 
-static clarion_status run_an_expression(errand *e)
+static clarion_status run_an_expression(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     float sum = 0;
@@ -153,7 +153,7 @@ static clarion_status run_an_expression(errand *e)
     return read_line(e, e->device, t[1], 0.5F, 3);
 }
 
-static clarion_status use_a_packed_weight(errand *e)
+static clarion_status use_a_packed_weight(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     float twice[SIDE][SIDE] = {{0}};
@@ -168,7 +168,7 @@ static clarion_status use_a_packed_weight(errand *e)
 }
 
 /* On a handle of its own, since others may share this one. */
-static clarion_status divide_by_zero(errand *e)
+static clarion_status divide_by_zero(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     TRY(clarion_device_open(clarion_device_get_info(e->device)->id, OPTIONS("math=builtin"),
@@ -180,7 +180,7 @@ static clarion_status divide_by_zero(errand *e)
     return status == CLARION_ERR_DIVZERO ? clarion_device_sync(e->sibling) : status;
 }
 
-static clarion_status adopt_a_queue_and_a_buffer(errand *e)
+static clarion_status adopt_a_queue_and_a_buffer(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     struct _cl_command_queue *queue;
@@ -196,7 +196,7 @@ static clarion_status adopt_a_queue_and_a_buffer(errand *e)
 }
 
 #ifdef HAVE_DLPACK
-static clarion_status pass_through_dlpack(errand *e)
+static clarion_status pass_through_dlpack(api_state *e)
 {
     clarion_tensor **t = e->tensors;
     DLManagedTensor *managed;
@@ -213,7 +213,7 @@ static clarion_status pass_through_dlpack(errand *e)
     return read_line(e, e->device, t[2], 1, 1);
 }
 
-static clarion_status import_every_other_element(errand *e)
+static clarion_status import_every_other_element(api_state *e)
 {
     static _Thread_local float values[2 * COUNT];
     static _Thread_local DLManagedTensor managed;
@@ -236,20 +236,20 @@ static clarion_status import_every_other_element(errand *e)
 }
 #endif
 
-const scene errands[] = {
-    {"queued transfers", .errand = transfer_behind_a_fence},
-    {"a transposed copy", .errand = read_a_transposed_view},
-    {"wrapping and mapping", .errand = wrap_and_map},
-    {"a large buffer", .errand = use_a_large_buffer},
-    {"two handles", .errand = pass_between_handles},
-    {"another backend", .errand = copy_to_another_backend},
-    {"an expression", .errand = run_an_expression},
-    {"a packed weight", .errand = use_a_packed_weight},
-    {"a deferred error", .errand = divide_by_zero},
-    {"a caller's queue", .errand = adopt_a_queue_and_a_buffer},
+const fault_case api_cases[] = {
+    {"queued transfers", .api = transfer_behind_a_fence},
+    {"a transposed copy", .api = read_a_transposed_view},
+    {"wrapping and mapping", .api = wrap_and_map},
+    {"a large buffer", .api = use_a_large_buffer},
+    {"two handles", .api = pass_between_handles},
+    {"another backend", .api = copy_to_another_backend},
+    {"an expression", .api = run_an_expression},
+    {"a packed weight", .api = use_a_packed_weight},
+    {"a deferred error", .api = divide_by_zero},
+    {"a caller's queue", .api = adopt_a_queue_and_a_buffer},
 #ifdef HAVE_DLPACK
-    {"DLPack", .errand = pass_through_dlpack},
-    {"an import with gaps", .errand = import_every_other_element},
+    {"DLPack", .api = pass_through_dlpack},
+    {"an import with gaps", .api = import_every_other_element},
 #endif
 };
-const int errand_count = COUNT_OF(errands);
+const int api_case_count = COUNT_OF(api_cases);

@@ -1,6 +1,6 @@
 /*
- * A plugin for tests: the reference backend with one change. A copy named clarion-ROLE.so plays
- * that role, and takes it as its backend's name.
+ * A plugin for tests: the reference backend with one change. A copy named clarion-MODE.so runs in
+ * that mode, and takes the mode as its backend's name.
  */
 #include <dlfcn.h>
 #include <limits.h>
@@ -13,7 +13,7 @@
 #include "core/util.h"
 
 static const clarion_backend *reference;
-static char role[64];
+static char mode[64];
 static clarion_math_table math;
 static clarion_activation_table activation;
 
@@ -23,7 +23,7 @@ static struct {
     const void *later_slots[4];
 } mine;
 
-/* The role "zoo" has all of these devices, and any other the first alone. */
+/* The mode "zoo" has all of these devices, and any other the first alone. */
 static const struct {
     const char *name;
     clarion_device_kind kind;
@@ -38,28 +38,28 @@ static const struct {
 static clarion_device_info devices[COUNT_OF(zoo)];
 static char ids[COUNT_OF(zoo)][96];
 
-static bool plays(const char *name)
+static bool is_mode(const char *name)
 {
-    return strcmp(role, name) == 0;
+    return strcmp(mode, name) == 0;
 }
 
 static clarion_status device_count(const clarion_host *host, size_t *count, clarion_message *error)
 {
     TRY(reference->device_count(host, count, error));
-    *count = plays("zoo") ? COUNT_OF(zoo) : 1;
+    *count = is_mode("zoo") ? COUNT_OF(zoo) : 1;
     for (size_t i = 0; i < *count; i++) {
-        snprintf(ids[i], sizeof ids[i], "%s:%zu", role, i);
+        snprintf(ids[i], sizeof ids[i], "%s:%zu", mode, i);
         devices[i] = *reference->device_describe(0);
         devices[i].id = ids[i];
-        devices[i].name = plays("zoo") ? zoo[i].name : "Impostor";
-        devices[i].kind = plays("zoo") ? zoo[i].kind : CLARION_DEVICE_REFERENCE;
+        devices[i].name = is_mode("zoo") ? zoo[i].name : "Mock";
+        devices[i].kind = is_mode("zoo") ? zoo[i].kind : CLARION_DEVICE_REFERENCE;
         devices[i].unusable = zoo[i].unusable;
         devices[i].dtypes &= ~CLARION_DTYPE_BIT(CLARION_F64) & ~CLARION_DTYPE_BIT(CLARION_C128);
-        if (plays("no-bytes"))
+        if (is_mode("no-bytes"))
             devices[i].dtypes &= ~CLARION_DTYPE_BIT(CLARION_U8);
-        if (plays("nameless"))
+        if (is_mode("nameless"))
             devices[i].vendor = NULL;
-        if (plays("sizeless"))
+        if (is_mode("sizeless"))
             devices[i].size = 0;
     }
     return CLARION_OK;
@@ -74,7 +74,7 @@ static clarion_status context_create(const clarion_host *host, size_t index,
                                      clarion_context **context, clarion_message *error)
 {
     (void)index;
-    if (!plays("lost"))
+    if (!is_mode("lost"))
         return reference->context_create(host, 0, context, error);
     snprintf(error->text, sizeof error->text, "the device fell off the bus");
     return CLARION_ERR_DEVICE;
@@ -84,9 +84,9 @@ static clarion_status activate(clarion_queue *queue, const clarion_activation_ar
                                clarion_message *error)
 {
     clarion_activation_args changed = *args;
-    if (plays("shy"))
+    if (is_mode("shy"))
         return CLARION_DECLINED;
-    if (plays("wrong") && args->op == CLARION_OP_GELU)
+    if (is_mode("wrong") && args->op == CLARION_OP_GELU)
         changed.op = CLARION_OP_SILU;
     return reference->activation->elementwise(queue, &changed, error);
 }
@@ -97,29 +97,29 @@ static const void *never_called(const char *name)
     abort();
 }
 
-static void take_role(clarion_backend *b)
+static void apply_mode(clarion_backend *b)
 {
-    if (plays("future"))
+    if (is_mode("future"))
         b->abi_version = CLARION_ABI_VERSION + 1;
-    if (plays("longer"))
+    if (is_mode("longer"))
         b->size = sizeof mine;
-    if (plays("shorter")) {
+    if (is_mode("shorter")) {
         b->size = offsetof(clarion_backend, extension);
         b->extension = never_called;
         activation.size = offsetof(clarion_activation_table, softmax);
         memset(&activation.softmax, 0xff, sizeof activation.softmax);
     }
-    if (plays("stump"))
+    if (is_mode("stump"))
         b->size = offsetof(clarion_backend, buffer_create);
-    if (plays("no-read"))
+    if (is_mode("no-read"))
         b->buffer_read = NULL;
-    if (plays("no-math"))
+    if (is_mode("no-math"))
         b->math = NULL;
-    if (plays("no-reduce"))
+    if (is_mode("no-reduce"))
         math.size = offsetof(clarion_math_table, reduce);
-    if (plays("half-queued"))
+    if (is_mode("half-queued"))
         b->queue_flush = b->queue_sync;
-    if (plays("usurper"))
+    if (is_mode("usurper"))
         b->name = "reference";
 }
 
@@ -138,8 +138,8 @@ const clarion_backend *clarion_backend_entry(uint32_t abi_version)
 {
     Dl_info self;
     (void)abi_version;
-    if (!dladdr(role, &self) || sscanf(basename(self.dli_fname), "clarion-%63[^.]", role) != 1 ||
-        plays("silent") || !find_reference())
+    if (!dladdr(mode, &self) || sscanf(basename(self.dli_fname), "clarion-%63[^.]", mode) != 1 ||
+        is_mode("silent") || !find_reference())
         return NULL;
 
     math = *reference->math;
@@ -148,12 +148,12 @@ const clarion_backend *clarion_backend_entry(uint32_t abi_version)
 
     clarion_backend *b = &mine.vtable;
     *b = *reference;
-    b->name = role;
+    b->name = mode;
     b->device_count = device_count;
     b->device_describe = device_describe;
     b->context_create = context_create;
     b->math = &math;
     b->activation = &activation;
-    take_role(b);
+    apply_mode(b);
     return b;
 }
