@@ -1,8 +1,9 @@
-/* The math table: data movement, expressions, reductions, products and pooling. */
+/* The math table: data movement, expressions, reductions, products, and the general slot. */
 #ifndef CLARION_BACKEND_MATH_H
 #define CLARION_BACKEND_MATH_H
 
 #include <clarion/backend/expression.h>
+#include <clarion/backend/general.h>
 #include <clarion/backend/linalg.h>
 #include <clarion/backend/tensor.h>
 
@@ -54,6 +55,9 @@ typedef struct clarion_math_table {
                              clarion_message *error);
     /** The panel that matmul and conv2d prefer for a weight. With 0 or no slot it is row-major. */
     int64_t (*choose_panel)(const clarion_queue *queue, const clarion_packing_args *args);
+    /** Every op that has no slot of its own. It gets only ops that queue_supports accepts. */
+    clarion_status (*general)(clarion_queue *queue, const clarion_op_args *args,
+                              clarion_message *error);
 } clarion_math_table;
 
 CLARION_END_DECLS
