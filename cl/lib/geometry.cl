@@ -62,4 +62,5 @@ INLINE int lanes_of(const geometry *g, index_t vector)
 }
 
 /* The offset of an operand's vector in the row at `at`. */
-#define PLACE(g, at, operand, vector) ((at).of[operand] + (vector)*WIDTH * LANE_STRIDE(g, operand))
+#define VECTOR_OFFSET(g, at, operand, vector)                                                      \
+    ((at).of[operand] + (vector)*WIDTH * LANE_STRIDE(g, operand))

@@ -1,21 +1,22 @@
 /*
- * A team: the work-items of a group that share one fold. It is one work-item in the cpu schedule.
- * An earlier file defines the type team_value, and team_combine(a, b, how). If all lanes of a value
- * are equal, it may also define a smaller type team_slot for local memory, with the macros
- * to_slot(value) and from_slot(slot). For a struct it must, and from_slot() must go member by
- * member: a volatile copy of a whole struct passes through a GPU's memory.
+ * A row group: the work-items of a group that share one fold. It is one work-item in the cpu
+ * schedule. An earlier file defines the type group_value, and group_combine(a, b, how). If all
+ * lanes of a value are equal, it may also define a smaller type group_slot for local memory, with
+ * the macros to_slot(value) and from_slot(slot). For a struct it must, and from_slot() must go
+ * member by member: a volatile copy of a whole struct passes through a GPU's memory.
  */
 #include "lib/launch.cl"
 
 typedef struct {
     int size;    /* A power of two. */
-    int spacing; /* Between the local ids of its members: 1, or the number of teams in the group. */
-    int member;
-    index_t number; /* Among all teams of the grid. */
-} team;
+    int spacing; /* Between the local ids of its threads: 1, or the number of row groups in the
+                    group. */
+    int thread;
+    index_t number; /* Among all row groups of the grid. */
+} row_group;
 
 #ifndef to_slot
-typedef team_value team_slot;
+typedef group_value group_slot;
 #define to_slot(value) (value)
 #define from_slot(slot) (slot)
 #endif
@@ -26,56 +27,56 @@ INLINE int exponent_of(int power)
     return 31 - clz(power);
 }
 
-INLINE team join_team(int size, int spacing)
+INLINE row_group join_row_group(int size, int spacing)
 {
 #if SCHEDULE_CPU
-    return (team){1, 1, 0, get_global_id(0)};
+    return (row_group){1, 1, 0, get_global_id(0)};
 #else
-    int id = get_local_id(0), teams = (int)get_local_size(0) >> exponent_of(size);
-    int in_group = spacing == 1 ? id >> exponent_of(size) : id & (teams - 1);
-    int member = (id >> exponent_of(spacing)) & (size - 1);
-    return (team){size, spacing, member, group_number() * teams + in_group};
+    int id = get_local_id(0), row_groups = (int)get_local_size(0) >> exponent_of(size);
+    int in_group = spacing == 1 ? id >> exponent_of(size) : id & (row_groups - 1);
+    int thread = (id >> exponent_of(spacing)) & (size - 1);
+    return (row_group){size, spacing, thread, group_number() * row_groups + in_group};
 #endif
 }
 
-/* The run of `size` members, a power of two, that this one is in. */
-INLINE team part_of_team(team t, int size)
+/* The run of `size` threads, a power of two, that this one is in. */
+INLINE row_group split_row_group(row_group t, int size)
 {
-    return (team){size, t.spacing, t.member & (size - 1), t.number};
+    return (row_group){size, t.spacing, t.thread & (size - 1), t.number};
 }
 
 #if SCHEDULE_CPU
 #define SCRATCH_PARAMETER
 #define SCRATCH_ARGUMENT
 #else
-#define SCRATCH_PARAMETER , __local team_slot *scratch
+#define SCRATCH_PARAMETER , __local group_slot *scratch
 #define SCRATCH_ARGUMENT , scratch
 #endif
 
 /*
- * Give every member the fold of their values, four at a time so that the barriers are few. The
+ * Give every thread the fold of their values, four at a time so that the barriers are few. The
  * whole group must call this together.
  */
-INLINE team_value team_fold(team t, team_value value, int how SCRATCH_PARAMETER)
+INLINE group_value group_reduce(row_group t, group_value value, int how SCRATCH_PARAMETER)
 {
 #if !SCHEDULE_CPU
-    __local team_slot *own = scratch + get_local_id(0);
+    __local group_slot *own = scratch + get_local_id(0);
     *own = to_slot(value);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int left = t.size; left > 1; left >>= 2) {
         int busy = (left + 3) >> 2, apart = busy * t.spacing;
-        if (t.member < busy) {
-            team_value folded = team_combine(from_slot(own[0]), from_slot(own[apart]), how);
+        if (t.thread < busy) {
+            group_value folded = group_combine(from_slot(own[0]), from_slot(own[apart]), how);
             if (left > 2)
-                folded = team_combine(
-                    folded, team_combine(from_slot(own[2 * apart]), from_slot(own[3 * apart]), how),
-                    how);
+                folded = group_combine(
+                    folded,
+                    group_combine(from_slot(own[2 * apart]), from_slot(own[3 * apart]), how), how);
             *own = to_slot(folded);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     /* Unless it is volatile, PoCL 7.1 repeats this read after later barriers. */
-    volatile __local team_slot *whole = own - t.member * t.spacing;
+    volatile __local group_slot *whole = own - t.thread * t.spacing;
     value = from_slot(*whole);
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif

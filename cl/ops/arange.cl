@@ -1,9 +1,9 @@
-/* start + i step, in i64. A unit is an element. */
+/* start + i step, in i64. A task is an element. */
 #include "lib/tasks.cl"
 
 __kernel void arange(__global ulong *out, long offset, long stride, ulong start, ulong step,
-                     unit_range range)
+                     task_range range)
 {
-    FOR_EACH_UNIT (i, range)
+    FOR_EACH_TASK (i, range)
         out[offset + i * stride] = start + i * step;
 }

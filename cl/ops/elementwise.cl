@@ -34,8 +34,8 @@ __kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w)
 /* A work-item's ITEM_VECTORS vectors are a group apart, so that each access is coalesced. */
 __kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w)
 {
-    index_t member = get_local_id(0);
-    index_t number = ((index_t)get_global_id(0) - member) * ITEM_VECTORS + member;
+    index_t thread = get_local_id(0);
+    index_t number = ((index_t)get_global_id(0) - thread) * ITEM_VECTORS + thread;
     UNROLL
     for (int i = 0; i < ITEM_VECTORS; i++, number += get_local_size(0)) {
         if (number < w.end) {

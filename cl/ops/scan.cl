@@ -1,8 +1,8 @@
 /*
- * Running sums. A line is cut into chunks of steps, and a unit is one chunk. Where there are
+ * Running sums. A line is cut into chunks of steps, and a task is one chunk. Where there are
  * several, one launch sums each into TOTALS, the host scans those, and a second launch starts each
  * chunk from the total before it. A work-item reads each vector before it writes it. It takes a
- * whole unit, except along a row in the gpu schedule, where a team does.
+ * whole task, except along a row in the gpu schedule, where a row group does.
  *
  * With ALONG, loop 0 is the axis, and a step is the line's next vector. Otherwise loop 1 is the
  * axis, each lane has a line of its own, and a step is their next elements. The geometry holds
@@ -47,46 +47,47 @@ INLINE vector_t last_lane(vector_t x)
 }
 
 #if ALONG
-#define STEP_PLACE(operand) PLACE(&g, at, operand, step)
+#define STEP_OFFSET(operand) VECTOR_OFFSET(&g, at, operand, step)
 #else
-#define STEP_PLACE(operand) (PLACE(&g, at, operand, vector) + step * STRIDE(&g, 1, operand))
+#define STEP_OFFSET(operand)                                                                       \
+    (VECTOR_OFFSET(&g, at, operand, vector) + step * STRIDE(&g, 1, operand))
 #endif
 
-#if TEAM_RUN
+#if THREAD_VECTORS
 
 /*
- * Replace `own`, whose lanes are equal, by the sum of the earlier members', and return the sum of
+ * Replace `own`, whose lanes are equal, by the sum of the earlier threads', and return the sum of
  * all. The whole group must call this together.
  */
-INLINE vector_t scan_team(vector_t *own, int member, int size, __local lane_t *scratch)
+INLINE vector_t group_scan(vector_t *own, int thread, int size, __local lane_t *scratch)
 {
-    volatile __local lane_t *slot = scratch + get_local_id(0); /* As in team_fold(). */
+    volatile __local lane_t *slot = scratch + get_local_id(0); /* As in group_reduce(). */
     vector_t sum = *own;
     *slot = sum.s0;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int distance = 1; distance < size; distance *= 4) {
         UNROLL
         for (int i = 1; i < 4; i++)
-            if (member >= i * distance)
+            if (thread >= i * distance)
                 sum = PLUS(sum, (vector_t)slot[-i * distance]);
         barrier(CLK_LOCAL_MEM_FENCE);
         *slot = sum.s0;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    *own = member > 0 ? (vector_t)slot[-1] : (vector_t)0;
-    vector_t all = (vector_t)slot[size - 1 - member];
+    *own = thread > 0 ? (vector_t)slot[-1] : (vector_t)0;
+    vector_t all = (vector_t)slot[size - 1 - thread];
     barrier(CLK_LOCAL_MEM_FENCE);
     return all;
 }
 
-/* In each round, each member has the next TEAM_RUN vectors. */
+/* In each round, each thread has the next THREAD_VECTORS vectors. */
 __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global OUT_t *out,
                         geometry g, scan_args w, __local lane_t *scratch)
 {
-    int size = 1 << w.team_exponent, member = get_local_id(0) & (size - 1);
-    index_t row = get_global_id(0) >> w.team_exponent;
-    /* A team past the last unit has no steps, but still meets the group's barriers. */
-    bool is_idle = row >= w.units;
+    int size = 1 << w.log2_threads, thread = get_local_id(0) & (size - 1);
+    index_t row = get_global_id(0) >> w.log2_threads;
+    /* A row group past the last task has no steps, but still meets the group's barriers. */
+    bool is_idle = row >= w.tasks;
     row = is_idle ? 0 : row;
     index_t chunk = split_off(&row, w.chunks);
     cursor at = advance(&g, origin(&g), row, 1, w.depth);
@@ -97,42 +98,42 @@ __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global
         sum = RUNNING_ADD(sum, (vector_t)total[-w.chunk_stride]);
     index_t first = chunk * w.chunk_steps;
     index_t end = is_idle ? 0 : least(first + w.chunk_steps, w.steps);
-    for (index_t done = 0; done < w.chunk_steps; done += size * TEAM_RUN) {
-        index_t start = first + done + member * TEAM_RUN;
-        vector_t terms[TEAM_RUN], own = 0;
+    for (index_t done = 0; done < w.chunk_steps; done += size * THREAD_VECTORS) {
+        index_t start = first + done + thread * THREAD_VECTORS;
+        vector_t terms[THREAD_VECTORS], own = 0;
         UNROLL
-        for (index_t i = 0, step = start; i < TEAM_RUN; i++, step++)
-            terms[i] = step < end ? LOAD_X(x + STEP_PLACE(SCAN_X), LANE_STRIDE(&g, SCAN_X),
+        for (index_t i = 0, step = start; i < THREAD_VECTORS; i++, step++)
+            terms[i] = step < end ? LOAD_X(x + STEP_OFFSET(SCAN_X), LANE_STRIDE(&g, SCAN_X),
                                            lanes_of(&g, step))
                                   : (vector_t)0;
         UNROLL
-        for (int i = 0; i < TEAM_RUN; i++) {
+        for (int i = 0; i < THREAD_VECTORS; i++) {
             terms[i] = PLUS(own, scan_lanes(terms[i]));
             own = last_lane(terms[i]);
         }
-        vector_t all = scan_team(&own, member, size, scratch);
+        vector_t all = group_scan(&own, thread, size, scratch);
         UNROLL
-        for (index_t i = 0, step = start; i < TEAM_RUN; i++, step++)
+        for (index_t i = 0, step = start; i < THREAD_VECTORS; i++, step++)
             if (step < end && w.pass != SCAN_TOTALS_PASS)
-                STORE_OUT(out + STEP_PLACE(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT), lanes_of(&g, step),
-                          PLUS(RUNNING_TOTAL(sum), PLUS(own, terms[i])));
+                STORE_OUT(out + STEP_OFFSET(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT),
+                          lanes_of(&g, step), PLUS(RUNNING_TOTAL(sum), PLUS(own, terms[i])));
         sum = RUNNING_ADD(sum, all);
     }
-    if (w.pass == SCAN_TOTALS_PASS && member == 0 && !is_idle)
+    if (w.pass == SCAN_TOTALS_PASS && thread == 0 && !is_idle)
         *total = RUNNING_TOTAL(sum).s0;
 }
 
 #else
 
 __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_t *out, geometry g,
-                   scan_args w, unit_range range)
+                   scan_args w, task_range range)
 {
-    FOR_EACH_UNIT (unit, range) {
-        index_t row = unit, vector = ALONG ? 0 : split_off(&row, vectors_per_row(&g));
+    FOR_EACH_TASK (task, range) {
+        index_t row = task, vector = ALONG ? 0 : split_off(&row, vectors_per_row(&g));
         index_t chunk = split_off(&row, w.chunks);
         cursor at = advance(&g, origin(&g), row, ALONG ? 1 : 2, w.depth);
         __global lane_t *total =
-            totals + PLACE(&g, at, SCAN_TOTALS, vector) + chunk * w.chunk_stride;
+            totals + VECTOR_OFFSET(&g, at, SCAN_TOTALS, vector) + chunk * w.chunk_stride;
         int total_lanes = ALONG ? 1 : lanes_of(&g, vector);
 
         running sum = RUNNING_START();
@@ -142,7 +143,7 @@ __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_
         index_t first = chunk * w.chunk_steps, end = least(first + w.chunk_steps, w.steps);
         for (index_t step = first; step < end; step++) {
             int lanes = lanes_of(&g, ALONG ? step : vector);
-            vector_t terms = LOAD_X(x + STEP_PLACE(SCAN_X), LANE_STRIDE(&g, SCAN_X), lanes);
+            vector_t terms = LOAD_X(x + STEP_OFFSET(SCAN_X), LANE_STRIDE(&g, SCAN_X), lanes);
 #if ALONG
             terms = scan_lanes(terms);
             vector_t y = PLUS(RUNNING_TOTAL(sum), terms);
@@ -152,7 +153,7 @@ __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_
             vector_t y = RUNNING_TOTAL(sum);
 #endif
             if (w.pass != SCAN_TOTALS_PASS)
-                STORE_OUT(out + STEP_PLACE(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT), lanes, y);
+                STORE_OUT(out + STEP_OFFSET(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT), lanes, y);
         }
         if (w.pass == SCAN_TOTALS_PASS)
             FN(store_strided)(total, LANE_STRIDE(&g, SCAN_TOTALS), total_lanes, RUNNING_TOTAL(sum));

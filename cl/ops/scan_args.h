@@ -14,8 +14,8 @@ typedef struct {
     index_t chunk_stride; /* In the totals. */
 
     /* For scan_rows alone. */
-    index_t units;
-    index_t team_exponent;
+    index_t tasks;
+    index_t log2_threads;
 } scan_args;
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * A copy whose target is contiguous along loop 0, and whose source is along loop 1. It goes by
- * square tiles, so that both are used a whole cache line at a time. A unit is a block of
+ * square tiles, so that both are used a whole cache line at a time. A task is a block of
  * BLOCK_0 by BLOCK_1 elements. The host has bound SOURCE and TARGET.
  */
 #include "lib/launch.cl"
@@ -26,11 +26,11 @@ INLINE region move_corner(region r, index_t by_0, index_t by_1)
 }
 
 INLINE region find_block(const __global SOURCE_t *source, __global TARGET_t *target,
-                         const geometry *g, index_t depth, index_t unit)
+                         const geometry *g, index_t depth, index_t task)
 {
-    index_t block_1 = split_off(&unit, (g->sizes[1] + BLOCK_1 - 1) / BLOCK_1);
-    index_t block_0 = split_off(&unit, (g->sizes[0] + BLOCK_0 - 1) / BLOCK_0);
-    cursor at = advance(g, origin(g), unit, 2, depth);
+    index_t block_1 = split_off(&task, (g->sizes[1] + BLOCK_1 - 1) / BLOCK_1);
+    index_t block_0 = split_off(&task, (g->sizes[0] + BLOCK_0 - 1) / BLOCK_0);
+    cursor at = advance(g, origin(g), task, 2, depth);
     region whole = {source + at.of[SOURCE],
                     target + at.of[TARGET],
                     STRIDE(g, 0, SOURCE),
@@ -84,10 +84,10 @@ INLINE void copy_tile(region r)
 }
 
 __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *target, geometry g,
-                        index_t depth, unit_range range)
+                        index_t depth, task_range range)
 {
-    FOR_EACH_UNIT (unit, range) {
-        region block = find_block(source, target, &g, depth, unit);
+    FOR_EACH_TASK (task, range) {
+        region block = find_block(source, target, &g, depth, task);
         for (index_t j = 0; j < least(block.size_1, BLOCK_1); j += WIDTH) {
             NO_UNROLL
             for (index_t i = 0; i < least(block.size_0, BLOCK_0); i += WIDTH)

@@ -12,7 +12,7 @@ typedef struct division {
 } division;
 
 static const division plain[] = {
-    /* Lines that a team holds: the longest, short ones, and across rows. */
+    /* Lines that a row group holds: the longest, short ones, and across rows. */
     {"softmax", "axis", "1", CLARION_F16, {2, {3, 16384}}},
     {"softmax", "axis", "1", CLARION_F32, {2, {1001, 12}}},
     {"softmax", "axis", "0", CLARION_F32, {2, {500, 72}}},
@@ -25,7 +25,7 @@ static const division plain[] = {
     {"reduce_sum", "axes", "1", CLARION_C64, {2, {3, 999}}},
     {"reduce_mean", "axes", "0", CLARION_F32, {2, {9000, 24}}},
     {"argmax", "axis", "1", CLARION_BF16, {2, {2, 70000}}},
-    /* Teams that scan whole rows, and chunks. */
+    /* Row groups that scan whole rows, and chunks. */
     {"cumsum", "axis", "1", CLARION_F32, {2, {301, 36}}},
     {"cumsum", "axis", "1", CLARION_F16, {2, {2, 20000}}},
     {"cumsum", "axis", "0", CLARION_I64, {1, {5001}}},
@@ -34,7 +34,8 @@ static const division plain[] = {
 };
 
 static const division norms[] = {
-    /* Groups that a team holds: the longest, several for each team, several rows, across rows. */
+    /* Groups that a row group holds: the longest, several for each row group, several rows, across
+       rows. */
     {"layer_norm", "begin_axis", "1", CLARION_F16, {2, {3, 8192}}},
     {"rms_norm", "begin_axis", "1", CLARION_F32, {2, {70001, 8}}},
     {"group_norm", "groups", "2", CLARION_F32, {3, {3, 10, 100}}},

@@ -1,7 +1,7 @@
 /*
  * A row times a matrix, in both schedules. Each element of the matrix is used once, so it is read
- * where it lies, in the order of memory. A team makes a strip of up to STRIP_VECTORS vectors of the
- * result, and its members share the depth. If IS_LONG, each sums its share in blocks.
+ * where it lies, in the order of memory. A row group makes a strip of up to STRIP_VECTORS vectors
+ * of the result, and its threads share the depth. If IS_LONG, each sums its share in blocks.
  */
 #include "lib/row_group.cl"
 #include "ops/gemm/gemm.cl"
@@ -9,8 +9,8 @@
 
 #define STRIP_COLUMNS(p) ((p).work[0])
 #define STRIP_COUNT(p) ((p).work[1]) /* In the whole batch. */
-#define TEAM_SIZE(p) ((p).work[2])
-#define TEAM_SPACING(p) ((p).work[3])
+#define ROW_GROUP_SIZE(p) ((p).work[2])
+#define ROW_GROUP_SPACING(p) ((p).work[3])
 
 /* Rows or columns of the matrix that are read side by side. */
 #define STREAMS (WIDTH < 8 ? WIDTH : 8)
@@ -32,8 +32,8 @@ INLINE vector_t sum_each(vector_t x[WIDTH])
 }
 
 /* Over whole vectors of depth, from `start` to below `end`. Columns past the last repeat it. */
-INLINE vector_t sum_block(const __global A_t *a, const __global B_t *b, const product *p, team t,
-                          int columns, index_t start, index_t end)
+INLINE vector_t sum_block(const __global A_t *a, const __global B_t *b, const product *p,
+                          row_group t, int columns, index_t start, index_t end)
 {
     index_t stride = p->a.column_stride;
     vector_t sums[WIDTH];
@@ -55,30 +55,30 @@ INLINE vector_t sum_block(const __global A_t *a, const __global B_t *b, const pr
     return sum_each(sums);
 }
 
-INLINE vector_t sum_columns(const __global A_t *a, const __global B_t *b, const product *p, team t,
-                            int columns)
+INLINE vector_t sum_columns(const __global A_t *a, const __global B_t *b, const product *p,
+                            row_group t, int columns)
 {
     index_t whole = p->depth / WIDTH * WIDTH, stride = p->a.column_stride;
 #if IS_LONG
     index_t span = BLOCK_TERMS * WIDTH * t.size;
     vector_t total = 0, rest = 0;
     NO_UNROLL
-    for (index_t k = t.member * WIDTH; k < whole; k += span) {
+    for (index_t k = t.thread * WIDTH; k < whole; k += span) {
         vector_t block = sum_block(a, b, p, t, columns, k, least(k + span, whole));
         rest = carry_block(&total, FN(op_add)(rest, block));
     }
 #else
-    vector_t total = sum_block(a, b, p, t, columns, t.member * WIDTH, whole);
+    vector_t total = sum_block(a, b, p, t, columns, t.thread * WIDTH, whole);
 #endif
     NO_UNROLL
-    for (index_t k = whole + t.member; k < p->depth; k += t.size)
+    for (index_t k = whole + t.thread; k < p->depth; k += t.size)
         total = add_product(LOAD_A_STRIDED(a + k * stride, 0, 1),
                             LOAD_B_STRIDED(b + k, p->b.column_stride, columns), total);
     return total;
 }
 
 INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t *b,
-                      const product *p, team t, int columns)
+                      const product *p, row_group t, int columns)
 {
     NO_UNROLL
     for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
@@ -119,9 +119,9 @@ INLINE void add_rows(vector_t *sums, const __global A_t *a, const __global B_t *
 }
 
 INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t *b,
-                      const product *p, team t, int columns)
+                      const product *p, row_group t, int columns)
 {
-    index_t whole = p->depth / STREAMS * STREAMS, k = t.member * STREAMS;
+    index_t whole = p->depth / STREAMS * STREAMS, k = t.thread * STREAMS;
 #if IS_LONG
     vector_t totals[STRIP_VECTORS];
     for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
@@ -138,7 +138,7 @@ INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t 
     for (; k < whole; k += t.size * STREAMS)
         add_rows(sums, a, b, p, k, STREAMS, columns);
 #endif
-    for (k = whole + t.member; k < p->depth; k += t.size)
+    for (k = whole + t.thread; k < p->depth; k += t.size)
         add_rows(sums, a, b, p, k, 1, columns);
 }
 
@@ -146,8 +146,8 @@ INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t 
 
 __kernel void multiply_row(PRODUCT_PARAMETERS SCRATCH_PARAMETER)
 {
-    team t = join_team(TEAM_SIZE(p), TEAM_SPACING(p));
-    /* A team without work repeats the last, since it must reach the barriers. */
+    row_group t = join_row_group(ROW_GROUP_SIZE(p), ROW_GROUP_SPACING(p));
+    /* A row group without work repeats the last, since it must reach the barriers. */
     index_t strip = least(t.number, STRIP_COUNT(p) - 1);
     index_t strips = (p.columns + STRIP_COLUMNS(p) - 1) / STRIP_COLUMNS(p);
     origins at = origins_of(&p, strip / strips);
@@ -160,9 +160,9 @@ __kernel void multiply_row(PRODUCT_PARAMETERS SCRATCH_PARAMETER)
         sums[v] = 0;
     sum_strip(sums, a + at.a, b + at.b + column_place(&p, first), &p, t, columns);
 
-    /* Only the gpu schedule has teams, and there a strip is one vector. */
-    sums[0] = team_fold(t, sums[0], 0 SCRATCH_ARGUMENT);
-    if (t.member == 0 && t.number == strip) {
+    /* Only the gpu schedule has row groups, and there a strip is one vector. */
+    sums[0] = group_reduce(t, sums[0], 0 SCRATCH_ARGUMENT);
+    if (t.thread == 0 && t.number == strip) {
         NO_UNROLL
         for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
             finish_at(sums[v], 0, first + v * WIDTH, &p, at, out, bias, n);

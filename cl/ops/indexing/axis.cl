@@ -1,7 +1,7 @@
 /*
  * What gather and scatter share. The geometry's operands are below; it holds the indexed one at
  * position 0 of its axis. The host has bound PLAIN and INDEXED, and defined position_t as the type
- * of the index's elements, and RUN as the most vectors of a row that one unit takes.
+ * of the index's elements, and RUN as the most vectors of a row that one task takes.
  */
 #include "lib/fault.cl"
 #include "lib/tasks.cl"

@@ -1,6 +1,6 @@
 /*
- * Gather. With BY_ROWS the index is constant along loop 0, so whole vectors move, and a unit is RUN
- * vectors. Otherwise each element has its own index, and a unit is RUN elements.
+ * Gather. With BY_ROWS the index is constant along loop 0, so whole vectors move, and a task is RUN
+ * vectors. Otherwise each element has its own index, and a task is RUN elements.
  * MAY_MEMCPY says that a CPU copies contiguous rows through its caches.
  */
 #include "ops/indexing/axis.cl"
@@ -18,8 +18,9 @@ INLINE void move_vector(__global PLAIN_t *target, const __global INDEXED_t *slic
 {
     vector_t x = ZEROS;
     if (exists)
-        x = LOAD_INDEXED(slice + PLACE(g, at, INDEXED, vector), LANE_STRIDE(g, INDEXED), lanes);
-    STORE_PLAIN(target + PLACE(g, at, PLAIN, vector), LANE_STRIDE(g, PLAIN), lanes, x);
+        x = LOAD_INDEXED(slice + VECTOR_OFFSET(g, at, INDEXED, vector), LANE_STRIDE(g, INDEXED),
+                         lanes);
+    STORE_PLAIN(target + VECTOR_OFFSET(g, at, PLAIN, vector), LANE_STRIDE(g, PLAIN), lanes, x);
 }
 
 INLINE void gather_run(__global PLAIN_t *target, const __global position_t *index,
@@ -33,8 +34,8 @@ INLINE void gather_run(__global PLAIN_t *target, const __global position_t *inde
     /* PoCL calls the C library, which can write long runs without reading their lines first. */
     index_t bytes = least(g->sizes[0] - first * WIDTH, RUN * WIDTH) * sizeof(PLAIN_t);
     if (position >= 0 && bytes >= 2048) {
-        __builtin_memcpy(target + PLACE(g, at, PLAIN, first), slice + PLACE(g, at, INDEXED, first),
-                         bytes);
+        __builtin_memcpy(target + VECTOR_OFFSET(g, at, PLAIN, first),
+                         slice + VECTOR_OFFSET(g, at, INDEXED, first), bytes);
         return;
     }
 #endif
@@ -71,10 +72,10 @@ typedef struct {
 
 __kernel void gather(const __global position_t *index, const __global INDEXED_t *source,
                      __global PLAIN_t *target, __global fault_record *fault, geometry g,
-                     indexed_axis axis, work w, unit_range range)
+                     indexed_axis axis, work w, task_range range)
 {
-    FOR_EACH_UNIT (unit, range) {
-        index_t row = unit, run = split_off(&row, w.runs);
+    FOR_EACH_TASK (task, range) {
+        index_t row = task, run = split_off(&row, w.runs);
         cursor at = advance(&g, origin(&g), row, 1, w.depth);
         gather_run(target, index, source, fault, &g, axis, at, run * RUN);
     }

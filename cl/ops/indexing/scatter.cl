@@ -1,6 +1,6 @@
 /*
  * Scatter-add without atomics. The geometry leaves out the axis, and the index is constant along
- * its loop 0. A unit owns RUN vectors of a row, over one part of the target's axis. It reads every
+ * its loop 0. A task owns RUN vectors of a row, over one part of the target's axis. It reads every
  * index in order and adds the updates that land in its part, so no element has two writers.
  */
 #include "ops/indexing/axis.cl"
@@ -24,20 +24,20 @@ INLINE void add_run(__global INDEXED_t *target, const __global PLAIN_t *updates,
     index_t end = least(first + RUN, vectors_per_row(g));
     for (index_t vector = first; vector < end; vector++) {
         int lanes = lanes_of(g, vector);
-        __global INDEXED_t *sum = target + PLACE(g, at, INDEXED, vector);
+        __global INDEXED_t *sum = target + VECTOR_OFFSET(g, at, INDEXED, vector);
         vector_t old = LOAD_INDEXED(sum, LANE_STRIDE(g, INDEXED), lanes);
         vector_t term =
-            LOAD_PLAIN(updates + PLACE(g, at, PLAIN, vector), LANE_STRIDE(g, PLAIN), lanes);
+            LOAD_PLAIN(updates + VECTOR_OFFSET(g, at, PLAIN, vector), LANE_STRIDE(g, PLAIN), lanes);
         STORE_INDEXED(sum, LANE_STRIDE(g, INDEXED), lanes, FN(op_add)(old, term));
     }
 }
 
 __kernel void scatter_add(const __global position_t *index, __global INDEXED_t *target,
                           const __global PLAIN_t *updates, __global fault_record *fault, geometry g,
-                          indexed_axis axis, work w, axis_steps s, unit_range range)
+                          indexed_axis axis, work w, axis_steps s, task_range range)
 {
-    FOR_EACH_UNIT (unit, range) {
-        index_t row = unit, run = split_off(&row, w.runs);
+    FOR_EACH_TASK (task, range) {
+        index_t row = task, run = split_off(&row, w.runs);
         long low = split_off(&row, w.parts) * s.part_size;
         cursor at = advance(&g, origin(&g), row, 1, w.depth);
         for (index_t step = 0; step < w.steps; step++) {

@@ -1,6 +1,6 @@
 /*
- * From the partials of pieces to the table. If ALONG_CHANNELS, a unit is a group, whose cells fill
- * the lanes. Otherwise each group is one cell, and a unit is a vector of them.
+ * From the partials of pieces to the table. If ALONG_CHANNELS, a task is a group, whose cells fill
+ * the lanes. Otherwise each group is one cell, and a task is a vector of them.
  *
  * Without a table, it adds up the gradients of the parameters: each channel then counts as a group,
  * with a piece in every row of scratch.
@@ -12,18 +12,18 @@ typedef struct {
     index_t partial_at;
     index_t cells, vectors; /* In each piece. */
     index_t pieces;
-} unit;
+} task;
 
-INLINE unit find_unit(const work *w, index_t number)
+INLINE task find_task(const work *w, index_t number)
 {
-    /* A team past the last unit has no pieces, but still meets the group's barriers. */
-    bool is_idle = number >= w->units;
+    /* A row group past the last task has no pieces, but still meets the group's barriers. */
+    bool is_idle = number >= w->tasks;
     index_t span = ALONG_CHANNELS ? w->group_cells : WIDTH,
             per_sample = (w->cells + span - 1) / span;
     index_t sample = is_idle ? 0 : number / per_sample;
     index_t cell = is_idle ? 0 : (number - sample * per_sample) * span;
     index_t cells = least(w->cells - cell, span);
-    return (unit){ALONG_CHANNELS ? number : sample * w->cells + cell,
+    return (task){ALONG_CHANNELS ? number : sample * w->cells + cell,
                   cell,
                   sample * w->pieces * w->cells + cell,
                   cells,
@@ -45,10 +45,10 @@ INLINE sums read_terms(const operands *o, index_t at, int lanes, real_t centre)
     return (sums){sum, s.weighted + sum * d};
 }
 
-INLINE sums sweep(const operands *o, const unit *u, team t, real_t centre SCRATCH_PARAMETER)
+INLINE sums sweep(const operands *o, const task *u, row_group t, real_t centre SCRATCH_PARAMETER)
 {
     long_sums total = no_long_sums();
-    for (index_t step = t.member; step < u->pieces * u->vectors; step += t.size) {
+    for (index_t step = t.thread; step < u->pieces * u->vectors; step += t.size) {
         index_t piece = step / u->vectors, cell = (step - piece * u->vectors) * WIDTH;
         int lanes = least(u->cells - cell, WIDTH);
         sums s = read_terms(o, u->partial_at + piece * o->w->cells + cell, lanes, centre);
@@ -56,7 +56,7 @@ INLINE sums sweep(const operands *o, const unit *u, team t, real_t centre SCRATC
             s = scaled(s, read_scale(o, u->cell + cell, lanes));
         total = absorb(total, first_lanes(s, lanes));
     }
-    sums s = team_fold(t, settle(total), 0 SCRATCH_ARGUMENT);
+    sums s = group_reduce(t, settle(total), 0 SCRATCH_ARGUMENT);
     return ALONG_CHANNELS ? over_lanes(s) : s;
 }
 
@@ -66,10 +66,10 @@ INLINE void write_table(const operands *o, index_t group, int lanes, real_t firs
     write_lanes(o->table + o->w->table_plane + group, lanes, second);
 }
 
-INLINE void run_unit(const operands *o, const unit *u, team t SCRATCH_PARAMETER)
+INLINE void run_task(const operands *o, const task *u, row_group t SCRATCH_PARAMETER)
 {
     int lanes = ALONG_CHANNELS ? 1 : u->cells;
-    bool has_results = t.member == 0 && u->pieces > 0;
+    bool has_results = t.thread == 0 && u->pieces > 0;
 #if IS_BACKWARD
     sums s = sweep(o, u, t, (real_t)0 SCRATCH_ARGUMENT);
     if (has_results && !ALONG_CHANNELS)
@@ -92,9 +92,9 @@ INLINE void run_unit(const operands *o, const unit *u, team t SCRATCH_PARAMETER)
 __kernel void norm_merge(NORM_PARAMETERS)
 {
     const operands o = NORM_OPERANDS;
-    team t = join_team(w.team_size, w.team_spacing);
-    FOR_EACH_UNIT (number, t, w) {
-        unit u = find_unit(&w, number);
-        run_unit(&o, &u, t SCRATCH_ARGUMENT);
+    row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
+    FOR_EACH_TASK (number, t, w) {
+        task u = find_task(&w, number);
+        run_task(&o, &u, t SCRATCH_ARGUMENT);
     }
 }

@@ -18,17 +18,17 @@ typedef struct {
     real_t plain, weighted;
 } sums;
 
-typedef sums team_value;
+typedef sums group_value;
 
 #if LANES_FOLD_FIRST
 /* Not a vector, whose lanes a compiler may pick by an index that puts it in memory. */
 typedef struct {
     lane_t plain, weighted;
-} team_slot;
-#define to_slot(s) ((team_slot){(s).plain.s0, (s).weighted.s0})
+} group_slot;
+#define to_slot(s) ((group_slot){(s).plain.s0, (s).weighted.s0})
 #define from_slot(slot) ((sums){(real_t)((slot).plain), (real_t)((slot).weighted)})
 #elif !SCHEDULE_CPU
-typedef sums team_slot;
+typedef sums group_slot;
 #define to_slot(s) (s)
 #define from_slot(slot) ((sums){(slot).plain, (slot).weighted})
 #endif
@@ -38,14 +38,14 @@ INLINE sums no_sums(void)
     return (sums){(real_t)0, (real_t)0};
 }
 
-INLINE sums team_combine(sums a, sums b, int how)
+INLINE sums group_combine(sums a, sums b, int how)
 {
     return (sums){a.plain + b.plain, a.weighted + b.weighted};
 }
 
 INLINE sums added(sums a, sums b)
 {
-    return team_combine(a, b, 0);
+    return group_combine(a, b, 0);
 }
 
 INLINE sums scaled(sums s, real_t factor)

@@ -1,33 +1,34 @@
 /*
- * The norm kernel of the gpu schedule for groups that fit in registers. A team takes a whole group,
- * and each member reads up to KEPT vectors of it, once.
+ * The norm kernel of the gpu schedule for groups that fit in registers. A row group takes a whole
+ * group, and each thread reads up to KEPT vectors of it, once.
  *
- * The loops are those of inner_axis.cl, and each member stays within one row; or, if
+ * The loops are those of inner_axis.cl, and each thread stays within one row; or, if
  * ACROSS_CHANNELS, those of outer_axis.cl, and each lane has a group of its own.
  */
 #include "lib/registers.cl"
 #include "ops/norm/operands.cl"
 
-/* Members that share a row: a power of two. */
-#define ROW_MEMBERS(w) ((w)->row_pieces)
+/* Threads that share a row: a power of two. */
+#define ROW_THREADS(w) ((w)->row_pieces)
 
-/* Whether a team takes several groups, to add up the gradients of their parameters. */
+/* Whether a row group takes several groups, to add up the gradients of their parameters. */
 #define HAS_COLUMNS (ALONG_CHANNELS && IS_BACKWARD)
 
-/* A member's part of a group: the steps first, first + stride and so on, below `end`. */
+/* A thread's part of a group: the steps first, first + stride and so on, below `end`. */
 typedef struct {
     cursor at;
     index_t sample;
-    index_t group_cell, cell; /* The first of the group, and that of this member's row. */
+    index_t group_cell, cell; /* The first of the group, and that of this thread's row. */
     int cells;                /* Those in the lanes, from `cell` on. */
     index_t first, stride, end;
-    bool exists; /* A team past the last unit has no steps, but still meets the group's barriers. */
+    bool exists; /* A row group past the last task has no steps, but still meets the group's
+                    barriers. */
 } share;
 
-INLINE share find_share(const operands *o, team t, index_t number)
+INLINE share find_share(const operands *o, row_group t, index_t number)
 {
     const geometry *g = o->g;
-    share s = {.exists = number < o->w->units, .cells = 1};
+    share s = {.exists = number < o->w->tasks, .cells = 1};
     index_t per_sample = ACROSS_CHANNELS ? vectors_per_row(g) : g->sizes[2];
     number = s.exists ? number : 0;
     s.sample = per_sample == 1 ? number : number / per_sample;
@@ -36,17 +37,17 @@ INLINE share find_share(const operands *o, team t, index_t number)
     s.at = stepped(g, origin(g), 2, s.sample);
     s.group_cell = s.cell = in_sample * WIDTH;
     s.cells = lanes_of(g, in_sample);
-    s.first = t.member;
+    s.first = t.thread;
     s.stride = t.size;
     s.end = s.exists ? g->sizes[1] : 0;
 #else
-    s.stride = ROW_MEMBERS(o->w);
-    index_t row = ALONG_CHANNELS ? 0 : t.member >> exponent_of(s.stride);
+    s.stride = ROW_THREADS(o->w);
+    index_t row = ALONG_CHANNELS ? 0 : t.thread >> exponent_of(s.stride);
     bool has_row = s.exists && row < g->sizes[1];
     s.end = vectors_per_row(g);
-    /* Were this the same for all of a team's groups, every slot's addresses would be worked out
-     * before the loop over them, and would spill. */
-    s.first = has_row ? t.member & (s.stride - 1) : s.end;
+    /* Were this the same for all of a row group's groups, every slot's addresses would be worked
+     * out before the loop over them, and would spill. */
+    s.first = has_row ? t.thread & (s.stride - 1) : s.end;
     row = has_row ? row : 0;
     s.at = stepped(g, stepped(g, stepped(g, origin(g), 1, row), 2, in_sample), 3, s.sample);
     s.group_cell = o->w->rows_are_cells ? in_sample * g->sizes[1] : in_sample;
@@ -55,10 +56,10 @@ INLINE share find_share(const operands *o, team t, index_t number)
     return s;
 }
 
-INLINE index_t place(const operands *o, const share *s, int operand, index_t step)
+INLINE index_t offset_of(const operands *o, const share *s, int operand, index_t step)
 {
     if (!ACROSS_CHANNELS)
-        return PLACE(o->g, s->at, operand, step);
+        return VECTOR_OFFSET(o->g, s->at, operand, step);
     return s->at.of[operand] + s->cell * LANE_STRIDE(o->g, operand) +
            step * STRIDE(o->g, 1, operand);
 }
@@ -74,16 +75,17 @@ INLINE index_t channel_at(const operands *o, const share *s, index_t step)
     return s->cell * o->g->sizes[0] + step * WIDTH;
 }
 
-INLINE void read_slot(const operands *o, const share *s, held *h, int slot, index_t step, int lanes)
+INLINE void read_slot(const operands *o, const share *s, register_tile *h, int slot, index_t step,
+                      int lanes)
 {
-    h->x[slot] = LOAD_X(o->xs + place(o, s, 0, step), LANE_STRIDE(o->g, 0), lanes);
+    h->x[slot] = LOAD_X(o->xs + offset_of(o, s, 0, step), LANE_STRIDE(o->g, 0), lanes);
 #if IS_BACKWARD
-    h->dy[slot] = LOAD_DY(o->dys + place(o, s, 1, step), LANE_STRIDE(o->g, 1), lanes);
+    h->dy[slot] = LOAD_DY(o->dys + offset_of(o, s, 1, step), LANE_STRIDE(o->g, 1), lanes);
 #endif
 }
 
 /* A full share is read without branches, so that all its loads are in flight together. */
-INLINE void read_share(const operands *o, const share *s, held *h)
+INLINE void read_share(const operands *o, const share *s, register_tile *h)
 {
     FOR_EACH_SLOT (s)
         h->x[slot] = h->dy[slot] = 0;
@@ -98,8 +100,8 @@ INLINE void read_share(const operands *o, const share *s, held *h)
     }
 }
 
-/* This member's sums. If HAS_COLUMNS they are scaled, and `totals` takes in the unscaled terms. */
-INLINE sums add_up(const operands *o, const share *s, const held *h, coefficients c,
+/* This thread's sums. If HAS_COLUMNS they are scaled, and `totals` takes in the unscaled terms. */
+INLINE sums add_up(const operands *o, const share *s, const register_tile *h, coefficients c,
                    sums totals[KEPT])
 {
     sums total = no_sums();
@@ -119,17 +121,17 @@ INLINE sums add_up(const operands *o, const share *s, const held *h, coefficient
 #if IS_BACKWARD
 
 /* A channel's own sums are the gradients of its parameters, or part of them. */
-INLINE coefficients measure(const operands *o, const share *s, const held *h, team t,
+INLINE coefficients measure(const operands *o, const share *s, const register_tile *h, row_group t,
                             coefficients c, sums totals[KEPT] SCRATCH_PARAMETER)
 {
     sums own = add_up(o, s, h, c, totals);
 #if ALONG_CHANNELS
-    return with_gradient_sums(o, c, team_fold(t, own, 0 SCRATCH_ARGUMENT));
+    return with_gradient_sums(o, c, group_reduce(t, own, 0 SCRATCH_ARGUMENT));
 #else
     bool has_rows = !ACROSS_CHANNELS && o->w->rows_are_cells;
-    team of_channel = part_of_team(t, has_rows ? s->stride : t.size);
-    own = team_fold(of_channel, own, 0 SCRATCH_ARGUMENT);
-    bool leads = of_channel.member == 0 && s->first < s->end;
+    row_group of_channel = split_row_group(t, has_rows ? s->stride : t.size);
+    own = group_reduce(of_channel, own, 0 SCRATCH_ARGUMENT);
+    bool leads = of_channel.thread == 0 && s->first < s->end;
     if (leads && o->partials)
         write_partial(o, s->sample * o->w->cells + s->cell, s->cells, c, own, 0);
     else if (leads)
@@ -137,7 +139,7 @@ INLINE coefficients measure(const operands *o, const share *s, const held *h, te
 
     own = has_rows && !leads ? no_sums() : scaled(own, c.scale);
     if (!ACROSS_CHANNELS)
-        own = team_fold(part_of_team(t, has_rows ? t.size : 1), own, 0 SCRATCH_ARGUMENT);
+        own = group_reduce(split_row_group(t, has_rows ? t.size : 1), own, 0 SCRATCH_ARGUMENT);
     return with_gradient_sums(o, c, own);
 #endif
 }
@@ -145,33 +147,33 @@ INLINE coefficients measure(const operands *o, const share *s, const held *h, te
 #else
 
 /* The pivot is the mean of all elements, and the second sums correct its rounding. */
-INLINE coefficients measure(const operands *o, const share *s, const held *h, team t,
+INLINE coefficients measure(const operands *o, const share *s, const register_tile *h, row_group t,
                             coefficients c, sums totals[KEPT] SCRATCH_PARAMETER)
 {
     bool is_centered = o->w->is_centered;
     sums own = is_centered ? add_up(o, s, h, c, totals) : no_sums();
-    own = team_fold(part_of_team(t, is_centered ? t.size : 1), own, 0 SCRATCH_ARGUMENT);
+    own = group_reduce(split_row_group(t, is_centered ? t.size : 1), own, 0 SCRATCH_ARGUMENT);
     c.mean = as_pivot(own.plain / o->k->count);
 
-    own = team_fold(t, add_up(o, s, h, c, totals), 0 SCRATCH_ARGUMENT);
+    own = group_reduce(t, add_up(o, s, h, c, totals), 0 SCRATCH_ARGUMENT);
     moments m = moments_about(c.mean, own, o->k->count, is_centered);
     index_t in_sample = o->w->rows_are_cells ? s->group_cell / o->w->group_cells : s->group_cell;
     c.inv_std = publish(o, s->sample * o->w->sample_groups + in_sample,
-                        t.member == 0 && s->exists ? s->cells : 0, m);
+                        t.thread == 0 && s->exists ? s->cells : 0, m);
     c.mean = m.mean;
     return c;
 }
 
 #endif
 
-INLINE void apply(const operands *o, const share *s, const held *h, coefficients c)
+INLINE void apply(const operands *o, const share *s, const register_tile *h, coefficients c)
 {
     FOR_EACH_SLOT (s)
         if (step < s->end) {
             int lanes = lanes_at(o, s, step);
             if (ALONG_CHANNELS)
                 c = with_parameters(o, c, channel_at(o, s, step), lanes);
-            STORE_OUT(o->outs + place(o, s, OUT_OPERAND, step), LANE_STRIDE(o->g, OUT_OPERAND),
+            STORE_OUT(o->outs + offset_of(o, s, OUT_OPERAND, step), LANE_STRIDE(o->g, OUT_OPERAND),
                       lanes, result(h->x[slot], h->dy[slot], c));
         }
 }
@@ -187,10 +189,10 @@ INLINE void write_columns(const operands *o, const share *s, index_t row, const 
         }
 }
 
-__kernel void norm_held(NORM_PARAMETERS)
+__kernel void norm_in_registers(NORM_PARAMETERS)
 {
     const operands o = NORM_OPERANDS;
-    team t = join_team(w.team_size, w.team_spacing);
+    row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
     index_t block = HAS_COLUMNS ? w.block : 1, run = HAS_COLUMNS ? t.number / w.period : 0;
     index_t first = run * (block - 1) * w.period + t.number;
     sums totals[KEPT];
@@ -201,7 +203,7 @@ __kernel void norm_held(NORM_PARAMETERS)
     NO_UNROLL
     for (index_t i = 0; i < block; i++) {
         share s = find_share(&o, t, first + i * w.period);
-        held h;
+        register_tile h;
         read_share(&o, &s, &h);
         coefficients c = read_coefficients(&o, s.sample, s.cell, s.cells);
         if (!ALONG_CHANNELS)

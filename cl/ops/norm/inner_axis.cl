@@ -2,7 +2,7 @@
  * The norm kernel whose vectors run along a group. The loops are: 0 a row, 1 the rows of a group or
  * of a cell, 2 those of a sample, 3 the samples.
  *
- * With both MEASURES and APPLIES, in the cpu schedule, a unit is a whole group, which the second
+ * With both MEASURES and APPLIES, in the cpu schedule, a task is a whole group, which the second
  * pass finds in the cache. With one of them it is a piece of a cell. If ALONG_CHANNELS, a group is
  * one row, of channels; otherwise a row lies within a channel.
  */
@@ -18,11 +18,12 @@ typedef struct {
     cursor at;
     index_t sample, cell, piece;
     patch area;
-    int results; /* 1 for the member that stores what the team found, else 0. */
-    /* ALONG_CHANNELS and backward: where in `columns` the terms add up, over the team's units. */
+    int results; /* 1 for the thread that stores what the row group found, else 0. */
+    /* ALONG_CHANNELS and backward: where in `columns` the terms add up, over the row group's tasks.
+     */
     index_t column_at;
     bool is_first;
-} unit;
+} task;
 
 INLINE patch find_piece(const operands *o, index_t piece)
 {
@@ -34,23 +35,23 @@ INLINE patch find_piece(const operands *o, index_t piece)
                    least(o->w->piece_vectors, per_row - vector)};
 }
 
-INLINE unit find_unit(const operands *o, team t, index_t number)
+INLINE task find_task(const operands *o, row_group t, index_t number)
 {
     const geometry *g = o->g;
     index_t whole = MEASURES && APPLIES ? number : number / o->w->pieces;
-    unit u = {.sample = whole / g->sizes[2], .results = t.member == 0};
+    task u = {.sample = whole / g->sizes[2], .results = t.thread == 0};
     index_t in_sample = whole - u.sample * g->sizes[2];
     u.at = stepped(g, stepped(g, origin(g), 2, in_sample), 3, u.sample);
     u.cell = o->w->rows_are_cells ? in_sample * g->sizes[1] : in_sample;
     u.piece = MEASURES && APPLIES ? 0 : number - whole * o->w->pieces;
     u.area = find_piece(o, u.piece);
-    /* A team past the last unit has no vectors, but still meets the group's barriers. */
-    if (!SCHEDULE_CPU && number >= o->w->units)
+    /* A row group past the last task has no vectors, but still meets the group's barriers. */
+    if (!SCHEDULE_CPU && number >= o->w->tasks)
         u.sample = u.cell = u.area.vectors = u.results = 0;
     return u;
 }
 
-INLINE void add_to_columns(const operands *o, const unit *u, index_t channel, int lanes, sums s)
+INLINE void add_to_columns(const operands *o, const task *u, index_t channel, int lanes, sums s)
 {
     __global lane_t *p = o->columns + u->column_at + channel;
     if (o->w->is_centered)
@@ -65,13 +66,13 @@ INLINE void fetch_ahead(const operands *o, cursor at, index_t vector)
 #if MEASURES && APPLIES
     const geometry *g = o->g;
     at = g->sizes[2] > 1 ? stepped(g, at, 2, 1) : stepped(g, at, 3, 1);
-    FETCH_FAR(o->xs + PLACE(g, at, 0, vector));
+    FETCH_FAR(o->xs + VECTOR_OFFSET(g, at, 0, vector));
     if (IS_BACKWARD)
-        FETCH_FAR(o->dys + PLACE(g, at, 1, vector));
+        FETCH_FAR(o->dys + VECTOR_OFFSET(g, at, 1, vector));
 #endif
 }
 
-INLINE sums visit_vector(const operands *o, const unit *u, int passes, cursor at, index_t vector,
+INLINE sums visit_vector(const operands *o, const task *u, int passes, cursor at, index_t vector,
                          int lanes, coefficients c)
 {
     index_t channel = u->cell * o->g->sizes[0] + vector * WIDTH;
@@ -88,14 +89,15 @@ INLINE sums visit_vector(const operands *o, const unit *u, int passes, cursor at
     return first_lanes(s, lanes);
 }
 
-INLINE coefficients for_row(const operands *o, const unit *u, index_t row, coefficients c)
+INLINE coefficients for_row(const operands *o, const task *u, index_t row, coefficients c)
 {
     return ALONG_CHANNELS ? c : with_parameters(o, c, u->cell + row * o->w->rows_are_cells, 1);
 }
 
 #if SCHEDULE_CPU
 
-INLINE sums sweep(const operands *o, const unit *u, team t, int passes, patch p, coefficients c)
+INLINE sums sweep(const operands *o, const task *u, row_group t, int passes, patch p,
+                  coefficients c)
 {
     const geometry *g = o->g;
     index_t end = p.vector + p.vectors, full = least(end, g->sizes[0] / WIDTH);
@@ -133,11 +135,12 @@ INLINE sums sweep(const operands *o, const unit *u, team t, int passes, patch p,
 
 #else
 
-/* This member's share of the patch. */
-INLINE sums sweep(const operands *o, const unit *u, team t, int passes, patch p, coefficients c)
+/* This thread's share of the patch. */
+INLINE sums sweep(const operands *o, const task *u, row_group t, int passes, patch p,
+                  coefficients c)
 {
     long_sums total = no_long_sums();
-    for (index_t step = t.member; step < p.rows * p.vectors; step += t.size) {
+    for (index_t step = t.thread; step < p.rows * p.vectors; step += t.size) {
         index_t down = p.rows == 1 ? 0 : step / p.vectors;
         index_t row = p.row + down, vector = p.vector + step - down * p.vectors;
         total = absorb(total, visit_vector(o, u, passes, stepped(o->g, u->at, 1, row), vector,
@@ -148,13 +151,13 @@ INLINE sums sweep(const operands *o, const unit *u, team t, int passes, patch p,
 
 #endif
 
-/* The sums over the whole team and all lanes, in every lane. */
-INLINE sums fold(team t, sums s SCRATCH_PARAMETER)
+/* The sums over the whole row group and all lanes, in every lane. */
+INLINE sums fold(row_group t, sums s SCRATCH_PARAMETER)
 {
-    return team_fold(t, over_lanes(s), 0 SCRATCH_ARGUMENT);
+    return group_reduce(t, over_lanes(s), 0 SCRATCH_ARGUMENT);
 }
 
-INLINE index_t partial_at(const operands *o, const unit *u)
+INLINE index_t partial_at(const operands *o, const task *u)
 {
     return (u->sample * o->w->pieces + u->piece) * o->w->cells + u->cell;
 }
@@ -163,7 +166,7 @@ INLINE index_t partial_at(const operands *o, const unit *u)
 
 /* Each channel's sums are the gradients of its parameters, or part of them: they fold one by one.
  */
-INLINE coefficients measure(const operands *o, const unit *u, team t,
+INLINE coefficients measure(const operands *o, const task *u, row_group t,
                             coefficients c SCRATCH_PARAMETER)
 {
     index_t cells = !ALONG_CHANNELS && o->w->rows_are_cells ? o->g->sizes[1] : 1;
@@ -189,7 +192,7 @@ INLINE lane_t elements_of(const geometry *g, patch p)
     return p.rows * least(p.vectors * WIDTH, g->sizes[0] - p.vector * WIDTH);
 }
 
-INLINE coefficients measure(const operands *o, const unit *u, team t,
+INLINE coefficients measure(const operands *o, const task *u, row_group t,
                             coefficients c SCRATCH_PARAMETER)
 {
     bool is_centered = o->w->is_centered;
@@ -218,13 +221,13 @@ INLINE coefficients measure(const operands *o, const unit *u, team t,
 __kernel void norm_along(NORM_PARAMETERS)
 {
     const operands o = NORM_OPERANDS;
-    team t = join_team(w.team_size, w.team_spacing);
+    row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
     index_t run = t.number / w.period;
     index_t number = run * (w.block - 1) * w.period + t.number;
 
-    for (index_t i = 0; i < w.block && (!SCHEDULE_CPU || number < w.units);
+    for (index_t i = 0; i < w.block && (!SCHEDULE_CPU || number < w.tasks);
          i++, number += w.period) {
-        unit u = find_unit(&o, t, number);
+        task u = find_task(&o, t, number);
         u.column_at = run * w.channels;
         u.is_first = i == 0;
         coefficients c = read_coefficients(&o, u.sample, u.cell, 1);

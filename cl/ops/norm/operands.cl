@@ -2,9 +2,9 @@
  * The arguments that all the norm kernels take, and the small tensors among them.
  * src/opencl/ops/norm/launch.c fills them in. A buffer that the call lacks is NULL.
  *
- * A group that one team does not take whole is cut into *pieces*. `partials` has a row for each
- * piece of a sample, a column for each *cell*, and a plane for each value: mean, squares and count
- * going forward, and the two sums going backward. A cell is a channel, or in a kernel along
+ * A group that one row group does not take whole is cut into *pieces*. `partials` has a row for
+ * each piece of a sample, a column for each *cell*, and a plane for each value: mean, squares and
+ * count going forward, and the two sums going backward. A cell is a channel, or in a kernel along
  * channels a group. The kernel `merge` folds them into `table`, which has a column for each group,
  * and two planes: mean and inv_std, or drift and slope.
  */
@@ -44,10 +44,10 @@ typedef struct {
     index_t row_pieces;                /* Those that lie side by side. */
     index_t partials_plane, table_plane, columns_plane;
 
-    index_t units;  /* What teams take, one at a time. */
-    index_t block;  /* Units for each team, */
+    index_t tasks;  /* What row groups take, one at a time. */
+    index_t block;  /* Tasks for each row group, */
     index_t period; /* and how far apart they are. */
-    index_t team_size, team_spacing;
+    index_t row_group_size, row_group_spacing;
 } work;
 
 typedef struct {
@@ -73,13 +73,13 @@ typedef struct {
         BUFFERS(AS_ARGUMENT) & g, &w, &k                                                           \
     }
 
-/* For a kernel whose teams have one unit each in the gpu schedule. It starts a block. */
+/* For a kernel whose row groups have one task each in the gpu schedule. It starts a block. */
 #if SCHEDULE_CPU
-#define FOR_EACH_UNIT(unit, t, w)                                                                  \
-    for (index_t unit = t.number * w.block, end = least(unit + w.block, w.units); unit < end;      \
-         unit++)
+#define FOR_EACH_TASK(task, t, w)                                                                  \
+    for (index_t task = t.number * w.block, end = least(task + w.block, w.tasks); task < end;      \
+         task++)
 #else
-#define FOR_EACH_UNIT(unit, t, w) index_t unit = t.number;
+#define FOR_EACH_TASK(task, t, w) index_t task = t.number;
 #endif
 
 INLINE real_t read_lanes(const __global lane_t *p, int lanes)
@@ -225,18 +225,18 @@ INLINE sums visit(const operands *o, int passes, cursor at, index_t vector, int 
 {
     const geometry *g = o->g;
 #if !(MEASURES && APPLIES)
-    FETCH_NEAR(o->xs + PLACE(g, at, 0, vector + VECTORS_AHEAD));
+    FETCH_NEAR(o->xs + VECTOR_OFFSET(g, at, 0, vector + VECTORS_AHEAD));
 #if IS_BACKWARD
-    FETCH_NEAR(o->dys + PLACE(g, at, 1, vector + VECTORS_AHEAD));
+    FETCH_NEAR(o->dys + VECTOR_OFFSET(g, at, 1, vector + VECTORS_AHEAD));
 #endif
 #endif
-    real_t x = LOAD_X(o->xs + PLACE(g, at, 0, vector), LANE_STRIDE(g, 0), lanes), dy = 0;
+    real_t x = LOAD_X(o->xs + VECTOR_OFFSET(g, at, 0, vector), LANE_STRIDE(g, 0), lanes), dy = 0;
 #if IS_BACKWARD
-    dy = LOAD_DY(o->dys + PLACE(g, at, 1, vector), LANE_STRIDE(g, 1), lanes);
+    dy = LOAD_DY(o->dys + VECTOR_OFFSET(g, at, 1, vector), LANE_STRIDE(g, 1), lanes);
 #endif
     if (passes & APPLYING)
-        STORE_OUT(o->outs + PLACE(g, at, OUT_OPERAND, vector), LANE_STRIDE(g, OUT_OPERAND), lanes,
-                  result(x, dy, c));
+        STORE_OUT(o->outs + VECTOR_OFFSET(g, at, OUT_OPERAND, vector), LANE_STRIDE(g, OUT_OPERAND),
+                  lanes, result(x, dy, c));
     return terms(x, dy, c);
 }
 

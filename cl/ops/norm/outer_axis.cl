@@ -1,6 +1,6 @@
 /*
  * The norm kernel whose lanes are channels, each with sums of its own. The loops are: 0 channels, 1
- * positions, 2 samples. A unit is a piece of the positions, for a tile of neighbouring vectors.
+ * positions, 2 samples. A task is a piece of the positions, for a tile of neighbouring vectors.
  *
  * It either MEASURES or APPLIES. A piece has at most SUM_BATCH^2 positions, so two levels of plain
  * sums are accurate enough.
@@ -13,25 +13,25 @@ typedef struct {
     index_t first, end; /* Positions. */
     index_t vector;     /* The first of the tile, */
     int vectors;        /* and how many it has. */
-} unit;
+} task;
 
-INLINE unit find_unit(const operands *o, index_t number)
+INLINE task find_task(const operands *o, index_t number)
 {
     const geometry *g = o->g;
     index_t tiles = (vectors_per_row(g) + TILE - 1) / TILE, row = number / tiles;
-    unit u = {.sample = row / o->w->pieces, .vector = (number - row * tiles) * TILE};
+    task u = {.sample = row / o->w->pieces, .vector = (number - row * tiles) * TILE};
     u.piece = row - u.sample * o->w->pieces;
     u.vectors = TILE == 1 ? 1 : least(vectors_per_row(g) - u.vector, TILE);
     u.first = u.piece * o->w->piece_rows;
     u.end = least(u.first + o->w->piece_rows, g->sizes[1]);
-    /* A team past the last unit has no positions, but still meets the group's barriers. */
-    if (number >= o->w->units)
+    /* A row group past the last task has no positions, but still meets the group's barriers. */
+    if (number >= o->w->tasks)
         u.sample = u.first = u.end = 0;
     u.at = stepped(g, origin(g), 2, u.sample);
     return u;
 }
 
-INLINE void visit_tile(const operands *o, const unit *u, int passes, index_t position,
+INLINE void visit_tile(const operands *o, const task *u, int passes, index_t position,
                        const coefficients c[TILE], sums batches[TILE])
 {
     cursor at = stepped(o->g, u->at, 1, position);
@@ -51,14 +51,14 @@ INLINE void visit_tile(const operands *o, const unit *u, int passes, index_t pos
     batches[last] = added(batches[last], s);
 }
 
-/* The positions up to `end`, in the order of memory. `totals` gets the team's sums. */
-INLINE void sweep(const operands *o, const unit *u, team t, int passes, index_t end,
+/* The positions up to `end`, in the order of memory. `totals` gets the row group's sums. */
+INLINE void sweep(const operands *o, const task *u, row_group t, int passes, index_t end,
                   const coefficients c[TILE], sums totals[TILE] SCRATCH_PARAMETER)
 {
     sums batches[TILE];
     for (int i = 0; i < u->vectors; i++)
         totals[i] = batches[i] = no_sums();
-    for (index_t position = u->first + t.member; position < end;) {
+    for (index_t position = u->first + t.thread; position < end;) {
         for (index_t stop = least(position + SUM_BATCH * t.size, end); position < stop;
              position += t.size)
             visit_tile(o, u, passes, position, c, batches);
@@ -68,10 +68,10 @@ INLINE void sweep(const operands *o, const unit *u, team t, int passes, index_t 
         }
     }
     if (passes & MEASURING)
-        totals[0] = team_fold(t, totals[0], 0 SCRATCH_ARGUMENT);
+        totals[0] = group_reduce(t, totals[0], 0 SCRATCH_ARGUMENT);
 }
 
-INLINE void run_unit(const operands *o, const unit *u, team t SCRATCH_PARAMETER)
+INLINE void run_task(const operands *o, const task *u, row_group t SCRATCH_PARAMETER)
 {
     coefficients c[TILE];
     sums totals[TILE];
@@ -89,7 +89,7 @@ INLINE void run_unit(const operands *o, const unit *u, team t SCRATCH_PARAMETER)
 
     int passes = (MEASURES ? MEASURING : 0) | (APPLIES || IS_FROZEN ? APPLYING : 0);
     sweep(o, u, t, passes, u->end, c, totals SCRATCH_ARGUMENT);
-    if (!MEASURES || !o->partials || t.member > 0 || u->end == 0)
+    if (!MEASURES || !o->partials || t.thread > 0 || u->end == 0)
         return;
     index_t row_at = (u->sample * o->w->pieces + u->piece) * o->w->cells;
     for (int i = 0; i < u->vectors; i++)
@@ -100,9 +100,9 @@ INLINE void run_unit(const operands *o, const unit *u, team t SCRATCH_PARAMETER)
 __kernel void norm_across(NORM_PARAMETERS)
 {
     const operands o = NORM_OPERANDS;
-    team t = join_team(w.team_size, w.team_spacing);
-    FOR_EACH_UNIT (number, t, w) {
-        unit u = find_unit(&o, number);
-        run_unit(&o, &u, t SCRATCH_ARGUMENT);
+    row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
+    FOR_EACH_TASK (number, t, w) {
+        task u = find_task(&o, number);
+        run_task(&o, &u, t SCRATCH_ARGUMENT);
     }
 }

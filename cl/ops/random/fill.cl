@@ -67,15 +67,15 @@ INLINE real_t normal(numbers n, i32_vector draws)
 #define BUFFERS __global OUT_t *out
 #endif
 
-__kernel void fill_random(BUFFERS, geometry g, stream s, numbers n, unit_range range)
+__kernel void fill_random(BUFFERS, geometry g, stream s, numbers n, task_range range)
 {
     cursor at = origin(&g);
-    FOR_EACH_UNIT (unit, range) {
-        i32_vector draws[UNIT_VECTORS];
-        draw_unit(draws, s.seed, s.offset, unit);
+    FOR_EACH_TASK (task, range) {
+        i32_vector draws[TASK_VECTORS];
+        draw_task(draws, s.seed, s.offset, task);
         NO_UNROLL
-        for (int i = 0; i < UNIT_VECTORS; i++) {
-            index_t vector = unit * UNIT_VECTORS + i;
+        for (int i = 0; i < TASK_VECTORS; i++) {
+            index_t vector = task * TASK_VECTORS + i;
             int lanes = lanes_of(&g, vector);
             if (lanes <= 0)
                 break;
@@ -87,13 +87,13 @@ __kernel void fill_random(BUFFERS, geometry g, stream s, numbers n, unit_range r
 #elif IS_NORMAL
             real_t y = normal(n, draws[i]);
 #else
-            real_t y =
-                FN(quotient)(LOAD_X(x + PLACE(&g, at, 0, vector), 1, lanes), (real_t)n.scale);
+            real_t y = FN(quotient)(LOAD_X(x + VECTOR_OFFSET(&g, at, 0, vector), 1, lanes),
+                                    (real_t)n.scale);
             y = CONVERT(signed_lane_t, is_kept) ? y : REAL(0.0);
 #endif
-            STORE_OUT(out + PLACE(&g, at, IS_DROPOUT, vector), 1, lanes, y);
+            STORE_OUT(out + VECTOR_OFFSET(&g, at, IS_DROPOUT, vector), 1, lanes, y);
 #if HAS_MASK
-            STORE_MASK(mask + PLACE(&g, at, 2, vector), 1, lanes, TO_BOOL(is_kept));
+            STORE_MASK(mask + VECTOR_OFFSET(&g, at, 2, vector), 1, lanes, TO_BOOL(is_kept));
 #endif
         }
     }

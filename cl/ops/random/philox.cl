@@ -1,15 +1,15 @@
 /*
- * The stream of <clarion/random.h>, a unit at a time. A unit is one vector in the gpu schedule,
+ * The stream of <clarion/random.h>, a task at a time. A task is one vector in the gpu schedule,
  * where WIDTH is 4 or 8. In the cpu schedule it has a counter for each lane.
  */
 #include "lib/storage/zip.cl"
 
 /* A word is the low half of a ulong, where a widening multiplication wants it. */
 #if SCHEDULE_CPU
-#define UNIT_VECTORS 4
+#define TASK_VECTORS 4
 typedef VECTOR(ulong) word_t;
 #else
-#define UNIT_VECTORS 1
+#define TASK_VECTORS 1
 typedef ulong word_t;
 #endif
 
@@ -40,12 +40,12 @@ INLINE int4 draw_block(ulong seed, ulong offset, ulong block)
 }
 #endif
 
-/* 2^24 U for each of the unit's elements, in order. */
-INLINE void draw_unit(i32_vector draws[UNIT_VECTORS], ulong seed, ulong offset, index_t unit)
+/* 2^24 U for each of the task's elements, in order. */
+INLINE void draw_task(i32_vector draws[TASK_VECTORS], ulong seed, ulong offset, index_t task)
 {
 #if SCHEDULE_CPU
     word_t w[4];
-    philox(w, seed, offset, (ulong)unit * WIDTH + CONVERT(ulong, LANE_NUMBERS));
+    philox(w, seed, offset, (ulong)task * WIDTH + CONVERT(ulong, LANE_NUMBERS));
     i32_vector top[4];
     UNROLL
     for (int i = 0; i < 4; i++)
@@ -57,8 +57,8 @@ INLINE void draw_unit(i32_vector draws[UNIT_VECTORS], ulong seed, ulong offset, 
     draws[2] = zip_low_i32(high_even, high_odd);
     draws[3] = zip_high_i32(high_even, high_odd);
 #elif WIDTH == 8
-    draws[0] = (int8)(draw_block(seed, offset, 2 * unit), draw_block(seed, offset, 2 * unit + 1));
+    draws[0] = (int8)(draw_block(seed, offset, 2 * task), draw_block(seed, offset, 2 * task + 1));
 #else
-    draws[0] = draw_block(seed, offset, unit);
+    draws[0] = draw_block(seed, offset, task);
 #endif
 }

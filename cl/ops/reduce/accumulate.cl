@@ -12,13 +12,13 @@
 typedef struct {
     index_t kept_from; /* Loops from 1 up to here are reduced, and the rest up to `depth` kept. */
     index_t depth;
-    index_t units;       /* Results if ALONG, and otherwise vectors of them. */
-    index_t steps;       /* Vectors that fold into one unit. */
+    index_t tasks;       /* Results if ALONG, and otherwise vectors of them. */
+    index_t steps;       /* Vectors that fold into one task. */
     index_t split_steps; /* Each run of this many has a partial result of its own. */
     index_t split_stride;
-    index_t block;     /* Units for each work-item, in the cpu schedule. */
-    index_t team_size; /* And in the gpu schedule. */
-    index_t team_spacing;
+    index_t block;          /* Tasks for each work-item, in the cpu schedule. */
+    index_t row_group_size; /* And in the gpu schedule. */
+    index_t row_group_spacing;
     index_t divisor;
 } work;
 
@@ -71,25 +71,25 @@ INLINE item combine_lanes(item all)
     return all;
 }
 
-typedef item team_value;
-#define team_combine(a, b, how) combine(a, b)
+typedef item group_value;
+#define group_combine(a, b, how) combine(a, b)
 
 #if ALONG && !SCHEDULE_CPU
 #if FINDS_POSITION
-typedef long2 team_slot;
-#define to_slot(i) ((team_slot)((i).value.s0, (i).position.s0))
+typedef long2 group_slot;
+#define to_slot(i) ((group_slot)((i).value.s0, (i).position.s0))
 #define from_slot(slot) ((item){(vector_t)((slot).s0), (vector_t)((slot).s1)})
 #elif IS_COMPLEX
-typedef PASTE(lane_t, 2) team_slot;
-#define to_slot(i) ((team_slot)((i).value.re.s0, (i).value.im.s0))
+typedef PASTE(lane_t, 2) group_slot;
+#define to_slot(i) ((group_slot)((i).value.re.s0, (i).value.im.s0))
 #define from_slot(slot) ((item){FN(make)((real_t)((slot).s0), (real_t)((slot).s1))})
 #else
-typedef lane_t team_slot;
+typedef lane_t group_slot;
 #define to_slot(i) ((i).value.s0)
 #define from_slot(slot) ((item){(vector_t)(slot)})
 #endif
 #elif !SCHEDULE_CPU
-typedef item team_slot;
+typedef item group_slot;
 #define to_slot(i) (i)
 #if FINDS_POSITION
 #define from_slot(slot) ((item){(slot).value, (slot).position})
@@ -181,14 +181,14 @@ INLINE item take(EXPRESSION_PARAMETERS const geometry *g, cursor at, index_t vec
 #define RESULT_ARGUMENTS VALUE_ARGUMENT
 #endif
 
-/* Store a unit. Both results have the geometry of the last operand. */
+/* Store a task. Both results have the geometry of the last operand. */
 INLINE void deliver(RESULT_PARAMETERS const geometry *g, const work *w, cursor at, index_t vector,
                     index_t split, item result)
 {
     index_t stride = LANE_STRIDE(g, OPERANDS - 1);
-    index_t place = PLACE(g, at, OPERANDS - 1, vector) + split * w->split_stride;
+    index_t place = VECTOR_OFFSET(g, at, OPERANDS - 1, vector) + split * w->split_stride;
     int lanes = ALONG ? 1 : lanes_of(g, vector);
-    /* A team folds its lanes before its members. */
+    /* A row group folds its lanes before its threads. */
     if (ALONG && SCHEDULE_CPU)
         result = combine_lanes(result);
 

@@ -1,10 +1,10 @@
-/* A reduction in the cpu schedule. A work-item has one split of a block of units. */
+/* A reduction in the cpu schedule. A work-item has one split of a block of tasks. */
 #include "lib/prefetch.cl"
 #include "ops/reduce/accumulate.cl"
 
 #if ALONG
 
-/* The steps from `first` up to `end` of one unit. They run along rows of the reduced loops. */
+/* The steps from `first` up to `end` of one task. They run along rows of the reduced loops. */
 INLINE item fold_steps(EXPRESSION_PARAMETERS const geometry *g, const work *w, cursor start,
                        index_t first, index_t end)
 {
@@ -32,7 +32,7 @@ INLINE item fold_steps(EXPRESSION_PARAMETERS const geometry *g, const work *w, c
     return settle(sum);
 }
 
-/* A unit that is one row of at most a batch: its sum needs no compensation. */
+/* A task that is one row of at most a batch: its sum needs no compensation. */
 INLINE item fold_short_row(EXPRESSION_PARAMETERS const geometry *g, cursor at)
 {
     int full = g->sizes[0] / WIDTH, rest = g->sizes[0] & (WIDTH - 1);
@@ -48,12 +48,12 @@ INLINE item fold_short_row(EXPRESSION_PARAMETERS const geometry *g, cursor at)
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w)
 {
     index_t splits = (w.steps + w.split_steps - 1) / w.split_steps;
-    index_t split = get_global_id(0) % splits, first_unit = get_global_id(0) / splits * w.block;
+    index_t split = get_global_id(0) % splits, first_task = get_global_id(0) / splits * w.block;
     index_t first = split * w.split_steps, end = least(first + w.split_steps, w.steps);
     bool is_short = w.kept_from == 1 && w.split_steps == w.steps && w.steps <= BATCH;
 
-    for (index_t unit = first_unit; unit < least(first_unit + w.block, w.units); unit++) {
-        cursor at = advance(&g, origin(&g), unit, w.kept_from, w.depth);
+    for (index_t task = first_task; task < least(first_task + w.block, w.tasks); task++) {
+        cursor at = advance(&g, origin(&g), task, w.kept_from, w.depth);
         item result = is_short ? fold_short_row(EXPRESSION_ARGUMENTS & g, at)
                                : fold_steps(EXPRESSION_ARGUMENTS & g, &w, at, first, end);
         deliver(RESULT_ARGUMENTS & g, &w, at, 0, split, result);
@@ -62,7 +62,7 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w)
 
 #else
 
-/* Neighbouring units fold together, so that each step reads a run of memory and not one vector. */
+/* Neighbouring tasks fold together, so that each step reads a run of memory and not one vector. */
 #define TILE 64
 
 INLINE void fold_tile(EXPRESSION_PARAMETERS const geometry *g, const work *w, cursor start,
@@ -102,19 +102,19 @@ INLINE void fold_tile(EXPRESSION_PARAMETERS const geometry *g, const work *w, cu
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w)
 {
     index_t splits = (w.steps + w.split_steps - 1) / w.split_steps, per_row = vectors_per_row(&g);
-    index_t split = get_global_id(0) % splits, unit = get_global_id(0) / splits * w.block;
+    index_t split = get_global_id(0) % splits, task = get_global_id(0) / splits * w.block;
     index_t first = split * w.split_steps, end = least(first + w.split_steps, w.steps);
 
-    for (index_t last = least(unit + w.block, w.units); unit < last;) {
-        index_t row = unit / per_row, vector = unit - row * per_row;
-        int count = least(least(last - unit, per_row - vector), TILE);
+    for (index_t last = least(task + w.block, w.tasks); task < last;) {
+        index_t row = task / per_row, vector = task - row * per_row;
+        int count = least(least(last - task, per_row - vector), TILE);
         cursor at = advance(&g, origin(&g), row, w.kept_from, w.depth);
         total sums[TILE];
         fold_tile(EXPRESSION_ARGUMENTS & g, &w, at, vector, count, first, end, sums);
         NO_UNROLL
         for (int i = 0; i < count; i++)
             deliver(RESULT_ARGUMENTS & g, &w, at, vector + i, split, settle(sums[i]));
-        unit += count;
+        task += count;
     }
 }
 

@@ -1,8 +1,9 @@
-/* A reduction in the gpu schedule. A team has one split of one unit, and its members take turns. */
+/* A reduction in the gpu schedule. A row group has one split of one task, and its threads take
+ * turns. */
 #include "lib/row_group.cl"
 #include "ops/reduce/accumulate.cl"
 
-/* Steps that a member reads before it uses any, so that their loads are in flight together. */
+/* Steps that a thread reads before it uses any, so that their loads are in flight together. */
 #define IN_FLIGHT (OPERANDS <= 2 ? 4 : OPERANDS <= 4 ? 2 : 1)
 
 typedef struct {
@@ -58,19 +59,19 @@ INLINE item fold_steps(EXPRESSION_PARAMETERS const geometry *g, const work *w, s
 
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w SCRATCH_PARAMETER)
 {
-    team t = join_team(w.team_size, w.team_spacing);
-    index_t split = t.number < w.units ? 0 : t.number / w.units;
-    index_t unit = t.number - split * w.units;
-    index_t row = ALONG ? unit : unit / vectors_per_row(&g);
-    index_t vector = ALONG ? 0 : unit - row * vectors_per_row(&g);
+    row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
+    index_t split = t.number < w.tasks ? 0 : t.number / w.tasks;
+    index_t task = t.number - split * w.tasks;
+    index_t row = ALONG ? task : task / vectors_per_row(&g);
+    index_t vector = ALONG ? 0 : task - row * vectors_per_row(&g);
     cursor at = advance(&g, origin(&g), row, w.kept_from, w.depth);
 
-    /* A team past the last split has no steps, but still meets the group's barriers. */
+    /* A row group past the last split has no steps, but still meets the group's barriers. */
     index_t first = least(split * w.split_steps, w.steps);
     index_t end = least(first + w.split_steps, w.steps);
-    item own = fold_steps(EXPRESSION_ARGUMENTS & g, &w, (step_place){at, vector}, first + t.member,
+    item own = fold_steps(EXPRESSION_ARGUMENTS & g, &w, (step_place){at, vector}, first + t.thread,
                           t.size, end);
-    item result = team_fold(t, own, 0 SCRATCH_ARGUMENT);
-    if (t.member == 0 && first < end)
+    item result = group_reduce(t, own, 0 SCRATCH_ARGUMENT);
+    if (t.thread == 0 && first < end)
         deliver(RESULT_ARGUMENTS & g, &w, at, vector, split, result);
 }

@@ -41,9 +41,9 @@ typedef struct {
 
 enum { FINDING_TOP, SUMMING, FINISHING };
 
-INLINE index_t place(const tile *t, int operand, index_t line, index_t step)
+INLINE index_t offset_of(const tile *t, int operand, index_t line, index_t step)
 {
-    return PLACE(t->g, t->at, operand, ALONG ? step : line) +
+    return VECTOR_OFFSET(t->g, t->at, operand, ALONG ? step : line) +
            (ALONG ? line : step) * STRIDE(t->g, 1, operand);
 }
 
@@ -63,11 +63,11 @@ INLINE void fetch_ahead(const tile *t, int pass, index_t line, index_t step)
     index_t next_line = ALONG ? line + t->lines : line,
             next_step = ALONG ? step : step + STEPS_AHEAD;
     if (reads_memory)
-        FETCH_FAR(t->xs + place(t, 0, next_line, next_step));
+        FETCH_FAR(t->xs + offset_of(t, 0, next_line, next_step));
     if (reads_memory && IS_BACKWARD)
-        FETCH_FAR(t->dys + place(t, 1, next_line, next_step));
+        FETCH_FAR(t->dys + offset_of(t, 1, next_line, next_step));
     if (!STREAMS && pass == (ALONG ? SUMMING : FINISHING))
-        FETCH_FAR(t->outs + place(t, OUT_OPERAND, line, next_step));
+        FETCH_FAR(t->outs + offset_of(t, OUT_OPERAND, line, next_step));
 }
 
 /* Take one vector through a pass, and return what that pass folds. */
@@ -80,11 +80,11 @@ INLINE real_t visit(const tile *t, int pass, index_t line, index_t step, int lan
     if (KEEPS_X && pass != FINDING_TOP) {
         x = t->kept[slot];
     } else {
-        x = LOAD_X(t->xs + place(t, 0, line, step), LANE_STRIDE(g, 0), lanes);
+        x = LOAD_X(t->xs + offset_of(t, 0, line, step), LANE_STRIDE(g, 0), lanes);
         x = padded(NEGATES ? -x : x, lanes, IS_BACKWARD ? 0 : -INFINITY);
     }
 #if IS_BACKWARD
-    dy = padded(LOAD_DY(t->dys + place(t, 1, line, step), LANE_STRIDE(g, 1), lanes), lanes, 0);
+    dy = padded(LOAD_DY(t->dys + offset_of(t, 1, line, step), LANE_STRIDE(g, 1), lanes), lanes, 0);
 #endif
 
     if (pass == FINDING_TOP) {
@@ -94,8 +94,8 @@ INLINE real_t visit(const tile *t, int pass, index_t line, index_t step, int lan
     }
     real_t own_term = KEEPS_TERM && pass == FINISHING ? t->kept[slot] : term(x, dy, f.top);
     if (pass == FINISHING)
-        STORE_OUT(t->outs + place(t, OUT_OPERAND, line, step), LANE_STRIDE(g, OUT_OPERAND), lanes,
-                  finish(x, dy, f.top, own_term, f.whole));
+        STORE_OUT(t->outs + offset_of(t, OUT_OPERAND, line, step), LANE_STRIDE(g, OUT_OPERAND),
+                  lanes, finish(x, dy, f.top, own_term, f.whole));
     else if (KEEPS_TERM)
         t->kept[slot] = own_term;
     return own_term;
@@ -215,7 +215,7 @@ INLINE void find_tile(tile *t, const work *w, index_t number, index_t end)
     t->at = advance(g, origin(g), run, 2, w->depth);
     UNROLL
     for (int i = 0; i < OPERANDS; i++)
-        t->at.of[i] = place(t, i, first, 0);
+        t->at.of[i] = offset_of(t, i, first, 0);
     t->lines = least(least(w->tile, end - number), neighbours - first);
     t->last_lanes = lanes_of(g, first + t->lines - 1);
 }

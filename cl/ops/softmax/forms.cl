@@ -50,15 +50,15 @@ INLINE real_t finish(real_t x, real_t dy, real_t top, real_t own_term, real_t wh
 
 enum { BY_GREATER, BY_SUM };
 
-typedef real_t team_value;
+typedef real_t group_value;
 
 #if ALONG && !SCHEDULE_CPU
-typedef lane_t team_slot;
+typedef lane_t group_slot;
 #define to_slot(value) ((value).s0)
 #define from_slot(slot) ((real_t)(slot))
 #endif
 
-INLINE real_t team_combine(real_t a, real_t b, int how)
+INLINE real_t group_combine(real_t a, real_t b, int how)
 {
     return how == BY_GREATER ? greater(a, b) : a + b;
 }

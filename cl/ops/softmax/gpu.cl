@@ -1,8 +1,8 @@
 /*
- * The softmax family in the gpu schedule. A team reads a piece of a line of vectors into registers,
- * up to KEPT for each member. If ALONG, loop 0 is the axis and the line is one row. Otherwise loop
- * 1 is the axis, and each lane has a row of its own. The operands are X, then DY for a backward op,
- * and last OUT.
+ * The softmax family in the gpu schedule. A row group reads a piece of a line of vectors into
+ * registers, up to KEPT for each thread. If ALONG, loop 0 is the axis and the line is one row.
+ * Otherwise loop 1 is the axis, and each lane has a row of its own. The operands are X, then DY for
+ * a backward op, and last OUT.
  *
  * A line that is one piece takes one launch, which both MEASURES and APPLIES. For a longer one, a
  * launch measures a digest of each piece, and another folds a line's digests and applies them. If
@@ -17,9 +17,9 @@
 typedef struct {
     index_t depth;
     index_t lines;
-    index_t pieces;  /* Teams for each line. */
+    index_t pieces;  /* Row groups for each line. */
     index_t digests; /* That each line has in `measured`. */
-    index_t team_size, team_spacing;
+    index_t row_group_size, row_group_spacing;
 } work;
 
 /* The sum of some terms, and the top that they were taken against. */
@@ -27,7 +27,7 @@ typedef struct {
     real_t top, sum;
 } digest;
 
-/* A member's part of a line: the steps first, first + stride and so on, below `end`. */
+/* A thread's part of a line: the steps first, first + stride and so on, below `end`. */
 typedef struct {
     const geometry *g;
     cursor at;
@@ -45,20 +45,20 @@ typedef struct {
 #define INPUT_ARGUMENTS xs
 #endif
 
-INLINE share find_share(const geometry *g, const work *w, team t, index_t line, index_t piece)
+INLINE share find_share(const geometry *g, const work *w, row_group t, index_t line, index_t piece)
 {
     index_t row = ALONG || w->depth <= 2 ? ALONG * line : line / vectors_per_row(g);
     return (share){g,
                    advance(g, origin(g), row, ALONG ? 1 : 2, w->depth),
                    line - row * vectors_per_row(g),
-                   piece * t.size * KEPT + t.member,
+                   piece * t.size * KEPT + t.thread,
                    t.size,
                    ALONG ? vectors_per_row(g) : g->sizes[1]};
 }
 
-INLINE index_t place(const share *s, int operand, index_t step)
+INLINE index_t offset_of(const share *s, int operand, index_t step)
 {
-    return PLACE(s->g, s->at, operand, ALONG ? step : s->vector) +
+    return VECTOR_OFFSET(s->g, s->at, operand, ALONG ? step : s->vector) +
            (ALONG ? 0 : step * STRIDE(s->g, 1, operand));
 }
 
@@ -73,17 +73,19 @@ INLINE real_t padded(real_t x, int lanes, lane_t padding)
     return ALONG && lanes < WIDTH ? (FIRST_LANES(lanes) ? x : (real_t)padding) : x;
 }
 
-INLINE void read_slot(held *h, int slot, INPUT_PARAMETERS, const share *s, index_t step, int lanes)
+INLINE void read_slot(register_tile *h, int slot, INPUT_PARAMETERS, const share *s, index_t step,
+                      int lanes)
 {
-    real_t x = LOAD_X(xs + place(s, 0, step), LANE_STRIDE(s->g, 0), lanes);
+    real_t x = LOAD_X(xs + offset_of(s, 0, step), LANE_STRIDE(s->g, 0), lanes);
     h->x[slot] = padded(NEGATES ? -x : x, lanes, IS_BACKWARD ? 0 : -INFINITY);
 #if IS_BACKWARD
-    h->dy[slot] = padded(LOAD_DY(dys + place(s, 1, step), LANE_STRIDE(s->g, 1), lanes), lanes, 0);
+    h->dy[slot] =
+        padded(LOAD_DY(dys + offset_of(s, 1, step), LANE_STRIDE(s->g, 1), lanes), lanes, 0);
 #endif
 }
 
 /* A full share is read without branches, so that all its loads are in flight together. */
-INLINE void read_share(held *h, INPUT_PARAMETERS, const share *s)
+INLINE void read_share(register_tile *h, INPUT_PARAMETERS, const share *s)
 {
     FOR_EACH_SLOT (s) {
         h->x[slot] = -INFINITY;
@@ -100,16 +102,16 @@ INLINE void read_share(held *h, INPUT_PARAMETERS, const share *s)
     }
 }
 
-INLINE real_t fold_line(team t, real_t value, int how SCRATCH_PARAMETER)
+INLINE real_t fold_line(row_group t, real_t value, int how SCRATCH_PARAMETER)
 {
     UNROLL
     for (int lanes = ALONG ? WIDTH : 1; lanes > 1; lanes /= 2)
-        value = team_combine(EVEN_LANES(value), ODD_LANES(value), how);
-    return team_fold(t, value, how SCRATCH_ARGUMENT);
+        value = group_combine(EVEN_LANES(value), ODD_LANES(value), how);
+    return group_reduce(t, value, how SCRATCH_ARGUMENT);
 }
 
 /* If finish() reads the terms, they replace x. */
-INLINE digest measure(held *h, const share *s, team t SCRATCH_PARAMETER)
+INLINE digest measure(register_tile *h, const share *s, row_group t SCRATCH_PARAMETER)
 {
     real_t top = -INFINITY, sum = 0;
     if (!IS_BACKWARD) {
@@ -130,47 +132,49 @@ INLINE digest measure(held *h, const share *s, team t SCRATCH_PARAMETER)
 }
 
 /* In memory, a digest is two slots. */
-INLINE digest fold_digests(const __global team_slot *from, index_t count, team t SCRATCH_PARAMETER)
+INLINE digest fold_digests(const __global group_slot *from, index_t count,
+                           row_group t SCRATCH_PARAMETER)
 {
     real_t top = -INFINITY;
     if (!IS_BACKWARD) {
-        for (index_t i = t.member; i < count; i += t.size)
+        for (index_t i = t.thread; i < count; i += t.size)
             top = greater(from_slot(from[2 * i]), top);
-        top = team_fold(t, top, BY_GREATER SCRATCH_ARGUMENT);
+        top = group_reduce(t, top, BY_GREATER SCRATCH_ARGUMENT);
     }
     FN(sum) sum = FN(sum_start)();
-    for (index_t i = t.member; i < count; i += t.size) {
+    for (index_t i = t.thread; i < count; i += t.size) {
         real_t weight = IS_BACKWARD ? (real_t)1 : term(from_slot(from[2 * i]), 0, top);
         sum = FN(sum_add)(sum, from_slot(from[2 * i + 1]) * weight);
     }
-    return (digest){top, team_fold(t, FN(sum_total)(sum), BY_SUM SCRATCH_ARGUMENT)};
+    return (digest){top, group_reduce(t, FN(sum_total)(sum), BY_SUM SCRATCH_ARGUMENT)};
 }
 
-INLINE void apply(__global OUT_t *outs, const held *h, const share *s, digest d)
+INLINE void apply(__global OUT_t *outs, const register_tile *h, const share *s, digest d)
 {
     real_t whole = summary(d.sum);
     FOR_EACH_SLOT (s)
         if (step < s->end) {
             real_t x = h->x[slot], dy = h->dy[slot];
-            STORE_OUT(outs + place(s, OUT_OPERAND, step), LANE_STRIDE(s->g, OUT_OPERAND),
+            STORE_OUT(outs + offset_of(s, OUT_OPERAND, step), LANE_STRIDE(s->g, OUT_OPERAND),
                       lanes_at(s, step),
                       finish(x, dy, d.top, MEASURES ? x : term(x, dy, d.top), whole));
         }
 }
 
-__kernel void softmax_held(INPUT_PARAMETERS, __global OUT_t *outs,
-                           const __global team_slot *measured, __global team_slot *digests,
-                           geometry g, work w SCRATCH_PARAMETER)
+__kernel void softmax_in_registers(INPUT_PARAMETERS, __global OUT_t *outs,
+                                   const __global group_slot *measured,
+                                   __global group_slot *digests, geometry g,
+                                   work w SCRATCH_PARAMETER)
 {
-    team t = join_team(w.team_size, w.team_spacing);
-    /* A team past the last has no steps, but still meets the group's barriers. */
+    row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
+    /* A row group past the last has no steps, but still meets the group's barriers. */
     bool is_idle = t.number >= w.lines * w.pieces;
     index_t piece = MEASURES == APPLIES || is_idle ? 0 : t.number / w.lines;
     index_t line = is_idle ? 0 : t.number - piece * w.lines;
     share s = find_share(&g, &w, t, line, piece);
     s.end = is_idle ? 0 : s.end;
 
-    held h;
+    register_tile h;
     if (MEASURES || APPLIES)
         read_share(&h, INPUT_ARGUMENTS, &s);
 #if MEASURES
@@ -180,7 +184,7 @@ __kernel void softmax_held(INPUT_PARAMETERS, __global OUT_t *outs,
 #endif
     if (APPLIES) {
         apply(outs, &h, &s, d);
-    } else if (t.member == 0 && !is_idle) {
+    } else if (t.thread == 0 && !is_idle) {
         digests[2 * (line * w.pieces + piece)] = to_slot(d.top);
         digests[2 * (line * w.pieces + piece) + 1] = to_slot(d.sum);
     }

@@ -87,8 +87,8 @@ static void write_access(source *s, const expression_variant *v, const char *ver
 {
     short_text suffix =
         storage_function_suffix(v->geometry.dtypes[operand], v->geometry.access[operand]);
-    source_printf(s, "%s_%s(p%u + PLACE(g, at, %u, vector), LANE_STRIDE(g, %u), lanes", verb,
-                  suffix.text, operand, operand, operand);
+    source_printf(s, "%s_%s(p%u + VECTOR_OFFSET(g, at, %u, vector), LANE_STRIDE(g, %u), lanes",
+                  verb, suffix.text, operand, operand, operand);
 }
 
 static void write_input(source *s, const expression_variant *v, const clarion_node *node)

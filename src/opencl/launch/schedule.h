@@ -25,20 +25,21 @@ int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t loca
 /* The same, before the kernel and its own limit are known. */
 int64_t gpu_group_limit(const clarion_queue *queue, int64_t local_bytes);
 
-/* gpu schedule: how many members it takes for each to have `share` of a fold's steps. */
-int64_t gpu_members_for(int64_t steps, int64_t share, bool steps_are_adjacent);
+/* gpu schedule: how many threads it takes for each to have `share` of a fold's steps. */
+int64_t gpu_threads_for(int64_t steps, int64_t share, bool steps_are_adjacent);
 
-/* The arguments of join_team() in cl/lib/row_group.cl. */
-typedef struct team_shape {
+/* The arguments of join_row_group() in cl/lib/row_group.cl. */
+typedef struct row_group_shape {
     int64_t size;
     int64_t spacing;
-} team_shape;
+} row_group_shape;
 
 /*
- * Teams of up to `wanted` members, for `count` folds. Neighbouring work-items must read
- * neighbouring memory, so they are of one team if its steps are adjacent, and otherwise of many.
+ * Row groups of up to `wanted` threads, for `count` folds. Neighbouring work-items must read
+ * neighbouring memory, so they are of one row group if its steps are adjacent, and otherwise of
+ * many.
  */
-team_shape gpu_team_shape(int64_t group_size, int64_t wanted, int64_t count,
-                          bool steps_are_adjacent);
+row_group_shape gpu_row_group_shape(int64_t group_size, int64_t wanted, int64_t count,
+                                    bool steps_are_adjacent);
 
 #endif

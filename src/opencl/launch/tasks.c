@@ -7,14 +7,14 @@
 /* As for four lanes and eight steps, which covers the rounds of a random number. */
 enum { VECTOR_COST = 32 * ELEMENT_COST };
 
-int64_t units_at_once(const clarion_queue *queue)
+int64_t tasks_at_once(const clarion_queue *queue)
 {
     return queue->schedule == SCHEDULE_CPU ? queue->device->info.compute_units
                                            : gpu_saturating_items(queue);
 }
 
-clarion_status units_launch(clarion_queue *queue, kernel *k, kernel_arg *args, size_t arg_count,
-                            unit_work work, clarion_message *error)
+clarion_status tasks_launch(clarion_queue *queue, kernel *k, kernel_arg *args, size_t arg_count,
+                            task_grid work, clarion_message *error)
 {
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
     int64_t group_size = is_cpu ? 1 : gpu_group_size(queue, k, 0);

@@ -1,20 +1,20 @@
-/* Launching kernels whose work is independent units: the host's side of cl/lib/tasks.cl. */
+/* Launching kernels whose work is independent tasks: the host's side of cl/lib/tasks.cl. */
 #ifndef OPENCL_LAUNCH_TASKS_H
 #define OPENCL_LAUNCH_TASKS_H
 
 #include "opencl/jit/kernel.h"
 
-typedef struct unit_work {
+typedef struct task_grid {
     int64_t count;
-    int64_t vectors; /* The cost of each unit. */
+    int64_t vectors; /* The cost of each task. */
     int index_bits;
-} unit_work;
+} task_grid;
 
-/* Queue all units. `args` has one more entry after its `arg_count`, to hold the range. */
-clarion_status units_launch(clarion_queue *queue, kernel *k, kernel_arg *args, size_t arg_count,
-                            unit_work work, clarion_message *error);
+/* Queue all tasks. `args` has one more entry after its `arg_count`, to hold the range. */
+clarion_status tasks_launch(clarion_queue *queue, kernel *k, kernel_arg *args, size_t arg_count,
+                            task_grid work, clarion_message *error);
 
 /* How many work-items can run at the same time. */
-int64_t units_at_once(const clarion_queue *queue);
+int64_t tasks_at_once(const clarion_queue *queue);
 
 #endif

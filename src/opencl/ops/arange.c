@@ -24,6 +24,6 @@ clarion_status opencl_arange(clarion_queue *queue, const clarion_arange_args *ar
     kernel_arg arguments[6] = {ARG_BUFFER(out->buffer), ARG_VALUE(out->offset),
                                ARG_VALUE(out->strides[0]), ARG_VALUE(args->start),
                                ARG_VALUE(args->step)};
-    return units_launch(queue, k, arguments, COUNT_OF(arguments) - 1,
-                        (unit_work){out->shape[0], 1, INDEX_BITS}, error);
+    return tasks_launch(queue, k, arguments, COUNT_OF(arguments) - 1,
+                        (task_grid){out->shape[0], 1, INDEX_BITS}, error);
 }

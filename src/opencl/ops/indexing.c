@@ -60,8 +60,8 @@ typedef struct indexing_plan {
         cl_long size, stride, op;
     } axis;
     bool by_rows;
-    int64_t run;  /* Vectors or elements in a unit. */
-    int64_t runs; /* Units in a row. */
+    int64_t run;  /* Vectors or elements in a task. */
+    int64_t runs; /* Tasks in a row. */
     index_struct packed_geometry;
     index_struct packed_work;
 } indexing_plan;
@@ -106,7 +106,7 @@ static void choose_variant(indexing_plan *plan, const clarion_queue *queue, int 
     plan->runs = divide_up(length, plan->run);
 }
 
-/* The cost of a unit's run. */
+/* The cost of a task's run. */
 static int64_t vectors_per_run(const indexing_plan *plan)
 {
     return min_i64(plan->run, geometry_vectors_per_row(&plan->geometry));
@@ -166,9 +166,9 @@ clarion_status opencl_gather(clarion_queue *queue, const clarion_gather_args *ar
     int64_t work[] = {(int64_t)g->nest.depth, plan.runs};
     kernel_arg arguments[COMMON_ARGS + 1];
     list_arguments(&plan, work, COUNT_OF(work), arguments);
-    unit_work units = {plan.runs * loop_nest_count(&g->nest, 1), vectors_per_run(&plan),
+    task_grid tasks = {plan.runs * loop_nest_count(&g->nest, 1), vectors_per_run(&plan),
                        g->variant.index_bits};
-    return units_launch(queue, k, arguments, COMMON_ARGS, units, error);
+    return tasks_launch(queue, k, arguments, COMMON_ARGS, tasks, error);
 }
 
 static void plan_scatter(indexing_plan *plan, const clarion_queue *queue,
@@ -208,7 +208,7 @@ clarion_status opencl_scatter_add(clarion_queue *queue, const clarion_scatter_ad
     const geometry *g = &plan.geometry;
     int64_t steps = args->index->shape[args->axis];
     int64_t runs = plan.runs * loop_nest_count(&g->nest, 1);
-    int64_t parts = min_i64(units_at_once(queue) / runs, min_i64(plan.axis.size, steps));
+    int64_t parts = min_i64(tasks_at_once(queue) / runs, min_i64(plan.axis.size, steps));
     parts = max_i64(parts, 1);
 
     int64_t per_launch = divide_up(item_vector_limit(queue), vectors_per_run(&plan));
@@ -222,8 +222,8 @@ clarion_status opencl_scatter_add(clarion_queue *queue, const clarion_scatter_ad
         kernel_arg arguments[COMMON_ARGS + 2];
         list_arguments(&plan, work, COUNT_OF(work), arguments);
         arguments[COMMON_ARGS] = ARG_VALUE(axis_steps);
-        unit_work units = {runs * parts, count * vectors_per_run(&plan), g->variant.index_bits};
-        TRY(units_launch(queue, k, arguments, COMMON_ARGS + 1, units, error));
+        task_grid tasks = {runs * parts, count * vectors_per_run(&plan), g->variant.index_bits};
+        TRY(tasks_launch(queue, k, arguments, COMMON_ARGS + 1, tasks, error));
     }
     return CLARION_OK;
 }

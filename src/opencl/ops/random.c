@@ -88,9 +88,9 @@ static clarion_status launch(clarion_queue *queue, const random_job *job,
     args[count++] = (kernel_arg){(size_t)(NUMBER_COUNT * size), numbers};
 
     int64_t vectors = is_cpu ? WORDS_PER_COUNTER : 1;
-    unit_work units = {divide_up(geometry_vectors_per_row(&g), vectors), vectors,
+    task_grid tasks = {divide_up(geometry_vectors_per_row(&g), vectors), vectors,
                        g.variant.index_bits};
-    return units_launch(queue, k, args, count, units, error);
+    return tasks_launch(queue, k, args, count, tasks, error);
 }
 
 /* A counter serves four elements in row-major order, so any other view goes through a copy. */

@@ -7,10 +7,10 @@
 
 #include "cl/ops/scan_args.h"
 
-/* Adjacent vectors that each member of a team takes at a time. */
-enum { TEAM_RUN = 4 };
+/* Adjacent vectors that each thread of a row group takes at a time. */
+enum { THREAD_VECTORS = 4 };
 
-static bool has_teams(const clarion_queue *queue, bool is_along)
+static bool has_row_groups(const clarion_queue *queue, bool is_along)
 {
     return queue->schedule == SCHEDULE_GPU && is_along;
 }
@@ -27,8 +27,8 @@ static void write_scan(source *s, const void *variant)
     clarion_dtype type = dtype_compute(g->dtypes[SCAN_X]);
     geometry_write(s, g);
     source_define_int(s, "ALONG", v->is_along);
-    if (has_teams(s->queue, v->is_along))
-        source_define_int(s, "TEAM_RUN", TEAM_RUN);
+    if (has_row_groups(s->queue, v->is_along))
+        source_define_int(s, "THREAD_VECTORS", THREAD_VECTORS);
     source_define_int(s, "IS_INTEGER", type == CLARION_I64);
     storage_bind(s, "X", g->dtypes[SCAN_X], g->access[SCAN_X]);
     storage_bind(s, "OUT", g->dtypes[SCAN_OUT], g->access[SCAN_OUT]);
@@ -40,7 +40,7 @@ static void write_scan(source *s, const void *variant)
 }
 
 static const kernel_recipe recipe = {"scan", write_scan};
-static const kernel_recipe team_recipe = {"scan_rows", write_scan};
+static const kernel_recipe row_group_recipe = {"scan_rows", write_scan};
 
 typedef struct scan_plan {
     const clarion_view *input;
@@ -59,13 +59,13 @@ static int64_t choose_chunk_steps(const clarion_queue *queue, const scan_plan *p
 {
     enum { GPU_LEAST_STEPS = 32, CPU_LEAST_STEPS = 4096 };
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
-    if (has_teams(queue, plan->is_along)) {
-        int64_t round = TEAM_RUN * gpu_group_limit(queue, 0);
-        /* Each member has TEAM_RUN loads in flight, so that fewer of them fill the device. */
-        int64_t chunks = max_i64(units_at_once(queue) / round / plan->lines, 1);
+    if (has_row_groups(queue, plan->is_along)) {
+        int64_t round = THREAD_VECTORS * gpu_group_limit(queue, 0);
+        /* Each thread has THREAD_VECTORS loads in flight, so that fewer of them fill the device. */
+        int64_t chunks = max_i64(tasks_at_once(queue) / round / plan->lines, 1);
         return round_up(min_i64(divide_up(plan->steps, chunks), item_vector_limit(queue)), round);
     }
-    int64_t even_share = divide_up(plan->steps, divide_up(units_at_once(queue), plan->lines));
+    int64_t even_share = divide_up(plan->steps, divide_up(tasks_at_once(queue), plan->lines));
     int64_t least = is_cpu ? CPU_LEAST_STEPS : GPU_LEAST_STEPS;
     return min_i64(max_i64(even_share, least), item_vector_limit(queue));
 }
@@ -115,16 +115,18 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
     lay_out(&g, queue, plan);
     scan_variant variant = {plan->is_along, g.variant};
     kernel *k;
-    bool by_teams = has_teams(queue, plan->is_along);
-    TRY(kernel_find(queue, by_teams ? &team_recipe : &recipe, &variant, sizeof variant, &k, error));
+    bool by_row_groups = has_row_groups(queue, plan->is_along);
+    TRY(kernel_find(queue, by_row_groups ? &row_group_recipe : &recipe, &variant, sizeof variant,
+                    &k, error));
 
     /* The totals may keep axes from merging that the plan saw as one. */
     int64_t lines = plan->is_along ? loop_nest_count(&g.nest, 1)
                                    : geometry_vectors_per_row(&g) * loop_nest_count(&g.nest, 2);
-    unit_work units = {lines * plan->chunks, plan->chunk_steps, g.variant.index_bits};
+    task_grid tasks = {lines * plan->chunks, plan->chunk_steps, g.variant.index_bits};
     int64_t lane_bytes = dtype_size(g.variant.dtypes[SCAN_TOTALS]);
-    int64_t group_size = by_teams ? gpu_group_size(queue, k, lane_bytes) : 1;
-    int64_t members = min_i64(ceil_power_of_two(divide_up(units.vectors, TEAM_RUN)), group_size);
+    int64_t group_size = by_row_groups ? gpu_group_size(queue, k, lane_bytes) : 1;
+    int64_t threads =
+        min_i64(ceil_power_of_two(divide_up(tasks.vectors, THREAD_VECTORS)), group_size);
 
     scan_args work = {
         .depth = (index_t)g.nest.depth,
@@ -133,8 +135,8 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
         .chunk_steps = plan->chunk_steps,
         .chunks = plan->chunks,
         .chunk_stride = totals->strides[plan->axis],
-        .units = units.count,
-        .team_exponent = __builtin_ctzll((uint64_t)members),
+        .tasks = tasks.count,
+        .log2_threads = __builtin_ctzll((uint64_t)threads),
     };
     index_struct packed_geometry;
     index_struct packed_work;
@@ -145,13 +147,13 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
         geometry_pack(&packed_geometry, &g),
         ARG_INDICES(&packed_work, g.variant.index_bits, work),
     };
-    if (!by_teams)
-        return units_launch(queue, k, args, COUNT_OF(args) - 1, units, error);
+    if (!by_row_groups)
+        return tasks_launch(queue, k, args, COUNT_OF(args) - 1, tasks, error);
 
     enum { STEPS_PER_ELEMENT = 6 };
     args[COUNT_OF(args) - 1] = ARG_LOCAL(group_size * lane_bytes);
-    double cost = vectors_cost(divide_up(units.vectors, members), plan->width, STEPS_PER_ELEMENT);
-    launch_grid grid = {divide_up(units.count * members, group_size), group_size, cost};
+    double cost = vectors_cost(divide_up(tasks.vectors, threads), plan->width, STEPS_PER_ELEMENT);
+    launch_grid grid = {divide_up(tasks.count * threads, group_size), group_size, cost};
     return kernel_launch(queue, k, args, COUNT_OF(args), grid, error);
 }
 

@@ -99,7 +99,7 @@ clarion_status copy_by_tiles(clarion_queue *queue, const clarion_view *to, const
                           index_struct_pack(&packed[1], bits, &depth, 1)};
     if (queue->schedule == SCHEDULE_CPU) {
         int64_t vectors = divide_up(view_count(to), blocks * g.variant.width);
-        return units_launch(queue, k, args, 4, (unit_work){blocks, vectors, bits}, error);
+        return tasks_launch(queue, k, args, 4, (task_grid){blocks, vectors, bits}, error);
     }
     int64_t group_size = gpu_group_size(queue, k, 0);
     double cost = vectors_cost(divide_up((int64_t)v.block[0] * v.block[1], group_size), 1, 2);

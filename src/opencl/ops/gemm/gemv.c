@@ -46,17 +46,18 @@ clarion_status product_run_row(clarion_queue *queue, const product *p, clarion_m
     int64_t strips = divide_up(p->columns, columns) * product_batch_count(p);
     product_launch launch = {.work = {columns, strips, 1, 1}, .groups = strips, .group_size = 1};
     if (!is_cpu) {
-        enum { LEAST_MEMBER_DEPTH = 16 };
+        enum { LEAST_THREAD_DEPTH = 16 };
         int64_t vector_bytes = width * dtype_size(operands_sum_type(&v.operands));
         launch.group_size = gpu_group_size(queue, k, vector_bytes);
         /* Few strips are spread over more groups, down to two side by side. */
         int64_t neighbours =
             min_i64(max_i64(strips / queue->device->info.compute_units, 2), strips);
-        team_shape team = gpu_team_shape(launch.group_size, divide_up(p->depth, LEAST_MEMBER_DEPTH),
-                                         neighbours, v.b_form == FORM_ALONG_DEPTH);
-        launch.work[2] = team.size;
-        launch.work[3] = team.spacing;
-        launch.groups = divide_up(strips, launch.group_size / team.size);
+        row_group_shape row_group =
+            gpu_row_group_shape(launch.group_size, divide_up(p->depth, LEAST_THREAD_DEPTH),
+                                neighbours, v.b_form == FORM_ALONG_DEPTH);
+        launch.work[2] = row_group.size;
+        launch.work[3] = row_group.spacing;
+        launch.groups = divide_up(strips, launch.group_size / row_group.size);
         launch.local_bytes[0] = launch.group_size * vector_bytes;
     }
     return product_enqueue(queue, k, p, &v, &launch, error);

@@ -22,7 +22,7 @@ static bool goes_over_activations(int phases)
     return phases & (NORM_MEASURES | NORM_APPLIES);
 }
 
-/* gpu schedule: whether a team's members exchange single lanes, and not whole vectors. */
+/* gpu schedule: whether a row group's threads exchange single lanes, and not whole vectors. */
 static bool lanes_fold_first(norm_direction direction, int phases)
 {
     return goes_over_activations(phases) && direction != NORM_ACROSS_CHANNELS;
@@ -67,7 +67,7 @@ static void write_across(source *s, const void *variant)
     write_norm(s, variant, "ops/norm/outer_axis.cl");
 }
 
-static void write_held(source *s, const void *variant)
+static void write_in_registers(source *s, const void *variant)
 {
     write_norm(s, variant, "ops/norm/in_registers.cl");
 }
@@ -79,7 +79,7 @@ static void write_merge(source *s, const void *variant)
 
 static const kernel_recipe along = {"norm_along", write_along};
 static const kernel_recipe across = {"norm_across", write_across};
-static const kernel_recipe held = {"norm_held", write_held};
+static const kernel_recipe in_registers_recipe = {"norm_in_registers", write_in_registers};
 static const kernel_recipe merge = {"norm_merge", write_merge};
 
 static bool starts_a_vector(const clarion_view *parameter, int width)
@@ -126,20 +126,20 @@ static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, i
     if (phases == NORM_MEASURES && !v.is_frozen)
         v.geometry.access[v.geometry.operand_count - 1] = ACCESS_STRIDED;
     if (plan->is_whole && queue->schedule == SCHEDULE_GPU) {
-        v.kept = (uint8_t)plan->holding.kept;
-        return kernel_find(queue, &held, &v, sizeof v, k, error);
+        v.kept = (uint8_t)plan->registers.kept;
+        return kernel_find(queue, &in_registers_recipe, &v, sizeof v, k, error);
     }
     return kernel_find(queue, plan->direction == NORM_ACROSS_CHANNELS ? &across : &along, &v,
                        sizeof v, k, error);
 }
 
-/* A launch's units, and who takes them. */
+/* A launch's tasks, and who takes them. */
 typedef struct division {
     int64_t cells, rows; /* Of the scratch that it has as `partials`. */
-    int64_t units, pieces, row_pieces, block, period;
-    int64_t steps; /* Vectors in a unit. */
+    int64_t tasks, pieces, row_pieces, block, period;
+    int64_t steps; /* Vectors in a task. */
     int64_t group_size;
-    team_shape team;
+    row_group_shape row_group;
 } division;
 
 int64_t norm_local_bytes(const norm_plan *plan, int width, int phases)
@@ -166,7 +166,7 @@ static division divide_scratch(const clarion_queue *queue, const norm_plan *plan
 {
     int64_t width = plan->geometry.variant.width;
     division d = {plan->cells, plan->partial_rows, .block = 1,
-                  .period = 1, .group_size = 1,    .team = {1, 1}};
+                  .period = 1, .group_size = 1,    .row_group = {1, 1}};
     int64_t samples = plan->group_count / plan->args->groups;
     int64_t span = plan->group_cells > 1 ? plan->group_cells : width;
     if (phases == NORM_SUMS_GRADIENTS) {
@@ -175,28 +175,28 @@ static division divide_scratch(const clarion_queue *queue, const norm_plan *plan
         samples = 1;
         span = width;
     }
-    d.units = samples * divide_up(d.cells, span);
+    d.tasks = samples * divide_up(d.cells, span);
     d.pieces = d.rows / samples;
     d.steps = d.pieces * divide_up(span, width);
     if (queue->schedule == SCHEDULE_CPU)
-        d.block = divide_up(d.units, cpu_item_count(queue, d.units * d.steps));
+        d.block = divide_up(d.tasks, cpu_item_count(queue, d.tasks * d.steps));
     return d;
 }
 
 static division divide(const clarion_queue *queue, const kernel *k, const norm_plan *plan,
                        int phases)
 {
-    enum { STEPS_PER_MEMBER = 4 };
+    enum { STEPS_PER_THREAD = 4 };
     division d = {.cells = plan->cells,
                   .rows = plan->partial_rows,
-                  .units = plan->units,
+                  .tasks = plan->tasks,
                   .pieces = plan->pieces,
                   .row_pieces = plan->row_pieces,
                   .block = plan->block,
                   .period = plan->period,
                   .steps = plan->piece_rows * plan->piece_vectors,
                   .group_size = 1,
-                  .team = {1, 1}};
+                  .row_group = {1, 1}};
     if (!goes_over_activations(phases))
         d = divide_scratch(queue, plan, phases);
     if (queue->schedule == SCHEDULE_CPU)
@@ -204,8 +204,8 @@ static division divide(const clarion_queue *queue, const kernel *k, const norm_p
 
     if (plan->is_whole && goes_over_activations(phases)) {
         d.group_size = plan->work_group;
-        d.team = plan->holding.team;
-        d.row_pieces = plan->holding.row_members;
+        d.row_group = plan->registers.row_group;
+        d.row_pieces = plan->registers.row_threads;
         return d;
     }
 
@@ -214,11 +214,11 @@ static division divide(const clarion_queue *queue, const kernel *k, const norm_p
     if (!goes_over_activations(phases)) {
         /* Scratch is in the cache, so that more groups are worth more than longer runs. */
         is_along = phases == NORM_MERGES && plan->group_cells > 1;
-        neighbours = d.units / queue->device->info.compute_units;
+        neighbours = d.tasks / queue->device->info.compute_units;
     }
     d.group_size = gpu_group_size(queue, k, scratch_bytes_per_item(plan, phases));
-    d.team = gpu_team_shape(d.group_size, gpu_members_for(d.steps, STEPS_PER_MEMBER, is_along),
-                            neighbours, is_along);
+    d.row_group = gpu_row_group_shape(
+        d.group_size, gpu_threads_for(d.steps, STEPS_PER_THREAD, is_along), neighbours, is_along);
     return d;
 }
 
@@ -228,7 +228,7 @@ static double item_cost(const clarion_queue *queue, const norm_plan *plan, const
     enum { STEPS_PER_ELEMENT = 6 }; /* A gradient loads two operands twice, and stores one. */
     int64_t tile = queue->schedule == SCHEDULE_CPU ? NORM_CPU_TILE : NORM_GPU_TILE;
     bool has_tiles = goes_over_activations(phases) && plan->direction == NORM_ACROSS_CHANNELS;
-    int64_t vectors = d->block * divide_up(d->steps, d->team.size) * (has_tiles ? tile : 1);
+    int64_t vectors = d->block * divide_up(d->steps, d->row_group.size) * (has_tiles ? tile : 1);
     return vectors_cost(vectors, plan->geometry.variant.width, STEPS_PER_ELEMENT);
 }
 
@@ -251,11 +251,11 @@ static kernel_arg pack_work(index_struct *room, const norm_plan *plan, const div
         d->rows * d->cells,
         plan->group_count,
         plan->column_rows * channels,
-        d->units,
+        d->tasks,
         d->block,
         d->period,
-        d->team.size,
-        d->team.spacing,
+        d->row_group.size,
+        d->row_group.spacing,
     };
     const clarion_view *vectors[NORM_VECTORS];
     int64_t fields[NORM_VECTORS + COUNT_OF(rest)];
@@ -332,8 +332,8 @@ clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const no
     if (queue->schedule == SCHEDULE_GPU)
         args[count++] = ARG_LOCAL(d.group_size * scratch_bytes_per_item(plan, phases));
 
-    int64_t teams = divide_up(d.units / d.period, d.block) * d.period;
-    int64_t groups = divide_up(teams * d.team.size, d.group_size);
+    int64_t row_groups = divide_up(d.tasks / d.period, d.block) * d.period;
+    int64_t groups = divide_up(row_groups * d.row_group.size, d.group_size);
     launch_grid grid = {groups, d.group_size, item_cost(queue, plan, &d, phases)};
     return kernel_launch(queue, k, args, count, grid, error);
 }

@@ -24,14 +24,14 @@ typedef struct norm_plan {
     bool is_whole;       /* Whether one launch takes each group from end to end. */
     bool rows_are_cells; /* Whether loop 1 goes through the channels of a group. */
 
-    /* gpu schedule: the largest work-group, and how a team holds a group that is whole. */
+    /* gpu schedule: the largest work-group, and how a row group holds a group that is whole. */
     int64_t work_group;
-    holding holding;
+    register_plan registers;
 
     int64_t group_count, group_size;
     int64_t cells, group_cells;
     int64_t pieces, row_pieces, piece_rows, piece_vectors;
-    int64_t units;
+    int64_t tasks;
     int64_t block, period; /* For a launch over the activations. */
 
     /* The rows of each scratch buffer; 0 if the call needs none. */

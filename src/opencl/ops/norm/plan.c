@@ -1,4 +1,4 @@
-/* How a norm is divided among teams. */
+/* How a norm is divided among row groups. */
 #include <string.h>
 
 #include "opencl/launch/schedule.h"
@@ -44,11 +44,11 @@ static bool wants_parameter_gradients(const norm_plan *plan)
     return plan->args->dscale || plan->args->dbias;
 }
 
-/* gpu schedule: whether a team can hold a group in its registers. See holding_request. */
+/* gpu schedule: whether a row group can hold a group in its registers. See register_request. */
 static bool holds_groups(norm_plan *plan, int width, int64_t rows, int64_t steps,
                          int64_t neighbours)
 {
-    holding_request request = {
+    register_request request = {
         .group_size = plan->work_group,
         .vector_bytes = width * dtype_size(dtype_compute(plan->args->x->dtype)),
         .operands = (int64_t)plan->geometry.input_count,
@@ -56,7 +56,7 @@ static bool holds_groups(norm_plan *plan, int width, int64_t rows, int64_t steps
         .steps = steps,
         .neighbours = neighbours,
     };
-    return !norm_has(plan, CLARION_NORM_FROZEN) && holding_choose(&plan->holding, &request);
+    return !norm_has(plan, CLARION_NORM_FROZEN) && register_plan_choose(&plan->registers, &request);
 }
 
 /* cpu schedule. */
@@ -64,8 +64,8 @@ static bool takes_groups_whole(const norm_plan *plan, const clarion_queue *queue
 {
     if (norm_has(plan, CLARION_NORM_FROZEN) || steps > 2 * item_vector_limit(queue))
         return false;
-    int64_t units = queue->device->info.compute_units;
-    return cpu_item_count(queue, steps) == 1 || plan->group_count >= 4 * units;
+    int64_t cores = queue->device->info.compute_units;
+    return cpu_item_count(queue, steps) == 1 || plan->group_count >= 4 * cores;
 }
 
 /* Rows stay whole while there are enough of them. */
@@ -101,13 +101,13 @@ static void lay_out_along(norm_plan *plan, const clarion_queue *queue, int width
     plan->cells = is_along_channels ? groups : sizes[CHANNELS];
 
     bool rows_are_samples = norm_has(plan, CLARION_NORM_SPANS_BATCH);
-    int64_t unit_channels = is_along_channels || plan->rows_are_cells ? group_channels : 1;
+    int64_t task_channels = is_along_channels || plan->rows_are_cells ? group_channels : 1;
     add_loop(g, is_along_channels ? CHANNELS : POSITIONS, length, 1);
     if (rows_are_samples)
         add_loop(g, SAMPLES, sizes[SAMPLES], 1);
     else
         add_loop(g, CHANNELS, plan->rows_are_cells ? group_channels : 1, 1);
-    add_loop(g, CHANNELS, sizes[CHANNELS] / unit_channels, unit_channels);
+    add_loop(g, CHANNELS, sizes[CHANNELS] / task_channels, task_channels);
     add_loop(g, SAMPLES, rows_are_samples ? 1 : sizes[SAMPLES], 1);
 
     int64_t rows = g->nest.loops[1].size;
@@ -117,7 +117,7 @@ static void lay_out_along(norm_plan *plan, const clarion_queue *queue, int width
             ? divide_up(cpu_item_count(queue, wholes * rows * per_row), wholes)
             : divide_up(rows * per_row, gpu_piece_vectors(plan, queue, wholes * rows * per_row));
     cut_into_pieces(plan, rows, per_row, plan->is_whole ? 1 : wanted);
-    plan->units = wholes * plan->pieces;
+    plan->tasks = wholes * plan->pieces;
     plan->partial_rows = g->nest.loops[3].size * plan->pieces;
 }
 
@@ -131,13 +131,13 @@ static bool samples_continue_positions(const geometry *g)
     return true;
 }
 
-/* gpu schedule: a member has few positions, unless more still leave the device full. */
+/* gpu schedule: a thread has few positions, unless more still leave the device full. */
 static int64_t gpu_piece_positions(const norm_plan *plan, const clarion_queue *queue, int64_t tiles,
                                    int64_t vectors)
 {
     enum { FEWEST = 4, MOST = 64 };
-    int64_t members = gpu_team_shape(plan->work_group, plan->work_group, tiles, false).size;
-    return members * min_i64(max_i64(vectors / gpu_saturating_items(queue), FEWEST), MOST);
+    int64_t threads = gpu_row_group_shape(plan->work_group, plan->work_group, tiles, false).size;
+    return threads * min_i64(max_i64(vectors / gpu_saturating_items(queue), FEWEST), MOST);
 }
 
 static void lay_out_across(norm_plan *plan, const clarion_queue *queue, int width)
@@ -156,7 +156,7 @@ static void lay_out_across(norm_plan *plan, const clarion_queue *queue, int widt
     int64_t tiles =
         divide_up(sizes[CHANNELS], (int64_t)width * (is_cpu ? NORM_CPU_TILE : NORM_GPU_TILE));
     int64_t wanted = divide_up(positions, MOST_PIECE_POSITIONS);
-    /* A CPU may have so few units that one more for some cores would show. */
+    /* A CPU may have so few tasks that one more for some cores would show. */
     if (is_cpu)
         wanted = divide_up(round_up(wanted * tiles * samples, queue->device->info.compute_units),
                            tiles * samples);
@@ -168,28 +168,29 @@ static void lay_out_across(norm_plan *plan, const clarion_queue *queue, int widt
     cut_into_pieces(plan, positions, 1, plan->is_whole ? 1 : wanted);
     plan->cells = sizes[CHANNELS];
     plan->partial_rows = samples * plan->pieces;
-    plan->units = plan->partial_rows * tiles;
+    plan->tasks = plan->partial_rows * tiles;
 }
 
-/* A team that adds up columns has the same piece of several samples. The rest have neighbours. */
+/* A row group that adds up columns has the same piece of several samples. The rest have neighbours.
+ */
 static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
 {
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
     int64_t vectors =
         geometry_vectors_per_row(&plan->geometry) * loop_nest_count(&plan->geometry.nest, 1);
     plan->period = 1;
-    plan->block = is_cpu ? divide_up(plan->units, cpu_item_count(queue, vectors)) : 1;
+    plan->block = is_cpu ? divide_up(plan->tasks, cpu_item_count(queue, vectors)) : 1;
     if (plan->direction != NORM_ALONG_CHANNELS || !wants_parameter_gradients(plan))
         return;
 
     int64_t samples = plan->args->x->shape[SAMPLES];
     /* Columns that are held take so many registers that a quarter of the work-items fill a GPU. */
     if (!is_cpu && plan->is_whole)
-        plan->block =
-            max_i64(4 * plan->units * plan->holding.team.size / gpu_saturating_items(queue), 1);
+        plan->block = max_i64(
+            4 * plan->tasks * plan->registers.row_group.size / gpu_saturating_items(queue), 1);
     else if (!is_cpu)
         plan->block = divide_up(vectors, 4 * gpu_saturating_items(queue));
-    plan->period = plan->units / samples;
+    plan->period = plan->tasks / samples;
     plan->block = min_i64(min_i64(plan->block, samples), MOST_COLUMN_TERMS);
     plan->column_rows = divide_up(samples, plan->block);
 }

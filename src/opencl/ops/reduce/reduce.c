@@ -7,7 +7,7 @@
 #include "opencl/ops/reduce/source.h"
 #include "opencl/ops/slots.h"
 
-enum { WORK_FIELDS = 10, GPU_STEPS_PER_MEMBER = 8 };
+enum { WORK_FIELDS = 10, GPU_STEPS_PER_THREAD = 8 };
 
 /* One launch. The views all have the expression's shape. */
 typedef struct pass {
@@ -28,7 +28,7 @@ typedef struct pass_plan {
     geometry geometry;
     bool is_along;
     size_t kept_from;
-    int64_t units;
+    int64_t tasks;
     int64_t steps;
 } pass_plan;
 
@@ -88,29 +88,30 @@ static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p
 
     int64_t kept = loop_nest_count(nest, plan->kept_from);
     int64_t reduced = loop_nest_count(nest, 1) / kept;
-    plan->units = kept * (plan->is_along ? 1 : geometry_vectors_per_row(g));
+    plan->tasks = kept * (plan->is_along ? 1 : geometry_vectors_per_row(g));
     plan->steps = reduced * (plan->is_along ? geometry_vectors_per_row(g) : 1);
 }
 
-static int64_t gpu_team_wanted(const clarion_queue *queue, const pass_plan *plan, int64_t steps)
+static int64_t gpu_threads_wanted(const clarion_queue *queue, const pass_plan *plan, int64_t steps)
 {
-    /* Along a row, members read neighbouring memory, so a team pays even among many results. */
-    int64_t for_occupancy = divide_up(gpu_saturating_items(queue), plan->units);
+    /* Along a row, threads read neighbouring memory, so a row group pays even among many results.
+     */
+    int64_t for_occupancy = divide_up(gpu_saturating_items(queue), plan->tasks);
     int64_t for_bounded_loops = divide_up(steps, item_vector_limit(queue));
     int64_t most =
-        gpu_members_for(steps, GPU_STEPS_PER_MEMBER / (plan->is_along ? 2 : 1), plan->is_along);
+        gpu_threads_for(steps, GPU_STEPS_PER_THREAD / (plan->is_along ? 2 : 1), plan->is_along);
     return min_i64(most,
                    max_i64(max_i64(for_occupancy, for_bounded_loops), plan->is_along ? 32 : 1));
 }
 
-/* Across results, a work-item takes a run of units so that it reads runs of memory. */
+/* Across results, a work-item takes a run of tasks so that it reads runs of memory. */
 static int64_t cpu_least_tile(const clarion_queue *queue, const pass_plan *plan)
 {
     enum { SHORTEST = 16, LONGEST = 64, MANY_VECTORS = 1 << 18 };
     /* From memory, long runs are worth the second launch that splitting them costs. */
-    if (plan->units * plan->steps >= MANY_VECTORS)
+    if (plan->tasks * plan->steps >= MANY_VECTORS)
         return LONGEST;
-    int64_t for_each_core = divide_up(plan->units, queue->device->info.compute_units);
+    int64_t for_each_core = divide_up(plan->tasks, queue->device->info.compute_units);
     return min_i64(max_i64(for_each_core, SHORTEST), LONGEST);
 }
 
@@ -120,8 +121,8 @@ static int64_t cpu_splits(const clarion_queue *queue, const pass *p, const pass_
     enum { LAUNCH_COST = 1 << 14 };
     int64_t cores = queue->device->info.compute_units;
     int64_t pieces =
-        plan->is_along ? plan->units : divide_up(plan->units, cpu_least_tile(queue, plan));
-    int64_t vectors = plan->units * plan->steps;
+        plan->is_along ? plan->tasks : divide_up(plan->tasks, cpu_least_tile(queue, plan));
+    int64_t vectors = plan->tasks * plan->steps;
     int64_t gain = divide_up(pieces, cores) * (vectors / pieces) - vectors / cores;
     int64_t for_balance = gain > LAUNCH_COST / (int64_t)p->expression->node_count
                               ? divide_up(cpu_item_count(queue, vectors), pieces)
@@ -131,14 +132,14 @@ static int64_t cpu_splits(const clarion_queue *queue, const pass *p, const pass_
 
 static int64_t gpu_splits(const clarion_queue *queue, const pass_plan *plan)
 {
-    int64_t team =
-        gpu_team_shape(GPU_USUAL_GROUP, GPU_USUAL_GROUP, plan->units, plan->is_along).size;
+    int64_t row_group =
+        gpu_row_group_shape(GPU_USUAL_GROUP, GPU_USUAL_GROUP, plan->tasks, plan->is_along).size;
     /* A device that is half full gains too little to pay for a second pass. */
-    if (2 * plan->units * team >= gpu_saturating_items(queue) &&
-        plan->steps <= team * item_vector_limit(queue))
+    if (2 * plan->tasks * row_group >= gpu_saturating_items(queue) &&
+        plan->steps <= row_group * item_vector_limit(queue))
         return 1;
-    return min_i64(divide_up(gpu_team_wanted(queue, plan, plan->steps), team),
-                   divide_up(plan->steps, team * GPU_STEPS_PER_MEMBER));
+    return min_i64(divide_up(gpu_threads_wanted(queue, plan, plan->steps), row_group),
+                   divide_up(plan->steps, row_group * GPU_STEPS_PER_THREAD));
 }
 
 static int64_t choose_splits(const clarion_queue *queue, const pass *p, const pass_plan *plan)
@@ -188,28 +189,28 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
     int64_t block = 1;
     int64_t group_size = 1;
     int64_t groups;
-    team_shape team = {1, 1};
+    row_group_shape row_group = {1, 1};
     if (queue->schedule == SCHEDULE_CPU) {
-        block = divide_up(plan->units, cpu_item_count(queue, plan->units * split_steps));
+        block = divide_up(plan->tasks, cpu_item_count(queue, plan->tasks * split_steps));
         block = plan->is_along ? block : max_i64(block, cpu_least_tile(queue, plan));
-        groups = divide_up(plan->units, block) * p->splits;
+        groups = divide_up(plan->tasks, block) * p->splits;
     } else {
         group_size = gpu_group_size(queue, k, scratch_bytes);
-        team = gpu_team_shape(group_size, gpu_team_wanted(queue, plan, split_steps), plan->units,
-                              plan->is_along);
-        groups = divide_up(plan->units * p->splits, group_size / team.size);
+        row_group = gpu_row_group_shape(group_size, gpu_threads_wanted(queue, plan, split_steps),
+                                        plan->tasks, plan->is_along);
+        groups = divide_up(plan->tasks * p->splits, group_size / row_group.size);
     }
 
     int64_t work[WORK_FIELDS] = {
         (int64_t)plan->kept_from,
         (int64_t)g->nest.depth,
-        plan->units,
+        plan->tasks,
         plan->steps,
         split_steps,
         result_count(p),
         block,
-        team.size,
-        team.spacing,
+        row_group.size,
+        row_group.spacing,
         p->divisor,
     };
     index_struct packed_geometry;
@@ -223,7 +224,7 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
     args[count++] = index_struct_pack(&packed_work, g->variant.index_bits, work, WORK_FIELDS);
     if (queue->schedule == SCHEDULE_GPU)
         args[count++] = ARG_LOCAL(group_size * scratch_bytes);
-    double cost = expression_cost(p->expression, g, block * divide_up(split_steps, team.size));
+    double cost = expression_cost(p->expression, g, block * divide_up(split_steps, row_group.size));
     return kernel_launch(queue, k, args, count, (launch_grid){groups, group_size, cost}, error);
 }
 

@@ -46,7 +46,7 @@ static void write_fetch(source *s, const expression_variant *e)
     source_printf(s, "#define FETCH_INPUTS(g, at, vector)");
     for (int i = 0; i < e->input_count; i++)
         if (e->geometry.access[i] == ACCESS_CONTIGUOUS)
-            source_printf(s, " FETCH_NEAR(p%d + PLACE(g, at, %d, vector));", i, i);
+            source_printf(s, " FETCH_NEAR(p%d + VECTOR_OFFSET(g, at, %d, vector));", i, i);
     source_printf(s, "\n");
 }
 

@@ -8,16 +8,16 @@
 /* A launch that does neither folds digests. */
 enum { MERGES = 0, MEASURES = 1, APPLIES = 2 };
 
-typedef struct held_variant {
+typedef struct gpu_variant {
     clarion_op op;
     uint8_t is_along, phases;
     uint16_t kept;
     geometry_variant geometry;
-} held_variant;
+} gpu_variant;
 
-static void write_held(source *s, const void *variant)
+static void write_in_registers(source *s, const void *variant)
 {
-    const held_variant *v = variant;
+    const gpu_variant *v = variant;
     softmax_write_start(s, v->op, v->is_along, &v->geometry);
     source_define_int(s, "KEPT", v->kept);
     source_define_int(s, "MEASURES", (v->phases & MEASURES) != 0);
@@ -25,13 +25,13 @@ static void write_held(source *s, const void *variant)
     source_include(s, "ops/softmax/gpu.cl", dtype_compute(v->geometry.dtypes[0]));
 }
 
-static const kernel_recipe recipe = {"softmax_held", write_held};
+static const kernel_recipe recipe = {"softmax_in_registers", write_in_registers};
 
 /* How the lines are cut into pieces, and the kernels that take them. */
 typedef struct division {
     const softmax_plan *plan;
     int64_t group_size;
-    holding holding;
+    register_plan registers;
     int64_t pieces;
     bool merges; /* Whether a line has too many digests for each piece to fold them all. */
     kernel *kernels[(MEASURES | APPLIES) + 1]; /* By their phases. */
@@ -44,9 +44,9 @@ static int64_t slot_bytes(const softmax_plan *plan)
 
 static void divide(division *d, const softmax_plan *plan, int64_t group_size)
 {
-    enum { LANE_DIGESTS_PER_MEMBER = 4 };
+    enum { LANE_DIGESTS_PER_THREAD = 4 };
     *d = (division){.plan = plan, .group_size = group_size};
-    holding_request request = {
+    register_request request = {
         .group_size = group_size,
         .vector_bytes = plan->vector_bytes,
         .operands = (int64_t)plan->geometry.input_count,
@@ -54,9 +54,10 @@ static void divide(division *d, const softmax_plan *plan, int64_t group_size)
         .steps = plan->steps,
         .neighbours = plan->is_along ? 0 : geometry_vectors_per_row(&plan->geometry),
     };
-    holding_choose(&d->holding, &request);
-    d->pieces = divide_up(plan->steps, d->holding.team.size * d->holding.kept);
-    d->merges = d->pieces > d->holding.team.size * (plan->is_along ? LANE_DIGESTS_PER_MEMBER : 1);
+    register_plan_choose(&d->registers, &request);
+    d->pieces = divide_up(plan->steps, d->registers.row_group.size * d->registers.kept);
+    d->merges =
+        d->pieces > d->registers.row_group.size * (plan->is_along ? LANE_DIGESTS_PER_THREAD : 1);
 }
 
 static bool launches(const division *d, int phases)
@@ -70,11 +71,11 @@ static bool launches(const division *d, int phases)
 static clarion_status find_kernels(clarion_queue *queue, clarion_op op, division *d,
                                    int64_t *group_size, clarion_message *error)
 {
-    held_variant v;
+    gpu_variant v;
     memset(&v, 0, sizeof v);
     v.op = op;
     v.is_along = d->plan->is_along;
-    v.kept = (uint16_t)d->holding.kept;
+    v.kept = (uint16_t)d->registers.kept;
     v.geometry = d->plan->geometry.variant;
     for (size_t phases = 0; phases < COUNT_OF(d->kernels); phases++) {
         if (!launches(d, (int)phases))
@@ -96,13 +97,13 @@ static clarion_status launch(clarion_queue *queue, const division *d, int phases
     static const clarion_buffer none;
     const geometry *g = &d->plan->geometry;
     bool is_merge = phases == MERGES;
-    team_shape team = d->holding.team;
+    row_group_shape row_group = d->registers.row_group;
     if (is_merge)
-        team = gpu_team_shape(d->group_size, d->pieces, d->plan->lines, true);
+        row_group = gpu_row_group_shape(d->group_size, d->pieces, d->plan->lines, true);
     int64_t pieces = is_merge ? 1 : d->pieces;
     int64_t line_digests = d->merges && !is_merge ? 1 : d->pieces;
     int64_t work[] = {(int64_t)g->nest.depth, d->plan->lines, pieces,
-                      line_digests,           team.size,      team.spacing};
+                      line_digests,           row_group.size, row_group.spacing};
 
     index_struct packed_geometry;
     index_struct packed_work;
@@ -116,8 +117,8 @@ static clarion_status launch(clarion_queue *queue, const division *d, int phases
     args[count++] = index_struct_pack(&packed_work, g->variant.index_bits, work, COUNT_OF(work));
     args[count++] = ARG_LOCAL(d->group_size * slot_bytes(d->plan));
 
-    int64_t vectors = is_merge ? divide_up(d->pieces, team.size) : d->holding.kept;
-    launch_grid grid = {divide_up(d->plan->lines * pieces, d->group_size / team.size),
+    int64_t vectors = is_merge ? divide_up(d->pieces, row_group.size) : d->registers.kept;
+    launch_grid grid = {divide_up(d->plan->lines * pieces, d->group_size / row_group.size),
                         d->group_size, vectors_cost(vectors, g->variant.width, STEPS_PER_ELEMENT)};
     return kernel_launch(queue, d->kernels[phases], args, count, grid, error);
 }
@@ -137,10 +138,11 @@ static clarion_status run_in_pieces(clarion_queue *queue, const division *d,
     return launch(queue, d, APPLIES, d->merges ? *of_lines : *of_pieces, NULL, error);
 }
 
-clarion_status softmax_run_held(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
-                                clarion_message *error)
+clarion_status softmax_run_gpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
+                               clarion_message *error)
 {
-    /* Only a compiled kernel knows its largest group, and so what fits in a team's registers. */
+    /* Only a compiled kernel knows its largest group, and so what fits in a row group's registers.
+     */
     division d;
     int64_t group_size = gpu_group_limit(queue, slot_bytes(plan));
     do {

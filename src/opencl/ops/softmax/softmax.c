@@ -68,5 +68,5 @@ clarion_status opencl_softmax(clarion_queue *queue, const clarion_softmax_args *
     softmax_plan plan;
     plan_softmax(&plan, queue, args);
     return queue->schedule == SCHEDULE_CPU ? softmax_run_on_cpu(queue, args->op, &plan, error)
-                                           : softmax_run_held(queue, args->op, &plan, error);
+                                           : softmax_run_gpu(queue, args->op, &plan, error);
 }

@@ -18,7 +18,7 @@ void softmax_write_start(source *s, clarion_op op, bool is_along, const geometry
 
 clarion_status softmax_run_on_cpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
                                   clarion_message *error);
-clarion_status softmax_run_held(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
-                                clarion_message *error);
+clarion_status softmax_run_gpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
+                               clarion_message *error);
 
 #endif
