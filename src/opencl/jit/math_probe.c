@@ -94,7 +94,7 @@ static clarion_status run_probe(clarion_queue *queue, kernel *k, void *rows, siz
         status = transfer_read(queue, &(transfer){buffer->memory, 0, bytes, rows, true}, error);
     /* The verdict outlives the process, so it must not rest on a launch that failed. */
     queue_drain(queue);
-    clarion_status ended = journal_report(&queue->journal, error);
+    clarion_status ended = pending_report(&queue->pending, error);
     if (ended != CLARION_OK)
         status = ended;
     buffer_destroy(queue, buffer);

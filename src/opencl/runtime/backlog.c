@@ -10,16 +10,16 @@ enum { MAX_COMMANDS = 4096, MAX_FREED_BYTES = 32 << 20 };
 enum { POLL_NANOSECONDS = 500000, POLLS_OF_A_STALL = 1000 };
 
 /* False if the queue stalls first. */
-static bool poll_until(journal *j, uint64_t position)
+static bool poll_until(pending_events *p, uint64_t position)
 {
-    uint64_t ended = j->ended;
+    uint64_t ended = p->ended;
     for (int idle_polls = 0; idle_polls < POLLS_OF_A_STALL; idle_polls++) {
-        journal_review(j);
-        if (j->ended >= position)
+        pending_poll(p);
+        if (p->ended >= position)
             return true;
-        if (j->ended != ended)
+        if (p->ended != ended)
             idle_polls = 0;
-        ended = j->ended;
+        ended = p->ended;
         nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
     }
     return false;
@@ -32,28 +32,28 @@ static bool poll_until(journal *j, uint64_t position)
  */
 static void wait_until(clarion_queue *queue, uint64_t position)
 {
-    journal *j = &queue->journal;
+    pending_events *p = &queue->pending;
     bool may_be_held_back = queue->context->shares_queues;
-    if (j->ended >= position || j->added < queue->backlog.resumes_at ||
+    if (p->ended >= position || p->added < queue->backlog.resumes_at ||
         (may_be_held_back && queue->device->blocks_in_flush) || clFlush(queue->cl) != CL_SUCCESS)
         return;
     if (!may_be_held_back)
-        journal_wait_until(j, position);
-    else if (!poll_until(j, position))
+        pending_wait_until(p, position);
+    else if (!poll_until(p, position))
         queue->backlog.resumes_at =
-            j->added + (uint64_t)max_i64((int64_t)journal_length(j), MAX_COMMANDS);
+            p->added + (uint64_t)max_i64((int64_t)pending_count(p), MAX_COMMANDS);
 }
 
 /* The later half keeps the device busy while the host catches up. */
 void backlog_limit_commands(clarion_queue *queue)
 {
-    if (journal_length(&queue->journal) >= MAX_COMMANDS)
-        wait_until(queue, queue->journal.added - MAX_COMMANDS / 2);
+    if (pending_count(&queue->pending) >= MAX_COMMANDS)
+        wait_until(queue, queue->pending.added - MAX_COMMANDS / 2);
 }
 
 void backlog_note_freed(clarion_queue *queue, uint64_t bytes)
 {
-    queue->backlog.freed_at = queue->journal.added;
+    queue->backlog.freed_at = queue->pending.added;
     queue->backlog.freed_bytes += bytes;
 }
 

@@ -22,17 +22,17 @@ void queue_drain(clarion_queue *queue)
     if (code == CL_SUCCESS)
         return;
     bool is_lost = finish(queue) != CL_SUCCESS;
-    journal_review(&queue->journal); /* A command's own failure says more, so it comes first. */
-    journal_add_failure(&queue->journal, code, "a wait");
-    if (is_lost || (code == CL_OUT_OF_RESOURCES && !loss_is_ruled_out(queue->context)))
-        loss_note(queue->context, code, "a wait");
+    pending_poll(&queue->pending); /* A command's own failure says more, so it comes first. */
+    pending_add_failure(&queue->pending, code, "a wait");
+    if (is_lost || (code == CL_OUT_OF_RESOURCES && !device_still_works(queue->context)))
+        device_mark_lost(queue->context, code, "a wait");
 }
 
 /* A queue that is still being made has no commands, and perhaps no cl_command_queue yet. */
-static void drain_if_busy(journal *j)
+static void drain_if_busy(pending_events *p)
 {
-    if (!journal_review(j))
-        queue_drain(j->queue);
+    if (!pending_poll(p))
+        queue_drain(p->queue);
 }
 
 bool queue_reclaim_memory(clarion_queue *queue, cl_int code)
@@ -41,7 +41,7 @@ bool queue_reclaim_memory(clarion_queue *queue, cl_int code)
         return false;
     memory_trim(queue->context);
     /* The driver keeps a released buffer until its work has ended, on whichever queue. */
-    journal_list_visit(&queue->context->journals, drain_if_busy);
+    pending_list_visit(&queue->context->all_pending, drain_if_busy);
     queue_drain(queue);
     return true;
 }
@@ -56,11 +56,11 @@ static cl_int try_a_marker(const clarion_queue *queue)
 clarion_status queue_fail(clarion_queue *queue, cl_int code, const char *doing,
                           clarion_message *error)
 {
-    journal_review(&queue->journal);
+    pending_poll(&queue->pending);
     cl_int answer = try_a_marker(queue);
     if (answer != CL_SUCCESS && !cl_is_out_of_memory(answer) &&
-        (answer != CL_OUT_OF_RESOURCES || !loss_is_ruled_out(queue->context)))
-        loss_note(queue->context, code, doing);
+        (answer != CL_OUT_OF_RESOURCES || !device_still_works(queue->context)))
+        device_mark_lost(queue->context, code, doing);
     TRY(context_check(queue->context, error));
     clarion_status status = cl_fail(error, code, doing);
     return cl_may_lack_memory(code) ? CLARION_ERR_MEMORY : status;
@@ -77,7 +77,7 @@ clarion_status command_submit(clarion_queue *queue, const command *c, clarion_me
     if (code == CL_SUCCESS) {
         if (queue->trace)
             trace_command(&mark, event, &c->traced);
-        journal_add(&queue->journal, event, c->name);
+        pending_add(&queue->pending, event, c->name);
         return CLARION_OK;
     }
     clarion_status status = queue_fail(queue, code, "queueing work", error);

@@ -22,7 +22,7 @@ clarion_status queue_fail(clarion_queue *queue, cl_int code, const char *doing,
 
 /*
  * Wait until the driver is done with the queue's work, and so with the host memory that it uses.
- * A failure is kept for journal_report().
+ * A failure is kept for pending_report().
  */
 void queue_drain(clarion_queue *queue);
 

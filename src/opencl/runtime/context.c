@@ -58,7 +58,7 @@ clarion_status context_create(const clarion_host *host, size_t index, cl_context
     made->device = device;
     kernel_table_init(&made->kernels);
     pool_init(&made->pool);
-    journal_list_init(&made->journals);
+    pending_list_init(&made->all_pending);
     *context = made;
     return CLARION_OK;
 }
@@ -66,7 +66,7 @@ clarion_status context_create(const clarion_host *host, size_t index, cl_context
 void context_destroy(clarion_context *context)
 {
     clblast_forget(context);
-    journal_list_destroy(&context->journals);
+    pending_list_destroy(&context->all_pending);
     pool_destroy(&context->pool);
     kernel_table_destroy(&context->kernels);
     clReleaseContext(context->cl);
@@ -182,7 +182,7 @@ clarion_status queue_create(clarion_context *context, cl_command_queue given,
     made->context = context;
     made->device = context->device;
     faults_init(&made->faults);
-    journal_open(&made->journal, made);
+    pending_open(&made->pending, made);
     disk_cache_init(&made->cache);
 
     clarion_status status = set_up(made, given, options, error);
@@ -202,7 +202,7 @@ void queue_destroy(clarion_queue *queue)
         queue_drain(queue);
     program_save(queue, program_take_unsaved(queue));
     trace_destroy(queue->trace);
-    journal_close(&queue->journal);
+    pending_close(&queue->pending);
     if (queue->cl)
         clReleaseCommandQueue(queue->cl);
     pool_forget_queue(&queue->context->pool, queue);

@@ -22,8 +22,8 @@ struct clarion_context {
     cl_context cl;
     kernel_table kernels;
     buffer_pool pool;
-    journal_list journals;
-    loss_record loss;
+    pending_list all_pending;
+    device_lost_record lost;
     atomic_bool shares_queues; /* Whether the host can put commands of its own into any. */
     clblast_record clblast;
     bool is_probed; /* math_probe() guards this and the verdict. */
@@ -40,7 +40,7 @@ struct clarion_queue {
     cl_command_queue cl;
     fault_channel faults;
     watchdog watchdog;
-    journal journal;
+    pending_events pending;
     backlog backlog;
     _Atomic uint64_t round;   /* How often the host has waited for it. */
     atomic_bool has_followed; /* Whether its work has ever depended on another queue's. */

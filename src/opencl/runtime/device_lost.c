@@ -5,14 +5,14 @@
 #include "opencl/runtime/context.h"
 #include "opencl/runtime/fork.h"
 
-void loss_note(clarion_context *context, cl_int code, const char *subject)
+void device_mark_lost(clarion_context *context, cl_int code, const char *subject)
 {
-    loss_record *loss = &context->loss;
-    if (!atomic_exchange(&loss->is_claimed, true)) {
-        loss->subject = subject;
-        loss->code = code;
+    device_lost_record *lost = &context->lost;
+    if (!atomic_exchange(&lost->is_claimed, true)) {
+        lost->subject = subject;
+        lost->code = code;
     }
-    while (loss->code == CL_SUCCESS)
+    while (lost->code == CL_SUCCESS)
         sched_yield();
 }
 
@@ -36,9 +36,9 @@ static cl_int try_a_round_trip(const clarion_context *context)
     return code == CL_SUCCESS && received != sent ? CL_OUT_OF_RESOURCES : code;
 }
 
-bool loss_is_ruled_out(clarion_context *context)
+bool device_still_works(clarion_context *context)
 {
-    if (context->loss.code != CL_SUCCESS)
+    if (context->lost.code != CL_SUCCESS)
         return false;
     memory_trim(context);
     cl_int code = try_a_round_trip(context);
@@ -48,11 +48,11 @@ bool loss_is_ruled_out(clarion_context *context)
 clarion_status context_check(const clarion_context *context, clarion_message *error)
 {
     TRY(fork_check(error));
-    cl_int code = context->loss.code;
+    cl_int code = context->lost.code;
     if (code == CL_SUCCESS)
         return CLARION_OK;
     return FAIL(error, CLARION_ERR_DEVICE,
                 "the device was lost when %s failed with %s (%d), and its tensors with it. Release "
                 "all of its tensors, fences and handles before you open it again",
-                context->loss.subject, cl_error_name(code), (int)code);
+                context->lost.subject, cl_error_name(code), (int)code);
 }

@@ -42,13 +42,13 @@ static void poll_briefly(clarion_queue *queue)
     if (!queue->device->runs_natively || clFlush(queue->cl) != CL_SUCCESS)
         return;
     int64_t deadline = microseconds_now() + PATIENCE_MICROSECONDS;
-    while (!journal_review(&queue->journal) && microseconds_now() < deadline)
+    while (!pending_poll(&queue->pending) && microseconds_now() < deadline)
         sched_yield();
 }
 
-static void review(journal *j)
+static void poll_events(pending_events *p)
 {
-    journal_review(j);
+    pending_poll(p);
 }
 
 /* After a wait. Work of another queue that this one has followed may have lost the device too. */
@@ -56,8 +56,8 @@ static clarion_status report_failure(clarion_queue *queue, clarion_message *erro
 {
     queue->round++;
     if (queue->has_followed)
-        journal_list_visit(&queue->context->journals, review);
-    clarion_status status = journal_report(&queue->journal, error);
+        pending_list_visit(&queue->context->all_pending, poll_events);
+    clarion_status status = pending_report(&queue->pending, error);
     TRY(context_check(queue->context, error));
     return status;
 }
@@ -112,8 +112,8 @@ static clarion_status follow_on_the_device(clarion_queue *queue, clarion_queue *
 {
     cl_event marker;
     TRY(mark(other, &marker, error));
-    clarion_status status = command_submit(
-        queue, &(command){journal_barrier, enqueue_barrier, .request = &marker}, error);
+    clarion_status status =
+        command_submit(queue, &(command){barrier_name, enqueue_barrier, .request = &marker}, error);
     clReleaseEvent(marker);
     return status;
 }

@@ -67,7 +67,7 @@ static clarion_status conclude(clarion_queue *queue, const trace_mark *mark, CLB
 {
     trace_command(mark, event, &(trace_work){.name = "CLBlast"});
     if (event)
-        journal_add(&queue->journal, event, routine);
+        pending_add(&queue->pending, event, routine);
     return check_code(code, routine, error);
 }
 
