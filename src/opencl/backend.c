@@ -6,9 +6,9 @@
 #include "opencl/ops/slots.h"
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/fork.h"
-#include "opencl/runtime/transfer.h"
-#include "opencl/runtime/wait.h"
+#include "opencl/runtime/memory/transfer.h"
 #include "opencl/tuning/tuning.h"
+#include "opencl/wait.h"
 
 static const clarion_device_info *describe(size_t index)
 {

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "fuzz/fuzz.h"
-#include "opencl/jit/disk_cache.h"
+#include "opencl/cache/disk_cache.h"
 
 static disk_cache cache;
 static char option[] = "cache_dir=fuzz-cache-XXXXXX";

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "host/support.h"
-#include "opencl/jit/disk_cache.h"
+#include "opencl/cache/disk_cache.h"
 
 enum { OTHER_USER = 65534, PROCESSES = 8 };
 

@@ -13,7 +13,7 @@
 #include <clarion/opencl.h>
 
 #include "host/support.h"
-#include "opencl/jit/cache_entry.h"
+#include "opencl/cache/cache_entry.h"
 
 /* How a child got its program. */
 enum { FAILED, COMPILED, LOADED, COMPILED_WITH_WARNING, COMPILED_AFTER_REFUSAL };

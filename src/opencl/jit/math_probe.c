@@ -9,7 +9,7 @@
 #include "opencl/jit/program.h"
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
-#include "opencl/runtime/transfer.h"
+#include "opencl/runtime/memory/transfer.h"
 
 /* Change the number whenever the probe would find something else. */
 #define CACHE_SUBJECT "math probe 1"

@@ -6,7 +6,7 @@
 #include "opencl/launch/tasks.h"
 #include "opencl/ops/copy.h"
 #include "opencl/ops/slots.h"
-#include "opencl/runtime/scratch.h"
+#include "opencl/runtime/memory/scratch.h"
 
 enum { MAX_OPERANDS = 3, WORDS_PER_COUNTER = 4, NUMBER_COUNT = 3 };
 

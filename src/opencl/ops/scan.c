@@ -3,7 +3,7 @@
 #include "opencl/launch/schedule.h"
 #include "opencl/launch/tasks.h"
 #include "opencl/ops/slots.h"
-#include "opencl/runtime/scratch.h"
+#include "opencl/runtime/memory/scratch.h"
 
 #include "cl/ops/scan_args.h"
 

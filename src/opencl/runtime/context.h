@@ -2,7 +2,7 @@
 #ifndef OPENCL_RUNTIME_CONTEXT_H
 #define OPENCL_RUNTIME_CONTEXT_H
 
-#include "opencl/jit/disk_cache.h"
+#include "opencl/cache/disk_cache.h"
 #include "opencl/jit/kernel.h"
 #include "opencl/jit/math_mode.h"
 #include "opencl/jit/math_probe.h"
@@ -11,8 +11,8 @@
 #include "opencl/runtime/device_lost.h"
 #include "opencl/runtime/devices.h"
 #include "opencl/runtime/faults.h"
+#include "opencl/runtime/memory/pool.h"
 #include "opencl/runtime/pending_events.h"
-#include "opencl/runtime/pool.h"
 #include "opencl/trace/trace.h"
 #include "opencl/tuning/knobs.h"
 

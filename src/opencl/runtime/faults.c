@@ -6,7 +6,7 @@
 #include "core/fault.h"
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
-#include "opencl/runtime/transfer.h"
+#include "opencl/runtime/memory/transfer.h"
 
 /* As in cl/lib/fault.cl. */
 typedef struct fault_record {

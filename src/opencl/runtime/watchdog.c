@@ -8,7 +8,7 @@
 #include "core/c_locale.h"
 #include "core/options.h"
 #include "opencl/runtime/context.h"
-#include "opencl/runtime/wait.h"
+#include "opencl/wait.h"
 
 /* An eighth of a second at 8 multiply-adds a nanosecond, the peak of a small GPU's compute unit. */
 #define COST_PER_COMPUTE_UNIT ((uint64_t)1 << 30)

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "opencl/jit/private_folder.h"
+#include "opencl/cache/private_folder.h"
 
 static const char opening[] =
     "{\"otherData\":{\"format\":1,\"clarion\":\"" PACKAGE_VERSION "\"},\"traceEvents\":[\n"

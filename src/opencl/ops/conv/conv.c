@@ -7,7 +7,7 @@
 #include "opencl/ops/copy.h"
 #include "opencl/ops/gemm/gemm.h"
 #include "opencl/ops/gemm/slots.h"
-#include "opencl/runtime/scratch.h"
+#include "opencl/runtime/memory/scratch.h"
 
 /* The axes of a weight, in the order of a patch's depth: with the channels first, and last. */
 static const size_t depth_orders[2][3] = {{WEIGHT_IN, WEIGHT_Y, WEIGHT_X},

@@ -10,8 +10,8 @@
 
 #include "core/scalar.h"
 #include "opencl/ops/gemm/clblast_call.h"
+#include "opencl/runtime/memory/transfer.h"
 #include "opencl/runtime/signals.h"
-#include "opencl/runtime/transfer.h"
 
 enum { A_PERIOD = 7, B_PERIOD = 5 };
 

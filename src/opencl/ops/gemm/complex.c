@@ -5,7 +5,7 @@
 #include "opencl/ops/copy.h"
 #include "opencl/ops/gemm/gemm.h"
 #include "opencl/ops/slots.h"
-#include "opencl/runtime/scratch.h"
+#include "opencl/runtime/memory/scratch.h"
 
 /* The view without the repeats of its broadcast axes, the last `kept` axes aside. */
 static layout without_repeats(const clarion_view *view, size_t kept)

@@ -3,7 +3,7 @@
 
 #include "opencl/launch/registers.h"
 #include "opencl/ops/softmax/softmax.h"
-#include "opencl/runtime/buffer.h"
+#include "opencl/runtime/memory/buffer.h"
 
 /* A launch that does neither folds digests. */
 enum { MERGES = 0, MEASURES = 1, APPLIES = 2 };

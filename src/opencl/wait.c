@@ -1,4 +1,4 @@
-#include "opencl/runtime/wait.h"
+#include "opencl/wait.h"
 
 #include <sched.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "opencl/jit/private_folder.h"
+#include "opencl/cache/private_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

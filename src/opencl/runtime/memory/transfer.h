@@ -1,6 +1,6 @@
 /* Moving bytes between the host and a buffer. */
-#ifndef OPENCL_RUNTIME_TRANSFER_H
-#define OPENCL_RUNTIME_TRANSFER_H
+#ifndef OPENCL_RUNTIME_MEMORY_TRANSFER_H
+#define OPENCL_RUNTIME_MEMORY_TRANSFER_H
 
 #include "opencl/runtime/cl_error.h"
 

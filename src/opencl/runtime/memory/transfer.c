@@ -1,4 +1,4 @@
-#include "opencl/runtime/transfer.h"
+#include "opencl/runtime/memory/transfer.h"
 
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"

@@ -1,6 +1,6 @@
 /* One file of the disk cache. docs/devices.md gives the format. */
-#ifndef OPENCL_JIT_CACHE_ENTRY_H
-#define OPENCL_JIT_CACHE_ENTRY_H
+#ifndef OPENCL_CACHE_CACHE_ENTRY_H
+#define OPENCL_CACHE_CACHE_ENTRY_H
 
 #include <stdbool.h>
 #include <stddef.h>

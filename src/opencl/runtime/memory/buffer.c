@@ -1,4 +1,4 @@
-#include "opencl/runtime/buffer.h"
+#include "opencl/runtime/memory/buffer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
 #include "opencl/runtime/fork.h"
-#include "opencl/runtime/host_memory.h"
+#include "opencl/runtime/memory/host_memory.h"
 
 /* Below this, what malloc() keeps hardly counts, and system calls would. */
 enum { OWN_PAGES_FROM = 128 << 10 };

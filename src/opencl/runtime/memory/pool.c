@@ -1,4 +1,4 @@
-#include "opencl/runtime/pool.h"
+#include "opencl/runtime/memory/pool.h"
 
 #include "core/report.h"
 #include "opencl/runtime/context.h"

@@ -1,4 +1,4 @@
-#include "opencl/runtime/host_memory.h"
+#include "opencl/runtime/memory/host_memory.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

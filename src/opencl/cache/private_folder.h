@@ -2,10 +2,10 @@
  * The cache folder, and whole files in it. What is there will be run as code, so a folder or a
  * file that another user owns or can write is not used. Any number of processes may share it.
  */
-#ifndef OPENCL_JIT_PRIVATE_FOLDER_H
-#define OPENCL_JIT_PRIVATE_FOLDER_H
+#ifndef OPENCL_CACHE_PRIVATE_FOLDER_H
+#define OPENCL_CACHE_PRIVATE_FOLDER_H
 
-#include "opencl/jit/cache_entry.h"
+#include "opencl/cache/cache_entry.h"
 
 /* A file NAME is NAME.WRITER.tmp while it is being written. */
 #define PARTIAL_SUFFIX ".tmp"

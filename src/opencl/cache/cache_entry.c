@@ -1,4 +1,4 @@
-#include "opencl/jit/cache_entry.h"
+#include "opencl/cache/cache_entry.h"
 
 #include <string.h>
 

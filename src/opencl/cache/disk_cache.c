@@ -1,4 +1,4 @@
-#include "opencl/jit/disk_cache.h"
+#include "opencl/cache/disk_cache.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* The vtable's slots that start, order and wait for work. */
-#ifndef OPENCL_RUNTIME_WAIT_H
-#define OPENCL_RUNTIME_WAIT_H
+#ifndef OPENCL_WAIT_H
+#define OPENCL_WAIT_H
 
 #include "opencl/runtime/cl_error.h"
 

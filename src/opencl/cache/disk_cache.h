@@ -2,13 +2,13 @@
  * A folder of values by key, private to the user and capped in size. Any number of processes may
  * share it. It is only ever a shortcut: an entry that cannot be read or written is a miss.
  */
-#ifndef OPENCL_JIT_DISK_CACHE_H
-#define OPENCL_JIT_DISK_CACHE_H
+#ifndef OPENCL_CACHE_DISK_CACHE_H
+#define OPENCL_CACHE_DISK_CACHE_H
 
 #include <clarion/opencl.h>
 
 #include "core/message.h"
-#include "opencl/jit/private_folder.h"
+#include "opencl/cache/private_folder.h"
 
 typedef struct disk_cache {
     private_folder folder;

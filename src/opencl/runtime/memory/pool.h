@@ -7,12 +7,12 @@
  *   miss leaves the pool able to serve more.
  * - A buffer that lies idle for long expires.
  */
-#ifndef OPENCL_RUNTIME_POOL_H
-#define OPENCL_RUNTIME_POOL_H
+#ifndef OPENCL_RUNTIME_MEMORY_POOL_H
+#define OPENCL_RUNTIME_MEMORY_POOL_H
 
 #include <pthread.h>
 
-#include "opencl/runtime/buffer.h"
+#include "opencl/runtime/memory/buffer.h"
 
 enum { CLASSES_PER_DOUBLING = 8 };
 

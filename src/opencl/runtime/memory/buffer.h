@@ -1,6 +1,6 @@
 /* Device memory. */
-#ifndef OPENCL_RUNTIME_BUFFER_H
-#define OPENCL_RUNTIME_BUFFER_H
+#ifndef OPENCL_RUNTIME_MEMORY_BUFFER_H
+#define OPENCL_RUNTIME_MEMORY_BUFFER_H
 
 #include "opencl/runtime/cl_error.h"
 

@@ -1,9 +1,9 @@
 /* Temporary tensors, for engines that take several passes. */
-#ifndef OPENCL_RUNTIME_SCRATCH_H
-#define OPENCL_RUNTIME_SCRATCH_H
+#ifndef OPENCL_RUNTIME_MEMORY_SCRATCH_H
+#define OPENCL_RUNTIME_MEMORY_SCRATCH_H
 
 #include "core/layout.h"
-#include "opencl/runtime/buffer.h"
+#include "opencl/runtime/memory/buffer.h"
 
 /* `view` points into `layout`, so this must not be copied. Start it zeroed. */
 typedef struct scratch_tensor {

@@ -1,6 +1,6 @@
 /* OpenCL buffers that lie in the host's memory. Both give NULL and a code if they fail. */
-#ifndef OPENCL_RUNTIME_HOST_MEMORY_H
-#define OPENCL_RUNTIME_HOST_MEMORY_H
+#ifndef OPENCL_RUNTIME_MEMORY_HOST_MEMORY_H
+#define OPENCL_RUNTIME_MEMORY_HOST_MEMORY_H
 
 #include "opencl/runtime/cl_error.h"
 
