@@ -2,11 +2,14 @@
 #include <string.h>
 
 #include "core/elementwise.h"
+#include "opencl/cache/disk_cache.h"
 #include "opencl/interop.h"
 #include "opencl/ops/slots.h"
 #include "opencl/runtime/command.h"
+#include "opencl/runtime/context.h"
 #include "opencl/runtime/fork.h"
 #include "opencl/runtime/memory/transfer.h"
+#include "opencl/setup.h"
 #include "opencl/tuning/tuning.h"
 #include "opencl/wait.h"
 
@@ -21,6 +24,26 @@ static bool supports(const clarion_queue *queue, clarion_op op, clarion_dtype dt
            (op == CLARION_OP_CAST || elementwise_find(op) || activation_table_supports(op) ||
             norm_table_supports(op) || math_table_supports(op));
 }
+
+static bool is_traced(const clarion_queue *queue)
+{
+    return queue->runtime->trace != NULL;
+}
+
+static void begin_span(clarion_queue *queue, const clarion_trace_span *span)
+{
+    if (!fork_has_happened())
+        trace_begin(queue->runtime->trace, span);
+}
+
+static void end_span(clarion_queue *queue)
+{
+    if (!fork_has_happened())
+        trace_end(queue->runtime->trace);
+}
+
+static const clarion_trace_table trace_extension = {sizeof trace_extension, is_traced, begin_span,
+                                                    end_span};
 
 static const void *find_extension(const char *name)
 {

@@ -6,6 +6,7 @@
 #include "core/dtype.h"
 #include "opencl/runtime/context.h"
 #include "opencl/runtime/fork.h"
+#include "opencl/setup.h"
 
 /* Questions to one object, which stop at the first that fails. */
 #define ASK(code, query, object, name, answer, type)                                               \
@@ -75,7 +76,7 @@ static void share_queue(const clarion_queue *queue, cl_context *context, cl_devi
     queue->context->shares_queues = true;
     *context = queue->context->cl;
     *device = queue->device->id;
-    *shared = queue->cl;
+    *shared = queue->runtime->cl;
 }
 
 typedef struct memory_facts {

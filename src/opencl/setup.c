@@ -1,4 +1,4 @@
-#include "opencl/runtime/context.h"
+#include "opencl/setup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,10 +6,26 @@
 #include <string.h>
 
 #include "core/options.h"
-#include "opencl/jit/program.h"
+#include "opencl/jit/state.h"
+#include "opencl/ops/gemm/option.h"
 #include "opencl/runtime/command.h"
+#include "opencl/runtime/context.h"
 #include "opencl/runtime/signals.h"
 #include "opencl/tuning/tuning.h"
+
+/* Each is one allocation, which the vtable knows by its first member. */
+typedef struct whole_context {
+    clarion_context base;
+    context_jit jit;
+    clblast_record clblast;
+} whole_context;
+
+typedef struct whole_queue {
+    clarion_queue base;
+    queue_runtime runtime;
+    queue_jit jit;
+    queue_gemm gemm;
+} whole_queue;
 
 const char *const queue_option_names[] = {
     "schedule",    "math",   "gemm",  "pool_limit",   "cache_dir",
@@ -42,21 +58,22 @@ clarion_status context_create(const clarion_host *host, size_t index, cl_context
     const device_facts *device = devices_get(index);
     if (device->info.unusable)
         return FAIL(error, CLARION_ERR_UNSUPPORTED, "%s", device->info.unusable);
-    clarion_context *made = calloc(1, sizeof *made);
-    if (!made)
+    whole_context *whole = calloc(1, sizeof *whole);
+    if (!whole)
         return FAIL_MEMORY(error);
+    clarion_context *made = &whole->base;
 
     cl_int code;
     signals_save();
     made->cl = get_cl_context(host, device, given, &code);
     signals_restore();
     if (!made->cl) {
-        free(made);
+        free(whole);
         return cl_fail(error, code, "creating a context");
     }
     made->host = host;
     made->device = device;
-    kernel_table_init(&made->kernels);
+    kernel_table_init(&whole->jit.kernels);
     pool_init(&made->pool);
     pending_list_init(&made->all_pending);
     *context = made;
@@ -65,29 +82,13 @@ clarion_status context_create(const clarion_host *host, size_t index, cl_context
 
 void context_destroy(clarion_context *context)
 {
-    clblast_forget(context);
+    whole_context *whole = (whole_context *)context;
+    clblast_forget(&whole->clblast);
     pending_list_destroy(&context->all_pending);
     pool_destroy(&context->pool);
-    kernel_table_destroy(&context->kernels);
+    kernel_table_destroy(&whole->jit.kernels);
     clReleaseContext(context->cl);
-    free(context);
-}
-
-clarion_status queue_add_setting(clarion_queue *queue, const char *name, const char *value,
-                                 const char *reason, clarion_message *error)
-{
-    char *text;
-    if (queue->setting_count == MAX_SETTINGS || asprintf(&text, "%s%c%s", value, 0, reason) < 0)
-        return FAIL_MEMORY(error);
-    queue->setting_texts[queue->setting_count] = text;
-    queue->settings[queue->setting_count++] =
-        (clarion_setting){sizeof(clarion_setting), name, text, text + strlen(text) + 1};
-    return CLARION_OK;
-}
-
-const clarion_setting *queue_setting(const clarion_queue *queue, size_t index)
-{
-    return index < queue->setting_count ? &queue->settings[index] : NULL;
+    free(whole);
 }
 
 static clarion_status choose_schedule(clarion_queue *queue, const char *const *options,
@@ -114,11 +115,12 @@ static clarion_status choose_schedule(clarion_queue *queue, const char *const *o
 static clarion_status choose_pool_limit(clarion_queue *queue, const char *const *options,
                                         clarion_message *error)
 {
-    queue->pool_limit = (uint64_t)min_i64((int64_t)queue->device->info.memory_bytes / 8, 1LL << 31);
-    TRY(option_get_bytes(options, "pool_limit", &queue->pool_limit, error));
+    queue->runtime->pool_limit =
+        (uint64_t)min_i64((int64_t)queue->device->info.memory_bytes / 8, 1LL << 31);
+    TRY(option_get_bytes(options, "pool_limit", &queue->runtime->pool_limit, error));
 
     char value[32];
-    snprintf(value, sizeof value, "%" PRIu64, queue->pool_limit);
+    snprintf(value, sizeof value, "%" PRIu64, queue->runtime->pool_limit);
     bool is_default = !option_get(options, "pool_limit");
     return queue_add_setting(queue, "pool_limit", value,
                              is_default ? "an eighth of the device's memory, and at most 2 GiB"
@@ -129,8 +131,8 @@ static clarion_status choose_pool_limit(clarion_queue *queue, const char *const 
 static clarion_status choose_cache(clarion_queue *queue, const char *const *options,
                                    clarion_message *error)
 {
-    const private_folder *folder = &queue->cache.folder;
-    TRY(disk_cache_open(&queue->cache, options, true, error));
+    const private_folder *folder = &queue->jit->cache.folder;
+    TRY(disk_cache_open(&queue->jit->cache, options, true, error));
     if (folder->is_faulty)
         host_log(queue->context->host, CLARION_LOG_WARNING,
                  "compiled programs will not be kept in %s: %s", folder->path, folder->disabled);
@@ -142,6 +144,19 @@ static clarion_status choose_cache(clarion_queue *queue, const char *const *opti
                              error);
 }
 
+static clarion_status choose_trace(clarion_queue *queue, const char *const *options,
+                                   clarion_message *error)
+{
+    const char *path = option_get(options, "trace");
+    if (!path || strcmp(path, "off") == 0)
+        return CLARION_OK;
+    clarion_message device;
+    message_set(&device, "%s (%s)", queue->device->id_text, queue->device->name);
+    TRY(trace_create(queue->context->host, path, device.text, &queue->runtime->trace, error));
+    return queue_add_setting(queue, "trace", trace_path(queue->runtime->trace), "it was asked for",
+                             error);
+}
+
 static cl_command_queue get_cl_queue(const clarion_queue *queue, cl_command_queue given,
                                      cl_int *code)
 {
@@ -150,18 +165,18 @@ static cl_command_queue get_cl_queue(const clarion_queue *queue, cl_command_queu
         return *code == CL_SUCCESS ? given : NULL;
     }
     return clCreateCommandQueue(queue->context->cl, queue->device->id,
-                                queue->trace ? CL_QUEUE_PROFILING_ENABLE : 0, code);
+                                queue->runtime->trace ? CL_QUEUE_PROFILING_ENABLE : 0, code);
 }
 
 static clarion_status set_up(clarion_queue *queue, cl_command_queue given,
                              const char *const *options, clarion_message *error)
 {
-    TRY(trace_choose(queue, options, error));
+    TRY(choose_trace(queue, options, error));
     cl_int code;
     signals_save();
-    queue->cl = get_cl_queue(queue, given, &code);
+    queue->runtime->cl = get_cl_queue(queue, given, &code);
     signals_restore();
-    if (!queue->cl)
+    if (!queue->runtime->cl)
         return cl_fail(error, code, "creating a queue");
     TRY(choose_schedule(queue, options, error));
     TRY(gemm_choose(queue, options, error));
@@ -176,14 +191,20 @@ clarion_status queue_create(clarion_context *context, cl_command_queue given,
                             const char *const *options, clarion_queue **queue,
                             clarion_message *error)
 {
-    clarion_queue *made = calloc(1, sizeof *made);
-    if (!made)
+    whole_queue *whole = calloc(1, sizeof *whole);
+    if (!whole)
         return FAIL_MEMORY(error);
-    made->context = context;
-    made->device = context->device;
-    faults_init(&made->faults);
-    pending_open(&made->pending, made);
-    disk_cache_init(&made->cache);
+    clarion_queue *made = &whole->base;
+    *made = (clarion_queue){.device = context->device,
+                            .context = context,
+                            .runtime = &whole->runtime,
+                            .jit = &whole->jit,
+                            .gemm = &whole->gemm};
+    whole->jit.shared = &((whole_context *)context)->jit;
+    whole->gemm.clblast = &((whole_context *)context)->clblast;
+    faults_init(&whole->runtime.faults);
+    pending_open(&whole->runtime.pending, made);
+    disk_cache_init(&whole->jit.cache);
 
     clarion_status status = set_up(made, given, options, error);
     if (status == CLARION_OK) /* The math probe does not pass on its failures. */
@@ -198,17 +219,16 @@ clarion_status queue_create(clarion_context *context, cl_command_queue given,
 /* Safe on a queue that is half made. */
 void queue_destroy(clarion_queue *queue)
 {
-    if (queue->cl)
+    if (queue->runtime->cl)
         queue_drain(queue);
     program_save(queue, program_take_unsaved(queue));
-    trace_destroy(queue->trace);
-    pending_close(&queue->pending);
-    if (queue->cl)
-        clReleaseCommandQueue(queue->cl);
+    trace_destroy(queue->runtime->trace);
+    pending_close(&queue->runtime->pending);
+    if (queue->runtime->cl)
+        clReleaseCommandQueue(queue->runtime->cl);
     pool_forget_queue(&queue->context->pool, queue);
-    faults_destroy(&queue->faults);
-    disk_cache_close(&queue->cache);
-    for (size_t i = 0; i < queue->setting_count; i++)
-        free(queue->setting_texts[i]);
+    faults_destroy(&queue->runtime->faults);
+    disk_cache_close(&queue->jit->cache);
+    setting_list_destroy(&queue->runtime->settings);
     free(queue);
 }

@@ -16,15 +16,6 @@ struct clarion_event {
     uint64_t fault_ticket;
 };
 
-clarion_status queue_flush(clarion_queue *queue, clarion_message *error)
-{
-    TRY(context_check(queue->context, error));
-    cl_int code = clFlush(queue->cl);
-    if (code != CL_SUCCESS && queue_reclaim_memory(queue, code))
-        code = clFlush(queue->cl);
-    return code == CL_SUCCESS ? CLARION_OK : queue_fail(queue, code, "starting queued work", error);
-}
-
 static int64_t microseconds_now(void)
 {
     struct timespec now;
@@ -39,10 +30,10 @@ static int64_t microseconds_now(void)
 static void poll_briefly(clarion_queue *queue)
 {
     enum { PATIENCE_MICROSECONDS = 300 };
-    if (!queue->device->runs_natively || clFlush(queue->cl) != CL_SUCCESS)
+    if (!queue->device->runs_natively || clFlush(queue->runtime->cl) != CL_SUCCESS)
         return;
     int64_t deadline = microseconds_now() + PATIENCE_MICROSECONDS;
-    while (!pending_poll(&queue->pending) && microseconds_now() < deadline)
+    while (!pending_poll(&queue->runtime->pending) && microseconds_now() < deadline)
         sched_yield();
 }
 
@@ -54,10 +45,10 @@ static void poll_events(pending_events *p)
 /* After a wait. Work of another queue that this one has followed may have lost the device too. */
 static clarion_status report_failure(clarion_queue *queue, clarion_message *error)
 {
-    queue->round++;
-    if (queue->has_followed)
+    queue->runtime->round++;
+    if (queue->runtime->has_followed)
         pending_list_visit(&queue->context->all_pending, poll_events);
-    clarion_status status = pending_report(&queue->pending, error);
+    clarion_status status = pending_report(&queue->runtime->pending, error);
     TRY(context_check(queue->context, error));
     return status;
 }
@@ -67,7 +58,7 @@ static clarion_status finish(clarion_queue *queue, clarion_message *error)
     unsaved_program *unsaved = program_take_unsaved(queue);
     poll_briefly(queue);
     queue_drain(queue);
-    trace_collect(queue->trace);
+    trace_collect(queue->runtime->trace);
     program_save(queue, unsaved);
     return report_failure(queue, error);
 }
@@ -93,7 +84,7 @@ clarion_status queue_sync(clarion_queue *queue, clarion_message *error)
 static clarion_status mark(clarion_queue *queue, cl_event *marker, clarion_message *error)
 {
     TRY(context_check(queue->context, error));
-    cl_int code = clEnqueueMarkerWithWaitList(queue->cl, 0, NULL, marker);
+    cl_int code = clEnqueueMarkerWithWaitList(queue->runtime->cl, 0, NULL, marker);
     if (code != CL_SUCCESS)
         return queue_fail(queue, code, "marking a queue", error);
     clarion_status status = queue_flush(queue, error);
@@ -122,7 +113,7 @@ static clarion_status follow_on_the_device(clarion_queue *queue, clarion_queue *
 clarion_status queue_follow(clarion_queue *queue, clarion_queue *other, clarion_message *error)
 {
     TRY(context_check(queue->context, error));
-    queue->has_followed = true;
+    queue->runtime->has_followed = true;
     if (follow_on_the_device(queue, other, error) != CLARION_OK)
         queue_drain(other);
     return context_check(queue->context, error);
@@ -166,7 +157,7 @@ clarion_status event_wait(clarion_event *event, clarion_message *error)
     /* Even a wait that fails must outlast the transfers, whose memory the caller may now free. */
     if (clWaitForEvents(1, &event->marker) != CL_SUCCESS)
         queue_drain(queue);
-    trace_collect(queue->trace);
+    trace_collect(queue->runtime->trace);
     program_save(queue, program_take_unsaved(queue));
     TRY(report_failure(queue, error));
     return faults_report(queue, event->fault_ticket, error);

@@ -1,10 +1,9 @@
-/* The vtable's slots that start, order and wait for work. */
+/* The vtable's slots that order work, and wait for it. */
 #ifndef OPENCL_WAIT_H
 #define OPENCL_WAIT_H
 
 #include "opencl/runtime/cl_error.h"
 
-clarion_status queue_flush(clarion_queue *queue, clarion_message *error);
 clarion_status queue_sync(clarion_queue *queue, clarion_message *error);
 clarion_status queue_follow(clarion_queue *queue, clarion_queue *other, clarion_message *error);
 

@@ -13,7 +13,6 @@
 typedef struct disk_cache {
     private_folder folder;
     uint64_t limit_bytes;
-    _Atomic(struct unsaved_program *) unsaved; /* A list that program.c keeps. */
 } disk_cache;
 
 void disk_cache_init(disk_cache *cache);

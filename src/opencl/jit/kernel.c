@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "opencl/jit/program.h"
+#include "opencl/jit/state.h"
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
 
@@ -128,7 +129,7 @@ static clarion_status build(clarion_queue *queue, const kernel_key *key, kernel 
     }
     pthread_mutex_init(&k->lock, NULL);
 
-    kernel_table *table = &queue->context->kernels;
+    kernel_table *table = &queue->jit->shared->kernels;
     pthread_mutex_lock(&table->lock);
     k->next = *bucket_of(table, key);
     *bucket_of(table, key) = k;
@@ -141,11 +142,11 @@ clarion_status kernel_find(clarion_queue *queue, const kernel_recipe *recipe, co
                            size_t variant_size, kernel **out, clarion_message *error)
 {
     TRY(context_check(queue->context, error));
-    kernel_table *table = &queue->context->kernels;
+    kernel_table *table = &queue->jit->shared->kernels;
     kernel_key key = {hash_variant((uintptr_t)recipe, variant, variant_size),
                       recipe,
                       queue->schedule,
-                      queue->math,
+                      queue->jit->math,
                       variant,
                       variant_size};
     *out = look_up(table, &key);
@@ -236,7 +237,7 @@ static clarion_status submit_grid(clarion_queue *queue, launch *l, launch_grid g
     /* Some drivers count the work-items of a launch in 32 bits. */
     enum { MOST_LAUNCH_ITEMS = 1 << 30 };
     double group_cost = grid.item_cost * (double)grid.group_size;
-    int64_t share = watchdog_share(&queue->watchdog, grid.groups, group_cost);
+    int64_t share = watchdog_share(&queue->runtime->watchdog, grid.groups, group_cost);
     if (share * grid.group_size > MOST_LAUNCH_ITEMS)
         share = MOST_LAUNCH_ITEMS / grid.group_size;
 

@@ -6,6 +6,7 @@
 
 #include "opencl/jit/source.h"
 #include "opencl/runtime/cl_error.h"
+#include "opencl/runtime/memory/buffer.h"
 #include "opencl/runtime/watchdog.h"
 
 /*

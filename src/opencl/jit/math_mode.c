@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/options.h"
+#include "opencl/jit/state.h"
 #include "opencl/runtime/context.h"
 
 enum { MODE_AUTO, MODE_BUILTIN, MODE_NEWTON };
@@ -39,7 +40,7 @@ static clarion_status choose_root(clarion_queue *queue, int index, double ulps,
                     root->limit_ulps);
 
     bool is_newton = !(ulps >= 0 && ulps <= root->limit_ulps);
-    queue->math |= (math_mode)is_newton << index;
+    queue->jit->math |= (math_mode)is_newton << index;
     return queue_add_setting(queue, root->setting,
                              mode_names[is_newton ? MODE_NEWTON : MODE_BUILTIN], reason.text,
                              error);
@@ -53,12 +54,12 @@ static clarion_status choose_by_probe(clarion_queue *queue, clarion_message *err
         /* Newton's iteration is right on any device, and transfers need no kernel at all. */
         host_log(queue->context->host, CLARION_LOG_WARNING, "cannot probe the roots of %s: %s",
                  queue->device->name, failure.text);
-        queue->math = ALL_NEWTON;
+        queue->jit->math = ALL_NEWTON;
         return queue_add_setting(queue, "math", mode_names[MODE_NEWTON], "the probe could not run",
                                  error);
     }
 
-    queue->math = 0;
+    queue->jit->math = 0;
     TRY(queue_add_setting(queue, "math", mode_names[MODE_AUTO], "each root was probed", error));
     for (int i = 0; i < ROOT_COUNT; i++)
         if (dtype_in(roots[i].dtype, queue->device->info.dtypes))
@@ -73,7 +74,7 @@ clarion_status math_mode_choose(clarion_queue *queue, const char *const *options
     TRY(option_get_choice(options, "math", mode_names, &mode, error));
     if (mode == MODE_AUTO)
         return choose_by_probe(queue, error);
-    queue->math = mode == MODE_NEWTON ? ALL_NEWTON : 0;
+    queue->jit->math = mode == MODE_NEWTON ? ALL_NEWTON : 0;
     return queue_add_setting(queue, "math", mode_names[mode], "it was asked for", error);
 }
 

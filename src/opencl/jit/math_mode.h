@@ -8,7 +8,7 @@
  */
 typedef uint32_t math_mode;
 
-/* The last step of making a queue, which can already launch kernels: set queue->math. */
+/* The last step of making a queue, which can already launch kernels: set queue->jit->math. */
 clarion_status math_mode_choose(clarion_queue *queue, const char *const *options,
                                 clarion_message *error);
 

@@ -7,6 +7,7 @@
 
 #include "core/scalar.h"
 #include "opencl/jit/program.h"
+#include "opencl/jit/state.h"
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
 #include "opencl/runtime/memory/transfer.h"
@@ -75,7 +76,7 @@ static clarion_status find_probe(clarion_queue *queue, const precision *p, unsig
                                  kernel **k, clarion_message *error)
 {
     static const kernel_recipe recipe = {"probe_roots", write_probe};
-    queue->math = (ALL_FUNCTIONS & ~functions) << p->first_root;
+    queue->jit->math = (ALL_FUNCTIONS & ~functions) << p->first_root;
     return kernel_find(queue, &recipe, &p->dtype, sizeof p->dtype, k, error);
 }
 
@@ -94,7 +95,7 @@ static clarion_status run_probe(clarion_queue *queue, kernel *k, void *rows, siz
         status = transfer_read(queue, &(transfer){buffer->memory, 0, bytes, rows, true}, error);
     /* The verdict outlives the process, so it must not rest on a launch that failed. */
     queue_drain(queue);
-    clarion_status ended = pending_report(&queue->pending, error);
+    clarion_status ended = pending_report(&queue->runtime->pending, error);
     if (ended != CLARION_OK)
         status = ended;
     buffer_destroy(queue, buffer);
@@ -164,14 +165,14 @@ static clarion_status load_or_probe(clarion_queue *queue, math_verdict *verdict,
     if (!text)
         return FAIL_MEMORY(error);
     bytes_view key = {text, strlen(text)}, value;
-    void *entry = disk_cache_get(&queue->cache, key, &value);
+    void *entry = disk_cache_get(&queue->jit->cache, key, &value);
     clarion_status status = CLARION_OK;
     if (entry && value.size == sizeof *verdict) {
         memcpy(verdict, value.data, sizeof *verdict);
     } else {
         status = probe_device(queue, verdict, error);
         if (status == CLARION_OK)
-            disk_cache_put(&queue->cache, key, (bytes_view){verdict, sizeof *verdict});
+            disk_cache_put(&queue->jit->cache, key, (bytes_view){verdict, sizeof *verdict});
     }
     free(entry);
     free(text);
@@ -181,12 +182,12 @@ static clarion_status load_or_probe(clarion_queue *queue, math_verdict *verdict,
 clarion_status math_probe(clarion_queue *queue, math_verdict *verdict, clarion_message *error)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    clarion_context *context = queue->context;
+    context_jit *shared = queue->jit->shared;
     pthread_mutex_lock(&lock);
     clarion_status status =
-        context->is_probed ? CLARION_OK : load_or_probe(queue, &context->verdict, error);
-    context->is_probed = status == CLARION_OK;
-    *verdict = context->verdict;
+        shared->is_probed ? CLARION_OK : load_or_probe(queue, &shared->verdict, error);
+    shared->is_probed = status == CLARION_OK;
+    *verdict = shared->verdict;
     pthread_mutex_unlock(&lock);
     return status;
 }

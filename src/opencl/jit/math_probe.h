@@ -18,7 +18,7 @@ typedef struct math_verdict {
 /*
  * What the probe finds on the queue's device. It runs once for a driver: the verdict is kept in
  * memory and in the disk cache. A failure says nothing about the built-ins, and is not kept.
- * Leaves queue->math undefined.
+ * Leaves queue->jit->math undefined.
  */
 clarion_status math_probe(clarion_queue *queue, math_verdict *verdict, clarion_message *error);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "opencl/jit/state.h"
 #include "opencl/runtime/context.h"
 #include "opencl/runtime/signals.h"
 
@@ -46,7 +47,7 @@ char *program_cache_key(const device_facts *d, const char *subject)
 static cl_kernel load_cached(const clarion_queue *queue, const char *key, const char *entry)
 {
     bytes_view binary;
-    void *contents = disk_cache_get(&queue->cache, text_bytes(key), &binary);
+    void *contents = disk_cache_get(&queue->jit->cache, text_bytes(key), &binary);
     if (!contents)
         return NULL;
 
@@ -108,10 +109,10 @@ static void store_cached(const clarion_queue *queue, const char *key, cl_program
     unsigned char *binary = get_binary(program, queue->device->id, &size);
     if (!binary)
         return;
-    int failure = disk_cache_put(&queue->cache, text_bytes(key), (bytes_view){binary, size});
+    int failure = disk_cache_put(&queue->jit->cache, text_bytes(key), (bytes_view){binary, size});
     if (failure)
         host_log(queue->context->host, CLARION_LOG_INFO, "cannot write to %s: %s",
-                 queue->cache.folder.path, strerror(failure));
+                 queue->jit->cache.folder.path, strerror(failure));
     free(binary);
 }
 
@@ -125,7 +126,7 @@ static void save_later(clarion_queue *queue, const char *key, cl_program program
     }
     added->program = program;
     memcpy(added->key, key, key_size);
-    _Atomic(unsaved_program *) *head = &queue->cache.unsaved;
+    _Atomic(unsaved_program *) *head = &queue->jit->unsaved;
     added->next = atomic_load(head);
     while (!atomic_compare_exchange_weak(head, &added->next, added))
         ;
@@ -133,7 +134,7 @@ static void save_later(clarion_queue *queue, const char *key, cl_program program
 
 unsaved_program *program_take_unsaved(clarion_queue *queue)
 {
-    return atomic_exchange(&queue->cache.unsaved, NULL);
+    return atomic_exchange(&queue->jit->unsaved, NULL);
 }
 
 void program_save(const clarion_queue *queue, unsaved_program *list)
@@ -187,8 +188,9 @@ static clarion_status compile(clarion_queue *queue, const char *text, const char
 clarion_status program_build_kernel(clarion_queue *queue, const char *text, const char *entry,
                                     cl_kernel *out, clarion_message *error)
 {
-    trace_mark mark = trace_mark_now(queue->trace);
-    char *key = disk_cache_is_on(&queue->cache) ? program_cache_key(queue->device, text) : NULL;
+    trace_mark mark = trace_mark_now(queue->runtime->trace);
+    char *key =
+        disk_cache_is_on(&queue->jit->cache) ? program_cache_key(queue->device, text) : NULL;
     signals_save();
     *out = key ? load_cached(queue, key, entry) : NULL;
     bool is_cached = *out != NULL;

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "opencl/runtime/context.h"
+#include "opencl/jit/state.h"
 
 #define INCLUDE_PREFIX "#include \""
 
@@ -72,7 +72,7 @@ void source_start(source *s, int width, int index_bits)
     source_define_int(s, "HAS_FMA", (info->features & CLARION_FEATURE_FMA) != 0);
     source_define_int(s, "HAS_DENORMALS", (info->features & CLARION_FEATURE_DENORMALS) != 0);
     source_define_int(s, "CONVERTS_F16", s->queue->device->converts_f16);
-    math_mode_define(s->queue->math, s);
+    math_mode_define(s->queue->jit->math, s);
     source_include(s, "lib/prelude.cl", CLARION_DTYPE_NONE);
     if (s->queue->device->cuts_loops_short)
         source_include(s, "lib/loop_watch.cl", CLARION_DTYPE_NONE);

@@ -10,6 +10,7 @@
 
 #include "core/dtype.h"
 #include "opencl/jit/embedded.h"
+#include "opencl/runtime/queue.h"
 
 /* After a failure, the functions below do nothing, and source_finish() reports it. */
 typedef struct source {

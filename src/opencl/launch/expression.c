@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/scalar.h"
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 bool expression_is_supported(const clarion_expression_args *e)
 {

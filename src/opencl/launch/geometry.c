@@ -1,6 +1,6 @@
 #include "opencl/launch/geometry.h"
 
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 /* Nearly every call fits the first. Each loop costs a GPU registers, and room for arguments. */
 enum { FEW_LOOPS = 4 };

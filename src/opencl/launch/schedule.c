@@ -1,6 +1,6 @@
 #include "opencl/launch/schedule.h"
 
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 /*
  * llvmpipe allows 65535 rounds. In the cpu schedule a vector may take a round for each lane, and a

@@ -1,6 +1,6 @@
 #include "opencl/launch/storage.h"
 
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 clarion_dtype storage_type(clarion_dtype dtype)
 {

@@ -2,7 +2,7 @@
 
 #include "opencl/launch/geometry.h"
 #include "opencl/launch/schedule.h"
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 /* As for four lanes and eight steps, which covers the rounds of a random number. */
 enum { VECTOR_COST = 32 * ELEMENT_COST };

@@ -2,7 +2,7 @@
 #ifndef OPENCL_OPS_SLOTS_H
 #define OPENCL_OPS_SLOTS_H
 
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 extern const clarion_activation_table opencl_activation_table;
 extern const clarion_norm_table opencl_norm_table;

@@ -32,35 +32,36 @@ static bool poll_until(pending_events *p, uint64_t position)
  */
 static void wait_until(clarion_queue *queue, uint64_t position)
 {
-    pending_events *p = &queue->pending;
+    pending_events *p = &queue->runtime->pending;
     bool may_be_held_back = queue->context->shares_queues;
-    if (p->ended >= position || p->added < queue->backlog.resumes_at ||
-        (may_be_held_back && queue->device->blocks_in_flush) || clFlush(queue->cl) != CL_SUCCESS)
+    if (p->ended >= position || p->added < queue->runtime->backlog.resumes_at ||
+        (may_be_held_back && queue->device->blocks_in_flush) ||
+        clFlush(queue->runtime->cl) != CL_SUCCESS)
         return;
     if (!may_be_held_back)
         pending_wait_until(p, position);
     else if (!poll_until(p, position))
-        queue->backlog.resumes_at =
+        queue->runtime->backlog.resumes_at =
             p->added + (uint64_t)max_i64((int64_t)pending_count(p), MAX_COMMANDS);
 }
 
 /* The later half keeps the device busy while the host catches up. */
 void backlog_limit_commands(clarion_queue *queue)
 {
-    if (pending_count(&queue->pending) >= MAX_COMMANDS)
-        wait_until(queue, queue->pending.added - MAX_COMMANDS / 2);
+    if (pending_count(&queue->runtime->pending) >= MAX_COMMANDS)
+        wait_until(queue, queue->runtime->pending.added - MAX_COMMANDS / 2);
 }
 
 void backlog_note_freed(clarion_queue *queue, uint64_t bytes)
 {
-    queue->backlog.freed_at = queue->pending.added;
-    queue->backlog.freed_bytes += bytes;
+    queue->runtime->backlog.freed_at = queue->runtime->pending.added;
+    queue->runtime->backlog.freed_bytes += bytes;
 }
 
 void backlog_limit_memory(clarion_queue *queue)
 {
-    if (queue->backlog.freed_bytes < MAX_FREED_BYTES)
+    if (queue->runtime->backlog.freed_bytes < MAX_FREED_BYTES)
         return;
-    queue->backlog.freed_bytes = 0;
-    wait_until(queue, queue->backlog.freed_at);
+    queue->runtime->backlog.freed_bytes = 0;
+    wait_until(queue, queue->runtime->backlog.freed_at);
 }

@@ -6,9 +6,9 @@
 static cl_int finish(const clarion_queue *queue)
 {
     if (!queue->device->is_rusticl)
-        return clFinish(queue->cl);
+        return clFinish(queue->runtime->cl);
     cl_event marker;
-    cl_int code = clEnqueueMarkerWithWaitList(queue->cl, 0, NULL, &marker);
+    cl_int code = clEnqueueMarkerWithWaitList(queue->runtime->cl, 0, NULL, &marker);
     if (code != CL_SUCCESS)
         return code;
     code = clWaitForEvents(1, &marker);
@@ -22,8 +22,9 @@ void queue_drain(clarion_queue *queue)
     if (code == CL_SUCCESS)
         return;
     bool is_lost = finish(queue) != CL_SUCCESS;
-    pending_poll(&queue->pending); /* A command's own failure says more, so it comes first. */
-    pending_add_failure(&queue->pending, code, "a wait");
+    pending_poll(
+        &queue->runtime->pending); /* A command's own failure says more, so it comes first. */
+    pending_add_failure(&queue->runtime->pending, code, "a wait");
     if (is_lost || (code == CL_OUT_OF_RESOURCES && !device_still_works(queue->context)))
         device_mark_lost(queue->context, code, "a wait");
 }
@@ -49,14 +50,14 @@ bool queue_reclaim_memory(clarion_queue *queue, cl_int code)
 /* Drivers have no common code for a lost device. But any that is still there takes a marker. */
 static cl_int try_a_marker(const clarion_queue *queue)
 {
-    cl_int code = clEnqueueMarkerWithWaitList(queue->cl, 0, NULL, NULL);
-    return code == CL_SUCCESS ? clFlush(queue->cl) : code;
+    cl_int code = clEnqueueMarkerWithWaitList(queue->runtime->cl, 0, NULL, NULL);
+    return code == CL_SUCCESS ? clFlush(queue->runtime->cl) : code;
 }
 
 clarion_status queue_fail(clarion_queue *queue, cl_int code, const char *doing,
                           clarion_message *error)
 {
-    pending_poll(&queue->pending);
+    pending_poll(&queue->runtime->pending);
     cl_int answer = try_a_marker(queue);
     if (answer != CL_SUCCESS && !cl_is_out_of_memory(answer) &&
         (answer != CL_OUT_OF_RESOURCES || !device_still_works(queue->context)))
@@ -69,18 +70,27 @@ clarion_status queue_fail(clarion_queue *queue, cl_int code, const char *doing,
 clarion_status command_submit(clarion_queue *queue, const command *c, clarion_message *error)
 {
     TRY(context_check(queue->context, error));
-    trace_mark mark = trace_mark_now(queue->trace);
+    trace_mark mark = trace_mark_now(queue->runtime->trace);
     cl_event event;
-    cl_int code = c->enqueue(queue->cl, c->request, &event);
+    cl_int code = c->enqueue(queue->runtime->cl, c->request, &event);
     if (code != CL_SUCCESS && queue_reclaim_memory(queue, code))
-        code = c->enqueue(queue->cl, c->request, &event);
+        code = c->enqueue(queue->runtime->cl, c->request, &event);
     if (code == CL_SUCCESS) {
-        if (queue->trace)
+        if (queue->runtime->trace)
             trace_command(&mark, event, &c->traced);
-        pending_add(&queue->pending, event, c->name);
+        pending_add(&queue->runtime->pending, event, c->name);
         return CLARION_OK;
     }
     clarion_status status = queue_fail(queue, code, "queueing work", error);
     message_append(error, " (%s)", c->name);
     return status;
+}
+
+clarion_status queue_flush(clarion_queue *queue, clarion_message *error)
+{
+    TRY(context_check(queue->context, error));
+    cl_int code = clFlush(queue->runtime->cl);
+    if (code != CL_SUCCESS && queue_reclaim_memory(queue, code))
+        code = clFlush(queue->runtime->cl);
+    return code == CL_SUCCESS ? CLARION_OK : queue_fail(queue, code, "starting queued work", error);
 }

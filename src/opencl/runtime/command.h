@@ -16,6 +16,9 @@ typedef struct command {
 /* If the command fails once it is queued, the queue's next wait says so. */
 clarion_status command_submit(clarion_queue *queue, const command *c, clarion_message *error);
 
+/* Make the device start on what is queued. */
+clarion_status queue_flush(clarion_queue *queue, clarion_message *error);
+
 /* As cl_fail(), for a call on this queue. It finds out if the cause is that the device is lost. */
 clarion_status queue_fail(clarion_queue *queue, cl_int code, const char *doing,
                           clarion_message *error);

@@ -73,15 +73,15 @@ static void share_record(clarion_queue *queue)
         free(page);
         return;
     }
-    queue->faults.record = record;
+    queue->runtime->faults.record = record;
     transfer t = {record, offsetof(shared_record, echo), sizeof echo, (void *)&echo, false};
     if (transfer_write(queue, &t, &(clarion_message){""}) == CLARION_OK)
-        queue->faults.shared = page;
+        queue->runtime->faults.shared = page;
 }
 
 static clarion_status make_record(clarion_queue *queue, clarion_message *error)
 {
-    fault_channel *faults = &queue->faults;
+    fault_channel *faults = &queue->runtime->faults;
     if (queue->device->runs_natively && queue->device->info.features & CLARION_FEATURE_HOST_MEMORY)
         share_record(queue);
     for (int tries = 1; !faults->record; tries++) {
@@ -96,7 +96,7 @@ static clarion_status make_record(clarion_queue *queue, clarion_message *error)
 
 clarion_status faults_lend(clarion_queue *queue, cl_mem *record, clarion_message *error)
 {
-    fault_channel *faults = &queue->faults;
+    fault_channel *faults = &queue->runtime->faults;
     pthread_mutex_lock(&faults->lock);
     clarion_status status = faults->record ? CLARION_OK : make_record(queue, error);
     if (status == CLARION_OK)
@@ -108,14 +108,14 @@ clarion_status faults_lend(clarion_queue *queue, cl_mem *record, clarion_message
 
 void faults_return(clarion_queue *queue)
 {
-    queue->faults.is_armed = true;
-    queue->faults.loan_count++;
-    pthread_mutex_unlock(&queue->faults.lock);
+    queue->runtime->faults.is_armed = true;
+    queue->runtime->faults.loan_count++;
+    pthread_mutex_unlock(&queue->runtime->faults.lock);
 }
 
 static clarion_status queue_reading(clarion_queue *queue, clarion_message *error)
 {
-    fault_channel *faults = &queue->faults;
+    fault_channel *faults = &queue->runtime->faults;
     fault_report *report = calloc(1, sizeof *report);
     if (!report)
         return FAIL_MEMORY(error);
@@ -140,16 +140,17 @@ static clarion_status queue_reading(clarion_queue *queue, clarion_message *error
 
 clarion_status faults_collect(clarion_queue *queue, uint64_t *ticket, clarion_message *error)
 {
-    pthread_mutex_lock(&queue->faults.lock);
-    clarion_status status = queue->faults.is_armed ? queue_reading(queue, error) : CLARION_OK;
-    *ticket = queue->faults.reading_count;
-    pthread_mutex_unlock(&queue->faults.lock);
+    pthread_mutex_lock(&queue->runtime->faults.lock);
+    clarion_status status =
+        queue->runtime->faults.is_armed ? queue_reading(queue, error) : CLARION_OK;
+    *ticket = queue->runtime->faults.reading_count;
+    pthread_mutex_unlock(&queue->runtime->faults.lock);
     return status;
 }
 
 bool faults_watch(clarion_queue *queue, fault_watch *watch)
 {
-    fault_channel *faults = &queue->faults;
+    fault_channel *faults = &queue->runtime->faults;
     pthread_mutex_lock(&faults->lock);
     bool is_shared = faults->shared != NULL;
     *watch = (fault_watch){faults->reading_count, faults->loan_count};
@@ -160,7 +161,7 @@ bool faults_watch(clarion_queue *queue, fault_watch *watch)
 /* If another thread has queued work on the record meanwhile, the device may be writing to it. */
 bool faults_are_unchanged(clarion_queue *queue, const fault_watch *watch)
 {
-    fault_channel *faults = &queue->faults;
+    fault_channel *faults = &queue->runtime->faults;
     pthread_mutex_lock(&faults->lock);
     bool is_at_rest =
         faults->reading_count == watch->ticket && faults->loan_count == watch->loan_count;
@@ -173,7 +174,7 @@ bool faults_are_unchanged(clarion_queue *queue, const fault_watch *watch)
 
 clarion_status faults_report(clarion_queue *queue, uint64_t ticket, clarion_message *error)
 {
-    fault_channel *faults = &queue->faults;
+    fault_channel *faults = &queue->runtime->faults;
     fault_record first = no_fault;
     pthread_mutex_lock(&faults->lock);
     while (faults->reports && faults->reports->number <= ticket) {

@@ -7,8 +7,8 @@
 
 #include "core/c_locale.h"
 #include "core/options.h"
+#include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
-#include "opencl/wait.h"
 
 /* An eighth of a second at 8 multiply-adds a nanosecond, the peak of a small GPU's compute unit. */
 #define COST_PER_COMPUTE_UNIT ((uint64_t)1 << 30)
@@ -21,7 +21,7 @@ static const char name[] = "launch_limit";
 clarion_status watchdog_choose(clarion_queue *queue, const char *const *options,
                                clarion_message *error)
 {
-    watchdog *w = &queue->watchdog;
+    watchdog *w = &queue->runtime->watchdog;
     const char *given = option_get(options, name);
     w->limit = INFINITY;
     w->least_groups = 1;
@@ -61,7 +61,7 @@ int64_t watchdog_share(const watchdog *w, int64_t groups, double group_cost)
 clarion_status watchdog_admit(clarion_queue *queue, double cost, clarion_message *error)
 {
     backlog_limit_commands(queue);
-    watchdog *w = &queue->watchdog;
+    watchdog *w = &queue->runtime->watchdog;
     if (isinf(w->limit))
         return CLARION_OK;
     int64_t added = (int64_t)fmin(cost, w->limit);

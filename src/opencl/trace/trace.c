@@ -4,14 +4,12 @@
  */
 #include "opencl/trace/trace.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "core/options.h"
-#include "opencl/runtime/context.h"
-#include "opencl/runtime/fork.h"
 #include "opencl/trace/event.h"
 #include "opencl/trace/file.h"
 
@@ -216,7 +214,9 @@ static bool is_settled(const record *r)
     if (r->parent && r->parent->is_op && r->parent->is_open)
         return false;
     cl_int state;
-    return cl_ask_state(r->event, &state) != CL_SUCCESS || state <= CL_COMPLETE;
+    return clGetEventInfo(r->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+                          NULL) != CL_SUCCESS ||
+           state <= CL_COMPLETE;
 }
 
 static void collect(queue_trace *trace, bool takes_all)
@@ -261,10 +261,10 @@ void trace_collect(queue_trace *trace)
     pthread_mutex_unlock(&trace->lock);
 }
 
-trace_mark trace_mark_queue(clarion_queue *queue)
+trace_mark trace_mark_queue(queue_trace *trace, cl_command_queue queue)
 {
-    trace_mark mark = trace_mark_now(queue->trace);
-    if (queue->trace && clEnqueueMarkerWithWaitList(queue->cl, 0, NULL, &mark.before) != CL_SUCCESS)
+    trace_mark mark = trace_mark_now(trace);
+    if (trace && clEnqueueMarkerWithWaitList(queue, 0, NULL, &mark.before) != CL_SUCCESS)
         mark.before = NULL;
     return mark;
 }
@@ -328,15 +328,9 @@ void trace_compile(const trace_mark *mark, const char *verb, const char *kernel_
     pthread_mutex_unlock(&trace->lock);
 }
 
-static bool is_on(const clarion_queue *queue)
+void trace_begin(queue_trace *trace, const clarion_trace_span *given)
 {
-    return queue->trace != NULL;
-}
-
-static void begin(clarion_queue *queue, const clarion_trace_span *given)
-{
-    queue_trace *trace = queue->trace;
-    if (!trace || fork_has_happened())
+    if (!trace)
         return;
     size_t name_size = strlen(given->name) + 1;
     size_t tensors_size = given->tensors ? strlen(given->tensors) + 1 : 0;
@@ -359,10 +353,9 @@ static void begin(clarion_queue *queue, const clarion_trace_span *given)
     pthread_mutex_unlock(&trace->lock);
 }
 
-static void end(clarion_queue *queue)
+void trace_end(queue_trace *trace)
 {
-    queue_trace *trace = queue->trace;
-    if (!trace || fork_has_happened())
+    if (!trace)
         return;
     pthread_mutex_lock(&trace->lock);
     lane *l = own_lane(trace);
@@ -371,15 +364,10 @@ static void end(clarion_queue *queue)
     pthread_mutex_unlock(&trace->lock);
 }
 
-const clarion_trace_table trace_extension = {sizeof trace_extension, is_on, begin, end};
-
-clarion_status trace_choose(clarion_queue *queue, const char *const *options,
-                            clarion_message *error)
+clarion_status trace_create(const clarion_host *host, const char *path, const char *device,
+                            queue_trace **out, clarion_message *error)
 {
     static atomic_uint handles_seen;
-    const char *path = option_get(options, "trace");
-    if (!path || strcmp(path, "off") == 0)
-        return CLARION_OK;
     trace_file *file;
     TRY(trace_file_open(path, &file, error));
 
@@ -392,17 +380,21 @@ clarion_status trace_choose(clarion_queue *queue, const char *const *options,
         return FAIL_MEMORY(error);
     }
     pthread_mutex_init(&trace->lock, NULL);
-    trace->host = queue->context->host;
+    trace->host = host;
     trace->file = file;
     trace->handle = atomic_fetch_add(&handles_seen, 1) + 1;
     trace->end = &trace->oldest;
-    queue->trace = trace;
+    *out = trace;
 
     clarion_message name;
-    message_set(&name, "%s (%s), handle %u", queue->device->id_text, queue->device->name,
-                trace->handle);
+    message_set(&name, "%s, handle %u", device, trace->handle);
     trace_write_handle_name(trace->unwritten, trace->handle, name.text);
-    return queue_add_setting(queue, "trace", trace_file_name(file), "it was asked for", error);
+    return CLARION_OK;
+}
+
+const char *trace_path(const queue_trace *trace)
+{
+    return trace_file_name(trace->file);
 }
 
 void trace_destroy(queue_trace *trace)

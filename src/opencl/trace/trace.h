@@ -1,20 +1,21 @@
 /*
  * The option `trace`: a record of a queue's compiles, transfers and kernels, with the device's own
- * times. `queue->trace` is NULL when it is off, and then each of these costs a test of that.
+ * times. Where it is off the trace is NULL, and these functions return at once.
  */
 #ifndef OPENCL_TRACE_TRACE_H
 #define OPENCL_TRACE_TRACE_H
 
+#include <CL/cl.h>
 #include <clarion/backend/trace.h>
 
-#include "opencl/runtime/cl_error.h"
+#include "core/message.h"
 
 typedef struct queue_trace queue_trace;
 
-/* While the queue is being made, before it has a command queue: that needs profiling if it is on.
- */
-clarion_status trace_choose(clarion_queue *queue, const char *const *options,
-                            clarion_message *error);
+/* `device` labels the queue's tracks. Its command queue needs CL_QUEUE_PROFILING_ENABLE. */
+clarion_status trace_create(const clarion_host *host, const char *path, const char *device,
+                            queue_trace **out, clarion_message *error);
+const char *trace_path(const queue_trace *trace);
 
 /* Once the queue's work has ended. NULL is allowed. */
 void trace_destroy(queue_trace *trace);
@@ -37,7 +38,7 @@ static inline trace_mark trace_mark_now(queue_trace *trace)
 }
 
 /* For several kernels of which only the last gives an event. trace_command() must follow. */
-trace_mark trace_mark_queue(clarion_queue *queue);
+trace_mark trace_mark_queue(queue_trace *trace, cl_command_queue queue);
 
 /* A command, as the trace shows it. One without a name is not shown. */
 typedef struct trace_work {
@@ -54,6 +55,8 @@ void trace_command(const trace_mark *mark, cl_event event, const trace_work *wor
 /* The host has spent the time since the mark on `verb`, such as "compile", for this kernel. */
 void trace_compile(const trace_mark *mark, const char *verb, const char *kernel_name);
 
-extern const clarion_trace_table trace_extension;
+/* Open a span on the calling thread, and close its innermost one. */
+void trace_begin(queue_trace *trace, const clarion_trace_span *given);
+void trace_end(queue_trace *trace);
 
 #endif

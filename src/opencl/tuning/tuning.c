@@ -7,6 +7,7 @@
 
 #include "core/options.h"
 #include "opencl/jit/program.h"
+#include "opencl/jit/state.h"
 #include "opencl/runtime/context.h"
 
 /* The version is in the key, and so in the name: another version's file is never read or replaced.
@@ -72,8 +73,8 @@ static const char *explain(int failure)
 static clarion_status choose_saved(clarion_queue *queue, const char *schedule_name,
                                    clarion_message *error)
 {
-    const private_folder *folder = &queue->cache.folder;
-    if (!disk_cache_is_on(&queue->cache))
+    const private_folder *folder = &queue->jit->cache.folder;
+    if (!disk_cache_is_on(&queue->jit->cache))
         return queue_add_setting(queue, "tuning", "off", "there is no cache folder", error);
     tuning_file file;
     char text[MAX_TUNING_BYTES];

@@ -98,9 +98,9 @@ static const char *const routine_names[BLAS_ROUTINE_COUNT] = {[BLAS_DIRECT] = "d
 static clarion_status run_checked(clarion_queue *queue, blas_routine routine, const blas_call *call,
                                   clarion_message *error)
 {
-    clarion_dtype_set *checked = &queue->context->clblast.routines[routine].checked;
+    clarion_dtype_set *checked = &queue->gemm->clblast->routines[routine].checked;
     if (!dtype_in(call->dtype, *checked)) {
-        trace_mark mark = trace_mark_now(queue->trace);
+        trace_mark mark = trace_mark_now(queue->runtime->trace);
         TRY(blas_check(queue, routine, call->dtype, error));
         trace_compile(&mark, "compile and check", "CLBlast");
         *checked |= CLARION_DTYPE_BIT(call->dtype);
@@ -115,7 +115,7 @@ static clarion_status run_checked(clarion_queue *queue, blas_routine routine, co
  */
 static bool try_routine(clarion_queue *queue, blas_routine routine, const blas_call *call)
 {
-    routine_record *record = &queue->context->clblast.routines[routine];
+    routine_record *record = &queue->gemm->clblast->routines[routine];
     if (dtype_in(call->dtype, record->retired))
         return false;
     if (record->skips_left > 0) {
@@ -164,7 +164,7 @@ static bool run_blocks(clarion_queue *queue, const blas_call *call)
 {
     int64_t side = max_i64((int64_t)call->m, (int64_t)call->n);
     blas_routine routine;
-    if (call_cost(call) <= queue->watchdog.limit || side <= BLAS_LARGEST_TILE)
+    if (call_cost(call) <= queue->runtime->watchdog.limit || side <= BLAS_LARGEST_TILE)
         return find_routine(queue, call, &routine) && try_routine(queue, routine, call);
 
     size_t half = (size_t)round_up(side / 2, BLAS_LARGEST_TILE);
@@ -190,14 +190,14 @@ static bool run_batch(clarion_queue *queue, const product *p, blas_call call)
 {
     blas_routine routine;
     call.batch = (size_t)product_batch_count(p);
-    return is_packed_batch(p, &call) && call_cost(&call) <= queue->watchdog.limit &&
+    return is_packed_batch(p, &call) && call_cost(&call) <= queue->runtime->watchdog.limit &&
            find_routine(queue, &call, &routine) && routine == BLAS_DIRECT &&
            try_routine(queue, BLAS_BATCHED, &call);
 }
 
 static bool run_loop(clarion_queue *queue, const product *p)
 {
-    if (queue->gemm == GEMM_CLBLAST_WHERE_FAST && p->loop_count > 0 &&
+    if (queue->gemm->choice == GEMM_CLBLAST_WHERE_FAST && p->loop_count > 0 &&
         p->rows * p->columns * p->depth < LEAST_LOOPED_WORK)
         return false;
     for (int64_t i = 0, count = product_batch_count(p); i < count; i++) {
@@ -214,15 +214,15 @@ bool clblast_multiply(clarion_queue *queue, const product *p)
 {
     blas_call call;
     clarion_message why;
-    if (queue->gemm == GEMM_OWN || !is_able(queue, p) || !describe_call(p, &call) ||
+    if (queue->gemm->choice == GEMM_OWN || !is_able(queue, p) || !describe_call(p, &call) ||
         context_check(queue->context, &why) != CLARION_OK)
         return false;
     /* GEMM would pad a single row to a whole tile. */
-    if (queue->gemm == GEMM_CLBLAST_WHERE_FAST && p->rows == 1)
+    if (queue->gemm->choice == GEMM_CLBLAST_WHERE_FAST && p->rows == 1)
         return false;
 
     pthread_mutex_lock(&lock);
-    queue->context->clblast.was_used = true;
+    queue->gemm->clblast->was_used = true;
     bool is_queued = run_batch(queue, p, call) || run_loop(queue, p);
     pthread_mutex_unlock(&lock);
     if (is_queued)
@@ -233,10 +233,10 @@ bool clblast_multiply(clarion_queue *queue, const product *p)
 
 /* Its programs keep a context alive, and a static destructor that frees them has crashed drivers.
  */
-void clblast_forget(clarion_context *context)
+void clblast_forget(const clblast_record *record)
 {
     pthread_mutex_lock(&lock);
-    if (context->clblast.was_used)
+    if (record->was_used)
         CLBlastClearCache();
     pthread_mutex_unlock(&lock);
 }

@@ -3,6 +3,7 @@
 #define OPENCL_OPS_GEMM_CLBLAST_H
 
 #include "opencl/ops/gemm/gemm.h"
+#include "opencl/ops/gemm/option.h"
 
 /* Whether it queued the simplified product. If not, it may have written to the output. */
 bool clblast_multiply(clarion_queue *queue, const product *p);

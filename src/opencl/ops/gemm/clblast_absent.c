@@ -7,7 +7,7 @@ bool clblast_multiply(clarion_queue *queue, const product *p)
     return false;
 }
 
-void clblast_forget(clarion_context *context)
+void clblast_forget(const clblast_record *record)
 {
-    (void)context;
+    (void)record;
 }

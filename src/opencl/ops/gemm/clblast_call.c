@@ -44,7 +44,7 @@ static clarion_status find_scratch_bytes(clarion_queue *queue, const blas_call *
 {
 #define SIZE_ARGUMENTS(one, zero)                                                                  \
     OUTLINE(call), call->a.offset, call->a.leading, call->b.offset, call->b.leading,               \
-        call->c.offset, call->c.leading, &queue->cl, bytes
+        call->c.offset, call->c.leading, &queue->runtime->cl, bytes
     return check_code(FOR_DTYPE(call->dtype, GemmTempBufferSize, SIZE_ARGUMENTS),
                       "GemmTempBufferSize", error);
 }
@@ -67,7 +67,7 @@ static clarion_status conclude(clarion_queue *queue, const trace_mark *mark, CLB
 {
     trace_command(mark, event, &(trace_work){.name = "CLBlast"});
     if (event)
-        pending_add(&queue->pending, event, routine);
+        pending_add(&queue->runtime->pending, event, routine);
     return check_code(code, routine, error);
 }
 
@@ -76,9 +76,9 @@ static clarion_status run_batch(clarion_queue *queue, const blas_call *call, cla
     cl_event event = NULL;
 #define BATCH_ARGUMENTS(one, zero)                                                                 \
     OUTLINE(call), one, MATRIX(call->a), (call->m * call->k), MATRIX(call->b),                     \
-        (call->k * call->n), zero, MATRIX(call->c), (call->m * call->n), call->batch, &queue->cl,  \
-        &event
-    trace_mark mark = trace_mark_queue(queue);
+        (call->k * call->n), zero, MATRIX(call->c), (call->m * call->n), call->batch,              \
+        &queue->runtime->cl, &event
+    trace_mark mark = trace_mark_queue(queue->runtime->trace, queue->runtime->cl);
     CLBlastStatusCode code = FOR_DTYPE(call->dtype, gemmStridedBatched, BATCH_ARGUMENTS);
     return conclude(queue, &mark, code, event, "GemmStridedBatched", error);
 }
@@ -93,9 +93,9 @@ static clarion_status run_one(clarion_queue *queue, const blas_call *call, clari
     if (bytes > 0)
         TRY(buffer_create(queue, bytes, &copies, error));
 #define GEMM_ARGUMENTS(one, zero)                                                                  \
-    OUTLINE(call), one, MATRIX(call->a), MATRIX(call->b), zero, MATRIX(call->c), &queue->cl,       \
-        &event, (copies ? copies->memory : NULL)
-    trace_mark mark = trace_mark_queue(queue);
+    OUTLINE(call), one, MATRIX(call->a), MATRIX(call->b), zero, MATRIX(call->c),                   \
+        &queue->runtime->cl, &event, (copies ? copies->memory : NULL)
+    trace_mark mark = trace_mark_queue(queue->runtime->trace, queue->runtime->cl);
     CLBlastStatusCode code = FOR_DTYPE(call->dtype, gemmWithTempBuffer, GEMM_ARGUMENTS);
     buffer_destroy(queue, copies);
     return conclude(queue, &mark, code, event, "Gemm", error);

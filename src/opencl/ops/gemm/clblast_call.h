@@ -7,6 +7,8 @@
 #define OPENCL_OPS_GEMM_CLBLAST_CALL_H
 
 #include "opencl/ops/gemm/gemm.h"
+#include "opencl/ops/gemm/option.h"
+#include "opencl/runtime/context.h"
 
 /* In every tuning, a tile's sides are powers of two that are at most this. */
 enum { BLAS_LARGEST_TILE = 128 };

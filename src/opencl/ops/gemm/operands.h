@@ -4,7 +4,7 @@
 
 #include "core/layer.h"
 #include "opencl/launch/geometry.h"
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 enum { OPERAND_A, OPERAND_B, OPERAND_OUT, OPERAND_BIAS, OPERAND_COUNT };
 

@@ -1,7 +1,8 @@
 #include "opencl/ops/gemm/option.h"
 
 #include "core/options.h"
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
+#include "opencl/runtime/settings.h"
 
 #ifdef HAVE_CLBLAST
 static const bool has_clblast = true;
@@ -23,16 +24,16 @@ clarion_status gemm_choose(clarion_queue *queue, const char *const *options, cla
                     "gemm is clblast, whose long loops this driver would silently cut short");
 
     const char *reason = "it was asked for";
-    queue->gemm = choice == CLBLAST ? GEMM_CLBLAST : GEMM_OWN;
+    queue->gemm->choice = choice == CLBLAST ? GEMM_CLBLAST : GEMM_OWN;
     if (choice == AUTO &&
         (queue->device->info.kind == CLARION_DEVICE_CPU || queue->device->cuts_loops_short)) {
         reason = "CLBlast is slow on a CPU";
     } else if (choice == AUTO && !has_clblast) {
         reason = "this plugin was built without CLBlast";
     } else if (choice == AUTO) {
-        queue->gemm = GEMM_CLBLAST_WHERE_FAST;
+        queue->gemm->choice = GEMM_CLBLAST_WHERE_FAST;
         reason = "the device is no CPU";
     }
-    return queue_add_setting(queue, "gemm", choices[queue->gemm == GEMM_OWN ? OWN : CLBLAST],
-                             reason, error);
+    return queue_add_setting(
+        queue, "gemm", choices[queue->gemm->choice == GEMM_OWN ? OWN : CLBLAST], reason, error);
 }

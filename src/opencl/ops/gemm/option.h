@@ -30,11 +30,16 @@ typedef struct clblast_record {
     routine_record routines[BLAS_ROUTINE_COUNT];
 } clblast_record;
 
+typedef struct queue_gemm {
+    gemm_choice choice;
+    clblast_record *clblast; /* The context's. */
+} queue_gemm;
+
 /* While the queue is being made, and once it has a schedule. */
 clarion_status gemm_choose(clarion_queue *queue, const char *const *options,
                            clarion_message *error);
 
 /* Make CLBlast let go of a context that is about to end. */
-void clblast_forget(clarion_context *context);
+void clblast_forget(const clblast_record *record);
 
 #endif

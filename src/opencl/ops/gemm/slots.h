@@ -2,7 +2,7 @@
 #ifndef OPENCL_OPS_GEMM_SLOTS_H
 #define OPENCL_OPS_GEMM_SLOTS_H
 
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 clarion_status opencl_matmul(clarion_queue *queue, const clarion_matmul_args *args,
                              clarion_message *error);

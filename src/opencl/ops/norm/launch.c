@@ -3,7 +3,7 @@
 
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/norm/norm.h"
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 enum { ACTIVATIONS = 3, BUFFERS = ACTIVATIONS + NORM_VECTORS + 3, CONSTANTS = 5 };
 

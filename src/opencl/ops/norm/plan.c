@@ -3,7 +3,7 @@
 
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/norm/norm.h"
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 enum { SAMPLES, CHANNELS, POSITIONS };
 

@@ -1,6 +1,6 @@
 #include "opencl/ops/reduce/source.h"
 
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 static bool seeks_greatest(clarion_op op)
 {

@@ -3,7 +3,7 @@
 
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/softmax/softmax.h"
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 /* Rows make up a tile of about this many vectors, which the first cache holds. */
 enum { ROW_TILE_VECTORS = 64 };

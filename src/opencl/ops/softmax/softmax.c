@@ -2,7 +2,7 @@
 #include "opencl/ops/softmax/softmax.h"
 
 #include "opencl/ops/slots.h"
-#include "opencl/runtime/context.h"
+#include "opencl/runtime/queue.h"
 
 void softmax_write_start(source *s, clarion_op op, bool is_along, const geometry_variant *g)
 {

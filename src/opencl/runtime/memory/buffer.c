@@ -102,11 +102,11 @@ static void CL_CALLBACK free_marked_buffer(cl_event marker, cl_int state, void *
 static void free_after_queued_work(clarion_queue *queue, clarion_buffer *buffer)
 {
     cl_event marker;
-    cl_int code = clEnqueueMarkerWithWaitList(queue->cl, 0, NULL, &marker);
+    cl_int code = clEnqueueMarkerWithWaitList(queue->runtime->cl, 0, NULL, &marker);
     if (code == CL_SUCCESS) {
         code = clSetEventCallback(marker, CL_COMPLETE, free_marked_buffer, buffer);
         clReleaseEvent(marker);
-        clFlush(queue->cl);
+        clFlush(queue->runtime->cl);
     }
     if (code != CL_SUCCESS) {
         queue_drain(queue);
@@ -121,7 +121,7 @@ void buffer_destroy(clarion_queue *queue, clarion_buffer *buffer)
     /* Unmapping failed, or was refused after a loss. A driver may keep a mapped buffer for ever. */
     void *mapping = buffer->mapping;
     if (mapping)
-        clEnqueueUnmapMemObject(queue->cl, buffer->memory, mapping, 0, NULL, NULL);
+        clEnqueueUnmapMemObject(queue->runtime->cl, buffer->memory, mapping, 0, NULL, NULL);
 
     if (!buffer->is_wrapped) {
         pool_give_back(queue, buffer, !mapping && !buffer->is_shared);

@@ -29,7 +29,8 @@ uint64_t pool_size_class(const clarion_queue *queue, uint64_t bytes)
 {
     uint64_t rounded = (uint64_t)round_up((int64_t)bytes, class_step(bytes));
     /* Without a pool there is nothing to share, and a checking driver sees the true bounds. */
-    return queue->pool_limit && rounded <= queue->device->info.max_buffer_bytes ? rounded : bytes;
+    return queue->runtime->pool_limit && rounded <= queue->device->info.max_buffer_bytes ? rounded
+                                                                                         : bytes;
 }
 
 /* The caller of the static functions below holds the pool's lock. */
@@ -116,7 +117,7 @@ static bool can_serve(uint64_t capacity, uint64_t wanted)
  */
 static bool is_negotiable(const buffer_pool *pool, const clarion_buffer *b, uint64_t wanted)
 {
-    return b->made_in_round != b->queue->round ||
+    return b->made_in_round != b->queue->runtime->round ||
            pool->usage.pooled_bytes > pool->usage.live_bytes + wanted;
 }
 
@@ -164,7 +165,7 @@ clarion_buffer *pool_take(clarion_queue *queue, uint64_t capacity)
 void pool_count_new(clarion_queue *queue, clarion_buffer *buffer)
 {
     buffer_pool *pool = &queue->context->pool;
-    buffer->made_in_round = queue->round;
+    buffer->made_in_round = queue->runtime->round;
     pthread_mutex_lock(&pool->lock);
     pool->usage.allocations++;
     count_live(pool, buffer->capacity);
@@ -174,12 +175,12 @@ void pool_count_new(clarion_queue *queue, clarion_buffer *buffer)
 void pool_give_back(clarion_queue *queue, clarion_buffer *buffer, bool is_reusable)
 {
     buffer_pool *pool = &queue->context->pool;
-    bool is_kept = is_reusable && buffer->capacity <= queue->pool_limit;
+    bool is_kept = is_reusable && buffer->capacity <= queue->runtime->pool_limit;
     pthread_mutex_lock(&pool->lock);
     pool->usage.live_bytes -= buffer->capacity;
     if (is_kept) {
         add(pool, buffer);
-        shrink(pool, queue->pool_limit);
+        shrink(pool, queue->runtime->pool_limit);
     }
     pthread_mutex_unlock(&pool->lock);
     if (!is_kept)
