@@ -1,4 +1,26 @@
 # Write the files of cl/ that are named as arguments as one C table, for src/opencl/jit/embedded.h.
+# Fail if a kernel lacks the loop watch, since only llvmpipe would show that, by a wrong result.
+
+# Whether this text, from a kernel's name on, has WATCH_LOOPS at every exit of its body.
+function is_watched(kernel) {
+    gsub(/WATCH_LOOPS *return *;/, "", kernel)
+    if (!match(kernel, /WATCH_LOOPS *[}]/))
+        return 0
+    kernel = substr(kernel, 1, RSTART + RLENGTH - 1)
+    return kernel ~ /^[^{]*LOOP_WATCH_PARAMETER *[)] *[{]/ && kernel !~ /return *;/ &&
+        gsub(/[{]/, "&", kernel) == gsub(/[}]/, "&", kernel)
+}
+
+function check_kernels(    kernels, i) {
+    for (i = split(text, kernels, /kernel +(void|__attribute__)/); i > 1; i--) {
+        if (!is_watched(kernels[i])) {
+            printf "cl/%s: error: a kernel needs LOOP_WATCH_PARAMETER after its parameters, and " \
+                "WATCH_LOOPS at its end and before each return\n", path | "cat >&2"
+            status = 1
+        }
+    }
+    text = ""
+}
 
 BEGIN {
     print "/* Made by embed.awk. Edit the files in cl/ instead. */"
@@ -7,6 +29,7 @@ BEGIN {
 }
 
 FNR == 1 {
+    check_kernels()
     if (NR > 1)
         print "},"
     path = FILENAME
@@ -15,6 +38,8 @@ FNR == 1 {
 }
 
 {
+    text = text " " $0
+
     # A question mark is escaped so that two cannot start a trigraph.
     rest = $0
     line = ""
@@ -27,4 +52,6 @@ FNR == 1 {
 
 END {
     print "},\n{0, 0}};"
+    check_kernels()
+    exit status
 }

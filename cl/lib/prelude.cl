@@ -36,6 +36,14 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 
+/*
+ * Every kernel ends its parameters with the first of these, has the second at the end of its body
+ * and before each `return`. The build checks that. They are empty unless the driver needs
+ * lib/loop_watch.cl.
+ */
+#define LOOP_WATCH_PARAMETER
+#define WATCH_LOOPS
+
 #ifdef __has_builtin
 #define HAS_BUILTIN(name) __has_builtin(name)
 #else

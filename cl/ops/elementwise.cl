@@ -11,7 +11,7 @@ typedef struct {
 
 #if SCHEDULE_CPU
 
-__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w)
+__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w LOOP_WATCH_PARAMETER)
 {
     index_t per_row = vectors_per_row(&g), full = g.sizes[0] / WIDTH;
     index_t first = get_global_id(0) * w.block;
@@ -27,12 +27,13 @@ __kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w)
         if (vector < end)
             evaluate(EXPRESSION_ARGUMENTS & g, at, vector, g.sizes[0] & (WIDTH - 1));
     }
+    WATCH_LOOPS
 }
 
 #else
 
 /* A work-item's ITEM_VECTORS vectors are a group apart, so that each access is coalesced. */
-__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w)
+__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w LOOP_WATCH_PARAMETER)
 {
     index_t thread = get_local_id(0);
     index_t number = ((index_t)get_global_id(0) - thread) * ITEM_VECTORS + thread;
@@ -45,6 +46,7 @@ __kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w)
             evaluate(EXPRESSION_ARGUMENTS & g, at, vector, lanes_of(&g, vector));
         }
     }
+    WATCH_LOOPS
 }
 
 #endif

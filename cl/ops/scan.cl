@@ -82,7 +82,7 @@ INLINE vector_t group_scan(vector_t *own, int thread, int size, __local lane_t *
 
 /* In each round, each thread has the next THREAD_VECTORS vectors. */
 __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global OUT_t *out,
-                        geometry g, scan_args w, __local lane_t *scratch)
+                        geometry g, scan_args w, __local lane_t *scratch LOOP_WATCH_PARAMETER)
 {
     int size = 1 << w.log2_threads, thread = get_local_id(0) & (size - 1);
     index_t row = get_global_id(0) >> w.log2_threads;
@@ -121,12 +121,13 @@ __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global
     }
     if (w.pass == SCAN_TOTALS_PASS && thread == 0 && !is_idle)
         *total = RUNNING_TOTAL(sum).s0;
+    WATCH_LOOPS
 }
 
 #else
 
 __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_t *out, geometry g,
-                   scan_args w, task_range range)
+                   scan_args w, task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (task, range) {
         index_t row = task, vector = ALONG ? 0 : split_off(&row, vectors_per_row(&g));
@@ -158,6 +159,7 @@ __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_
         if (w.pass == SCAN_TOTALS_PASS)
             FN(store_strided)(total, LANE_STRIDE(&g, SCAN_TOTALS), total_lanes, RUNNING_TOTAL(sum));
     }
+    WATCH_LOOPS
 }
 
 #endif

@@ -84,7 +84,7 @@ INLINE void copy_tile(region r)
 }
 
 __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *target, geometry g,
-                        index_t depth, task_range range)
+                        index_t depth, task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (task, range) {
         region block = find_block(source, target, &g, depth, task);
@@ -94,6 +94,7 @@ __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *targ
                 copy_tile(move_corner(block, i, j));
         }
     }
+    WATCH_LOOPS
 }
 
 #else
@@ -104,7 +105,7 @@ __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *targ
 
 /* A work-group takes a block, which is one tile. The spare column spreads it over the banks. */
 __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *target, geometry g,
-                        index_t depth)
+                        index_t depth LOOP_WATCH_PARAMETER)
 {
     __local SOURCE_t tile[BLOCK_0][BLOCK_1 + 1];
     region r = find_block(source, target, &g, depth, group_number());
@@ -127,6 +128,7 @@ __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *targ
         if (i < r.size_0 && j < r.size_1)
             r.target[i + j * r.target_stride] = tile[i][j];
     }
+    WATCH_LOOPS
 }
 
 #endif

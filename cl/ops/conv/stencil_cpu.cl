@@ -143,7 +143,8 @@ INLINE void slide_piece(const __global IMAGE_t *image, const __global B_t *weigh
 
 __kernel void slide_stencil(const __global IMAGE_t *restrict image,
                             const __global B_t *restrict weight, __global OUT_t *restrict out,
-                            const __global BIAS_t *restrict bias, const sliding s, const numbers n)
+                            const __global BIAS_t *restrict bias, const sliding s,
+                            const numbers n LOOP_WATCH_PARAMETER)
 {
     index_t number = get_global_id(0) * s.item_pieces;
     int pieces = least(s.item_pieces, s.piece_count - number);
@@ -160,4 +161,5 @@ __kernel void slide_stencil(const __global IMAGE_t *restrict image,
             number++;
         }
     }
+    WATCH_LOOPS
 }

@@ -159,11 +159,13 @@ INLINE void walk_stencil(stencil *t, const sliding *s, const lane_set *l, index_
 
 __kernel void slide(const __global IMAGE_t *restrict image, const __global B_t *restrict weight,
                     __global OUT_t *restrict out, const __global BIAS_t *restrict bias,
-                    const sliding s, const numbers n)
+                    const sliding s, const numbers n LOOP_WATCH_PARAMETER)
 {
     index_t number = get_global_id(0);
-    if (number >= s.piece_count)
+    if (number >= s.piece_count) {
+        WATCH_LOOPS
         return;
+    }
     index_t inner = split_off(&number, ALONG_CHANNELS ? s.channel_runs : s.side.runs);
     index_t first = split_off(&number, s.walk.runs) * s.walk.run;
     index_t outer = split_off(&number, ALONG_CHANNELS ? s.side.runs : s.channel_runs);
@@ -202,4 +204,5 @@ __kernel void slide(const __global IMAGE_t *restrict image, const __global B_t *
         walk(&s, &l, first, end, n);
 #endif
     }
+    WATCH_LOOPS
 }

@@ -261,7 +261,8 @@ OUT_OF_LINE void carry_tile(__local vector_t *sums, int rows, int vectors, bool 
 
 /* `sums` has one tile if there is one chunk, and otherwise a block's, with totals if IS_LONG. */
 __kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict panel,
-                              __local vector_t *restrict sums, __local lane_t *restrict staged)
+                              __local vector_t *restrict sums,
+                              __local lane_t *restrict staged LOOP_WATCH_PARAMETER)
 {
     index_t item = get_global_id(0), block = item / PANEL_COUNT(p) % BLOCK_COUNT(p);
     origins at = origins_of(&p, item / PANEL_COUNT(p) / BLOCK_COUNT(p));
@@ -323,4 +324,5 @@ __kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict pan
             row += rows;
         }
     }
+    WATCH_LOOPS
 }

@@ -144,7 +144,7 @@ INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t 
 
 #endif
 
-__kernel void multiply_row(PRODUCT_PARAMETERS SCRATCH_PARAMETER)
+__kernel void multiply_row(PRODUCT_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
     row_group t = join_row_group(ROW_GROUP_SIZE(p), ROW_GROUP_SPACING(p));
     /* A row group without work repeats the last, since it must reach the barriers. */
@@ -167,4 +167,5 @@ __kernel void multiply_row(PRODUCT_PARAMETERS SCRATCH_PARAMETER)
         for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
             finish_at(sums[v], 0, first + v * WIDTH, &p, at, out, bias, n);
     }
+    WATCH_LOOPS
 }

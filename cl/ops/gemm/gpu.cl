@@ -152,7 +152,7 @@ INLINE void multiply_staged(vector_t sums[ITEM_ROWS], const __local vector_t *le
     }
 }
 
-__kernel void multiply_tiles(PRODUCT_PARAMETERS)
+__kernel void multiply_tiles(PRODUCT_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     __local vector_t left[TILE_DEPTH * PITCH(A_VECTORS)], right[TILE_DEPTH * PITCH(B_VECTORS)];
     const int tile_rows = A_VECTORS * WIDTH, tile_columns = B_VECTORS * WIDTH;
@@ -203,4 +203,5 @@ __kernel void multiply_tiles(PRODUCT_PARAMETERS)
         for (int i = 1; i < ITEM_ROWS; i++)
             sums[i - 1] = sums[i];
     }
+    WATCH_LOOPS
 }

@@ -34,7 +34,8 @@ INLINE void add_run(__global INDEXED_t *target, const __global PLAIN_t *updates,
 
 __kernel void scatter_add(const __global position_t *index, __global INDEXED_t *target,
                           const __global PLAIN_t *updates, __global fault_record *fault, geometry g,
-                          indexed_axis axis, work w, axis_steps s, task_range range)
+                          indexed_axis axis, work w, axis_steps s,
+                          task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (task, range) {
         index_t row = task, run = split_off(&row, w.runs);
@@ -48,4 +49,5 @@ __kernel void scatter_add(const __global position_t *index, __global INDEXED_t *
                         updates + s.update_offset + step * s.update_stride, &g, at, run * RUN);
         }
     }
+    WATCH_LOOPS
 }

@@ -89,7 +89,7 @@ INLINE void run_task(const operands *o, const task *u, row_group t SCRATCH_PARAM
 #endif
 }
 
-__kernel void norm_merge(NORM_PARAMETERS)
+__kernel void norm_merge(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;
     row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
@@ -97,4 +97,5 @@ __kernel void norm_merge(NORM_PARAMETERS)
         task u = find_task(&w, number);
         run_task(&o, &u, t SCRATCH_ARGUMENT);
     }
+    WATCH_LOOPS
 }

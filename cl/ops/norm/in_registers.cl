@@ -189,7 +189,7 @@ INLINE void write_columns(const operands *o, const share *s, index_t row, const 
         }
 }
 
-__kernel void norm_in_registers(NORM_PARAMETERS)
+__kernel void norm_in_registers(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;
     row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
@@ -214,4 +214,5 @@ __kernel void norm_in_registers(NORM_PARAMETERS)
         share s = find_share(&o, t, first);
         write_columns(&o, &s, run, totals);
     }
+    WATCH_LOOPS
 }

@@ -218,7 +218,7 @@ INLINE coefficients measure(const operands *o, const task *u, row_group t,
 
 #endif
 
-__kernel void norm_along(NORM_PARAMETERS)
+__kernel void norm_along(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;
     row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
@@ -236,4 +236,5 @@ __kernel void norm_along(NORM_PARAMETERS)
         if (APPLIES)
             sweep(&o, &u, t, APPLYING, u.area, c);
     }
+    WATCH_LOOPS
 }

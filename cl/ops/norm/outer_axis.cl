@@ -97,7 +97,7 @@ INLINE void run_task(const operands *o, const task *u, row_group t SCRATCH_PARAM
                       totals[i], u->end - u->first);
 }
 
-__kernel void norm_across(NORM_PARAMETERS)
+__kernel void norm_across(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;
     row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
@@ -105,4 +105,5 @@ __kernel void norm_across(NORM_PARAMETERS)
         task u = find_task(&o, number);
         run_task(&o, &u, t SCRATCH_ARGUMENT);
     }
+    WATCH_LOOPS
 }

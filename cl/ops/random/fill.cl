@@ -67,7 +67,8 @@ INLINE real_t normal(numbers n, i32_vector draws)
 #define BUFFERS __global OUT_t *out
 #endif
 
-__kernel void fill_random(BUFFERS, geometry g, stream s, numbers n, task_range range)
+__kernel void fill_random(BUFFERS, geometry g, stream s, numbers n,
+                          task_range range LOOP_WATCH_PARAMETER)
 {
     cursor at = origin(&g);
     FOR_EACH_TASK (task, range) {
@@ -97,4 +98,5 @@ __kernel void fill_random(BUFFERS, geometry g, stream s, numbers n, task_range r
 #endif
         }
     }
+    WATCH_LOOPS
 }

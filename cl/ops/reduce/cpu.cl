@@ -45,7 +45,8 @@ INLINE item fold_short_row(EXPRESSION_PARAMETERS const geometry *g, cursor at)
     return batch;
 }
 
-__kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w)
+__kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
+                     work w LOOP_WATCH_PARAMETER)
 {
     index_t splits = (w.steps + w.split_steps - 1) / w.split_steps;
     index_t split = get_global_id(0) % splits, first_task = get_global_id(0) / splits * w.block;
@@ -58,6 +59,7 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w)
                                : fold_steps(EXPRESSION_ARGUMENTS & g, &w, at, first, end);
         deliver(RESULT_ARGUMENTS & g, &w, at, 0, split, result);
     }
+    WATCH_LOOPS
 }
 
 #else
@@ -99,7 +101,8 @@ INLINE void fold_tile(EXPRESSION_PARAMETERS const geometry *g, const work *w, cu
     }
 }
 
-__kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w)
+__kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
+                     work w LOOP_WATCH_PARAMETER)
 {
     index_t splits = (w.steps + w.split_steps - 1) / w.split_steps, per_row = vectors_per_row(&g);
     index_t split = get_global_id(0) % splits, task = get_global_id(0) / splits * w.block;
@@ -116,6 +119,7 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w)
             deliver(RESULT_ARGUMENTS & g, &w, at, vector + i, split, settle(sums[i]));
         task += count;
     }
+    WATCH_LOOPS
 }
 
 #endif

@@ -57,7 +57,8 @@ INLINE item fold_steps(EXPRESSION_PARAMETERS const geometry *g, const work *w, s
     return ALONG ? combine_lanes(settle(sum)) : settle(sum);
 }
 
-__kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w SCRATCH_PARAMETER)
+__kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
+                     work w SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
     row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
     index_t split = t.number < w.tasks ? 0 : t.number / w.tasks;
@@ -74,4 +75,5 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g, work w 
     item result = group_reduce(t, own, 0 SCRATCH_ARGUMENT);
     if (t.thread == 0 && first < end)
         deliver(RESULT_ARGUMENTS & g, &w, at, vector, split, result);
+    WATCH_LOOPS
 }

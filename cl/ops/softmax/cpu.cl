@@ -221,7 +221,7 @@ INLINE void find_tile(tile *t, const work *w, index_t number, index_t end)
 }
 
 __kernel void softmax_cpu(const __global X_t *xs, const __global X_t *dys, __global OUT_t *outs,
-                          geometry g, work w, __local real_t *kept)
+                          geometry g, work w, __local real_t *kept LOOP_WATCH_PARAMETER)
 {
     tile t = {xs, dys, outs, kept, &g};
     findings found[TILE];
@@ -236,4 +236,5 @@ __kernel void softmax_cpu(const __global X_t *xs, const __global X_t *dys, __glo
         sweep(&t, SUMMING, found);
         sweep(&t, FINISHING, found);
     }
+    WATCH_LOOPS
 }

@@ -164,7 +164,7 @@ INLINE void apply(__global OUT_t *outs, const register_tile *h, const share *s, 
 __kernel void softmax_in_registers(INPUT_PARAMETERS, __global OUT_t *outs,
                                    const __global group_slot *measured,
                                    __global group_slot *digests, geometry g,
-                                   work w SCRATCH_PARAMETER)
+                                   work w SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
     row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
     /* A row group past the last has no steps, but still meets the group's barriers. */
@@ -188,4 +188,5 @@ __kernel void softmax_in_registers(INPUT_PARAMETERS, __global OUT_t *outs,
         digests[2 * (line * w.pieces + piece)] = to_slot(d.top);
         digests[2 * (line * w.pieces + piece) + 1] = to_slot(d.sum);
     }
+    WATCH_LOOPS
 }

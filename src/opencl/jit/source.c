@@ -109,36 +109,12 @@ static bool claim(source *s, const embedded_file *file, clarion_dtype type)
     return true;
 }
 
-static bool line_ends_with(const char *line, int length, const char *end)
-{
-    return (size_t)length >= strlen(end) && starts_with(line + length - strlen(end), end);
-}
-
-/* A line of a kernel, with the additions of cl/lib/loop_watch.cl. It relies on clang-format's
- * layout.
- */
-static void write_watched_line(source *s, const char *line, int length)
-{
-    if (line_ends_with(line, length, ")") && starts_with(next_line(line), "{\n"))
-        source_printf(s, "%.*s LOOP_WATCH_PARAMETER)\n", length - 1, line);
-    else if (line_ends_with(line, length, " return;"))
-        source_printf(s, "{ WATCH_LOOPS(); %.*s }\n", length, line);
-    else
-        source_printf(s, "%s%.*s\n", *line == '}' ? "WATCH_LOOPS(); " : "", length, line);
-}
-
 /* The includes become empty lines, so that the others keep their numbers. */
 static void write_lines(source *s, const char *text)
 {
-    bool is_watched = false;
     for (const char *line = text; *line; line = next_line(line)) {
         int length = starts_with(line, INCLUDE_PREFIX) ? 0 : (int)strcspn(line, "\n");
-        is_watched |= s->queue->device->cuts_loops_short && starts_with(line, "__kernel ");
-        if (is_watched)
-            write_watched_line(s, line, length);
-        else
-            source_printf(s, "%.*s\n", length, line);
-        is_watched &= *line != '}';
+        source_printf(s, "%.*s\n", length, line);
     }
 }
 
@@ -194,14 +170,13 @@ static bool serves_type(const embedded_file *file, clarion_dtype type)
            (starts_with(file->path, "math/ordered/") && !dtype_in(type, DTYPES_COMPLEX));
 }
 
-/* A definition, unlike a call, is on a line that starts with INLINE. */
+/* A definition, unlike a call, has a brace after its parameters. */
 static bool defines(const embedded_file *file, const char *function)
 {
-    for (const char *at = file->text; (at = strstr(at, function)); at++) {
-        const char *line = at;
-        while (line > file->text && line[-1] != '\n')
-            line--;
-        if (starts_with(line, "INLINE "))
+    for (const char *at = file->text; (at = strstr(at, function));) {
+        at += strlen(function);
+        const char *end = at + strcspn(at, "()");
+        if (*end == ')' && end[1 + strspn(end + 1, " \n")] == '{')
             return true;
     }
     return false;
@@ -210,7 +185,7 @@ static bool defines(const embedded_file *file, const char *function)
 void source_include_op(source *s, const char *name, clarion_dtype type)
 {
     char function[96];
-    snprintf(function, sizeof function, " FN(op_%s)(", name);
+    snprintf(function, sizeof function, "FN(op_%s)(", name);
     for (const embedded_file *file = embedded_files; file->path; file++) {
         if (serves_type(file, type) && defines(file, function)) {
             include_file(s, file, type);
