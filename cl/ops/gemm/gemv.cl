@@ -3,9 +3,11 @@
  * where it lies, in the order of memory. A row group makes a strip of up to STRIP_VECTORS vectors
  * of the result, and its threads share the depth. If IS_LONG, each sums its share in blocks.
  */
-#include "lib/row_group.cl"
 #include "ops/gemm/gemm.cl"
 #include "ops/gemm/group_sum.cl"
+
+/* After the file that defines group_value. */
+#include "lib/row_group.cl"
 
 #define STRIP_COLUMNS(p) ((p).work[0])
 #define STRIP_COUNT(p) ((p).work[1]) /* In the whole batch. */

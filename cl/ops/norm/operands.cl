@@ -10,8 +10,10 @@
  */
 #include "lib/geometry.cl"
 #include "lib/prefetch.cl"
-#include "lib/row_group.cl"
 #include "ops/norm/forms.cl"
+
+/* After the file that defines group_value. */
+#include "lib/row_group.cl"
 
 #define OUT_OPERAND (OPERANDS - 1)
 

@@ -1,7 +1,9 @@
 /* A reduction in the gpu schedule. A row group has one split of one task, and its threads take
  * turns. */
-#include "lib/row_group.cl"
 #include "ops/reduce/accumulate.cl"
+
+/* After the file that defines group_value. */
+#include "lib/row_group.cl"
 
 /* Steps that a thread reads before it uses any, so that their loads are in flight together. */
 #define IN_FLIGHT (OPERANDS <= 2 ? 4 : OPERANDS <= 4 ? 2 : 1)

@@ -10,9 +10,11 @@
  */
 #include "lib/geometry.cl"
 #include "lib/registers.cl"
-#include "lib/row_group.cl"
 #include "math/sum.cl"
 #include "ops/softmax/forms.cl"
+
+/* After the file that defines group_value. */
+#include "lib/row_group.cl"
 
 typedef struct {
     index_t depth;
