@@ -13,8 +13,8 @@ typedef union {
 #define IS_WITHIN(coordinate, size) (((coordinate) >= 0) & ((coordinate) < (int)(size)))
 
 /* The elements at, at + step, and so on. It reads only those that are wanted; the rest are 0. */
-INLINE vector_t load_wanted(const __global IMAGE_t *image, index_t at, index_t step,
-                            i32_vector wanted)
+INLINE vector_t image_load_masked(const __global IMAGE_t *image, index_t at, index_t stride,
+                                  i32_vector wanted)
 {
     union {
         i32_vector whole;
@@ -27,30 +27,31 @@ INLINE vector_t load_wanted(const __global IMAGE_t *image, index_t at, index_t s
     UNROLL
 #endif
     for (int i = 0; i < WIDTH; i++)
-        x.lanes[i] = is_wanted.lanes[i] ? image[at + i * step] : 0;
+        x.lanes[i] = is_wanted.lanes[i] ? image[at + i * stride] : 0;
     return IMAGE_WIDEN(x.whole);
 }
 
 /* Whether load_all() may start anywhere from `low` to `high`. `last` is the image's last place. */
-INLINE bool can_load_all(index_t low, index_t high, index_t step, index_t last)
+INLINE bool image_can_load_whole(index_t low, index_t high, index_t stride, index_t max_offset)
 {
-    return (step == 1 || step == 2) && low >= 0 && high + step * WIDTH - 1 <= last;
+    return (stride == 1 || stride == 2) && low >= 0 && high + stride * WIDTH - 1 <= max_offset;
 }
 
 /* The same elements by whole vectors, whatever the unwanted ones hold. */
-INLINE vector_t load_all(const __global IMAGE_t *image, index_t at, index_t step)
+INLINE vector_t image_load_whole(const __global IMAGE_t *image, index_t at, index_t stride)
 {
     vector_t low = LOAD_IMAGE(image + at, 1, WIDTH);
-    if (step == 1)
+    if (stride == 1)
         return low;
     vector_t high = LOAD_IMAGE(image + at + WIDTH, 1, WIDTH);
     return (vector_t)(low.even, high.even);
 }
 
 /* The same, by the faster of the two ways that is allowed. */
-INLINE vector_t load_some(const __global IMAGE_t *image, index_t at, index_t step,
-                          i32_vector wanted, index_t last)
+INLINE vector_t image_load(const __global IMAGE_t *image, index_t at, index_t stride,
+                           i32_vector wanted, index_t max_offset)
 {
-    return can_load_all(at, at, step, last) ? load_all(image, at, step)
-                                            : load_wanted(image, at, step, wanted);
+    return image_can_load_whole(at, at, stride, max_offset)
+               ? image_load_whole(image, at, stride)
+               : image_load_masked(image, at, stride, wanted);
 }

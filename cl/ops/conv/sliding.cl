@@ -9,40 +9,40 @@
 #include "lib/tasks.cl"
 #include "ops/conv/image.cl"
 
-#define WEIGHTED 0
-#define MAXIMUM 1
-#define MEAN 2
+#define WINDOW_WEIGHTED_SUM 0
+#define WINDOW_MAX 1
+#define WINDOW_MEAN 2
 
-#define PADDING (FOLD == MAXIMUM ? -REAL_INFINITY : REAL(0.0))
+#define PADDING (REDUCTION == WINDOW_MAX ? -REAL_INFINITY : REAL(0.0))
 
 typedef struct {
-    index_t size, outputs, taps, stride, dilation, before;
+    index_t size, outputs, kernel_size, stride, dilation, pad;
     index_t low, high; /* The coordinates that count in a mean's divisor. */
-    index_t image_pitch, weight_pitch, out_pitch;
+    index_t image_stride, weight_stride, out_stride;
     index_t run, runs; /* The outputs that one work-item takes, and how many such runs there are. */
-} axis;
+} window_axis;
 
 typedef struct {
     index_t offset, channel_stride;
-} channels;
+} window_operand;
 
 typedef struct {
-    axis walk, side;
-    channels image, weight, out, bias;
-    index_t channel_count, channel_runs, image_stride, out_stride, last;
-    index_t piece_count, item_pieces; /* Each kernel says what a piece of its work is. */
-} sliding;
+    window_axis walk, side;
+    window_operand image, weight, out, bias;
+    index_t channel_count, channel_runs, image_batch_stride, out_batch_stride, max_offset;
+    index_t task_count, item_tasks; /* Each kernel says what a piece of its work is. */
+} window_args;
 
-INLINE vector_t fold(vector_t total, vector_t x, vector_t weight)
+INLINE vector_t window_reduce(vector_t total, vector_t x, vector_t weight)
 {
-#if FOLD == MAXIMUM
+#if REDUCTION == WINDOW_MAX
     return FN(op_maximum)(total, x);
 #else
-    return FOLD == WEIGHTED ? add_product(x, weight, total) : total + x;
+    return REDUCTION == WINDOW_WEIGHTED_SUM ? multiply_add(x, weight, total) : total + x;
 #endif
 }
 
-INLINE int start_of(const axis *a, index_t output)
+INLINE int window_start(const window_axis *a, index_t output)
 {
-    return output * a->stride - a->before;
+    return output * a->stride - a->pad;
 }

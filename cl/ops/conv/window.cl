@@ -15,154 +15,166 @@ typedef struct {
     int lanes;
 } lane_set;
 
-INLINE vector_t weight_at(const sliding *s, const lane_set *l, index_t walk_tap, index_t side_tap)
+INLINE vector_t weight_at(const window_args *s, const lane_set *l, index_t walk_tap,
+                          index_t side_tap)
 {
-    if (FOLD != WEIGHTED)
+    if (REDUCTION != WINDOW_WEIGHTED_SUM)
         return 0;
     const __global B_t *p =
-        l->weight + walk_tap * s->walk.weight_pitch + side_tap * s->side.weight_pitch;
+        l->weight + walk_tap * s->walk.weight_stride + side_tap * s->side.weight_stride;
     return ALONG_CHANNELS ? LOAD(B, p, s->weight.channel_stride, l->lanes)
                           : LOAD_B_STRIDED(p, 0, 1);
 }
 
-INLINE i32_vector wanted_at(const sliding *s, const lane_set *l, int side_tap)
+INLINE i32_vector wanted_at(const window_args *s, const lane_set *l, int side_tap)
 {
     return IS_WITHIN(l->sides + side_tap * (int)s->side.dilation, s->side.size) &
            (LANE_NUMBERS < l->lanes);
 }
 
 /* Fold the taps across the side, at one coordinate of the walk. */
-INLINE vector_t fold_line(const sliding *s, const lane_set *l, int walk_tap, int coordinate)
+INLINE vector_t reduce_line(const window_args *s, const lane_set *l, int walk_tap, int coordinate)
 {
     bool is_inside = IS_WITHIN(coordinate, s->walk.size);
-    index_t at = l->at + coordinate * s->walk.image_pitch;
+    index_t at = l->at + coordinate * s->walk.image_stride;
     vector_t total = PADDING;
     NO_UNROLL
-    for (int tap = 0; tap < s->side.taps; tap++, at += s->side.dilation * s->side.image_pitch) {
+    for (int tap = 0; tap < s->side.kernel_size;
+         tap++, at += s->side.dilation * s->side.image_stride) {
         vector_t x = PADDING;
         if (is_inside) {
             i32_vector wanted = wanted_at(s, l, tap);
-            x = choose(wanted, load_some(l->image, at, l->step, wanted, s->last), PADDING);
+            x = select_lanes(wanted, image_load(l->image, at, l->step, wanted, s->max_offset),
+                             PADDING);
         }
-        total = fold(total, x, weight_at(s, l, walk_tap, tap));
+        total = window_reduce(total, x, weight_at(s, l, walk_tap, tap));
     }
     return total;
 }
 
-INLINE vector_t fold_window(const sliding *s, const lane_set *l, int start)
+INLINE vector_t reduce_window(const window_args *s, const lane_set *l, int start)
 {
     vector_t total = PADDING;
     NO_UNROLL
-    for (int tap = 0; tap < s->walk.taps; tap++)
-        total = fold(total, fold_line(s, l, tap, start + tap * s->walk.dilation), REAL(1.0));
+    for (int tap = 0; tap < s->walk.kernel_size; tap++)
+        total =
+            window_reduce(total, reduce_line(s, l, tap, start + tap * s->walk.dilation), REAL(1.0));
     return total;
 }
 
-#if TAPS
+#if KERNEL_SIZE
 /* A window's weights and masks, which stay in registers along the walk. */
 typedef struct {
-    vector_t weights[TAPS][TAPS];
-    i32_vector wanted[TAPS];
+    vector_t weights[KERNEL_SIZE][KERNEL_SIZE];
+    i32_vector wanted[KERNEL_SIZE];
 } stencil;
 
 /* Whether the lines that are in the image, of the windows from `first` to `last`, can be read by
  * whole vectors. */
-INLINE bool stencil_fits(const sliding *s, const lane_set *l, int first, int last)
+INLINE bool stencil_fits(const window_args *s, const lane_set *l, int first, int last)
 {
-    index_t low = greatest(first, 0), high = least(last + TAPS, s->walk.size) - 1;
-    return can_load_all(l->at + low * s->walk.image_pitch,
-                        l->at + high * s->walk.image_pitch + (TAPS - 1) * s->side.image_pitch, STEP,
-                        s->last);
+    index_t low = greatest(first, 0), high = least(last + KERNEL_SIZE, s->walk.size) - 1;
+    return image_can_load_whole(l->at + low * s->walk.image_stride,
+                                l->at + high * s->walk.image_stride +
+                                    (KERNEL_SIZE - 1) * s->side.image_stride,
+                                LANE_STRIDE, s->max_offset);
 }
 
 /* `at` is the place of the first tap. The lines from `first` to below `end` are in the image. */
-INLINE vector_t fold_stencil(const stencil *t, const __global IMAGE_t *image, index_t at,
-                             index_t line_pitch, index_t tap_pitch, int first, int end)
+INLINE vector_t reduce_stencil(const stencil *t, const __global IMAGE_t *image, index_t at,
+                               index_t line_stride, index_t tap_stride, int first, int end)
 {
     vector_t total = PADDING;
     UNROLL
-    for (int i = 0; i < TAPS; i++) {
-        vector_t x[TAPS];
+    for (int i = 0; i < KERNEL_SIZE; i++) {
+        vector_t x[KERNEL_SIZE];
         UNROLL
-        for (int j = 0; j < TAPS; j++)
+        for (int j = 0; j < KERNEL_SIZE; j++)
             x[j] = PADDING;
         if (i >= first && i < end) {
             UNROLL
-            for (int j = 0; j < TAPS; j++)
-                x[j] = choose(t->wanted[j],
-                              load_all(image, at + i * line_pitch + j * tap_pitch, STEP), PADDING);
+            for (int j = 0; j < KERNEL_SIZE; j++)
+                x[j] = select_lanes(
+                    t->wanted[j],
+                    image_load_whole(image, at + i * line_stride + j * tap_stride, LANE_STRIDE),
+                    PADDING);
         }
         UNROLL
-        for (int j = 0; j < TAPS; j++)
-            total = fold(total, x[j], t->weights[i][j]);
+        for (int j = 0; j < KERNEL_SIZE; j++)
+            total = window_reduce(total, x[j], t->weights[i][j]);
     }
     return total;
 }
 #endif
 
 /* Oclgrind 21.10 gets min() and max() of a vector and a scalar wrong. */
-INLINE i32_vector counted_taps(const axis *a, i32_vector start)
+INLINE i32_vector counted_taps(const window_axis *a, i32_vector start)
 {
     i32_vector low = (int)a->low, high = (int)a->high;
-    return min(start + (int)a->taps, high) - max(start, low);
+    return min(start + (int)a->kernel_size, high) - max(start, low);
 }
 
-INLINE index_t out_lane_stride(const sliding *s)
+INLINE index_t out_lane_stride(const window_args *s)
 {
-    return ALONG_CHANNELS ? s->out.channel_stride : s->side.out_pitch;
+    return ALONG_CHANNELS ? s->out.channel_stride : s->side.out_stride;
 }
 
-INLINE void finish_window(vector_t total, const sliding *s, const lane_set *l, index_t output,
-                          numbers n)
+INLINE void store_window(vector_t total, const window_args *s, const lane_set *l, index_t output,
+                         activation_args act)
 {
-    if (FOLD == MEAN)
-        total /= CONVERT(lane_t, counted_taps(&s->walk, start_of(&s->walk, output)) *
+    if (REDUCTION == WINDOW_MEAN)
+        total /= CONVERT(lane_t, counted_taps(&s->walk, window_start(&s->walk, output)) *
                                      counted_taps(&s->side, l->sides));
-    finish(total, l->bias, n, l->out + output * s->walk.out_pitch, out_lane_stride(s), l->lanes);
+    epilogue_store(total, l->bias, act, l->out + output * s->walk.out_stride, out_lane_stride(s),
+                   l->lanes);
 }
 
 /* The outputs from `first` to below `end`. */
-INLINE void walk(const sliding *s, const lane_set *l, index_t first, index_t end, numbers n)
+INLINE void walk(const window_args *s, const lane_set *l, index_t first, index_t end,
+                 activation_args act)
 {
     NO_UNROLL
     for (index_t i = first; i < end; i++)
-        finish_window(fold_window(s, l, start_of(&s->walk, i)), s, l, i, n);
+        store_window(reduce_window(s, l, window_start(&s->walk, i)), s, l, i, act);
 }
 
-#if TAPS
+#if KERNEL_SIZE
 /* Only the first and last few windows of a whole tensor are left to walk(). */
-INLINE void walk_stencil(stencil *t, const sliding *s, const lane_set *l, index_t first,
-                         index_t end, numbers n)
+INLINE void walk_stencil(stencil *t, const window_args *s, const lane_set *l, index_t first,
+                         index_t end, activation_args act)
 {
     index_t low = first, high = end;
-    while (low < high && !stencil_fits(s, l, start_of(&s->walk, low), start_of(&s->walk, low)))
+    while (low < high &&
+           !stencil_fits(s, l, window_start(&s->walk, low), window_start(&s->walk, low)))
         low++;
-    while (low < high && !stencil_fits(s, l, start_of(&s->walk, low), start_of(&s->walk, high - 1)))
+    while (low < high &&
+           !stencil_fits(s, l, window_start(&s->walk, low), window_start(&s->walk, high - 1)))
         high--;
 
     UNROLL
-    for (int i = 0; i < TAPS; i++)
+    for (int i = 0; i < KERNEL_SIZE; i++)
         t->wanted[i] = wanted_at(s, l, i);
-    index_t line_pitch = s->walk.image_pitch, tap_pitch = s->side.image_pitch;
+    index_t line_stride = s->walk.image_stride, tap_stride = s->side.image_stride;
     NO_UNROLL
     for (index_t i = low; i < high; i++) {
-        int start = start_of(&s->walk, i), lines = s->walk.size - start;
-        index_t at = l->at + start * line_pitch;
-        finish_window(fold_stencil(t, l->image, at, line_pitch, tap_pitch, -start, lines), s, l, i,
-                      n);
+        int start = window_start(&s->walk, i), lines = s->walk.size - start;
+        index_t at = l->at + start * line_stride;
+        store_window(reduce_stencil(t, l->image, at, line_stride, tap_stride, -start, lines), s, l,
+                     i, act);
     }
     NO_UNROLL
     for (int is_after = 0; is_after < 2; is_after++)
-        walk(s, l, is_after ? high : first, is_after ? end : low, n);
+        walk(s, l, is_after ? high : first, is_after ? end : low, act);
 }
 #endif
 
-__kernel void slide(const __global IMAGE_t *restrict image, const __global B_t *restrict weight,
-                    __global OUT_t *restrict out, const __global BIAS_t *restrict bias,
-                    const sliding s, const numbers n LOOP_WATCH_PARAMETER)
+__kernel void sliding_window(const __global IMAGE_t *restrict image,
+                             const __global B_t *restrict weight, __global OUT_t *restrict out,
+                             const __global BIAS_t *restrict bias, const window_args s,
+                             const activation_args act LOOP_WATCH_PARAMETER)
 {
     index_t number = get_global_id(0);
-    if (number >= s.piece_count) {
+    if (number >= s.task_count) {
         WATCH_LOOPS
         return;
     }
@@ -177,31 +189,32 @@ __kernel void slide(const __global IMAGE_t *restrict image, const __global B_t *
     lane_set l = {
         .image = image,
         .weight = weight + s.weight.offset + channel * s.weight.channel_stride,
-        .step = ALONG_CHANNELS ? s.image.channel_stride : s.side.stride * s.side.image_pitch,
+        .step = ALONG_CHANNELS ? s.image.channel_stride : s.side.stride * s.side.image_stride,
         .lanes = least(s.channel_count - channel, WIDTH),
     };
-    l.bias = load_bias(bias + s.bias.offset + channel * s.bias.channel_stride,
-                       ALONG_CHANNELS ? s.bias.channel_stride : 0, l.lanes);
-#if TAPS
+    l.bias = epilogue_load_bias(bias + s.bias.offset + channel * s.bias.channel_stride,
+                                ALONG_CHANNELS ? s.bias.channel_stride : 0, l.lanes);
+#if KERNEL_SIZE
     stencil t;
     UNROLL
-    for (int i = 0; i < TAPS * TAPS; i++)
-        t.weights[i / TAPS][i % TAPS] = weight_at(&s, &l, i / TAPS, i % TAPS);
+    for (int i = 0; i < KERNEL_SIZE * KERNEL_SIZE; i++)
+        t.weights[i / KERNEL_SIZE][i % KERNEL_SIZE] =
+            weight_at(&s, &l, i / KERNEL_SIZE, i % KERNEL_SIZE);
 #endif
 
     NO_UNROLL
     for (; side < side_end; side += ALONG_CHANNELS ? 1 : WIDTH) {
-        int start = start_of(&s.side, side);
-        l.at = s.image.offset + number * s.image_stride + channel * s.image.channel_stride +
-               start * s.side.image_pitch;
-        l.out = out + s.out.offset + number * s.out_stride + channel * s.out.channel_stride +
-                side * s.side.out_pitch;
+        int start = window_start(&s.side, side);
+        l.at = s.image.offset + number * s.image_batch_stride + channel * s.image.channel_stride +
+               start * s.side.image_stride;
+        l.out = out + s.out.offset + number * s.out_batch_stride + channel * s.out.channel_stride +
+                side * s.side.out_stride;
         l.sides = start + LANE_NUMBERS * (ALONG_CHANNELS ? 0 : (int)s.side.stride);
         l.lanes = ALONG_CHANNELS ? l.lanes : least(side_end - side, WIDTH);
-#if TAPS
-        walk_stencil(&t, &s, &l, first, end, n);
+#if KERNEL_SIZE
+        walk_stencil(&t, &s, &l, first, end, act);
 #else
-        walk(&s, &l, first, end, n);
+        walk(&s, &l, first, end, act);
 #endif
     }
     WATCH_LOOPS

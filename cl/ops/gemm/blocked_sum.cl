@@ -5,13 +5,13 @@
 #include "ops/gemm/operands.cl"
 
 /* The most additions in a block. Their error is at most half as many epsilons. */
-#define BLOCK_TERMS 512
+#define KAHAN_BLOCK 512
 
 /*
  * Add a finished block to `total`, and return what that rounded away. The next block starts from
  * it, so the compensation takes no register of its own.
  */
-INLINE vector_t carry_block(vector_t *total, vector_t block)
+INLINE vector_t kahan_add(vector_t *total, vector_t block)
 {
     vector_t before = *total;
     *total = FN(op_add)(before, block);

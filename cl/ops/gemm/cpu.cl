@@ -44,7 +44,7 @@ typedef struct {
     tile_row rows[TILE_ROWS];
     index_t row_step;
     tile_panel panel;
-    int depth;
+    int k_count;
     bool resumes; /* Whether `sums` holds those of earlier chunks. */
     __local vector_t *sums;
     /* In a band, the rows' elements come in runs, with gaps between them. */
@@ -72,7 +72,7 @@ INLINE void add_step(vector_t sums[TILE_ROWS][TILE_VECTORS], const tile *t, inde
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
             if (r < rows && v < vectors)
-                sums[r][v] = add_product(left, right[v], sums[r][v]);
+                sums[r][v] = multiply_add(left, right[v], sums[r][v]);
     }
 }
 
@@ -80,34 +80,36 @@ INLINE void add_step(vector_t sums[TILE_ROWS][TILE_VECTORS], const tile *t, inde
 typedef struct {
     bool is_direct;
     __global OUT_t *out; /* The panel's first column. */
-    index_t pitch, bias_pitch, row;
+    index_t row_stride, bias_stride, row;
     int rows, last_lanes;
-    numbers attributes;
+    activation_args attributes;
     panel_bias bias;
-} ending;
+} tile_output;
 
-INLINE void finish_directly(vector_t sums[TILE_ROWS][TILE_VECTORS], const ending *e, int rows,
-                            int vectors)
+INLINE void epilogue_from_registers(vector_t sums[TILE_ROWS][TILE_VECTORS], const tile_output *e,
+                                    int rows, int vectors)
 {
-    index_t pitch = e->pitch, bias_pitch = e->bias_pitch;
+    index_t row_stride = e->row_stride, bias_stride = e->bias_stride;
     int count = e->rows, last_lanes = e->last_lanes;
-    numbers n = e->attributes;
-    __global OUT_t *out = e->out + e->row * pitch;
-    const __global BIAS_t *row_bias = e->bias.first + e->row * bias_pitch;
+    activation_args act = e->attributes;
+    __global OUT_t *out = e->out + e->row * row_stride;
+    const __global BIAS_t *row_bias = e->bias.first + e->row * bias_stride;
     UNROLL
     for (int r = 0; r < TILE_ROWS; r++) {
         if (r >= rows || r >= count)
             continue;
-        vector_t of_row = load_bias(row_bias + r * bias_pitch, 0, 1);
+        vector_t of_row = epilogue_load_bias(row_bias + r * bias_stride, 0, 1);
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
             if (v < vectors)
-                finish(sums[r][v], choose(-(int)(bias_pitch != 0), of_row, e->bias.of_columns[v]),
-                       n, out + r * pitch + v * WIDTH, 1, v == vectors - 1 ? last_lanes : WIDTH);
+                epilogue_store(
+                    sums[r][v],
+                    select_lanes(-(int)(bias_stride != 0), of_row, e->bias.of_columns[v]), act,
+                    out + r * row_stride + v * WIDTH, 1, v == vectors - 1 ? last_lanes : WIDTH);
     }
 }
 
-INLINE void multiply_tile(const tile *t, const ending *e, int rows, int vectors)
+INLINE void multiply_tile(const tile *t, const tile_output *e, int rows, int vectors)
 {
     vector_t sums[TILE_ROWS][TILE_VECTORS];
     UNROLL
@@ -117,20 +119,20 @@ INLINE void multiply_tile(const tile *t, const ending *e, int rows, int vectors)
 
 #if USES_BAND
     NO_UNROLL
-    for (index_t k = 0, at = 0, end = t->first_run; k < t->depth; at += t->gap, end += t->run) {
+    for (index_t k = 0, at = 0, end = t->first_run; k < t->k_count; at += t->gap, end += t->run) {
         NO_UNROLL
-        for (index_t stop = least(end, t->depth); k < stop; k++, at++)
+        for (index_t stop = least(end, t->k_count); k < stop; k++, at++)
             add_step(sums, t, k, at, rows, vectors);
     }
 #else
     NO_UNROLL
-    for (index_t k = 0, at = 0; k < t->depth; k++, at += t->row_step)
+    for (index_t k = 0, at = 0; k < t->k_count; k++, at += t->row_step)
         add_step(sums, t, k, at, rows, vectors);
 #endif
 
-#if MAY_FINISH_DIRECTLY
+#if EPILOGUE_IN_REGISTERS
     if (e->is_direct) {
-        finish_directly(sums, e, rows, vectors);
+        epilogue_from_registers(sums, e, rows, vectors);
         return;
     }
 #endif
@@ -140,7 +142,7 @@ INLINE void multiply_tile(const tile *t, const ending *e, int rows, int vectors)
             t->sums[i] = sums[i / TILE_VECTORS][i % TILE_VECTORS];
 }
 
-OUT_OF_LINE void multiply_any_tile(const tile *t, const ending *e, int rows, int vectors)
+OUT_OF_LINE void multiply_any_tile(const tile *t, const tile_output *e, int rows, int vectors)
 {
     if (rows < TILE_ROWS && vectors == TILE_VECTORS) {
         multiply_tile(t, e, TILE_ROWS - 1, TILE_VECTORS);
@@ -155,68 +157,70 @@ OUT_OF_LINE void multiply_any_tile(const tile *t, const ending *e, int rows, int
 /* Part `i` of `count` things that are dealt into `parts`, the larger ones first. */
 typedef struct {
     index_t first, count;
-} portion;
+} range;
 
-INLINE portion portion_of(index_t count, index_t parts, index_t i)
+INLINE range split_evenly(index_t count, index_t parts, index_t i)
 {
     index_t each = count / parts, larger = count % parts;
-    return (portion){i * each + least(i, larger), each + (i < larger)};
+    return (range){i * each + least(i, larger), each + (i < larger)};
 }
 
 /* Panels that are packed here share the vectors evenly, since a narrow tile is slow. */
-INLINE strip strip_of(const product *p, index_t panel)
+INLINE n_range panel_columns(const gemm_args *p, index_t panel)
 {
     index_t vectors =
-        B_FORM == PANELS ? PANEL_COUNT(*p) * TILE_VECTORS : (p->columns + WIDTH - 1) / WIDTH;
-    portion own = portion_of(vectors, PANEL_COUNT(*p), panel);
+        B_FORM == PANELS ? PANEL_COUNT(*p) * TILE_VECTORS : (p->n + WIDTH - 1) / WIDTH;
+    range own = split_evenly(vectors, PANEL_COUNT(*p), panel);
     index_t first = own.first * WIDTH;
-    int count = least(own.count * WIDTH, p->columns - first);
-    return (strip){first, count, (count + WIDTH - 1) / WIDTH};
+    int count = least(own.count * WIDTH, p->n - first);
+    return (n_range){first, count, (count + WIDTH - 1) / WIDTH};
 }
 
 /* Rows past the last repeat it. */
 #if USES_BAND
-INLINE void find_rows(tile *t, const band *b, const product *p, index_t row, int rows, chunk depth)
+INLINE void find_rows(tile *t, const band *b, const gemm_args *p, index_t row, int rows,
+                      k_range chunk)
 {
-    const patches *w = &p->image;
-    t->run = w->taps[1] * w->channels;
-    t->gap = w->dilation[0] * b->pitch - t->run;
-    t->first_run = t->run - depth.first % t->run;
+    const im2col_args *w = &p->image;
+    t->run = w->kernel_size[1] * w->channels;
+    t->gap = w->dilation[0] * b->row_stride - t->run;
+    t->first_run = t->run - chunk.first % t->run;
     index_t x = row % w->output_width, line = (row / w->output_width - b->first_y) * w->stride[0];
-    tile_row start = b->lines + line * b->pitch + depth.first + depth.first / t->run * t->gap;
+    tile_row start = b->lines + line * b->row_stride + chunk.first + chunk.first / t->run * t->gap;
     UNROLL
     for (int r = 0; r < TILE_ROWS; r++) {
         t->rows[r] = start + x * w->stride[1] * w->channels;
         if (r + 1 < rows && ++x == w->output_width) {
             x = 0;
-            start += w->stride[0] * b->pitch;
+            start += w->stride[0] * b->row_stride;
         }
     }
 }
 #else
-INLINE void find_rows(tile *t, const __global A_t *a, const product *p, index_t origin, index_t row,
-                      int rows, chunk depth, __local lane_t *staged)
+INLINE void find_rows(tile *t, const __global A_t *a, const gemm_args *p, index_t origin,
+                      index_t row, int rows, k_range chunk, __local lane_t *staged)
 {
 #if STAGES_A
-    index_t pitch = CHUNK_DEPTH(*p) + WIDTH;
-    stage_rows(staged, pitch, a, p, origin, row, rows, depth);
+    index_t row_stride = CHUNK_DEPTH(*p) + WIDTH;
+    stage_rows(staged, row_stride, a, p, origin, row, rows, chunk);
     tile_row next = staged;
     t->row_step = 1;
 #else
-    index_t pitch = p->a.row_stride;
-    tile_row next = a + place_in(&p->a, origin, row, depth.first);
+    index_t row_stride = p->a.row_stride;
+    tile_row next = a + gemm_offset(&p->a, origin, row, chunk.first);
     t->row_step = p->a.column_stride;
 #endif
     UNROLL
     for (int r = 0; r < TILE_ROWS; r++) {
         t->rows[r] = next;
-        next += r + 1 < rows ? pitch : 0;
+        next += r + 1 < rows ? row_stride : 0;
     }
 }
 #endif
 
-INLINE void finish_tile(const __local vector_t *sums, __global OUT_t *out, const panel_bias *bias,
-                        const product *p, numbers n, index_t row, int rows, strip columns)
+INLINE void epilogue_from_local(const __local vector_t *sums, __global OUT_t *out,
+                                const panel_bias *bias, const gemm_args *p, activation_args act,
+                                index_t row, int rows, n_range columns)
 {
     index_t stride = p->out.column_stride, bias_stride = p->bias.column_stride;
     bool is_by_row = HAS_BIAS && p->bias.row_stride != 0;
@@ -228,15 +232,17 @@ INLINE void finish_tile(const __local vector_t *sums, __global OUT_t *out, const
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
             if (v < whole)
-                finish(sums[v], is_by_row ? load_bias(row_bias, 0, 1) : bias->of_columns[v], n,
-                       out + v * WIDTH, 1, WIDTH);
+                epilogue_store(sums[v],
+                               is_by_row ? epilogue_load_bias(row_bias, 0, 1) : bias->of_columns[v],
+                               act, out + v * WIDTH, 1, WIDTH);
         NO_UNROLL
         for (int v = whole; v < columns.vectors; v++) {
             int lanes = least(columns.count - v * WIDTH, WIDTH);
-            finish(sums[v],
-                   is_by_row ? load_bias(row_bias + v * WIDTH * bias_stride, bias_stride, lanes)
-                             : bias->of_columns[v],
-                   n, out + v * WIDTH * stride, stride, lanes);
+            epilogue_store(sums[v],
+                           is_by_row ? epilogue_load_bias(row_bias + v * WIDTH * bias_stride,
+                                                          bias_stride, lanes)
+                                     : bias->of_columns[v],
+                           act, out + v * WIDTH * stride, stride, lanes);
         }
         sums += TILE_VECTORS;
         out += p->out.row_stride;
@@ -246,13 +252,13 @@ INLINE void finish_tile(const __local vector_t *sums, __global OUT_t *out, const
 
 /* Carry a chunk's sums into the totals that follow them. After the last, they are the whole sums.
  */
-OUT_OF_LINE void carry_tile(__local vector_t *sums, int rows, int vectors, bool is_first,
-                            bool is_last)
+OUT_OF_LINE void kahan_add_tile(__local vector_t *sums, int rows, int vectors, bool is_first,
+                                bool is_last)
 {
     for (int r = 0; r < rows; r++, sums += TILE_VECTORS) {
         for (int v = 0; v < vectors; v++) {
             vector_t total = is_first ? 0 : sums[TILE_SIZE + v];
-            vector_t rest = carry_block(&total, sums[v]);
+            vector_t rest = kahan_add(&total, sums[v]);
             sums[v] = is_last ? total : rest;
             sums[TILE_SIZE + v] = total;
         }
@@ -260,67 +266,67 @@ OUT_OF_LINE void carry_tile(__local vector_t *sums, int rows, int vectors, bool 
 }
 
 /* `sums` has one tile if there is one chunk, and otherwise a block's, with totals if IS_LONG. */
-__kernel void multiply_blocks(PRODUCT_PARAMETERS, __local vector_t *restrict panel,
-                              __local vector_t *restrict sums,
-                              __local lane_t *restrict staged LOOP_WATCH_PARAMETER)
+__kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
+                       __local vector_t *restrict sums,
+                       __local lane_t *restrict staged LOOP_WATCH_PARAMETER)
 {
     index_t item = get_global_id(0), block = item / PANEL_COUNT(p) % BLOCK_COUNT(p);
-    origins at = origins_of(&p, item / PANEL_COUNT(p) / BLOCK_COUNT(p));
-    strip columns = strip_of(&p, item % PANEL_COUNT(p));
-    portion own = portion_of(p.rows, BLOCK_COUNT(p), block);
+    gemm_origins at = gemm_origins_of(&p, item / PANEL_COUNT(p) / BLOCK_COUNT(p));
+    n_range columns = panel_columns(&p, item % PANEL_COUNT(p));
+    range own = split_evenly(p.m, BLOCK_COUNT(p), block);
     int tiles = (own.count + TILE_ROWS - 1) / TILE_ROWS;
     int least_rows = own.count / tiles, taller_tiles = own.count % tiles;
 #if USES_BAND
     band image = stage_band(staged, a, &p, at.a, own.first, own.first + own.count - 1);
 #endif
 
-    ending e;
-    e.out = out + place_in(&p.out, at.out, 0, columns.first);
-    e.pitch = p.out.row_stride;
-    e.bias_pitch = p.bias.row_stride;
+    tile_output e;
+    e.out = out + gemm_offset(&p.out, at.out, 0, columns.first);
+    e.row_stride = p.out.row_stride;
+    e.bias_stride = p.bias.row_stride;
     e.last_lanes = columns.count - (columns.vectors - 1) * WIDTH;
-    e.attributes = n;
+    e.attributes = act;
     bool is_plain =
         p.out.column_stride == 1 && (p.bias.row_stride == 0 || p.bias.column_stride == 0);
-    e.bias.first = bias + place_in(&p.bias, at.bias, 0, columns.first);
+    e.bias.first = bias + gemm_offset(&p.bias, at.bias, 0, columns.first);
     NO_UNROLL
     for (int v = 0; v < columns.vectors; v++)
         e.bias.of_columns[v] =
-            load_bias(e.bias.first + v * WIDTH * p.bias.column_stride, p.bias.column_stride,
-                      least(columns.count - v * WIDTH, WIDTH));
+            epilogue_load_bias(e.bias.first + v * WIDTH * p.bias.column_stride,
+                               p.bias.column_stride, least(columns.count - v * WIDTH, WIDTH));
 
-    for (index_t done = 0; done < p.depth; done += CHUNK_DEPTH(p)) {
-        chunk depth = {done, least(CHUNK_DEPTH(p), p.depth - done)};
-        tile t = {.depth = depth.count, .resumes = done > 0, .sums = sums};
+    for (index_t done = 0; done < p.k; done += CHUNK_DEPTH(p)) {
+        k_range chunk = {done, least(CHUNK_DEPTH(p), p.k - done)};
+        tile t = {.k_count = chunk.count, .resumes = done > 0, .sums = sums};
 #if B_FORM == PANELS
-        t.panel = b + at.b + columns.first * p.depth + done * p.panel;
+        t.panel = b + at.b + columns.first * p.k + done * p.panel;
         /* The next chunk follows this one, even if it is the next panel's. */
         int step_bytes = TILE_VECTORS * WIDTH * sizeof(B_t);
-        t.ahead = (const __global uchar *)t.panel + depth.count * step_bytes;
+        t.ahead = (const __global uchar *)t.panel + chunk.count * step_bytes;
         t.ahead_step = least((step_bytes + tiles - 1) / tiles, CACHE_LINE);
 #else
-        pack_b(panel, b, &p, at.b, columns, depth);
+        pack_b(panel, b, &p, at.b, columns, chunk);
         t.panel = panel;
 #endif
-        bool is_last = done + depth.count == p.depth;
-        e.is_direct = MAY_FINISH_DIRECTLY & (is_last && is_plain && !IS_LONG);
+        bool is_last = done + chunk.count == p.k;
+        e.is_direct = EPILOGUE_IN_REGISTERS & (is_last && is_plain && !USES_KAHAN);
         index_t row = own.first;
         for (int i = 0; i < tiles; i++) {
             int rows = least_rows + (i < taller_tiles);
 #if USES_BAND
-            find_rows(&t, &image, &p, row, rows, depth);
+            find_rows(&t, &image, &p, row, rows, chunk);
 #else
-            find_rows(&t, a, &p, at.a, row, rows, depth, staged);
+            find_rows(&t, a, &p, at.a, row, rows, chunk, staged);
 #endif
             e.row = row;
             e.rows = rows;
             multiply_any_tile(&t, &e, rows, columns.vectors);
-            if (IS_LONG)
-                carry_tile(t.sums, rows, columns.vectors, done == 0, is_last);
+            if (USES_KAHAN)
+                kahan_add_tile(t.sums, rows, columns.vectors, done == 0, is_last);
             if (is_last && !e.is_direct)
-                finish_tile(t.sums, e.out, &e.bias, &p, n, row, rows, columns);
-            t.sums += IS_LONG ? 2 * TILE_SIZE : depth.count < p.depth ? TILE_SIZE : 0;
-            t.ahead += depth.count * t.ahead_step;
+                epilogue_from_local(t.sums, e.out, &e.bias, &p, act, row, rows, columns);
+            t.sums += USES_KAHAN ? 2 * TILE_SIZE : chunk.count < p.k ? TILE_SIZE : 0;
+            t.ahead += chunk.count * t.ahead_step;
             row += rows;
         }
     }

@@ -18,73 +18,76 @@
 
 typedef struct {
     index_t offset, row_stride, column_stride, batch_strides[2];
-    index_t last; /* Nothing past this place may be read. */
-} matrix;
+    index_t max_offset; /* Nothing past this place may be read. */
+} gemm_matrix;
 
 /* Pairs are (y, x). */
 typedef struct {
     index_t channels, channel_stride, output_width;
-    index_t size[2], pitch[2], taps[2], stride[2], dilation[2], before[2];
-} patches;
+    index_t size[2], pixel_stride[2], kernel_size[2], stride[2], dilation[2], pad[2];
+} im2col_args;
 
 typedef struct {
-    index_t rows, columns, depth, panel, inner_batch;
-    matrix a, b, out, bias;
+    index_t m, n, k, panel, inner_batch;
+    gemm_matrix a, b, out, bias;
     index_t work[4]; /* How it is shared out; each kernel says what these are. */
 #if HAS_PATCHES
-    patches image;
+    im2col_args image;
 #endif
-} product;
+} gemm_args;
 
-#define PRODUCT_PARAMETERS                                                                         \
+#define GEMM_PARAMETERS                                                                            \
     const __global A_t *restrict a, const __global B_t *restrict b, __global OUT_t *restrict out,  \
-        const __global BIAS_t *restrict bias, const product p, const numbers n
+        const __global BIAS_t *restrict bias, const gemm_args p, const activation_args act
 
 /* Where each operand's matrix starts. */
 typedef struct {
     index_t a, b, out, bias;
-} origins;
+} gemm_origins;
 
-INLINE index_t origin_of(const matrix *m, index_t inner, index_t outer)
+INLINE index_t gemm_origin(const gemm_matrix *m, index_t inner, index_t outer)
 {
     return m->offset + inner * m->batch_strides[0] + outer * m->batch_strides[1];
 }
 
-INLINE origins origins_of(const product *p, index_t batch)
+INLINE gemm_origins gemm_origins_of(const gemm_args *p, index_t batch)
 {
     index_t outer = batch / p->inner_batch, inner = batch - outer * p->inner_batch;
-    return (origins){origin_of(&p->a, inner, outer), origin_of(&p->b, inner, outer),
-                     origin_of(&p->out, inner, outer), origin_of(&p->bias, inner, outer)};
+    return (gemm_origins){gemm_origin(&p->a, inner, outer), gemm_origin(&p->b, inner, outer),
+                          gemm_origin(&p->out, inner, outer), gemm_origin(&p->bias, inner, outer)};
 }
 
-INLINE index_t place_in(const matrix *m, index_t origin, index_t row, index_t column)
+INLINE index_t gemm_offset(const gemm_matrix *m, index_t origin, index_t row, index_t column)
 {
     return origin + row * m->row_stride + column * m->column_stride;
 }
 
-INLINE index_t column_place(const product *p, index_t column)
+INLINE index_t column_place(const gemm_args *p, index_t column)
 {
 #if B_FORM == PANELS
-    return column / p->panel * p->panel * p->depth + column % p->panel;
+    return column / p->panel * p->panel * p->k + column % p->panel;
 #else
     return column * p->b.column_stride;
 #endif
 }
 
 /* Finish the sums of one row, from this column on. */
-INLINE void finish_at(vector_t sums, index_t row, index_t column, const product *p, origins at,
-                      __global OUT_t *out, const __global BIAS_t *bias, numbers n)
+INLINE void gemm_epilogue(vector_t sums, index_t row, index_t column, const gemm_args *p,
+                          gemm_origins at, __global OUT_t *out, const __global BIAS_t *bias,
+                          activation_args act)
 {
-    int lanes = least(p->columns - column, WIDTH);
-    finish(sums,
-           load_bias(bias + place_in(&p->bias, at.bias, row, column), p->bias.column_stride, lanes),
-           n, out + place_in(&p->out, at.out, row, column), p->out.column_stride, lanes);
+    int lanes = least(p->n - column, WIDTH);
+    epilogue_store(sums,
+                   epilogue_load_bias(bias + gemm_offset(&p->bias, at.bias, row, column),
+                                      p->bias.column_stride, lanes),
+                   act, out + gemm_offset(&p->out, at.out, row, column), p->out.column_stride,
+                   lanes);
 }
 
 #if HAS_PATCHES
 /* Along axis 0 or 1: the coordinate under a tap of the window of this output. */
-INLINE int under_tap(const patches *w, int axis, index_t output, index_t tap)
+INLINE int im2col_coordinate(const im2col_args *w, int axis, index_t output, index_t tap)
 {
-    return output * w->stride[axis] + tap * w->dilation[axis] - w->before[axis];
+    return output * w->stride[axis] + tap * w->dilation[axis] - w->pad[axis];
 }
 #endif

@@ -34,7 +34,7 @@ INLINE vector_t sum_each(vector_t x[WIDTH])
 }
 
 /* Over whole vectors of depth, from `start` to below `end`. Columns past the last repeat it. */
-INLINE vector_t sum_block(const __global A_t *a, const __global B_t *b, const product *p,
+INLINE vector_t sum_block(const __global A_t *a, const __global B_t *b, const gemm_args *p,
                           row_group t, int columns, index_t start, index_t end)
 {
     index_t stride = p->a.column_stride;
@@ -49,7 +49,7 @@ INLINE vector_t sum_block(const __global A_t *a, const __global B_t *b, const pr
             UNROLL
             for (int i = 0; i < STREAMS; i++) {
                 index_t column = least(first + i, columns - 1);
-                sums[first + i] = add_product(
+                sums[first + i] = multiply_add(
                     x, LOAD_B(b + column * p->b.column_stride + k, 1, WIDTH), sums[first + i]);
             }
         }
@@ -57,30 +57,30 @@ INLINE vector_t sum_block(const __global A_t *a, const __global B_t *b, const pr
     return sum_each(sums);
 }
 
-INLINE vector_t sum_columns(const __global A_t *a, const __global B_t *b, const product *p,
+INLINE vector_t sum_columns(const __global A_t *a, const __global B_t *b, const gemm_args *p,
                             row_group t, int columns)
 {
-    index_t whole = p->depth / WIDTH * WIDTH, stride = p->a.column_stride;
-#if IS_LONG
-    index_t span = BLOCK_TERMS * WIDTH * t.size;
+    index_t whole = p->k / WIDTH * WIDTH, stride = p->a.column_stride;
+#if USES_KAHAN
+    index_t span = KAHAN_BLOCK * WIDTH * t.size;
     vector_t total = 0, rest = 0;
     NO_UNROLL
     for (index_t k = t.thread * WIDTH; k < whole; k += span) {
         vector_t block = sum_block(a, b, p, t, columns, k, least(k + span, whole));
-        rest = carry_block(&total, FN(op_add)(rest, block));
+        rest = kahan_add(&total, FN(op_add)(rest, block));
     }
 #else
     vector_t total = sum_block(a, b, p, t, columns, t.thread * WIDTH, whole);
 #endif
     NO_UNROLL
-    for (index_t k = whole + t.thread; k < p->depth; k += t.size)
-        total = add_product(LOAD_A_STRIDED(a + k * stride, 0, 1),
-                            LOAD_B_STRIDED(b + k, p->b.column_stride, columns), total);
+    for (index_t k = whole + t.thread; k < p->k; k += t.size)
+        total = multiply_add(LOAD_A_STRIDED(a + k * stride, 0, 1),
+                             LOAD_B_STRIDED(b + k, p->b.column_stride, columns), total);
     return total;
 }
 
 INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t *b,
-                      const product *p, row_group t, int columns)
+                      const gemm_args *p, row_group t, int columns)
 {
     NO_UNROLL
     for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
@@ -90,10 +90,10 @@ INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t 
 #else
 
 /* Add `rows` rows, a constant number, from row k on. */
-INLINE void add_rows(vector_t *sums, const __global A_t *a, const __global B_t *b, const product *p,
-                     index_t k, int rows, int columns)
+INLINE void add_rows(vector_t *sums, const __global A_t *a, const __global B_t *b,
+                     const gemm_args *p, index_t k, int rows, int columns)
 {
-    index_t stride = p->b.column_stride, pitch = p->b.row_stride;
+    index_t stride = p->b.column_stride, k_stride = p->b.row_stride;
     vector_t x[STREAMS];
     UNROLL
     for (int i = 0; i < STREAMS; i++)
@@ -102,37 +102,37 @@ INLINE void add_rows(vector_t *sums, const __global A_t *a, const __global B_t *
 
     NO_UNROLL
     for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++) {
-        const __global B_t *from = b + k * pitch + v * WIDTH * stride;
+        const __global B_t *from = b + k * k_stride + v * WIDTH * stride;
         int lanes = least(columns - v * WIDTH, WIDTH);
         vector_t sum = sums[v];
         if (stride == 1 && lanes == WIDTH) {
             UNROLL
             for (int i = 0; i < STREAMS; i++)
                 if (i < rows)
-                    sum = add_product(x[i], LOAD_B(from + i * pitch, 1, WIDTH), sum);
+                    sum = multiply_add(x[i], LOAD_B(from + i * k_stride, 1, WIDTH), sum);
         } else {
             NO_UNROLL
             for (int i = 0; i < rows; i++)
-                sum = add_product(LOAD_A_STRIDED(a + (k + i) * p->a.column_stride, 0, 1),
-                                  LOAD_B_STRIDED(from + i * pitch, stride, lanes), sum);
+                sum = multiply_add(LOAD_A_STRIDED(a + (k + i) * p->a.column_stride, 0, 1),
+                                   LOAD_B_STRIDED(from + i * k_stride, stride, lanes), sum);
         }
         sums[v] = sum;
     }
 }
 
 INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t *b,
-                      const product *p, row_group t, int columns)
+                      const gemm_args *p, row_group t, int columns)
 {
-    index_t whole = p->depth / STREAMS * STREAMS, k = t.thread * STREAMS;
-#if IS_LONG
+    index_t whole = p->k / STREAMS * STREAMS, k = t.thread * STREAMS;
+#if USES_KAHAN
     vector_t totals[STRIP_VECTORS];
     for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
         totals[v] = 0;
     while (k < whole) {
-        for (index_t end = least(k + BLOCK_TERMS * t.size, whole); k < end; k += t.size * STREAMS)
+        for (index_t end = least(k + KAHAN_BLOCK * t.size, whole); k < end; k += t.size * STREAMS)
             add_rows(sums, a, b, p, k, STREAMS, columns);
         for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
-            sums[v] = carry_block(&totals[v], sums[v]);
+            sums[v] = kahan_add(&totals[v], sums[v]);
     }
     for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
         sums[v] = totals[v];
@@ -140,21 +140,21 @@ INLINE void sum_strip(vector_t *sums, const __global A_t *a, const __global B_t 
     for (; k < whole; k += t.size * STREAMS)
         add_rows(sums, a, b, p, k, STREAMS, columns);
 #endif
-    for (k = whole + t.thread; k < p->depth; k += t.size)
+    for (k = whole + t.thread; k < p->k; k += t.size)
         add_rows(sums, a, b, p, k, 1, columns);
 }
 
 #endif
 
-__kernel void multiply_row(PRODUCT_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
+__kernel void gemv(GEMM_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
     row_group t = join_row_group(ROW_GROUP_SIZE(p), ROW_GROUP_SPACING(p));
     /* A row group without work repeats the last, since it must reach the barriers. */
     index_t strip = least(t.number, STRIP_COUNT(p) - 1);
-    index_t strips = (p.columns + STRIP_COLUMNS(p) - 1) / STRIP_COLUMNS(p);
-    origins at = origins_of(&p, strip / strips);
+    index_t strips = (p.n + STRIP_COLUMNS(p) - 1) / STRIP_COLUMNS(p);
+    gemm_origins at = gemm_origins_of(&p, strip / strips);
     index_t first = strip % strips * STRIP_COLUMNS(p);
-    int columns = least(p.columns - first, STRIP_COLUMNS(p));
+    int columns = least(p.n - first, STRIP_COLUMNS(p));
 
     vector_t sums[STRIP_VECTORS];
     sums[0] = 0;
@@ -167,7 +167,7 @@ __kernel void multiply_row(PRODUCT_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAM
     if (t.thread == 0 && t.number == strip) {
         NO_UNROLL
         for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
-            finish_at(sums[v], 0, first + v * WIDTH, &p, at, out, bias, n);
+            gemm_epilogue(sums[v], 0, first + v * WIDTH, &p, at, out, bias, act);
     }
     WATCH_LOOPS
 }

@@ -9,13 +9,13 @@
 #include "lib/launch.cl"
 #include "ops/gemm/gemm.cl"
 
-#define ITEMS (DOWN * ACROSS)
+#define THREADS (THREADS_M * THREADS_N)
 #define ITEM_ROWS (ITEM_VECTORS * WIDTH)
 
 /* Vectors for each step of depth. One more spreads a transposing store over the banks. */
-#define A_VECTORS (DOWN * ITEM_VECTORS)
-#define B_VECTORS ACROSS
-#define PITCH(vectors) ((vectors) + 1)
+#define A_VECTORS (THREADS_M * ITEM_VECTORS)
+#define B_VECTORS THREADS_N
+#define PADDED(vectors) ((vectors) + 1)
 
 /* Whether a factor's vectors run along its depth, rather than across its lines. */
 #define A_IS_ALONG (A_FORM == ALONG_DEPTH || A_FORM == PATCHES)
@@ -23,51 +23,52 @@
 
 #if HAS_PATCHES
 /* False if the element is padding. */
-INLINE bool find_in_patch(const patches *w, index_t pixel, index_t k, index_t *place)
+INLINE bool im2col_find(const im2col_args *w, index_t pixel, index_t k, index_t *offset)
 {
-    index_t taps = w->taps[0] * w->taps[1];
-    index_t channel = A_FORM == PATCHES ? k % w->channels : k / taps;
-    index_t tap = A_FORM == PATCHES ? k / w->channels : k % taps;
-    int y = under_tap(w, 0, pixel / w->output_width, tap / w->taps[1]);
-    int x = under_tap(w, 1, pixel % w->output_width, tap % w->taps[1]);
-    *place = channel * w->channel_stride + y * w->pitch[0] + x * w->pitch[1];
+    index_t area = w->kernel_size[0] * w->kernel_size[1];
+    index_t channel = A_FORM == PATCHES ? k % w->channels : k / area;
+    index_t tap = A_FORM == PATCHES ? k / w->channels : k % area;
+    int y = im2col_coordinate(w, 0, pixel / w->output_width, tap / w->kernel_size[1]);
+    int x = im2col_coordinate(w, 1, pixel % w->output_width, tap % w->kernel_size[1]);
+    *offset = channel * w->channel_stride + y * w->pixel_stride[0] + x * w->pixel_stride[1];
     return IS_WITHIN(y, w->size[0]) && IS_WITHIN(x, w->size[1]);
 }
 
-INLINE vector_t fetch_patches(const __global IMAGE_t *image, const patches *w, index_t pixel,
-                              index_t k, int lanes)
+INLINE vector_t im2col_fetch(const __global IMAGE_t *image, const im2col_args *w, index_t pixel,
+                             index_t k, int lanes)
 {
-    index_t place;
+    index_t offset;
     if (A_FORM == PATCHES && w->channels % WIDTH == 0)
-        return find_in_patch(w, pixel, k, &place)
-                   ? LOAD(IMAGE, image + place, w->channel_stride, WIDTH)
+        return im2col_find(w, pixel, k, &offset)
+                   ? LOAD(IMAGE, image + offset, w->channel_stride, WIDTH)
                    : 0;
     image_split x;
     UNROLL
     for (int i = 0; i < WIDTH; i++) {
-        bool is_inside = A_FORM == PATCHES ? find_in_patch(w, pixel, k + i, &place)
-                                           : find_in_patch(w, pixel + i, k, &place);
-        x.lanes[i] = i < lanes && is_inside ? image[place] : 0;
+        bool is_inside = A_FORM == PATCHES ? im2col_find(w, pixel, k + i, &offset)
+                                           : im2col_find(w, pixel + i, k, &offset);
+        x.lanes[i] = i < lanes && is_inside ? image[offset] : 0;
     }
     return IMAGE_WIDEN(x.whole);
 }
 #endif
 
-INLINE vector_t fetch_a(const __global A_t *a, const product *p, index_t row, index_t k, int lanes)
+INLINE vector_t fetch_a(const __global A_t *a, const gemm_args *p, index_t row, index_t k,
+                        int lanes)
 {
 #if A_FORM == PATCHES
-    return fetch_patches(a, &p->image, row, k, lanes);
+    return im2col_fetch(a, &p->image, row, k, lanes);
 #else
     return LOAD(A, a + row * p->a.row_stride + k * p->a.column_stride,
                 A_IS_ALONG ? 1 : p->a.row_stride, lanes);
 #endif
 }
 
-INLINE vector_t fetch_b(const __global B_t *b, const product *p, index_t column, index_t k,
+INLINE vector_t fetch_b(const __global B_t *b, const gemm_args *p, index_t column, index_t k,
                         int lanes)
 {
 #if B_FORM == PATCHES
-    return fetch_patches(b, &p->image, column, k, lanes);
+    return im2col_fetch(b, &p->image, column, k, lanes);
 #else
     return LOAD(B, b + column_place(p, column) + k * p->b.row_stride,
                 B_IS_ALONG ? 1 : p->b.column_stride, lanes);
@@ -75,37 +76,37 @@ INLINE vector_t fetch_b(const __global B_t *b, const product *p, index_t column,
 }
 
 /* The vectors of a factor that each work-item stages. */
-#define ROUNDS(is_a) (TILE_DEPTH * ((is_a) ? A_VECTORS : B_VECTORS) / ITEMS)
+#define ROUNDS(is_a) (TILE_K * ((is_a) ? A_VECTORS : B_VECTORS) / THREADS)
 
 /* Where one of them starts in the tile. Neighbouring work-items have neighbouring vectors. */
 typedef struct {
     int line, k;
-} spot;
+} tile_position;
 
-INLINE spot spot_of(bool is_a, int round)
+INLINE tile_position position_of(bool is_a, int round)
 {
     const uint vectors = is_a ? A_VECTORS : B_VECTORS;
-    uint i = round * ITEMS + get_local_id(0);
+    uint i = round * THREADS + get_local_id(0);
     if (is_a ? A_IS_ALONG : B_IS_ALONG)
-        return (spot){i / (TILE_DEPTH / WIDTH), i % (TILE_DEPTH / WIDTH) * WIDTH};
-    return (spot){i % vectors * WIDTH, i / vectors};
+        return (tile_position){i / (TILE_K / WIDTH), i % (TILE_K / WIDTH) * WIDTH};
+    return (tile_position){i % vectors * WIDTH, i / vectors};
 }
 
 /* How many lanes of the vector there lie within the factor. */
-INLINE int lanes_from(bool is_a, const product *p, index_t line, index_t k)
+INLINE int lanes_from(bool is_a, const gemm_args *p, index_t line, index_t k)
 {
-    index_t lines_left = (is_a ? p->rows : p->columns) - line, depth_left = p->depth - k;
-    if (lines_left <= 0 || depth_left <= 0)
+    index_t lines_left = (is_a ? p->m : p->n) - line, k_left = p->k - k;
+    if (lines_left <= 0 || k_left <= 0)
         return 0;
-    return least((is_a ? A_IS_ALONG : B_IS_ALONG) ? depth_left : lines_left, WIDTH);
+    return least((is_a ? A_IS_ALONG : B_IS_ALONG) ? k_left : lines_left, WIDTH);
 }
 
 INLINE void fetch(vector_t *fetched, bool is_a, const __global A_t *a, const __global B_t *b,
-                  const product *p, index_t first_line, index_t first_k)
+                  const gemm_args *p, index_t first_line, index_t first_k)
 {
     UNROLL
     for (int round = 0; round < ROUNDS(is_a); round++) {
-        spot s = spot_of(is_a, round);
+        tile_position s = position_of(is_a, round);
         index_t line = first_line + s.line, k = first_k + s.k;
         int lanes = lanes_from(is_a, p, line, k);
         fetched[round] = 0;
@@ -115,53 +116,53 @@ INLINE void fetch(vector_t *fetched, bool is_a, const __global A_t *a, const __g
 }
 
 /* What lies past the factor's ends is zero. */
-INLINE void stage(__local vector_t *staged, const vector_t *fetched, bool is_a, const product *p,
+INLINE void stage(__local vector_t *staged, const vector_t *fetched, bool is_a, const gemm_args *p,
                   index_t first_line, index_t first_k)
 {
-    const int pitch = PITCH(is_a ? A_VECTORS : B_VECTORS);
+    const int stride = PADDED(is_a ? A_VECTORS : B_VECTORS);
     UNROLL
     for (int round = 0; round < ROUNDS(is_a); round++) {
-        spot s = spot_of(is_a, round);
+        tile_position s = position_of(is_a, round);
         FN(split) x;
-        x.whole =
-            first_lanes(fetched[round], lanes_from(is_a, p, first_line + s.line, first_k + s.k));
+        x.whole = keep_first_lanes(fetched[round],
+                                   lanes_from(is_a, p, first_line + s.line, first_k + s.k));
         if (is_a ? A_IS_ALONG : B_IS_ALONG) {
             UNROLL
             for (int lane = 0; lane < WIDTH; lane++)
-                ((__local lane_t *)&staged[(s.k + lane) * pitch])[s.line] = x.lanes[lane];
+                ((__local lane_t *)&staged[(s.k + lane) * stride])[s.line] = x.lanes[lane];
         } else {
-            staged[s.k * pitch + s.line / WIDTH] = x.whole;
+            staged[s.k * stride + s.line / WIDTH] = x.whole;
         }
     }
 }
 
 /* `left` and `right` are at this work-item's vectors of the first step. */
-INLINE void multiply_staged(vector_t sums[ITEM_ROWS], const __local vector_t *left,
-                            const __local vector_t *right)
+INLINE void multiply_staged(vector_t sums[ITEM_ROWS], const __local vector_t *a_tile,
+                            const __local vector_t *b_tile)
 {
     UNROLL
-    for (int k = 0; k < TILE_DEPTH; k++) {
-        vector_t columns = right[k * PITCH(B_VECTORS)];
+    for (int k = 0; k < TILE_K; k++) {
+        vector_t columns = b_tile[k * PADDED(B_VECTORS)];
         UNROLL
         for (int v = 0; v < ITEM_VECTORS; v++) {
-            FN(split) rows = {left[k * PITCH(A_VECTORS) + v]};
+            FN(split) rows = {a_tile[k * PADDED(A_VECTORS) + v]};
             UNROLL
             for (int r = 0; r < WIDTH; r++)
-                sums[v * WIDTH + r] = add_product(rows.lanes[r], columns, sums[v * WIDTH + r]);
+                sums[v * WIDTH + r] = multiply_add(rows.lanes[r], columns, sums[v * WIDTH + r]);
         }
     }
 }
 
-__kernel void multiply_tiles(PRODUCT_PARAMETERS LOOP_WATCH_PARAMETER)
+__kernel void gemm_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
-    __local vector_t left[TILE_DEPTH * PITCH(A_VECTORS)], right[TILE_DEPTH * PITCH(B_VECTORS)];
+    __local vector_t a_tile[TILE_K * PADDED(A_VECTORS)], b_tile[TILE_K * PADDED(B_VECTORS)];
     const int tile_rows = A_VECTORS * WIDTH, tile_columns = B_VECTORS * WIDTH;
-    index_t across = (p.columns + tile_columns - 1) / tile_columns;
-    index_t down = (p.rows + tile_rows - 1) / tile_rows;
+    index_t tiles_n = (p.n + tile_columns - 1) / tile_columns;
+    index_t tiles_m = (p.m + tile_rows - 1) / tile_rows;
     index_t group = group_number();
-    index_t row = group / across % down * tile_rows, column = group % across * tile_columns;
-    origins at = origins_of(&p, group / across / down);
-    int y = get_local_id(0) / ACROSS, x = get_local_id(0) % ACROSS;
+    index_t row = group / tiles_n % tiles_m * tile_rows, column = group % tiles_n * tile_columns;
+    gemm_origins at = gemm_origins_of(&p, group / tiles_n / tiles_m);
+    int y = get_local_id(0) / THREADS_N, x = get_local_id(0) % THREADS_N;
 
     vector_t sums[ITEM_ROWS], totals[ITEM_ROWS];
     UNROLL
@@ -169,23 +170,23 @@ __kernel void multiply_tiles(PRODUCT_PARAMETERS LOOP_WATCH_PARAMETER)
         sums[r] = totals[r] = 0;
     /* The first round has nothing to multiply, and the last nothing to fetch. */
     NO_UNROLL
-    for (index_t k = 0; k < p.depth + TILE_DEPTH; k += TILE_DEPTH) {
-        vector_t next_left[ROUNDS(true)], next_right[ROUNDS(false)];
-        fetch(next_left, true, a + at.a, b, &p, row, k);
-        fetch(next_right, false, a, b + at.b, &p, column, k);
+    for (index_t k = 0; k < p.k + TILE_K; k += TILE_K) {
+        vector_t next_a[ROUNDS(true)], next_b[ROUNDS(false)];
+        fetch(next_a, true, a + at.a, b, &p, row, k);
+        fetch(next_b, false, a, b + at.b, &p, column, k);
         if (k > 0)
-            multiply_staged(sums, left + y * ITEM_VECTORS, right + x);
-        if (IS_LONG && k % BLOCK_TERMS == 0) {
+            multiply_staged(sums, a_tile + y * ITEM_VECTORS, b_tile + x);
+        if (USES_KAHAN && k % KAHAN_BLOCK == 0) {
             UNROLL
             for (int r = 0; r < ITEM_ROWS; r++)
-                sums[r] = carry_block(&totals[r], sums[r]);
+                sums[r] = kahan_add(&totals[r], sums[r]);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        stage(left, next_left, true, &p, row, k);
-        stage(right, next_right, false, &p, column, k);
+        stage(a_tile, next_a, true, &p, row, k);
+        stage(b_tile, next_b, false, &p, column, k);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    if (IS_LONG) {
+    if (USES_KAHAN) {
         UNROLL
         for (int r = 0; r < ITEM_ROWS; r++)
             sums[r] = FN(op_add)(totals[r], sums[r]);
@@ -195,10 +196,10 @@ __kernel void multiply_tiles(PRODUCT_PARAMETERS LOOP_WATCH_PARAMETER)
      */
     row += y * ITEM_ROWS;
     column += x * WIDTH;
-    int rows = column < p.columns ? least(p.rows - row, ITEM_ROWS) : 0;
+    int rows = column < p.n ? least(p.m - row, ITEM_ROWS) : 0;
     NO_UNROLL
     for (int r = 0; r < rows; r++) {
-        finish_at(sums[0], row + r, column, &p, at, out, bias, n);
+        gemm_epilogue(sums[0], row + r, column, &p, at, out, bias, act);
         UNROLL
         for (int i = 1; i < ITEM_ROWS; i++)
             sums[i - 1] = sums[i];

@@ -19,7 +19,7 @@
 /* The activation's attributes. */
 typedef struct {
     lane_t at[3];
-} numbers;
+} activation_args;
 
 INLINE index_t greatest(index_t a, index_t b)
 {
@@ -31,7 +31,7 @@ INLINE index_t greatest(index_t a, index_t b)
 }
 
 /* a b + sum. Integers wrap. */
-INLINE vector_t add_product(vector_t a, vector_t b, vector_t sum)
+INLINE vector_t multiply_add(vector_t a, vector_t b, vector_t sum)
 {
 #if IS_INTEGER
     return FN(op_add)(FN(op_multiply)(a, b), sum);
@@ -41,17 +41,17 @@ INLINE vector_t add_product(vector_t a, vector_t b, vector_t sum)
 }
 
 /* `x` in the lanes that are `wanted`, and `other` in the rest. */
-INLINE vector_t choose(i32_vector wanted, vector_t x, vector_t other)
+INLINE vector_t select_lanes(i32_vector wanted, vector_t x, vector_t other)
 {
     return CONVERT(signed_lane_t, wanted) ? x : other;
 }
 
-INLINE vector_t first_lanes(vector_t x, int lanes)
+INLINE vector_t keep_first_lanes(vector_t x, int lanes)
 {
-    return choose(LANE_NUMBERS < lanes, x, 0);
+    return select_lanes(LANE_NUMBERS < lanes, x, 0);
 }
 
-INLINE vector_t load_bias(const __global BIAS_t *bias, index_t stride, int lanes)
+INLINE vector_t epilogue_load_bias(const __global BIAS_t *bias, index_t stride, int lanes)
 {
 #if HAS_BIAS
     return stride == 0 ? LOAD_BIAS_STRIDED(bias, 0, 1) : LOAD(BIAS, bias, stride, lanes);
@@ -61,10 +61,10 @@ INLINE vector_t load_bias(const __global BIAS_t *bias, index_t stride, int lanes
 }
 
 /* Add the bias to whole sums, apply the activation, and store them. */
-INLINE void finish(vector_t sums, vector_t bias, numbers n, __global OUT_t *out, index_t stride,
-                   int lanes)
+INLINE void epilogue_store(vector_t sums, vector_t bias, activation_args act, __global OUT_t *out,
+                           index_t stride, int lanes)
 {
-    vector_t result = ACTIVATE(HAS_BIAS ? FN(op_add)(sums, bias) : sums, n);
+    vector_t result = ACTIVATE(HAS_BIAS ? FN(op_add)(sums, bias) : sums, act);
     if (stride == 1)
         STORE_OUT(out, 1, lanes, result);
     else

@@ -9,23 +9,23 @@
 typedef struct {
     index_t first;
     int count;
-} chunk;
+} k_range;
 
 /* The columns of a panel. */
 typedef struct {
     index_t first;
     int count, vectors;
-} strip;
+} n_range;
 
 #if B_FORM == ACROSS_DEPTH
 
-INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const product *p, index_t origin,
-                   strip columns, chunk depth)
+INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const gemm_args *p,
+                   index_t origin, n_range columns, k_range chunk)
 {
-    index_t stride = p->b.column_stride, pitch = p->b.row_stride;
-    index_t at = origin + columns.first * stride + depth.first * pitch;
+    index_t stride = p->b.column_stride, k_stride = p->b.row_stride;
+    index_t at = origin + columns.first * stride + chunk.first * k_stride;
     int whole = stride == 1 ? columns.count / WIDTH : 0;
-    for (int k = 0; k < depth.count; k++, at += pitch, panel += TILE_VECTORS) {
+    for (int k = 0; k < chunk.count; k++, at += k_stride, panel += TILE_VECTORS) {
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
             if (v < whole)
@@ -34,10 +34,10 @@ INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const product
         for (int v = whole; v < columns.vectors; v++) {
             int lanes = least(columns.count - v * WIDTH, WIDTH);
             index_t from = at + v * WIDTH * stride;
-            bool may_overrun = stride == 1 && from + WIDTH - 1 <= p->b.last;
-            panel[v] = first_lanes(may_overrun ? LOAD_B(b + from, 1, WIDTH)
-                                               : LOAD_B_STRIDED(b + from, stride, lanes),
-                                   lanes);
+            bool may_overrun = stride == 1 && from + WIDTH - 1 <= p->b.max_offset;
+            panel[v] = keep_first_lanes(may_overrun ? LOAD_B(b + from, 1, WIDTH)
+                                                    : LOAD_B_STRIDED(b + from, stride, lanes),
+                                        lanes);
         }
     }
 }
@@ -61,14 +61,14 @@ INLINE void transpose(vector_t x[WIDTH])
     }
 }
 
-INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const product *p, index_t origin,
-                   strip columns, chunk depth)
+INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const gemm_args *p,
+                   index_t origin, n_range columns, k_range chunk)
 {
     index_t stride = p->b.column_stride;
     for (int v = 0; v < columns.vectors; v++) {
-        const __global B_t *from = b + origin + (columns.first + v * WIDTH) * stride + depth.first;
+        const __global B_t *from = b + origin + (columns.first + v * WIDTH) * stride + chunk.first;
         int lanes = least(columns.count - v * WIDTH, WIDTH), k = 0;
-        for (; k + WIDTH <= depth.count; k += WIDTH) {
+        for (; k + WIDTH <= chunk.count; k += WIDTH) {
             vector_t square[WIDTH];
             UNROLL
             for (int i = 0; i < WIDTH; i++)
@@ -79,9 +79,9 @@ INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const product
                 panel[(k + i) * TILE_VECTORS + v] = square[i];
         }
         NO_UNROLL
-        for (; k < depth.count; k++)
+        for (; k < chunk.count; k++)
             panel[k * TILE_VECTORS + v] =
-                first_lanes(LOAD_B_STRIDED(from + k, stride, lanes), lanes);
+                keep_first_lanes(LOAD_B_STRIDED(from + k, stride, lanes), lanes);
     }
 }
 
@@ -92,61 +92,64 @@ typedef struct {
     i32_vector lanes;
     index_t y, x;  /* x is that of lane 0, which may be before the row. */
     bool is_first; /* Of its vector. */
-} piece;
+} row_segment;
 
 /* One tap of `count` channels, which are `spacing` vectors apart in the panel. */
 INLINE void pack_tap(__local vector_t *to, index_t spacing, int count, const __global B_t *b,
-                     const product *p, index_t origin, const piece *part, int tap_y, int tap_x)
+                     const gemm_args *p, index_t origin, const row_segment *segment, int ky, int kx)
 {
-    const patches *w = &p->image;
-    int y = under_tap(w, 0, part->y, tap_y), x = under_tap(w, 1, part->x, tap_x);
-    i32_vector wanted = part->lanes & IS_WITHIN(x + LANE_NUMBERS * (int)w->stride[1], w->size[1]) &
+    const im2col_args *w = &p->image;
+    int y = im2col_coordinate(w, 0, segment->y, ky), x = im2col_coordinate(w, 1, segment->x, kx);
+    i32_vector wanted = segment->lanes &
+                        IS_WITHIN(x + LANE_NUMBERS * (int)w->stride[1], w->size[1]) &
                         -(int)IS_WITHIN(y, w->size[0]);
-    index_t at = origin + y * w->pitch[0] + x * w->pitch[1], step = w->stride[1] * w->pitch[1];
-    index_t pitch = w->channel_stride, span = (count - 1) * pitch;
-    if (can_load_all(at + least(span, 0), at + greatest(span, 0), step, p->b.last)) {
+    index_t at = origin + y * w->pixel_stride[0] + x * w->pixel_stride[1],
+            step = w->stride[1] * w->pixel_stride[1];
+    index_t k_stride = w->channel_stride, span = (count - 1) * k_stride;
+    if (image_can_load_whole(at + least(span, 0), at + greatest(span, 0), step, p->b.max_offset)) {
         NO_UNROLL
-        for (int i = 0; i < count; i++, at += pitch, to += spacing)
-            *to = choose(wanted, load_all(b, at, step), part->is_first ? 0 : *to);
+        for (int i = 0; i < count; i++, at += k_stride, to += spacing)
+            *to = select_lanes(wanted, image_load_whole(b, at, step), segment->is_first ? 0 : *to);
         return;
     }
     NO_UNROLL
-    for (int i = 0; i < count; i++, at += pitch, to += spacing)
-        *to = choose(wanted, load_some(b, at, step, wanted, p->b.last), part->is_first ? 0 : *to);
+    for (int i = 0; i < count; i++, at += k_stride, to += spacing)
+        *to = select_lanes(wanted, image_load(b, at, step, wanted, p->b.max_offset),
+                           segment->is_first ? 0 : *to);
 }
 
 /* Tap by tap, since a tap's lanes and place are the same in every channel. */
-INLINE void pack_piece(__local vector_t *to, const __global B_t *b, const product *p,
-                       index_t origin, const piece *part, chunk depth)
+INLINE void pack_segment(__local vector_t *to, const __global B_t *b, const gemm_args *p,
+                         index_t origin, const row_segment *segment, k_range chunk)
 {
-    const patches *w = &p->image;
-    int taps = w->taps[0] * w->taps[1], tap = depth.first % taps;
-    int tap_y = tap / (int)w->taps[1], tap_x = tap % (int)w->taps[1];
-    int rounds = depth.count / taps, rest = depth.count % taps;
-    origin += depth.first / taps * w->channel_stride;
-    for (int k = 0; k < least(taps, depth.count); k++) {
-        pack_tap(to + k * TILE_VECTORS, taps * TILE_VECTORS, rounds + (k < rest), b, p, origin,
-                 part, tap_y, tap_x);
-        if (++tap_x < w->taps[1])
+    const im2col_args *w = &p->image;
+    int area = w->kernel_size[0] * w->kernel_size[1], tap = chunk.first % area;
+    int ky = tap / (int)w->kernel_size[1], kx = tap % (int)w->kernel_size[1];
+    int rounds = chunk.count / area, rest = chunk.count % area;
+    origin += chunk.first / area * w->channel_stride;
+    for (int k = 0; k < least(area, chunk.count); k++) {
+        pack_tap(to + k * TILE_VECTORS, area * TILE_VECTORS, rounds + (k < rest), b, p, origin,
+                 segment, ky, kx);
+        if (++kx < w->kernel_size[1])
             continue;
-        tap_x = 0;
-        if (++tap_y == w->taps[0]) {
-            tap_y = 0;
+        kx = 0;
+        if (++ky == w->kernel_size[0]) {
+            ky = 0;
             origin += w->channel_stride;
         }
     }
 }
 
-INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const product *p, index_t origin,
-                   strip columns, chunk depth)
+INLINE void pack_b(__local vector_t *panel, const __global B_t *b, const gemm_args *p,
+                   index_t origin, n_range columns, k_range chunk)
 {
     index_t width = p->image.output_width;
     for (int done = 0; done < columns.count;) {
         index_t y = (columns.first + done) / width, x = (columns.first + done) % width;
         int low = done % WIDTH;
         int high = least(low + least(width - x, columns.count - done), WIDTH);
-        piece part = {(LANE_NUMBERS >= low) & (LANE_NUMBERS < high), y, x - low, low == 0};
-        pack_piece(panel + done / WIDTH, b, p, origin, &part, depth);
+        row_segment segment = {(LANE_NUMBERS >= low) & (LANE_NUMBERS < high), y, x - low, low == 0};
+        pack_segment(panel + done / WIDTH, b, p, origin, &segment, chunk);
         done += high - low;
     }
 }

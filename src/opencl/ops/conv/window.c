@@ -4,15 +4,15 @@
 #include "opencl/ops/gemm/slots.h"
 
 /* The one kernel size that is unrolled. */
-enum { STENCIL_TAPS = 3 };
+enum { STENCIL_SIZE = 3 };
 
 /* The longest walk of cl/ops/conv/stencil_cpu.cl, which bounds the memory that a piece spans. */
-enum { PIECE_STEPS = 64 };
+enum { TASK_STEPS = 64 };
 
 /* It has no padding. */
 typedef struct window_variant {
     operands_variant operands;
-    uint8_t fold, along_channels, taps, step;
+    uint8_t reduction, along_channels, kernel_size, step;
     uint32_t walk_stride; /* For cl/ops/conv/stencil_cpu.cl, or 0. */
 } window_variant;
 
@@ -22,22 +22,22 @@ static void write_window(source *s, const void *variant)
     operands_write(s, &v->operands);
     operands_write_image(s, &v->operands, OPERAND_A);
     source_include_op(s, "maximum", operands_sum_type(&v->operands));
-    source_define_int(s, "FOLD", v->fold);
+    source_define_int(s, "REDUCTION", v->reduction);
     source_define_int(s, "ALONG_CHANNELS", v->along_channels);
-    source_define_int(s, "TAPS", v->taps);
-    source_define_int(s, "STEP", v->step);
+    source_define_int(s, "KERNEL_SIZE", v->kernel_size);
+    source_define_int(s, "LANE_STRIDE", v->step);
     source_define_int(s, "WALK_STRIDE", v->walk_stride);
     source_include(s, v->walk_stride ? "ops/conv/stencil_cpu.cl" : "ops/conv/window.cl",
                    operands_sum_type(&v->operands));
 }
 
-static const kernel_recipe recipe = {"slide", write_window};
-static const kernel_recipe stencil_recipe = {"slide_stencil", write_window};
+static const kernel_recipe recipe = {"sliding_window", write_window};
+static const kernel_recipe stencil_recipe = {"stencil_3x3", write_window};
 
-bool window_is_possible(const clarion_view *image, const clarion_window *window)
+bool window_is_supported(const clarion_view *image, const clarion_window *window)
 {
     for (size_t i = 0; i < 2; i++)
-        if (window_coordinates(image, window, i) >= NARROW_REACH)
+        if (window_coordinates(image, window, i) >= MAX_NARROW_OFFSET)
             return false;
     return window_overhang(image, window) < MAX_ELEMENTS;
 }
@@ -50,11 +50,11 @@ bool window_prefers_channels(const clarion_view *output)
            abs_i64(strides[IMAGE_CHANNEL]) < abs_i64(strides[pixel]);
 }
 
-static bool fits_stencil(const sliding *s, int64_t step)
+static bool fits_stencil(const window_problem *s, int64_t step)
 {
-    const int64_t *pitches = &s->views[OPERAND_A]->strides[IMAGE_Y];
+    const int64_t *strides = &s->views[OPERAND_A]->strides[IMAGE_Y];
     for (size_t i = 0; i < 2; i++)
-        if (s->window->kernel[i] != STENCIL_TAPS || s->window->dilation[i] != 1 || pitches[i] < 0)
+        if (s->window->kernel[i] != STENCIL_SIZE || s->window->dilation[i] != 1 || strides[i] < 0)
             return false;
     return step == 1 || step == 2;
 }
@@ -71,31 +71,32 @@ static size_t lane_axis(const window_variant *v)
     return v->along_channels ? IMAGE_CHANNEL : IMAGE_X;
 }
 
-static bool suits_cpu_stencil(const clarion_queue *queue, const sliding *s, const window_variant *v)
+static bool suits_cpu_stencil(const clarion_queue *queue, const window_problem *s,
+                              const window_variant *v)
 {
     const clarion_view *output = s->views[OPERAND_OUT];
-    int64_t steps = min_i64(output->shape[IMAGE_Y + walk_axis(v)], PIECE_STEPS);
-    int64_t piece_vectors = divide_up(output->shape[lane_axis(v)], v->operands.width) * steps;
-    return queue->schedule == SCHEDULE_CPU && v->taps && s->fold != FOLD_MEAN &&
+    int64_t steps = min_i64(output->shape[IMAGE_Y + walk_axis(v)], TASK_STEPS);
+    int64_t task_vectors = divide_up(output->shape[lane_axis(v)], v->operands.width) * steps;
+    return queue->schedule == SCHEDULE_CPU && v->kernel_size && s->reduction != WINDOW_MEAN &&
            s->window->stride[walk_axis(v)] <= 2 && output->strides[lane_axis(v)] == 1 &&
-           piece_vectors <= item_vector_limit(queue);
+           task_vectors <= item_vector_limit(queue);
 }
 
-static window_variant choose_variant(const clarion_queue *queue, const sliding *s)
+static window_variant choose_variant(const clarion_queue *queue, const window_problem *s)
 {
     const clarion_view *image = s->views[OPERAND_A];
     const clarion_view *output = s->views[OPERAND_OUT];
     clarion_dtype dtypes[OPERAND_COUNT] = {[OPERAND_B] = image->dtype};
-    int64_t reach = view_count(output);
+    int64_t max_offset = view_count(output);
     for (size_t i = 0; i < OPERAND_COUNT; i++) {
         if (s->views[i]) {
             dtypes[i] = s->views[i]->dtype;
-            reach = max_i64(reach, view_last_place(s->views[i]));
+            max_offset = max_i64(max_offset, view_max_offset(s->views[i]));
         }
     }
-    reach += window_overhang(image, s->window);
-    window_variant v = {operands_choose(queue, dtypes, s->activation, reach), (uint8_t)s->fold,
-                        .along_channels = window_prefers_channels(output)};
+    max_offset += window_overhang(image, s->window);
+    window_variant v = {operands_choose(queue, dtypes, s->activation, max_offset),
+                        (uint8_t)s->reduction, .along_channels = window_prefers_channels(output)};
 
     int64_t step = v.along_channels ? image->strides[IMAGE_CHANNEL]
                                     : s->window->stride[1] * image->strides[IMAGE_X];
@@ -103,25 +104,25 @@ static window_variant choose_variant(const clarion_queue *queue, const sliding *
     bool is_wide =
         queue->schedule == SCHEDULE_GPU && v.along_channels && dtype_in(image->dtype, DTYPES_HALF);
     if (!is_wide && fits_stencil(s, step)) {
-        v.taps = STENCIL_TAPS;
+        v.kernel_size = STENCIL_SIZE;
         v.step = (uint8_t)step;
     }
     if (suits_cpu_stencil(queue, s, &v))
         v.walk_stride = (uint32_t)s->window->stride[walk_axis(&v)];
     if (v.along_channels) {
         operands_widen(&v.operands, queue, OPERAND_A);
-        int64_t places = 0;
+        int64_t offsets = 0;
         for (int i = OPERAND_A; i <= OPERAND_OUT; i += OPERAND_OUT)
-            places |= s->views[i]->offset | s->views[i]->strides[IMAGE_BATCH] |
-                      s->views[i]->strides[IMAGE_Y] | s->views[i]->strides[IMAGE_X];
-        operands_align(&v.operands, queue, OPERAND_A, image->buffer, places);
-        operands_align(&v.operands, queue, OPERAND_OUT, output->buffer, places);
+            offsets |= s->views[i]->offset | s->views[i]->strides[IMAGE_BATCH] |
+                       s->views[i]->strides[IMAGE_Y] | s->views[i]->strides[IMAGE_X];
+        operands_align(&v.operands, queue, OPERAND_A, image->buffer, offsets);
+        operands_align(&v.operands, queue, OPERAND_OUT, output->buffer, offsets);
     }
     return v;
 }
 
 /* `i` is 0 for y, and 1 for x. */
-static void add_axis(field_list *fields, const sliding *s, size_t i, int64_t run)
+static void add_axis(field_list *fields, const window_problem *s, size_t i, int64_t run)
 {
     const clarion_window *w = s->window;
     const clarion_view *image = s->views[OPERAND_A];
@@ -136,7 +137,7 @@ static void add_axis(field_list *fields, const sliding *s, size_t i, int64_t run
                output->strides[axis], run, divide_up(output->shape[axis], run));
 }
 
-static void add_operands(field_list *fields, const sliding *s, int64_t channel_runs)
+static void add_operands(field_list *fields, const window_problem *s, int64_t channel_runs)
 {
     for (size_t i = 0; i < OPERAND_COUNT; i++) {
         const clarion_view *view = s->views[i];
@@ -145,17 +146,17 @@ static void add_operands(field_list *fields, const sliding *s, int64_t channel_r
     }
     const clarion_view *image = s->views[OPERAND_A];
     ADD_FIELDS(fields, image->shape[IMAGE_CHANNEL], channel_runs, image->strides[IMAGE_BATCH],
-               s->views[OPERAND_OUT]->strides[IMAGE_BATCH], view_last_place(image));
+               s->views[OPERAND_OUT]->strides[IMAGE_BATCH], view_max_offset(image));
 }
 
 /* The vectors that one work-item should make, of this many in all. */
-static int64_t item_share(const clarion_queue *queue, const sliding *s, int64_t vectors)
+static int64_t item_share(const clarion_queue *queue, const window_problem *s, int64_t vectors)
 {
     enum { GPU_SHARE = 4, CPU_SHARE = 256 };
     if (queue->schedule == SCHEDULE_GPU)
         return vectors >= GPU_SHARE * gpu_saturating_items(queue) ? GPU_SHARE : 1;
-    int64_t taps = s->window->kernel[0] * s->window->kernel[1];
-    return min_i64(divide_up(vectors, cpu_item_count(queue, vectors * taps)), CPU_SHARE);
+    int64_t area = s->window->kernel[0] * s->window->kernel[1];
+    return min_i64(divide_up(vectors, cpu_item_count(queue, vectors * area)), CPU_SHARE);
 }
 
 /* The longest run of at most `most` that divides `count` about evenly. */
@@ -165,7 +166,7 @@ static int64_t even_run(int64_t count, int64_t most)
 }
 
 /* Fill in the kernel's `sliding`, and return the number of work-items. */
-static int64_t share_out(field_list *fields, const clarion_queue *queue, const sliding *s,
+static int64_t share_out(field_list *fields, const clarion_queue *queue, const window_problem *s,
                          const window_variant *v)
 {
     const int64_t *sizes = s->views[OPERAND_OUT]->shape;
@@ -187,25 +188,25 @@ static int64_t share_out(field_list *fields, const clarion_queue *queue, const s
     return items;
 }
 
-static int64_t share_out_stencil(field_list *fields, const clarion_queue *queue, const sliding *s,
-                                 const window_variant *v)
+static int64_t share_out_stencil(field_list *fields, const clarion_queue *queue,
+                                 const window_problem *s, const window_variant *v)
 {
     const clarion_view *output = s->views[OPERAND_OUT];
     size_t walk = walk_axis(v);
     int64_t steps = output->shape[IMAGE_Y + walk];
-    int64_t run = even_run(steps, PIECE_STEPS);
+    int64_t run = even_run(steps, TASK_STEPS);
     int64_t across = output->shape[lane_axis(v)];
-    int64_t pieces = view_count(output) / across / steps * divide_up(steps, run);
-    int64_t vectors = pieces * run * divide_up(across, v->operands.width);
-    int64_t item_pieces = divide_up(pieces, cpu_item_count(queue, vectors * STENCIL_TAPS));
+    int64_t tasks = view_count(output) / across / steps * divide_up(steps, run);
+    int64_t vectors = tasks * run * divide_up(across, v->operands.width);
+    int64_t item_tasks = divide_up(tasks, cpu_item_count(queue, vectors * STENCIL_SIZE));
     add_axis(fields, s, walk, run);
     add_axis(fields, s, 1 - walk, 1);
     add_operands(fields, s, 1);
-    ADD_FIELDS(fields, pieces, item_pieces);
-    return divide_up(pieces, item_pieces);
+    ADD_FIELDS(fields, tasks, item_tasks);
+    return divide_up(tasks, item_tasks);
 }
 
-clarion_status window_slide(clarion_queue *queue, const sliding *s, clarion_message *error)
+clarion_status window_run(clarion_queue *queue, const window_problem *s, clarion_message *error)
 {
     window_variant v = choose_variant(queue, s);
     kernel *k;
@@ -214,7 +215,7 @@ clarion_status window_slide(clarion_queue *queue, const sliding *s, clarion_mess
     field_list fields = {0};
     int64_t items = (v.walk_stride ? share_out_stencil : share_out)(&fields, queue, s, &v);
     index_struct room;
-    activation_numbers numbers;
+    activation_args numbers;
     kernel_arg args[OPERAND_COUNT + 2];
     for (size_t i = 0; i < OPERAND_COUNT; i++)
         args[i] = ARG_BUFFER(s->views[s->views[i] ? i : OPERAND_A]->buffer);
@@ -233,17 +234,19 @@ clarion_status opencl_pool2d(clarion_queue *queue, const clarion_pool2d_args *ar
 {
     /* A mean adds up each line and then the lines; past this, that could break its error bound. */
     enum { MOST_MEAN_ADDITIONS = 40 };
-    if (!CLARION_ARGS_KNOWN(args) || !window_is_possible(args->input, args->window))
+    if (!CLARION_ARGS_KNOWN(args) || !window_is_supported(args->input, args->window))
         return CLARION_DECLINED;
-    const int64_t *taps = args->window->kernel;
-    bool is_maximum = args->op == CLARION_OP_MAX_POOL2D && taps[0] * taps[1] <= MOST_WINDOW_TAPS;
-    bool is_mean = args->op == CLARION_OP_AVG_POOL2D && taps[0] + taps[1] <= MOST_MEAN_ADDITIONS;
+    const int64_t *kernel_size = args->window->kernel;
+    bool is_maximum =
+        args->op == CLARION_OP_MAX_POOL2D && kernel_size[0] * kernel_size[1] <= MAX_WINDOW_AREA;
+    bool is_mean =
+        args->op == CLARION_OP_AVG_POOL2D && kernel_size[0] + kernel_size[1] <= MOST_MEAN_ADDITIONS;
     if (!is_maximum && !is_mean)
         return CLARION_DECLINED;
 
-    sliding s = {.fold = is_mean ? FOLD_MEAN : FOLD_MAXIMUM,
-                 .views = {[OPERAND_A] = args->input, [OPERAND_OUT] = args->output},
-                 .window = args->window,
-                 .counts_padding = args->counts_padding};
-    return window_slide(queue, &s, error);
+    window_problem s = {.reduction = is_mean ? WINDOW_MEAN : WINDOW_MAX,
+                        .views = {[OPERAND_A] = args->input, [OPERAND_OUT] = args->output},
+                        .window = args->window,
+                        .counts_padding = args->counts_padding};
+    return window_run(queue, &s, error);
 }

@@ -23,7 +23,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* False unless its rows or its columns are contiguous, and follow one another upward. */
-static bool describe(const matrix *m, int64_t rows, int64_t columns, blas_matrix *out)
+static bool describe(const gemm_operand *m, int64_t rows, int64_t columns, blas_matrix *out)
 {
     bool is_row_major =
         (columns == 1 || m->column_stride == 1) && (rows == 1 || m->row_stride >= columns);
@@ -36,37 +36,36 @@ static bool describe(const matrix *m, int64_t rows, int64_t columns, blas_matrix
 }
 
 /* For the first matrices of the batch. */
-static bool describe_call(const product *p, blas_call *call)
+static bool describe_call(const gemm_problem *p, blas_call *call)
 {
-    *call = (blas_call){p->operands[OPERAND_OUT].dtype, (size_t)p->rows, (size_t)p->columns,
-                        (size_t)p->depth, .batch = 1};
-    return describe(&p->operands[OPERAND_A], p->rows, p->depth, &call->a) &&
-           describe(&p->operands[OPERAND_B], p->depth, p->columns, &call->b) &&
-           describe(&p->operands[OPERAND_OUT], p->rows, p->columns, &call->c) &&
-           !call->c.is_transposed;
+    *call = (blas_call){p->operands[OPERAND_OUT].dtype, (size_t)p->m, (size_t)p->n, (size_t)p->k,
+                        .batch = 1};
+    return describe(&p->operands[OPERAND_A], p->m, p->k, &call->a) &&
+           describe(&p->operands[OPERAND_B], p->k, p->n, &call->b) &&
+           describe(&p->operands[OPERAND_OUT], p->m, p->n, &call->c) && !call->c.is_transposed;
 }
 
-static double padded_elements(const product *p)
+static double padded_elements(const gemm_problem *p)
 {
-    double m = (double)(p->rows + MOST_PADDING);
-    double n = (double)(p->columns + MOST_PADDING);
-    double k = (double)(p->depth + MOST_PADDING);
+    double m = (double)(p->m + MOST_PADDING);
+    double n = (double)(p->n + MOST_PADDING);
+    double k = (double)(p->k + MOST_PADDING);
     return m * k + k * n + m * n;
 }
 
 /* CLBlast narrows places to int without a check, and takes its buffers to be aligned. */
-static bool is_able(const clarion_queue *queue, const product *p)
+static bool is_able(const clarion_queue *queue, const gemm_problem *p)
 {
     clarion_dtype dtype = p->operands[OPERAND_OUT].dtype;
     if (!dtype_in(dtype, DTYPES_BLAS) || p->activation || p->operands[OPERAND_BIAS].buffer ||
-        (p->panel && p->panel < p->columns) || padded_elements(p) > INT32_MAX)
+        (p->panel && p->panel < p->n) || padded_elements(p) > INT32_MAX)
         return false;
     /* It adds a sum's terms one after another. */
-    if (product_is_long(p))
+    if (gemm_needs_kahan(p))
         return false;
     for (int i = OPERAND_A; i <= OPERAND_OUT; i++) {
-        const matrix *m = &p->operands[i];
-        if (m->dtype != dtype || m->last >= INT32_MAX ||
+        const gemm_operand *m = &p->operands[i];
+        if (m->dtype != dtype || m->max_offset >= INT32_MAX ||
             m->buffer->alignment < queue->device->buffer_alignment)
             return false;
     }
@@ -74,10 +73,10 @@ static bool is_able(const clarion_queue *queue, const product *p)
 }
 
 /* Whether the batch is one that a blas_call can describe. */
-static bool is_packed_batch(const product *p, const blas_call *call)
+static bool is_packed_batch(const gemm_problem *p, const blas_call *call)
 {
     const blas_matrix *matrices[] = {&call->a, &call->b, &call->c};
-    int64_t sizes[] = {p->rows * p->depth, p->depth * p->columns, p->rows * p->columns};
+    int64_t sizes[] = {p->m * p->k, p->k * p->n, p->m * p->n};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         if (p->loop_count != 1 || matrices[i]->offset != 0 || p->loops[0].strides[i] != sizes[i])
             return false;
@@ -86,9 +85,9 @@ static bool is_packed_batch(const product *p, const blas_call *call)
 
 static double call_cost(const blas_call *call)
 {
-    product p = {.rows = (int64_t)call->m, .columns = (int64_t)call->n, .depth = (int64_t)call->k};
+    gemm_problem p = {.m = (int64_t)call->m, .n = (int64_t)call->n, .k = (int64_t)call->k};
     /* A complex multiply-add is four real ones. */
-    return product_cost(&p) * (double)call->batch * (dtype_in(call->dtype, DTYPES_COMPLEX) ? 4 : 1);
+    return gemm_cost(&p) * (double)call->batch * (dtype_in(call->dtype, DTYPES_COMPLEX) ? 4 : 1);
 }
 
 static const char *const routine_names[BLAS_ROUTINE_COUNT] = {[BLAS_DIRECT] = "direct GEMM",
@@ -186,22 +185,22 @@ static bool run_blocks(clarion_queue *queue, const blas_call *call)
  * little under a tuning with GEMMK=1, and drops the offset and stride of those that it need not
  * pad.
  */
-static bool run_batch(clarion_queue *queue, const product *p, blas_call call)
+static bool run_batch(clarion_queue *queue, const gemm_problem *p, blas_call call)
 {
     blas_routine routine;
-    call.batch = (size_t)product_batch_count(p);
+    call.batch = (size_t)gemm_batch_count(p);
     return is_packed_batch(p, &call) && call_cost(&call) <= queue->runtime->watchdog.limit &&
            find_routine(queue, &call, &routine) && routine == BLAS_DIRECT &&
            try_routine(queue, BLAS_BATCHED, &call);
 }
 
-static bool run_loop(clarion_queue *queue, const product *p)
+static bool run_loop(clarion_queue *queue, const gemm_problem *p)
 {
     if (queue->gemm->choice == GEMM_CLBLAST_WHERE_FAST && p->loop_count > 0 &&
-        p->rows * p->columns * p->depth < LEAST_LOOPED_WORK)
+        p->m * p->n * p->k < LEAST_LOOPED_WORK)
         return false;
-    for (int64_t i = 0, count = product_batch_count(p); i < count; i++) {
-        product part = product_part(p, 0, i);
+    for (int64_t i = 0, count = gemm_batch_count(p); i < count; i++) {
+        gemm_problem part = gemm_batch_slice(p, 0, i);
         blas_call call;
         describe_call(&part, &call);
         if (!run_blocks(queue, &call))
@@ -210,7 +209,7 @@ static bool run_loop(clarion_queue *queue, const product *p)
     return true;
 }
 
-bool clblast_multiply(clarion_queue *queue, const product *p)
+bool clblast_multiply(clarion_queue *queue, const gemm_problem *p)
 {
     blas_call call;
     clarion_message why;
@@ -218,7 +217,7 @@ bool clblast_multiply(clarion_queue *queue, const product *p)
         context_check(queue->context, &why) != CLARION_OK)
         return false;
     /* GEMM would pad a single row to a whole tile. */
-    if (queue->gemm->choice == GEMM_CLBLAST_WHERE_FAST && p->rows == 1)
+    if (queue->gemm->choice == GEMM_CLBLAST_WHERE_FAST && p->m == 1)
         return false;
 
     pthread_mutex_lock(&lock);

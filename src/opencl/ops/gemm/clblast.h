@@ -6,6 +6,6 @@
 #include "opencl/ops/gemm/option.h"
 
 /* Whether it queued the simplified product. If not, it may have written to the output. */
-bool clblast_multiply(clarion_queue *queue, const product *p);
+bool clblast_multiply(clarion_queue *queue, const gemm_problem *p);
 
 #endif

@@ -1,7 +1,7 @@
 /* For a build --without-clblast. */
 #include "opencl/ops/gemm/clblast.h"
 
-bool clblast_multiply(clarion_queue *queue, const product *p)
+bool clblast_multiply(clarion_queue *queue, const gemm_problem *p)
 {
     (void)queue, (void)p;
     return false;

@@ -15,7 +15,7 @@
 
 enum { A_PERIOD = 7, B_PERIOD = 5 };
 
-static clarion_scalar factor_at(const blas_call *call, int operand, size_t row, size_t column)
+static clarion_scalar element_at(const blas_call *call, int operand, size_t row, size_t column)
 {
     size_t phase =
         operand == OPERAND_A ? (row + 3 * column) % A_PERIOD : (row + 2 * column) % B_PERIOD;
@@ -27,8 +27,8 @@ static clarion_scalar sum_at(const blas_call *call, size_t row, size_t column)
 {
     clarion_scalar sum = clarion_scalar_complex(0, 0);
     for (size_t k = 0; k < call->k; k++) {
-        clarion_scalar a = factor_at(call, OPERAND_A, row, k);
-        clarion_scalar b = factor_at(call, OPERAND_B, k, column);
+        clarion_scalar a = element_at(call, OPERAND_A, row, k);
+        clarion_scalar b = element_at(call, OPERAND_B, k, column);
         sum.real += a.real * b.real - a.imag * b.imag;
         sum.imag += a.real * b.imag + a.imag * b.real;
     }
@@ -52,7 +52,7 @@ static clarion_status upload(clarion_queue *queue, trial *t, int operand, size_t
     for (size_t i = 0; i < count; i++)
         scalar_store(operand == OPERAND_OUT
                          ? clarion_scalar_complex(NAN, NAN)
-                         : factor_at(&t->call, operand, i / columns % rows, i % columns),
+                         : element_at(&t->call, operand, i / columns % rows, i % columns),
                      t->call.dtype, t->host + i * t->item_size);
     TRY(buffer_create(queue, count * t->item_size, &t->buffers[operand], error));
     m->memory = t->buffers[operand]->memory;

@@ -119,15 +119,15 @@ static clarion_status run(clarion_queue *queue, const clarion_matmul_args *args,
     if (args->bias)
         TRY(pair_up(queue, args->bias, true, &operands[OPERAND_BIAS], error));
 
-    product p = product_of(&real);
-    product_simplify(&p);
-    TRY(product_run(queue, &p, error));
+    gemm_problem p = gemm_from_matmul(&real);
+    gemm_simplify(&p);
+    TRY(gemm_run(queue, &p, error));
     return out->copy.view.buffer ? copy_view(queue, args->output, &out->copy.view, error)
                                  : CLARION_OK;
 }
 
-clarion_status product_run_complex(clarion_queue *queue, const clarion_matmul_args *args,
-                                   clarion_message *error)
+clarion_status gemm_run_complex(clarion_queue *queue, const clarion_matmul_args *args,
+                                clarion_message *error)
 {
     paired operands[OPERAND_COUNT] = {0};
     clarion_status status = run(queue, args, operands, error);

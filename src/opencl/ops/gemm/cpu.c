@@ -6,7 +6,7 @@ enum {
     TILE_ROWS = 6,
     /* A panel of this depth, 128 KiB at most, stays in a core's second-level cache. It is also
      * the longest block that cl/ops/gemm/blocked_sum.cl allows. */
-    MOST_CHUNK_DEPTH = 512,
+    MAX_CHUNK_K = 512,
     /* Each block packs its panel anew, so it is tall unless the panel comes packed. */
     MOST_BLOCK_TILES = 128,
     MOST_PACKED_BLOCK_TILES = 32
@@ -28,32 +28,32 @@ static int64_t tile_rows(const clarion_queue *queue)
     return knob_or(&queue->knobs, KNOB_TILE_ROWS, TILE_ROWS);
 }
 
-int64_t blocks_panel_columns(const clarion_queue *queue, clarion_dtype dtype)
+int64_t gemm_panel_columns(const clarion_queue *queue, clarion_dtype dtype)
 {
     return tile_vectors(queue) * register_lanes(queue, dtype);
 }
 
-static bool stages_a(const product_variant *v)
+static bool stages_a(const gemm_variant *v)
 {
-    return v->a_form == FORM_PATCHES || dtype_in(v->operands.dtypes[OPERAND_A], DTYPES_HALF);
+    return v->a_loader == LOADER_IM2COL || dtype_in(v->operands.dtypes[OPERAND_A], DTYPES_HALF);
 }
 
 /* Whether a copy of the code that finishes a vector, for each sum of each tile, is affordable. */
-static bool finish_is_short(const operands_variant *v)
+static bool epilogue_is_short(const operands_variant *v)
 {
     bool is_simple = !v->activation || v->activation == CLARION_OP_RELU ||
                      (v->activation == CLARION_OP_CLAMP && v->flag);
     return is_simple && v->dtypes[OPERAND_OUT] == CLARION_F32;
 }
 
-static void write_kernel(source *s, const product_variant *v, bool uses_band)
+static void write_kernel(source *s, const gemm_variant *v, bool uses_band)
 {
-    product_write(s, v);
+    gemm_write(s, v);
     source_define_int(s, "TILE_ROWS", v->item_rows);
     source_define_int(s, "TILE_VECTORS", v->tile);
     source_define_int(s, "STAGES_A", stages_a(v));
     source_define_int(s, "USES_BAND", uses_band);
-    source_define_int(s, "MAY_FINISH_DIRECTLY", finish_is_short(&v->operands));
+    source_define_int(s, "EPILOGUE_IN_REGISTERS", epilogue_is_short(&v->operands));
     source_include(s, "ops/gemm/cpu.cl", operands_sum_type(&v->operands));
 }
 
@@ -67,20 +67,20 @@ static void write_banded(source *s, const void *variant)
     write_kernel(s, variant, true);
 }
 
-static const kernel_recipe recipe = {"multiply_blocks", write_blocks};
-static const kernel_recipe banded_recipe = {"multiply_blocks", write_banded};
+static const kernel_recipe recipe = {"gemm_cpu", write_blocks};
+static const kernel_recipe banded_recipe = {"gemm_cpu", write_banded};
 
 /* The fewest blocks that fit, and then more until the cores get equal shares. */
-static int64_t count_blocks(const clarion_queue *queue, const product *p, int64_t panels,
+static int64_t count_blocks(const clarion_queue *queue, const gemm_problem *p, int64_t panels,
                             bool panels_are_equal, int64_t most_tiles)
 {
     enum { ITEMS_PER_CORE = 8, LEAST_ITEM_WORK = 1 << 17 };
     int64_t cores = queue->device->info.compute_units;
-    int64_t tiles = divide_up(p->rows, tile_rows(queue));
-    int64_t batch = product_batch_count(p);
+    int64_t tiles = divide_up(p->m, tile_rows(queue));
+    int64_t batch = gemm_batch_count(p);
     int64_t equal_items = batch * (panels_are_equal ? panels : 1); /* For each block. */
-    int64_t row_work = min_i64(p->columns / panels * p->depth, LEAST_ITEM_WORK);
-    int64_t most_blocks = min_i64(tiles, p->rows / divide_up(LEAST_ITEM_WORK, row_work));
+    int64_t row_work = min_i64(p->n / panels * p->k, LEAST_ITEM_WORK);
+    int64_t most_blocks = min_i64(tiles, p->m / divide_up(LEAST_ITEM_WORK, row_work));
     int64_t blocks = divide_up(tiles, most_tiles);
     while (blocks < most_blocks && batch * panels * blocks < ITEMS_PER_CORE * cores &&
            equal_items * blocks % cores != 0)
@@ -88,55 +88,55 @@ static int64_t count_blocks(const clarion_queue *queue, const product *p, int64_
     return blocks;
 }
 
-static product_launch plan_blocks(const clarion_queue *queue, const product *p,
-                                  const product_variant *v)
+static gemm_launch plan_blocks(const clarion_queue *queue, const gemm_problem *p,
+                               const gemm_variant *v)
 {
     int64_t width = v->operands.width;
     int64_t lane_bytes = dtype_size(operands_sum_type(&v->operands));
     int64_t step_bytes = v->tile * width * lane_bytes;
-    int64_t tile_bytes = v->item_rows * step_bytes * (v->is_long ? 2 : 1); /* With the totals. */
+    int64_t tile_bytes = v->item_rows * step_bytes * (v->uses_kahan ? 2 : 1); /* With the totals. */
     /* A third of local memory for the panel, a third for the sums, and the rest for rows of a. */
     int64_t share = queue->device->local_memory_bytes / 3;
 
-    int64_t most_depth =
-        min_i64(knob_or(&queue->knobs, KNOB_TILE_DEPTH, MOST_CHUNK_DEPTH),
+    int64_t max_chunk_k =
+        min_i64(knob_or(&queue->knobs, KNOB_TILE_DEPTH, MAX_CHUNK_K),
                 share / max_i64(step_bytes, 2 * lane_bytes * v->item_rows) / width * width);
-    int64_t chunks = divide_up(p->depth, most_depth);
-    int64_t chunk = round_up(divide_up(p->depth, chunks), width);
+    int64_t chunks = divide_up(p->k, max_chunk_k);
+    int64_t chunk = round_up(divide_up(p->k, chunks), width);
 
-    bool is_packed = v->b_form == FORM_PANELS;
+    bool is_packed = v->b_loader == LOADER_PACKED;
     int64_t most_tiles = is_packed ? MOST_PACKED_BLOCK_TILES : MOST_BLOCK_TILES;
     most_tiles = min_i64(most_tiles, chunks > 1 ? share / tile_bytes : most_tiles);
-    int64_t panels = divide_up(p->columns, v->tile * width);
-    bool panels_are_equal = divide_up(p->columns, width) % (is_packed ? v->tile : panels) == 0;
+    int64_t panels = divide_up(p->n, v->tile * width);
+    bool panels_are_equal = divide_up(p->n, width) % (is_packed ? v->tile : panels) == 0;
     int64_t blocks = count_blocks(queue, p, panels, panels_are_equal || panels == 1, most_tiles);
-    return (product_launch){
+    return (gemm_launch){
         .work = {panels, blocks, chunk},
-        .groups = panels * blocks * product_batch_count(p),
+        .groups = panels * blocks * gemm_batch_count(p),
         .group_size = 1,
         .local_bytes = {(is_packed ? 1 : chunk) * step_bytes,
-                        (chunks > 1 ? divide_up(p->rows, blocks * v->item_rows) : 1) * tile_bytes,
+                        (chunks > 1 ? divide_up(p->m, blocks * v->item_rows) : 1) * tile_bytes,
                         v->item_rows * (chunk + width) * lane_bytes},
     };
 }
 
 /* Give the launch room for cl/ops/gemm/band.cl, if there is any and that copies less than tiles do.
  */
-static bool plan_band(const clarion_queue *queue, const product *p, const product_variant *v,
-                      product_launch *launch)
+static bool plan_band(const clarion_queue *queue, const gemm_problem *p, const gemm_variant *v,
+                      gemm_launch *launch)
 {
-    if (v->a_form != FORM_PATCHES || p->patches->window->dilation[1] != 1)
+    if (v->a_loader != LOADER_IM2COL || p->im2col->window->dilation[1] != 1)
         return false;
-    const clarion_window *w = p->patches->window;
-    int64_t width = p->patches->output_width;
-    int64_t rows = divide_up(p->rows, launch->work[1]);
-    int64_t spanned = min_i64(divide_up(rows - 1, width), p->rows / width - 1);
+    const clarion_window *w = p->im2col->window;
+    int64_t width = p->im2col->output_width;
+    int64_t rows = divide_up(p->m, launch->work[1]);
+    int64_t spanned = min_i64(divide_up(rows - 1, width), p->m / width - 1);
     int64_t lines = spanned * w->stride[0] + (w->kernel[0] - 1) * w->dilation[0] + 1;
     int64_t pixels = (width - 1) * w->stride[1] + w->kernel[1];
-    double elements = (double)lines * (double)pixels * (double)p->patches->channels;
+    double elements = (double)lines * (double)pixels * (double)p->im2col->channels;
 
     int64_t lanes = v->operands.width;
-    int64_t by_tiles = rows * w->kernel[0] * round_up(p->depth / w->kernel[0], lanes);
+    int64_t by_tiles = rows * w->kernel[0] * round_up(p->k / w->kernel[0], lanes);
     int64_t lane_bytes = dtype_size(operands_sum_type(&v->operands));
     int64_t room =
         queue->device->local_memory_bytes / 8 * 7 - launch->local_bytes[0] - launch->local_bytes[1];
@@ -146,19 +146,19 @@ static bool plan_band(const clarion_queue *queue, const product *p, const produc
     return true;
 }
 
-clarion_status product_run_blocks(clarion_queue *queue, const product *p, clarion_message *error)
+clarion_status gemm_cpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
 {
-    product_variant v = product_variant_of(queue, p);
+    gemm_variant v = gemm_variant_of(queue, p);
     v.tile = (uint8_t)tile_vectors(queue);
     v.item_rows = (uint8_t)tile_rows(queue);
-    if (v.a_form != FORM_PATCHES)
-        v.a_form = FORM_ALONG_DEPTH; /* The kernel takes any strides. */
-    if (p->panel == blocks_panel_columns(queue, p->operands[OPERAND_OUT].dtype))
-        v.b_form = FORM_PANELS;
+    if (v.a_loader != LOADER_IM2COL)
+        v.a_loader = LOADER_ALONG_K; /* The kernel takes any strides. */
+    if (p->panel == gemm_panel_columns(queue, p->operands[OPERAND_OUT].dtype))
+        v.b_loader = LOADER_PACKED;
 
-    product_launch launch = plan_blocks(queue, p, &v);
+    gemm_launch launch = plan_blocks(queue, p, &v);
     bool uses_band = plan_band(queue, p, &v, &launch);
     kernel *k;
     TRY(kernel_find(queue, uses_band ? &banded_recipe : &recipe, &v, sizeof v, &k, error));
-    return product_enqueue(queue, k, p, &v, &launch, error);
+    return gemm_enqueue(queue, k, p, &v, &launch, error);
 }

@@ -2,26 +2,27 @@
 
 #include "opencl/ops/gemm/kernel.h"
 
-matrix matrix_of(const clarion_view *view, int64_t row_stride, int64_t column_stride)
+gemm_operand gemm_operand_of(const clarion_view *view, int64_t row_stride, int64_t column_stride)
 {
     if (!view)
-        return (matrix){0};
-    return (matrix){view->buffer, view->dtype,   view->offset,
-                    row_stride,   column_stride, view_last_place(view)};
+        return (gemm_operand){0};
+    return (gemm_operand){view->buffer, view->dtype,   view->offset,
+                          row_stride,   column_stride, view_max_offset(view)};
 }
 
-product product_of(const clarion_matmul_args *args)
+gemm_problem gemm_from_matmul(const clarion_matmul_args *args)
 {
     const clarion_view *views[OPERAND_COUNT] = {args->a, args->b, args->output, args->bias};
     size_t count = args->bias ? OPERAND_COUNT : OPERAND_BIAS;
     size_t row = args->output->rank - 2;
-    product p = {.rows = args->output->shape[row],
-                 .columns = args->output->shape[row + 1],
-                 .depth = args->b->shape[row],
-                 .panel = args->panel,
-                 .activation = args->activation};
+    gemm_problem p = {.m = args->output->shape[row],
+                      .n = args->output->shape[row + 1],
+                      .k = args->b->shape[row],
+                      .panel = args->panel,
+                      .activation = args->activation};
     for (size_t i = 0; i < count; i++)
-        p.operands[i] = matrix_of(views[i], views[i]->strides[row], views[i]->strides[row + 1]);
+        p.operands[i] =
+            gemm_operand_of(views[i], views[i]->strides[row], views[i]->strides[row + 1]);
 
     loop_nest nest;
     loop_nest_make(&nest, views, count, ((uint64_t)1 << row) - 1, OPERAND_OUT);
@@ -33,17 +34,17 @@ product product_of(const clarion_matmul_args *args)
     return p;
 }
 
-static bool fold_into_rows(product *p, const batch_loop *outer)
+static bool merge_into_m(gemm_problem *p, const batch_loop *outer)
 {
-    if (outer->strides[OPERAND_B] != 0 || p->patches)
+    if (outer->strides[OPERAND_B] != 0 || p->im2col)
         return false;
-    for (size_t i = 0; i < OPERAND_COUNT && p->rows > 1; i++)
-        if (i != OPERAND_B && outer->strides[i] != p->rows * p->operands[i].row_stride)
+    for (size_t i = 0; i < OPERAND_COUNT && p->m > 1; i++)
+        if (i != OPERAND_B && outer->strides[i] != p->m * p->operands[i].row_stride)
             return false;
-    for (size_t i = 0; i < OPERAND_COUNT && p->rows == 1; i++)
+    for (size_t i = 0; i < OPERAND_COUNT && p->m == 1; i++)
         if (i != OPERAND_B)
             p->operands[i].row_stride = outer->strides[i];
-    p->rows *= outer->size;
+    p->m *= outer->size;
     return true;
 }
 
@@ -54,43 +55,43 @@ static void swap(int64_t *a, int64_t *b)
     *b = kept;
 }
 
-void product_transpose(product *p)
+void gemm_transpose(gemm_problem *p)
 {
-    matrix a = p->operands[OPERAND_A];
+    gemm_operand a = p->operands[OPERAND_A];
     p->operands[OPERAND_A] = p->operands[OPERAND_B];
     p->operands[OPERAND_B] = a;
-    swap(&p->rows, &p->columns);
+    swap(&p->m, &p->n);
     for (size_t i = 0; i < OPERAND_COUNT; i++)
         swap(&p->operands[i].row_stride, &p->operands[i].column_stride);
     for (size_t i = 0; i < p->loop_count; i++)
         swap(&p->loops[i].strides[OPERAND_A], &p->loops[i].strides[OPERAND_B]);
 }
 
-void product_simplify(product *p)
+void gemm_simplify(gemm_problem *p)
 {
     size_t kept = 0;
     for (size_t i = 0; i < p->loop_count; i++)
-        if (p->loops[i].size > 1 && !fold_into_rows(p, &p->loops[i]))
+        if (p->loops[i].size > 1 && !merge_into_m(p, &p->loops[i]))
             p->loops[kept++] = p->loops[i];
     p->loop_count = kept;
 
-    const matrix *out = &p->operands[OPERAND_OUT];
+    const gemm_operand *out = &p->operands[OPERAND_OUT];
     bool is_column_major = out->row_stride == 1 && out->column_stride != 1;
     if (p->panel)
         p->operands[OPERAND_B].column_stride = 1;
-    else if (!p->patches && p->rows > 1 && (p->columns == 1 || is_column_major))
-        product_transpose(p);
+    else if (!p->im2col && p->m > 1 && (p->n == 1 || is_column_major))
+        gemm_transpose(p);
 }
 
-bool product_is_long(const product *p)
+bool gemm_needs_kahan(const gemm_problem *p)
 {
     enum { MOST_PLAIN_TERMS = 4096 };
     clarion_dtype dtype = p->operands[OPERAND_OUT].dtype;
-    int64_t terms = p->depth * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1);
+    int64_t terms = p->k * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1);
     return terms > MOST_PLAIN_TERMS && !dtype_in(dtype, DTYPES_INT);
 }
 
-int64_t product_batch_count(const product *p)
+int64_t gemm_batch_count(const gemm_problem *p)
 {
     int64_t count = 1;
     for (size_t i = 0; i < p->loop_count; i++)
@@ -98,17 +99,17 @@ int64_t product_batch_count(const product *p)
     return count;
 }
 
-double product_cost(const product *p)
+double gemm_cost(const gemm_problem *p)
 {
     /* A thin product takes as long as one that fills its tiles, or as loading its operands does. */
     enum { TILE_SIDE = 2 * ELEMENT_COST };
-    double sums = (double)round_up(p->rows, TILE_SIDE) * (double)round_up(p->columns, TILE_SIDE);
-    return sums * (double)(p->depth + ELEMENT_COST) * (double)product_batch_count(p);
+    double sums = (double)round_up(p->m, TILE_SIDE) * (double)round_up(p->n, TILE_SIDE);
+    return sums * (double)(p->k + ELEMENT_COST) * (double)gemm_batch_count(p);
 }
 
-product product_part(const product *p, size_t kept, int64_t index)
+gemm_problem gemm_batch_slice(const gemm_problem *p, size_t kept, int64_t index)
 {
-    product part = *p;
+    gemm_problem part = *p;
     for (size_t i = kept; i < p->loop_count; index /= p->loops[i++].size)
         for (size_t k = 0; k < OPERAND_COUNT; k++)
             part.operands[k].offset += index % p->loops[i].size * p->loops[i].strides[k];
@@ -117,43 +118,43 @@ product product_part(const product *p, size_t kept, int64_t index)
 }
 
 /* A small local memory leaves the cpu schedule no room for its panels. */
-static bool uses_blocks(const clarion_queue *queue)
+static bool has_room_for_panels(const clarion_queue *queue)
 {
     enum { LEAST_LOCAL_BYTES = 16 << 10 };
     return queue->schedule == SCHEDULE_CPU &&
            queue->device->local_memory_bytes >= LEAST_LOCAL_BYTES;
 }
 
-bool product_is_possible(const clarion_queue *queue, clarion_dtype dtype, int64_t panel,
-                         int64_t columns, int64_t depth)
+bool gemm_is_supported(const clarion_queue *queue, clarion_dtype dtype, int64_t panel, int64_t n,
+                       int64_t k)
 {
-    if (panel && panel < columns &&
-        (panel != blocks_panel_columns(queue, dtype) || dtype_in(dtype, DTYPES_COMPLEX)))
+    if (panel && panel < n &&
+        (panel != gemm_panel_columns(queue, dtype) || dtype_in(dtype, DTYPES_COMPLEX)))
         return false;
     /* A block's work-item goes through the depth for each of its many tiles. */
     if (queue->schedule == SCHEDULE_CPU && queue->device->cuts_loops_short &&
-        depth > item_vector_limit(queue))
+        k > item_vector_limit(queue))
         return false;
     if (queue->schedule == SCHEDULE_CPU)
-        return uses_blocks(queue) && depth < NARROW_REACH;
-    return depth * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1) <= GPU_MOST_DEPTH;
+        return has_room_for_panels(queue) && k < MAX_NARROW_OFFSET;
+    return k * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1) <= GPU_MAX_K;
 }
 
-static clarion_status run_part(clarion_queue *queue, const product *p, clarion_message *error)
+static clarion_status run_part(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
 {
-    if (product_is_gemv(p))
-        return product_run_row(queue, p, error);
-    return queue->schedule == SCHEDULE_CPU ? product_run_blocks(queue, p, error)
-                                           : product_run_tiles(queue, p, error);
+    if (gemm_is_gemv(p))
+        return gemv_run(queue, p, error);
+    return queue->schedule == SCHEDULE_CPU ? gemm_cpu_run(queue, p, error)
+                                           : gemm_gpu_run(queue, p, error);
 }
 
-clarion_status product_run(clarion_queue *queue, const product *p, clarion_message *error)
+clarion_status gemm_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
 {
     int64_t parts = 1;
     for (size_t i = KERNEL_LOOPS; i < p->loop_count; i++)
         parts *= p->loops[i].size;
     for (int64_t i = 0; i < parts; i++) {
-        product part = product_part(p, KERNEL_LOOPS, i);
+        gemm_problem part = gemm_batch_slice(p, KERNEL_LOOPS, i);
         TRY(run_part(queue, &part, error));
     }
     return CLARION_OK;

@@ -4,61 +4,61 @@
 /* The sums of a strip stay in the first-level cache. */
 enum { CPU_STRIP_VECTORS = 128 };
 
-static void write_row(source *s, const void *variant)
+static void write_gemv(source *s, const void *variant)
 {
-    const product_variant *v = variant;
-    product_write(s, v);
+    const gemm_variant *v = variant;
+    gemm_write(s, v);
     source_define_int(s, "STRIP_VECTORS", v->tile);
     source_include(s, "ops/gemm/gemv.cl", operands_sum_type(&v->operands));
 }
 
-static const kernel_recipe recipe = {"multiply_row", write_row};
+static const kernel_recipe recipe = {"gemv", write_gemv};
 
-static int64_t cpu_strip_columns(const clarion_queue *queue, const product *p,
-                                 const product_variant *v)
+static int64_t cpu_strip_columns(const clarion_queue *queue, const gemm_problem *p,
+                                 const gemm_variant *v)
 {
-    if (v->b_form == FORM_PANELS)
+    if (v->b_loader == LOADER_PACKED)
         return p->panel;
     int64_t width = v->operands.width;
-    int64_t vectors = divide_up(p->columns, width);
-    int64_t batch = product_batch_count(p);
-    int64_t items = cpu_item_count(queue, vectors * p->depth * batch);
+    int64_t vectors = divide_up(p->n, width);
+    int64_t batch = gemm_batch_count(p);
+    int64_t items = cpu_item_count(queue, vectors * p->k * batch);
     /* A strip that crosses the rows of b reads the longest stretches when it is widest. */
-    if (v->b_form == FORM_ACROSS_DEPTH)
+    if (v->b_loader == LOADER_STRIDED)
         items = min_i64(items, queue->device->info.compute_units);
     int64_t strips = max_i64(divide_up(items, batch), divide_up(vectors, CPU_STRIP_VECTORS));
     return divide_up(vectors, strips) * width;
 }
 
-clarion_status product_run_row(clarion_queue *queue, const product *p, clarion_message *error)
+clarion_status gemv_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
 {
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
-    product_variant v = product_variant_of(queue, p);
+    gemm_variant v = gemm_variant_of(queue, p);
     v.tile = is_cpu ? CPU_STRIP_VECTORS : 1;
-    v.a_form = FORM_ALONG_DEPTH; /* The kernel takes any stride. */
-    if (p->columns == 1 && p->operands[OPERAND_B].row_stride == 1)
-        v.b_form = FORM_ALONG_DEPTH;
+    v.a_loader = LOADER_ALONG_K; /* The kernel takes any stride. */
+    if (p->n == 1 && p->operands[OPERAND_B].row_stride == 1)
+        v.b_loader = LOADER_ALONG_K;
     kernel *k;
     TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
 
     int64_t width = v.operands.width;
     int64_t columns = is_cpu ? cpu_strip_columns(queue, p, &v) : width;
-    int64_t strips = divide_up(p->columns, columns) * product_batch_count(p);
-    product_launch launch = {.work = {columns, strips, 1, 1}, .groups = strips, .group_size = 1};
+    int64_t strips = divide_up(p->n, columns) * gemm_batch_count(p);
+    gemm_launch launch = {.work = {columns, strips, 1, 1}, .groups = strips, .group_size = 1};
     if (!is_cpu) {
-        enum { LEAST_THREAD_DEPTH = 16 };
+        enum { MIN_THREAD_K = 16 };
         int64_t vector_bytes = width * dtype_size(operands_sum_type(&v.operands));
         launch.group_size = gpu_group_size(queue, k, vector_bytes);
         /* Few strips are spread over more groups, down to two side by side. */
         int64_t neighbours =
             min_i64(max_i64(strips / queue->device->info.compute_units, 2), strips);
         row_group_shape row_group =
-            gpu_row_group_shape(launch.group_size, divide_up(p->depth, LEAST_THREAD_DEPTH),
-                                neighbours, v.b_form == FORM_ALONG_DEPTH);
+            gpu_row_group_shape(launch.group_size, divide_up(p->k, MIN_THREAD_K), neighbours,
+                                v.b_loader == LOADER_ALONG_K);
         launch.work[2] = row_group.size;
         launch.work[3] = row_group.spacing;
         launch.groups = divide_up(strips, launch.group_size / row_group.size);
         launch.local_bytes[0] = launch.group_size * vector_bytes;
     }
-    return product_enqueue(queue, k, p, &v, &launch, error);
+    return gemm_enqueue(queue, k, p, &v, &launch, error);
 }

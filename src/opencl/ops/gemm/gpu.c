@@ -2,79 +2,79 @@
 #include "opencl/ops/gemm/kernel.h"
 
 /* Unless they are tuned: a group makes 64 by 64 sums, or of f16 and bf16 128 by 128. */
-enum { ITEM_ROWS = 8, MOST_ACROSS = 16 };
+enum { ITEM_ROWS = 8, MAX_THREADS_N = 16 };
 
 /* A group with fewer work-items across is for devices that allow no more. */
-enum { FEW_ACROSS = 8, USUAL_DEPTH = 16 };
+enum { FEW_THREADS_N = 8, USUAL_TILE_K = 16 };
 
 /* A group's shape follows from its work-items across, a power of two. */
 typedef struct tiling {
-    int64_t across, down, depth, item_vectors;
+    int64_t threads_n, threads_m, tile_k, item_vectors;
 } tiling;
 
-static tiling tiling_of(const product_variant *v)
+static tiling tiling_of(const gemm_variant *v)
 {
     int64_t item_vectors = max_i64(v->item_rows / v->operands.width, 1);
-    int64_t depth = max_i64(v->tile, v->tile >= FEW_ACROSS ? USUAL_DEPTH : v->operands.width);
-    return (tiling){v->tile, max_i64(v->tile / item_vectors, 1), depth, item_vectors};
+    int64_t tile_k = max_i64(v->tile, v->tile >= FEW_THREADS_N ? USUAL_TILE_K : v->operands.width);
+    return (tiling){v->tile, max_i64(v->tile / item_vectors, 1), tile_k, item_vectors};
 }
 
-static int64_t tile_count(const product *p, const product_variant *v)
+static int64_t tile_count(const gemm_problem *p, const gemm_variant *v)
 {
     tiling t = tiling_of(v);
-    return divide_up(p->rows, t.down * t.item_vectors * v->operands.width) *
-           divide_up(p->columns, t.across * v->operands.width) * product_batch_count(p);
+    return divide_up(p->m, t.threads_m * t.item_vectors * v->operands.width) *
+           divide_up(p->n, t.threads_n * v->operands.width) * gemm_batch_count(p);
 }
 
-static void write_tiles(source *s, const void *variant)
+static void write_kernel(source *s, const void *variant)
 {
-    const product_variant *v = variant;
+    const gemm_variant *v = variant;
     tiling t = tiling_of(v);
-    product_write(s, v);
-    source_define_int(s, "ACROSS", t.across);
-    source_define_int(s, "DOWN", t.down);
-    source_define_int(s, "TILE_DEPTH", t.depth);
+    gemm_write(s, v);
+    source_define_int(s, "THREADS_N", t.threads_n);
+    source_define_int(s, "THREADS_M", t.threads_m);
+    source_define_int(s, "TILE_K", t.tile_k);
     source_define_int(s, "ITEM_VECTORS", t.item_vectors);
     source_include(s, "ops/gemm/gpu.cl", operands_sum_type(&v->operands));
 }
 
-static const kernel_recipe recipe = {"multiply_tiles", write_tiles};
+static const kernel_recipe recipe = {"gemm_gpu", write_kernel};
 
-static bool device_takes(const clarion_queue *queue, const product_variant *v)
+static bool device_takes(const clarion_queue *queue, const gemm_variant *v)
 {
     tiling t = tiling_of(v);
-    int64_t vectors = t.depth * (t.down * t.item_vectors + 1 + t.across + 1);
+    int64_t vectors = t.tile_k * (t.threads_m * t.item_vectors + 1 + t.threads_n + 1);
     int64_t bytes = vectors * v->operands.width * dtype_size(operands_sum_type(&v->operands));
-    return t.across * t.down <= queue->device->max_group_size &&
+    return t.threads_n * t.threads_m <= queue->device->max_group_size &&
            bytes <= queue->device->local_memory_bytes * 3 / 4;
 }
 
 /* The largest tile that leaves at most half the device idle, and that its compiled kernel allows.
  */
-static clarion_status find_largest(clarion_queue *queue, const product *p, product_variant *v,
+static clarion_status find_largest(clarion_queue *queue, const gemm_problem *p, gemm_variant *v,
                                    kernel **k, clarion_message *error)
 {
     v->item_rows = (uint8_t)knob_or(&queue->knobs, KNOB_TILE_ROWS, ITEM_ROWS);
-    v->tile = (uint8_t)knob_or(&queue->knobs, KNOB_TILE_COLUMNS, MOST_ACROSS);
-    while (v->tile > FEW_ACROSS && 2 * tile_count(p, v) < queue->device->info.compute_units)
+    v->tile = (uint8_t)knob_or(&queue->knobs, KNOB_TILE_COLUMNS, MAX_THREADS_N);
+    while (v->tile > FEW_THREADS_N && 2 * tile_count(p, v) < queue->device->info.compute_units)
         v->tile /= 2;
     for (; v->tile > 1; v->tile /= 2) {
         if (!device_takes(queue, v))
             continue;
         TRY(kernel_find(queue, &recipe, v, sizeof *v, k, error));
-        if (tiling_of(v).across * tiling_of(v).down <= kernel_max_group_size(*k))
+        if (tiling_of(v).threads_n * tiling_of(v).threads_m <= kernel_max_group_size(*k))
             return CLARION_OK;
     }
     return kernel_find(queue, &recipe, v, sizeof *v, k, error);
 }
 
-clarion_status product_run_tiles(clarion_queue *queue, const product *p, clarion_message *error)
+clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
 {
-    product_variant v = product_variant_of(queue, p);
+    gemm_variant v = gemm_variant_of(queue, p);
     kernel *k;
     TRY(find_largest(queue, p, &v, &k, error));
 
     tiling t = tiling_of(&v);
-    product_launch launch = {.groups = tile_count(p, &v), .group_size = t.across * t.down};
-    return product_enqueue(queue, k, p, &v, &launch, error);
+    gemm_launch launch = {.groups = tile_count(p, &v), .group_size = t.threads_n * t.threads_m};
+    return gemm_enqueue(queue, k, p, &v, &launch, error);
 }

@@ -9,45 +9,45 @@
 enum { KERNEL_LOOPS = 2 };
 
 /* It bounds a work-item's loops. Longer sums go to the rule, whose reductions divide them. */
-enum { GPU_MOST_DEPTH = 16 * MAX_ITEM_VECTORS };
+enum { GPU_MAX_K = 16 * MAX_ITEM_VECTORS };
 
-typedef enum factor_form {
-    FORM_ALONG_DEPTH,
-    FORM_ACROSS_DEPTH,
-    FORM_PANELS,
-    FORM_PATCHES
-} factor_form;
+typedef enum gemm_loader {
+    LOADER_ALONG_K,
+    LOADER_STRIDED,
+    LOADER_PACKED,
+    LOADER_IM2COL
+} gemm_loader;
 
 /* It has no padding. */
-typedef struct product_variant {
+typedef struct gemm_variant {
     operands_variant operands;
-    uint32_t is_long; /* See product_is_long(). */
-    uint8_t a_form, b_form;
+    uint32_t uses_kahan; /* See product_is_long(). */
+    uint8_t a_loader, b_loader;
     uint8_t tile;      /* Each kernel has one number for its width, */
     uint8_t item_rows; /* and those that make tiles keep this many rows in registers. */
-} product_variant;
+} gemm_variant;
 
-product_variant product_variant_of(const clarion_queue *queue, const product *p);
+gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p);
 
 /* Start a source, and define what gemm.cl needs. */
-void product_write(source *s, const product_variant *v);
+void gemm_write(source *s, const gemm_variant *v);
 
-typedef struct product_launch {
+typedef struct gemm_launch {
     int64_t work[4];
     int64_t groups, group_size;
     int64_t local_bytes[3]; /* Of the kernel's last arguments, and then zeros. */
-} product_launch;
+} gemm_launch;
 
-clarion_status product_enqueue(clarion_queue *queue, kernel *k, const product *p,
-                               const product_variant *v, const product_launch *launch,
-                               clarion_message *error);
+clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem *p,
+                            const gemm_variant *v, const gemm_launch *launch,
+                            clarion_message *error);
 
 /* The panel that cl/ops/gemm/cpu.cl reads without packing it, in any schedule. */
-int64_t blocks_panel_columns(const clarion_queue *queue, clarion_dtype dtype);
+int64_t gemm_panel_columns(const clarion_queue *queue, clarion_dtype dtype);
 
 /* Each takes a product with at most KERNEL_LOOPS loops. */
-clarion_status product_run_blocks(clarion_queue *queue, const product *p, clarion_message *error);
-clarion_status product_run_tiles(clarion_queue *queue, const product *p, clarion_message *error);
-clarion_status product_run_row(clarion_queue *queue, const product *p, clarion_message *error);
+clarion_status gemm_cpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
+clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
+clarion_status gemv_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
 
 #endif

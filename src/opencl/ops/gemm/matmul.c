@@ -10,15 +10,15 @@ clarion_status opencl_matmul(clarion_queue *queue, const clarion_matmul_args *ar
         args->output->rank > MAX_RANK)
         return CLARION_DECLINED;
     clarion_dtype dtype = args->output->dtype;
-    product p = product_of(args);
-    product_simplify(&p);
+    gemm_problem p = gemm_from_matmul(args);
+    gemm_simplify(&p);
     if (clblast_multiply(queue, &p))
         return CLARION_OK;
 
-    if (!product_is_possible(queue, dtype, p.panel, p.columns, p.depth))
+    if (!gemm_is_supported(queue, dtype, p.panel, p.n, p.k))
         return CLARION_DECLINED;
-    return dtype_in(dtype, DTYPES_COMPLEX) ? product_run_complex(queue, args, error)
-                                           : product_run(queue, &p, error);
+    return dtype_in(dtype, DTYPES_COMPLEX) ? gemm_run_complex(queue, args, error)
+                                           : gemm_run(queue, &p, error);
 }
 
 int64_t opencl_choose_panel(const clarion_queue *queue, const clarion_packing_args *args)
@@ -28,5 +28,5 @@ int64_t opencl_choose_panel(const clarion_queue *queue, const clarion_packing_ar
         return 0;
     bool takes_panels = queue->schedule == SCHEDULE_CPU && args->groups == 1 &&
                         !dtype_in(args->dtype, DTYPES_COMPLEX);
-    return takes_panels ? blocks_panel_columns(queue, args->dtype) : args->channels;
+    return takes_panels ? gemm_panel_columns(queue, args->dtype) : args->channels;
 }

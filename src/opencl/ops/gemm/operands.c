@@ -19,7 +19,7 @@ static bool flag_of(const clarion_activation *activation)
 
 operands_variant operands_choose(const clarion_queue *queue,
                                  const clarion_dtype dtypes[OPERAND_COUNT],
-                                 const clarion_activation *activation, int64_t reach)
+                                 const clarion_activation *activation, int64_t max_offset)
 {
     enum { GPU_WIDTH = 4 };
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
@@ -27,7 +27,7 @@ operands_variant operands_choose(const clarion_queue *queue,
         .activation = activation ? activation->op : 0,
         .flag = flag_of(activation),
         .width = (uint8_t)(is_cpu ? register_lanes(queue, dtypes[OPERAND_OUT]) : GPU_WIDTH),
-        .index_bits = !is_cpu && reach < NARROW_REACH ? 32 : 64,
+        .index_bits = !is_cpu && max_offset < MAX_NARROW_OFFSET ? 32 : 64,
     };
     for (size_t i = 0; i < OPERAND_COUNT; i++)
         v.dtypes[i] = (uint8_t)dtypes[i];
@@ -41,9 +41,9 @@ void operands_widen(operands_variant *v, const clarion_queue *queue, int operand
 }
 
 void operands_align(operands_variant *v, const clarion_queue *queue, int operand,
-                    const clarion_buffer *buffer, int64_t places)
+                    const clarion_buffer *buffer, int64_t offsets)
 {
-    if (queue->schedule == SCHEDULE_GPU && places % v->width == 0 &&
+    if (queue->schedule == SCHEDULE_GPU && offsets % v->width == 0 &&
         buffer->alignment >= v->width * dtype_size(v->dtypes[operand]))
         v->aligned |= (uint8_t)(1 << operand);
 }
@@ -102,7 +102,7 @@ void operands_write_image(source *s, const operands_variant *v, int operand)
     source_include(s, "ops/conv/image.cl", operands_sum_type(v));
 }
 
-kernel_arg activation_pack(activation_numbers *numbers, const operands_variant *v,
+kernel_arg activation_pack(activation_args *numbers, const operands_variant *v,
                            const clarion_activation *activation)
 {
     size_t size = (size_t)dtype_size(operands_sum_type(v));
@@ -127,14 +127,14 @@ int64_t window_coordinates(const clarion_view *image, const clarion_window *wind
 
 int64_t window_overhang(const clarion_view *image, const clarion_window *window)
 {
-    double places = 0;
+    double offsets = 0;
     for (size_t i = 0; i < 2; i++)
-        places += (double)window_coordinates(image, window, i) *
-                  (double)abs_i64(image->strides[IMAGE_Y + i]);
-    return places < (double)MAX_ELEMENTS ? (int64_t)places : MAX_ELEMENTS;
+        offsets += (double)window_coordinates(image, window, i) *
+                   (double)abs_i64(image->strides[IMAGE_Y + i]);
+    return offsets < (double)MAX_ELEMENTS ? (int64_t)offsets : MAX_ELEMENTS;
 }
 
-int64_t view_last_place(const clarion_view *view)
+int64_t view_max_offset(const clarion_view *view)
 {
     int64_t last = view->offset;
     for (size_t axis = 0; axis < view->rank; axis++)

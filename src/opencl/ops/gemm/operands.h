@@ -9,7 +9,7 @@
 enum { OPERAND_A, OPERAND_B, OPERAND_OUT, OPERAND_BIAS, OPERAND_COUNT };
 
 /* Places below this leave room in a 32-bit index for the overhang of a tile or a window. */
-#define NARROW_REACH ((int64_t)1 << 30)
+#define MAX_NARROW_OFFSET ((int64_t)1 << 30)
 
 /* The part of a kernel's variant that these decide. It has no padding. */
 typedef struct operands_variant {
@@ -28,14 +28,14 @@ int64_t register_lanes(const clarion_queue *queue, clarion_dtype dtype);
  */
 operands_variant operands_choose(const clarion_queue *queue,
                                  const clarion_dtype dtypes[OPERAND_COUNT],
-                                 const clarion_activation *activation, int64_t reach);
+                                 const clarion_activation *activation, int64_t max_offset);
 
 /* In the gpu schedule, give this operand's vectors 16 bytes in f16 and bf16 too. Then align. */
 void operands_widen(operands_variant *v, const clarion_queue *queue, int operand);
 
 /* Count an operand as aligned, where that helps, if `places`, an OR of all its steps, allows it. */
 void operands_align(operands_variant *v, const clarion_queue *queue, int operand,
-                    const clarion_buffer *buffer, int64_t places);
+                    const clarion_buffer *buffer, int64_t offsets);
 
 static inline clarion_dtype operands_sum_type(const operands_variant *v)
 {
@@ -48,12 +48,12 @@ void operands_write(source *s, const operands_variant *v);
 /* Bind an operand as IMAGE too, and include cl/ops/conv/image.cl. */
 void operands_write_image(source *s, const operands_variant *v, int operand);
 
-typedef struct activation_numbers {
+typedef struct activation_args {
     cl_double room[3];
-} activation_numbers;
+} activation_args;
 
 /* The argument points into `numbers`. `activation` may be NULL. */
-kernel_arg activation_pack(activation_numbers *numbers, const operands_variant *v,
+kernel_arg activation_pack(activation_args *numbers, const operands_variant *v,
                            const clarion_activation *activation);
 
 /* The members of a kernel's struct of index_t, in order. */
@@ -74,6 +74,6 @@ int64_t window_coordinates(const clarion_view *image, const clarion_window *wind
 int64_t window_overhang(const clarion_view *image, const clarion_window *window);
 
 /* The greatest place of a view. */
-int64_t view_last_place(const clarion_view *view);
+int64_t view_max_offset(const clarion_view *view);
 
 #endif
