@@ -6,7 +6,7 @@
 #include "core/scalar.h"
 #include "reference/backend.h"
 
-/* Formulas are worked in this type, since double's own rounding would blur a verdict on f64. */
+/* The type of all formulas. It is wider than double, so that it can check f64 results. */
 typedef long double wide;
 
 /* `at` counts elements from the start of the view's buffer, so it includes the view's offset. */
@@ -57,13 +57,13 @@ typedef struct walk {
 /* The views have one rank. Along `axes`, a bit mask, the sizes of views[0] count. */
 void walk_plan(walk *w, const clarion_view *const *views, size_t view_count, uint64_t axes);
 
-/* Start where `outer`, a walk over the same views, stands; or, if it is NULL, at index zero. */
+/* Start at the current element of `outer`, a walk over the same views; if NULL, at index zero. */
 void walk_start(walk *w, const walk *outer);
 void walk_step(walk *w);
 
 #define WALK(w, outer) for (walk_start((w), (outer)); (w)->position < (w)->count; walk_step(w))
 
-/* A sum that keeps what each addition rounds away. Start it at zero. */
+/* A compensated (Kahan-style) sum. Start it at zero. */
 typedef struct exact_sum {
     wide rounded;
     wide lost;

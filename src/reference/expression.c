@@ -60,12 +60,12 @@ static node_value apply_operator(evaluator *e, const clarion_node *node)
     return (node_value){rounded, node->dtype == CLARION_F32 ? result : rounded};
 }
 
-static node_value compute_node(evaluator *e, const clarion_node *node, const walk *place)
+static node_value compute_node(evaluator *e, const clarion_node *node, const walk *element)
 {
     uint32_t first = node->operands[0];
     switch (node->op) {
     case CLARION_NODE_INPUT:
-        return exactly(element_load(&e->args->inputs[first], place->at[first]));
+        return exactly(element_load(&e->args->inputs[first], element->at[first]));
     case CLARION_NODE_SCALAR:
         return exactly(scalar_cast(e->args->scalars[first], node->dtype));
     case CLARION_OP_CAST: {
@@ -78,13 +78,13 @@ static node_value compute_node(evaluator *e, const clarion_node *node, const wal
     }
 }
 
-void evaluator_step(evaluator *e, const walk *place)
+void evaluator_step(evaluator *e, const walk *element)
 {
     const clarion_expression_args *args = e->args;
     for (size_t i = 0; i < args->node_count; i++)
-        e->values[i] = compute_node(e, &args->nodes[i], place);
+        e->values[i] = compute_node(e, &args->nodes[i], element);
     for (size_t i = 0; i < args->output_count; i++)
-        element_store(&args->outputs[i], place->at[args->input_count + i],
+        element_store(&args->outputs[i], element->at[args->input_count + i],
                       e->values[args->output_nodes[i]].rounded);
 }
 

@@ -21,8 +21,8 @@ typedef struct evaluator {
 clarion_status evaluator_start(evaluator *e, const clarion_expression_args *args,
                                clarion_message *error);
 
-/* Compute every node, and store the outputs, where a walk over the views stands. */
-void evaluator_step(evaluator *e, const walk *place);
+/* Compute every node, and store the outputs, at the current element of a walk. */
+void evaluator_step(evaluator *e, const walk *element);
 
 /* Defer any division by zero, and free what the evaluator holds. */
 void evaluator_finish(evaluator *e, clarion_queue *queue);

@@ -14,7 +14,7 @@ typedef struct indexing {
     const clarion_view *views[VIEW_COUNT];
 } indexing;
 
-/* Where the present index points, in the line of the indexed view at which `lines` stands. */
+/* The offset in the indexed view that the current index selects. False if it is out of range. */
 static bool follow_index(clarion_queue *queue, const indexing *x, const walk *lines,
                          const walk *line, int64_t *at)
 {

@@ -47,13 +47,13 @@ static void store_dot(const clarion_view *output, int64_t at, const dot *sum,
     element_store(output, at, activation ? activate(activation, total) : total);
 }
 
-/* How far a weight's channel is from its first. */
-static int64_t channel_place(int64_t channel, int64_t stride, int64_t panel, int64_t depth)
+/* The offset of an output channel in a weight, which is packed in panels unless `panel` is 0. */
+static int64_t channel_offset(int64_t channel, int64_t stride, int64_t panel, int64_t k_size)
 {
-    return panel ? channel / panel * panel * depth + channel % panel : channel * stride;
+    return panel ? channel / panel * panel * k_size + channel % panel : channel * stride;
 }
 
-/* Nothing is gained here, but an odd panel puts libclarion's packing to the test. */
+/* Packing gains nothing here, but an odd panel width tests how libclarion packs weights. */
 int64_t reference_choose_panel(const clarion_queue *queue, const clarion_packing_args *args)
 {
     (void)queue, (void)args;
@@ -68,12 +68,12 @@ static void multiply_at(const clarion_matmul_args *args, const walk *batch, int6
     const int64_t *a = &args->a->strides[row];
     const int64_t *b = &args->b->strides[row];
     const int64_t *out = &args->output->strides[row];
-    int64_t depth = args->b->shape[row];
+    int64_t k_size = args->b->shape[row];
     int64_t left = batch->at[LEFT] + i * a[0];
-    int64_t right = batch->at[RIGHT] + channel_place(j, b[1], args->panel, depth);
+    int64_t right = batch->at[RIGHT] + channel_offset(j, b[1], args->panel, k_size);
 
     dot sum = {0};
-    for (int64_t k = 0; k < depth; k++)
+    for (int64_t k = 0; k < k_size; k++)
         add_product(&sum, element_load(args->a, left + k * a[1]),
                     element_load(args->b, right + k * b[0]));
     if (args->bias) {
@@ -114,21 +114,21 @@ static pixel pixel_at(const clarion_view *image, int64_t position)
     return p;
 }
 
-static int64_t place_of(const clarion_view *image, pixel p)
+static int64_t offset_of(const clarion_view *image, pixel p)
 {
-    int64_t place = image->offset;
+    int64_t offset = image->offset;
     for (size_t axis = 0; axis < IMAGE_RANK; axis++)
-        place += p.at[axis] * image->strides[axis];
-    return place;
+        offset += p.at[axis] * image->strides[axis];
+    return offset;
 }
 
-/* The input pixel under a tap, counted row by row, of the window of `p`. */
-static pixel under_tap(const clarion_window *w, pixel p, int64_t tap)
+/* The input pixel at a row-major position in the window of the output pixel `p`. */
+static pixel window_pixel(const clarion_window *w, pixel p, int64_t position)
 {
-    int64_t taps[] = {tap / w->kernel[1], tap % w->kernel[1]};
+    int64_t kernel_yx[] = {position / w->kernel[1], position % w->kernel[1]};
     for (size_t i = 0; i < 2; i++)
         p.at[IMAGE_Y + i] =
-            p.at[IMAGE_Y + i] * w->stride[i] + taps[i] * w->dilation[i] - w->before[i];
+            p.at[IMAGE_Y + i] * w->stride[i] + kernel_yx[i] * w->dilation[i] - w->before[i];
     return p;
 }
 
@@ -144,27 +144,27 @@ static void convolve_at(const clarion_conv2d_args *args, pixel out)
     int64_t channel = out.at[IMAGE_CHANNEL];
     int64_t inputs = weight->shape[WEIGHT_IN];
     int64_t columns = weight->shape[WEIGHT_X];
-    int64_t taps = weight->shape[WEIGHT_Y] * columns;
+    int64_t kernel_size = weight->shape[WEIGHT_Y] * columns;
     int64_t group = channel / (weight->shape[WEIGHT_OUT] / args->groups);
     int64_t filter =
-        channel_place(channel, weight->strides[WEIGHT_OUT], args->panel, inputs * taps);
+        channel_offset(channel, weight->strides[WEIGHT_OUT], args->panel, inputs * kernel_size);
 
     dot sum = {0};
-    for (int64_t tap = 0; tap < taps; tap++) {
-        pixel in = under_tap(args->window, out, tap);
+    for (int64_t position = 0; position < kernel_size; position++) {
+        pixel in = window_pixel(args->window, out, position);
         for (int64_t k = 0; k < inputs; k++) {
             in.at[IMAGE_CHANNEL] = group * inputs + k;
             clarion_scalar x = is_inside(args->input, in)
-                                   ? element_load(args->input, place_of(args->input, in))
+                                   ? element_load(args->input, offset_of(args->input, in))
                                    : clarion_scalar_float(0);
-            pixel within = {{0, k, tap / columns, tap % columns}};
-            add_product(&sum, x, element_load(weight, filter + place_of(weight, within)));
+            pixel within = {{0, k, position / columns, position % columns}};
+            add_product(&sum, x, element_load(weight, filter + offset_of(weight, within)));
         }
     }
     const clarion_view *bias = args->bias;
     if (bias)
         add_term(&sum, element_load(bias, bias->offset + channel * bias->strides[0]));
-    store_dot(args->output, place_of(args->output, out), &sum, args->activation);
+    store_dot(args->output, offset_of(args->output, out), &sum, args->activation);
 }
 
 clarion_status reference_conv2d(clarion_queue *queue, const clarion_conv2d_args *args,
@@ -182,7 +182,7 @@ clarion_status reference_conv2d(clarion_queue *queue, const clarion_conv2d_args 
 static void pool_at(const clarion_pool2d_args *args, pixel out)
 {
     const clarion_window *w = args->window;
-    pixel corner = under_tap(w, out, 0);
+    pixel corner = window_pixel(w, out, 0);
     int64_t first[2];
     int64_t end[2];
     int64_t count = 1;
@@ -200,13 +200,13 @@ static void pool_at(const clarion_pool2d_args *args, pixel out)
     pixel in = out;
     for (in.at[IMAGE_Y] = first[0]; in.at[IMAGE_Y] < end[0]; in.at[IMAGE_Y]++) {
         for (in.at[IMAGE_X] = first[1]; in.at[IMAGE_X] < end[1]; in.at[IMAGE_X]++) {
-            clarion_scalar x = element_load(args->input, place_of(args->input, in));
+            clarion_scalar x = element_load(args->input, offset_of(args->input, in));
             greatest = greater_of(greatest, x);
             exact_sum_add(&sum, x.real);
         }
     }
     wide mean = exact_sum_total(&sum) / count;
-    element_store_real(args->output, place_of(args->output, out),
+    element_store_real(args->output, offset_of(args->output, out),
                        args->op == CLARION_OP_MAX_POOL2D ? greatest.real : mean);
 }
 

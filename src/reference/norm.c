@@ -1,18 +1,17 @@
-/* Norms and their gradients. Each element is last read just before it is written: in place is safe.
- */
+/* Norms and their gradients. They work in place: no element is read after it is written. */
 #include <math.h>
 
 #include "reference/elements.h"
 #include "reference/slots.h"
 
 typedef struct position {
-    int64_t sample, channel, place;
+    int64_t sample, channel, spatial;
 } position;
 
 static int64_t at(const clarion_view *view, position p)
 {
     return view->offset + p.sample * view->strides[0] + p.channel * view->strides[1] +
-           p.place * view->strides[2];
+           p.spatial * view->strides[2];
 }
 
 static wide load(const clarion_view *view, position p)
@@ -51,12 +50,13 @@ static int64_t group_size(const clarion_norm_args *args)
     return view_count(args->x) / group_count(args);
 }
 
-static position member_of(const clarion_norm_args *args, int64_t group, int64_t index)
+static position group_element(const clarion_norm_args *args, int64_t group, int64_t index)
 {
-    int64_t places = args->x->shape[2];
+    int64_t spatial_size = args->x->shape[2];
     int64_t channels = channels_per_group(args);
-    return (position){group / args->groups + index / places / channels,
-                      group % args->groups * channels + index / places % channels, index % places};
+    return (position){group / args->groups + index / spatial_size / channels,
+                      group % args->groups * channels + index / spatial_size % channels,
+                      index % spatial_size};
 }
 
 static int64_t group_at(const clarion_norm_args *args, position p)
@@ -83,17 +83,17 @@ static void blend(const clarion_norm_args *args, const clarion_view *old, const 
     store_if_wanted(new, group, momentum * load_or(old, group, 0) + (1 - momentum) * batch);
 }
 
-static moments measure_and_save(const clarion_norm_args *args, int64_t group)
+static moments compute_and_save_stats(const clarion_norm_args *args, int64_t group)
 {
     int64_t size = group_size(args);
     exact_sum sum = {0};
     for (int64_t i = 0; i < size && !has(args, CLARION_NORM_UNCENTERED); i++)
-        exact_sum_add(&sum, load(args->x, member_of(args, group, i)));
+        exact_sum_add(&sum, load(args->x, group_element(args, group, i)));
     wide mean = exact_sum_total(&sum) / size;
 
     exact_sum squares = {0};
     for (int64_t i = 0; i < size; i++) {
-        wide distance = load(args->x, member_of(args, group, i)) - mean;
+        wide distance = load(args->x, group_element(args, group, i)) - mean;
         exact_sum_add(&squares, distance * distance);
     }
     wide variance = exact_sum_total(&squares) / size;
@@ -108,18 +108,18 @@ static moments measure_and_save(const clarion_norm_args *args, int64_t group)
     return (moments){mean, deviation};
 }
 
-static wide standard_score(const clarion_norm_args *args, position p, moments m)
+static wide x_hat(const clarion_norm_args *args, position p, moments m)
 {
     return (load(args->x, p) - m.mean) / m.deviation;
 }
 
 static void forward_group(const clarion_norm_args *args, int64_t group)
 {
-    moments m =
-        has(args, CLARION_NORM_FROZEN) ? given_moments(args, group) : measure_and_save(args, group);
+    moments m = has(args, CLARION_NORM_FROZEN) ? given_moments(args, group)
+                                               : compute_and_save_stats(args, group);
     for (int64_t i = 0, size = group_size(args); i < size; i++) {
-        position p = member_of(args, group, i);
-        wide y = standard_score(args, p, m) * load_or(args->scale, p.channel, 1);
+        position p = group_element(args, group, i);
+        wide y = x_hat(args, p, m) * load_or(args->scale, p.channel, 1);
         element_store_real(args->out, at(args->out, p), y + load_or(args->bias, p.channel, -0.0L));
     }
 }
@@ -130,8 +130,8 @@ static void backward_channel(const clarion_norm_args *args, int64_t channel)
     exact_sum dbias = {0};
     for (position p = {0, channel, 0}; p.sample < args->x->shape[0]; p.sample++) {
         moments m = given_moments(args, group_at(args, p));
-        for (p.place = 0; p.place < args->x->shape[2]; p.place++) {
-            exact_sum_add(&dscale, load(args->dy, p) * standard_score(args, p, m));
+        for (p.spatial = 0; p.spatial < args->x->shape[2]; p.spatial++) {
+            exact_sum_add(&dscale, load(args->dy, p) * x_hat(args, p, m));
             exact_sum_add(&dbias, load(args->dy, p));
         }
     }
@@ -139,8 +139,8 @@ static void backward_channel(const clarion_norm_args *args, int64_t channel)
     store_if_wanted(args->dbias, channel, exact_sum_total(&dbias));
 }
 
-/* The gradient at an element's standard score. */
-static wide score_gradient(const clarion_norm_args *args, position p)
+/* The gradient with respect to x_hat. */
+static wide x_hat_gradient(const clarion_norm_args *args, position p)
 {
     return load(args->dy, p) * load_or(args->scale, p.channel, 1);
 }
@@ -153,18 +153,17 @@ static void backward_group(const clarion_norm_args *args, int64_t group)
     exact_sum at_mean = {0};
     exact_sum at_deviation = {0};
     for (int64_t i = 0; i < size; i++) {
-        position p = member_of(args, group, i);
-        wide direct = score_gradient(args, p) / m.deviation;
+        position p = group_element(args, group, i);
+        wide direct = x_hat_gradient(args, p) / m.deviation;
         exact_sum_add(&at_mean, has(args, CLARION_NORM_UNCENTERED) ? 0 : -direct);
-        exact_sum_add(&at_deviation, -direct * standard_score(args, p, m));
+        exact_sum_add(&at_deviation, -direct * x_hat(args, p, m));
     }
 
     for (int64_t i = 0; i < size; i++) {
-        position p = member_of(args, group, i);
-        wide dx = score_gradient(args, p) / m.deviation;
+        position p = group_element(args, group, i);
+        wide dx = x_hat_gradient(args, p) / m.deviation;
         if (!has(args, CLARION_NORM_FROZEN))
-            dx += (exact_sum_total(&at_mean) +
-                   exact_sum_total(&at_deviation) * standard_score(args, p, m)) /
+            dx += (exact_sum_total(&at_mean) + exact_sum_total(&at_deviation) * x_hat(args, p, m)) /
                   size;
         element_store_real(args->out, at(args->out, p), dx);
     }

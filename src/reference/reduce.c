@@ -5,7 +5,7 @@
 #include "reference/slots.h"
 
 /* The terms so far. Each op uses the fields that it needs. */
-typedef struct tally {
+typedef struct accumulator {
     int64_t count;
     uint64_t integer;
     exact_sum real_sum;
@@ -14,16 +14,16 @@ typedef struct tally {
     wide imag_product;
     clarion_scalar extreme;
     int64_t extreme_position;
-} tally;
+} accumulator;
 
-static void add_term(tally *t, clarion_scalar term)
+static void add_term(accumulator *t, clarion_scalar term)
 {
     t->integer += (uint64_t)term.integer;
     exact_sum_add(&t->real_sum, term.real);
     exact_sum_add(&t->imag_sum, term.imag);
 }
 
-static void multiply_by(tally *t, clarion_scalar factor)
+static void multiply_by(accumulator *t, clarion_scalar factor)
 {
     t->integer *= (uint64_t)factor.integer;
     wide real = t->real_product * factor.real;
@@ -34,8 +34,8 @@ static void multiply_by(tally *t, clarion_scalar factor)
     t->real_product = real;
 }
 
-/* Equals, the two zeros among them, leave the first in place; so does a second NaN. */
-static void seek_extreme(tally *t, clarion_scalar term, bool greatest)
+/* The first of equal elements wins, with -0 equal to +0, and so does the first NaN. */
+static void seek_extreme(accumulator *t, clarion_scalar term, bool greatest)
 {
     bool is_beyond = greatest ? is_less(t->extreme, term) : is_less(term, t->extreme);
     if (is_beyond || (isnan(term.real) && !isnan(t->extreme.real))) {
@@ -44,9 +44,9 @@ static void seek_extreme(tally *t, clarion_scalar term, bool greatest)
     }
 }
 
-static tally tally_start(clarion_scalar first)
+static accumulator accumulator_start(clarion_scalar first)
 {
-    return (tally){
+    return (accumulator){
         .count = 1,
         .integer = (uint64_t)first.integer,
         .real_sum = {first.real, 0},
@@ -57,7 +57,7 @@ static tally tally_start(clarion_scalar first)
     };
 }
 
-static void tally_add(tally *t, clarion_op op, clarion_scalar term)
+static void accumulator_add(accumulator *t, clarion_op op, clarion_scalar term)
 {
     switch (op) {
     case CLARION_OP_REDUCE_SUM:
@@ -82,13 +82,13 @@ static void tally_add(tally *t, clarion_op op, clarion_scalar term)
     t->count++;
 }
 
-static clarion_scalar sum_over(const tally *t, int64_t divisor)
+static clarion_scalar sum_over(const accumulator *t, int64_t divisor)
 {
     return clarion_scalar_complex((double)(exact_sum_total(&t->real_sum) / (wide)divisor),
                                   (double)(exact_sum_total(&t->imag_sum) / (wide)divisor));
 }
 
-static clarion_scalar tally_result(const tally *t, clarion_op op)
+static clarion_scalar accumulator_result(const accumulator *t, clarion_op op)
 {
     bool is_integer = t->extreme.kind == CLARION_SCALAR_INT;
     switch (op) {
@@ -111,16 +111,16 @@ static clarion_scalar tally_result(const tally *t, clarion_op op)
 static clarion_scalar reduce_group(evaluator *e, const clarion_reduce_args *args, walk *group,
                                    const walk *groups)
 {
-    tally t = {0};
+    accumulator t = {0};
     WALK (group, groups) {
         evaluator_step(e, group);
         clarion_scalar term = e->values[args->node].rounded;
         if (group->position == 0)
-            t = tally_start(term);
+            t = accumulator_start(term);
         else
-            tally_add(&t, args->op, term);
+            accumulator_add(&t, args->op, term);
     }
-    return tally_result(&t, args->op);
+    return accumulator_result(&t, args->op);
 }
 
 clarion_status reference_reduce(clarion_queue *queue, const clarion_reduce_args *args,

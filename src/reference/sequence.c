@@ -1,4 +1,4 @@
-/* Running sums, and counting. */
+/* cumsum and arange. */
 #include "reference/elements.h"
 #include "reference/slots.h"
 

@@ -1,5 +1,4 @@
-/* The softmax family. A row's last pass reads each element before it writes it: in place is safe.
- */
+/* The softmax family. It works in place: no element is read after it is written. */
 #include <math.h>
 
 #include "reference/elements.h"

@@ -1,5 +1,4 @@
-/* The fused steps. Each is a formula on one element of every input; some sum a result afterwards.
- */
+/* The fused training steps: elementwise formulas, some of which sum their first result. */
 #include <math.h>
 
 #include "reference/elements.h"
@@ -128,7 +127,7 @@ static const definition definitions[] = {
     {CLARION_OP_ADAGRAD_DA, false, adagrad_da},
 };
 
-/* Store the results of one element but a term of the sum, and return that. */
+/* Store one element's results. The first is returned, and not stored if it is summed. */
 static wide visit(const clarion_step_args *args, const definition *d, const int64_t *at)
 {
     wide in[MOST_INPUTS] = {0};

@@ -8,7 +8,7 @@ double host_magnitude(const host_tensor *t, int64_t index)
     return hypot(scalar_real(value), value.imag);
 }
 
-int64_t layout_place(const layout *l, int64_t index)
+int64_t layout_offset(const layout *l, int64_t index)
 {
     int64_t place = l->offset;
     for (size_t axis = l->shape.rank; axis-- > 0;) {
@@ -24,7 +24,7 @@ clarion_scalar host_get_broadcast(const host_tensor *t, const shape *to, int64_t
         return host_get(t, index);
     layout dense = layout_row_major(&t->shape);
     layout spread = layout_broadcast(&dense, to);
-    return host_get(t, layout_place(&spread, index));
+    return host_get(t, layout_offset(&spread, index));
 }
 
 int64_t group_of(const shape *s, uint64_t axes, int64_t index)

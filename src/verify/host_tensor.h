@@ -54,7 +54,7 @@ static inline void host_set_real(const host_tensor *t, int64_t index, double val
 double host_magnitude(const host_tensor *t, int64_t index);
 
 /* Where the element with this row-major index lies. */
-int64_t layout_place(const layout *l, int64_t index);
+int64_t layout_offset(const layout *l, int64_t index);
 
 /* The element that lands on `index` when `t` is broadcast to the shape `to`. */
 clarion_scalar host_get_broadcast(const host_tensor *t, const shape *to, int64_t index);

@@ -42,10 +42,10 @@ static void draw_strides(rng *r, layout *l, int64_t step, bool may_repeat)
 
 static extent extent_of(const layout *l)
 {
-    extent reach = {l->offset, 0};
+    extent span = {l->offset, 0};
     if (shape_count(&l->shape) > 0)
-        (void)layout_extent(l, &reach);
-    return reach;
+        (void)layout_extent(l, &span);
+    return span;
 }
 
 static layout draw_layout(verify_case *c, const shape *s, bool is_input)
@@ -66,9 +66,9 @@ static layout draw_layout(verify_case *c, const shape *s, bool is_input)
 
 static void reserve(placement *p, const placed_tensor *place)
 {
-    extent reach = extent_of(&place->layout);
+    extent span = extent_of(&place->layout);
     int64_t *size = &p->buffers[place->buffer].image.shape.sizes[0];
-    *size = max_i64(*size, reach.first + reach.count + GUARD_ELEMENTS);
+    *size = max_i64(*size, span.first + span.count + GUARD_ELEMENTS);
 }
 
 static placed_tensor place_apart(placement *p, verify_case *c, const host_tensor *t, bool is_input)
@@ -127,11 +127,11 @@ static void store_input(const placement *p, const placed_tensor *place, const ho
     const host_tensor *image = &p->buffers[place->buffer].image;
     size_t size = (size_t)dtype_size(input->dtype);
     for (int64_t i = 0; i < input->count; i++)
-        memcpy(host_element(image, layout_place(&place->layout, i)), host_element(input, i), size);
+        memcpy(host_element(image, layout_offset(&place->layout, i)), host_element(input, i), size);
     if (!layout_may_overlap_itself(&place->layout))
         return;
     for (int64_t i = 0; i < input->count; i++)
-        memcpy(host_element(input, i), host_element(image, layout_place(&place->layout, i)), size);
+        memcpy(host_element(input, i), host_element(image, layout_offset(&place->layout, i)), size);
 }
 
 void placement_draw(placement *p, verify_case *c, const host_tensor *outputs)
@@ -189,7 +189,7 @@ static void undo_outputs(const placement *p, int buffer, const host_tensor *afte
     for (size_t k = 0; k < MAX_CASE_OUTPUTS; k++) {
         const layout *l = &p->outputs[k].layout;
         for (int64_t i = p->outputs[k].buffer == buffer ? shape_count(&l->shape) : 0; i-- > 0;) {
-            int64_t at = layout_place(l, i);
+            int64_t at = layout_offset(l, i);
             memcpy(host_element(after, at), host_element(&p->buffers[buffer].image, at),
                    (size_t)dtype_size(after->dtype));
         }

@@ -43,7 +43,7 @@ static double epsilons_of_products(clarion_dtype dtype, int64_t terms)
 }
 
 /* That error, carried through the activation. */
-static void bound_products(const bound_query *query, int64_t terms, verify_bound *bounds)
+static void bound_gemms(const bound_query *query, int64_t terms, verify_bound *bounds)
 {
     if (dtype_in(query->dtype, DTYPES_INT))
         return;
@@ -65,14 +65,14 @@ static void bound_products(const bound_query *query, int64_t terms, verify_bound
 }
 
 /* matmul and linear. The last two variants are for f16 and bf16 alone. */
-enum { MATRICES, WITH_VECTOR, BATCHES, WITH_F32, TO_F32, PRODUCT_VARIANTS };
+enum { MATRICES, WITH_VECTOR, BATCHES, WITH_F32, TO_F32, GEMM_VARIANTS };
 
 static bool covers_product(const clarion_op_info *op)
 {
     return op->id == CLARION_OP_MATMUL || op->id == CLARION_OP_LINEAR;
 }
 
-static verify_depth product_depth(const verify_plan *plan, unsigned pass)
+static verify_depth gemm_depth(const verify_plan *plan, unsigned pass)
 {
     if (plan->variant >= WITH_F32 && !is_half(plan))
         return VERIFY_NEVER;
@@ -88,15 +88,15 @@ static shape stack_of(shape batch, int64_t rows, int64_t columns)
     return batch;
 }
 
-static void draw_product(verify_case *c)
+static void draw_gemm(verify_case *c)
 {
-    enum { MOST_SIDE = 70, MOST_DEPTH = 70, MOST_IN_BATCH = 20, MOST_VECTOR = 300 };
+    enum { MOST_SIDE = 70, MOST_K = 70, MOST_IN_BATCH = 20, MOST_VECTOR = 300 };
     unsigned variant = c->plan.variant;
     bool is_linear = c->plan.op->id == CLARION_OP_LINEAR;
     int64_t side = variant == BATCHES ? MOST_IN_BATCH : MOST_SIDE;
     int64_t m = 1 + draw_size(c, side);
     int64_t n = 1 + draw_size(c, side);
-    int64_t k = 1 + draw_size(c, variant == WITH_VECTOR ? MOST_VECTOR : MOST_DEPTH);
+    int64_t k = 1 + draw_size(c, variant == WITH_VECTOR ? MOST_VECTOR : MOST_K);
     shape batch = {0};
     if (variant == BATCHES) {
         batch = draw_shape(c, 0, MAX_RANK - 2, 12);
@@ -118,19 +118,19 @@ static void draw_product(verify_case *c)
         case_set_text(c, "out_dtype", "f32");
 }
 
-static void bound_product(const bound_query *query, verify_bound *bounds)
+static void bound_gemm(const bound_query *query, verify_bound *bounds)
 {
     const shape *a = &query->c->inputs[0].shape;
-    bound_products(query, a->sizes[a->rank - 1], bounds);
+    bound_gemms(query, a->sizes[a->rank - 1], bounds);
 }
 
-static const verify_family product_family = {
+static const verify_family gemm_family = {
     .covers = covers_product,
-    .variant_count = PRODUCT_VARIANTS,
-    .depth = product_depth,
-    .draw = draw_product,
+    .variant_count = GEMM_VARIANTS,
+    .depth = gemm_depth,
+    .draw = draw_gemm,
     .widen = widen_with_out_dtype,
-    .bound = bound_product,
+    .bound = bound_gemm,
 };
 
 /* Images. Odd variants have their channels last. */
@@ -154,12 +154,12 @@ typedef struct drawn_window {
     int64_t image[2]; /* Large enough for it. */
 } drawn_window;
 
-static drawn_window draw_window(verify_case *c, int64_t most_taps, int64_t most_dilation)
+static drawn_window draw_window(verify_case *c, int64_t most_kernel, int64_t most_dilation)
 {
     drawn_window w;
     for (size_t i = 0; i < 2; i++) {
-        w.kernel[i] = random_between(&c->random, 1, most_taps);
-        w.stride[i] = random_between(&c->random, 1, most_taps > 1 ? 3 : 1);
+        w.kernel[i] = random_between(&c->random, 1, most_kernel);
+        w.stride[i] = random_between(&c->random, 1, most_kernel > 1 ? 3 : 1);
         w.dilation[i] = random_between(&c->random, 1, most_dilation);
         int64_t span = (w.kernel[i] - 1) * w.dilation[i] + 1;
         /* A dilated window may lie wholly in the padding. */
@@ -215,7 +215,7 @@ static void draw_conv(verify_case *c)
 static void bound_conv(const bound_query *query, verify_bound *bounds)
 {
     const host_tensor *weight = &query->c->inputs[1];
-    bound_products(query, weight->count / weight->shape.sizes[0], bounds);
+    bound_gemms(query, weight->count / weight->shape.sizes[0], bounds);
 }
 
 static const verify_family conv_family = {
@@ -227,7 +227,7 @@ static const verify_family conv_family = {
     .bound = bound_conv,
 };
 
-enum { MOST_POOL_TAPS = 5 };
+enum { MOST_POOL_KERNEL = 5 };
 
 static bool covers_pool(const clarion_op_info *op)
 {
@@ -241,7 +241,7 @@ static verify_depth pool_depth(const verify_plan *plan, unsigned pass)
 
 static void draw_pool(verify_case *c)
 {
-    drawn_window w = draw_window(c, MOST_POOL_TAPS, 1);
+    drawn_window w = draw_window(c, MOST_POOL_KERNEL, 1);
     case_set_list(c, "kernel", w.kernel, 2);
     case_set_bool(c, "ceil_mode", random_one_in(&c->random, 2));
     add_images(c, c->plan.dtype, 1 + draw_size(c, 35), w.image);
@@ -257,7 +257,7 @@ static void bound_pool(const bound_query *query, verify_bound *bounds)
         return;
     host_tensor means = result_on_magnitudes(query);
     for (int64_t i = 0; i < means.count; i++)
-        bounds[i] = bound_of_sum(query->dtype, (int64_t)MOST_POOL_TAPS * MOST_POOL_TAPS,
+        bounds[i] = bound_of_sum(query->dtype, (int64_t)MOST_POOL_KERNEL * MOST_POOL_KERNEL,
                                  host_real(&means, i));
 }
 
@@ -270,4 +270,4 @@ static const verify_family pool_family = {
     .bound = bound_pool,
 };
 
-const verify_family *const linalg_families[] = {&product_family, &conv_family, &pool_family, NULL};
+const verify_family *const linalg_families[] = {&gemm_family, &conv_family, &pool_family, NULL};

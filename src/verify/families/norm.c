@@ -188,7 +188,7 @@ static void draw_statistic(verify_case *c, const grouping *g, double low, double
     fill_uniform(c, case_add_input(c, dtype_compute(c->plan.dtype), &g->statistics), low, high);
 }
 
-/* Given statistics are near x's own. The ops are formulas of them, so they need be no nearer. */
+/* Saved statistics need only be near x's own, since the ops take them as given. */
 void draw_norm_inputs(verify_case *c, shape s)
 {
     grouping g = find_grouping(c, &s);
@@ -230,7 +230,7 @@ static void draw(verify_case *c)
 
 typedef struct group_facts {
     double mean, variance, inv_std;
-    double largest_x, largest_score, largest_term;
+    double largest_x, largest_x_hat, largest_term;
 } group_facts;
 
 /* The input with this name, or NULL if the op or the call lacks it. */
@@ -267,13 +267,13 @@ static void find_statistics(const verify_case *c, const grouping *g, group_facts
     }
 }
 
-/* What a mean far from 0 costs: its own rounding is that many deviations. */
+/* The condition number of x_hat: rounding the mean moves it by |mean| / std epsilons. */
 static double conditioning(const group_facts *f)
 {
     return 1 + f->inv_std * fabs(f->mean);
 }
 
-static double score_size(const host_tensor *x, int64_t index, const group_facts *f)
+static double x_hat_magnitude(const host_tensor *x, int64_t index, const group_facts *f)
 {
     return fabs(host_real(x, index) - f->mean) * f->inv_std;
 }
@@ -288,11 +288,11 @@ static void find_largest_terms(const verify_case *c, const grouping *g, group_fa
     for (int64_t i = 0; i < x->count; i++) {
         group_facts *f = &facts[group_at(g, i)];
         double gain = scale ? host_magnitude(scale, channel_at(g, i)) : 1;
-        double score = isfinite(host_real(x, i)) ? score_size(x, i, f) : 0;
+        double x_hat = isfinite(host_real(x, i)) ? x_hat_magnitude(x, i, f) : 0;
         /* Where x hardly varies, the mean is the larger term of their difference. */
         double term = dy ? gain * host_magnitude(dy, i) * f->inv_std
-                         : gain * fmax(score, fmin(conditioning(f) - 1, 1));
-        f->largest_score = fmax(f->largest_score, score);
+                         : gain * fmax(x_hat, fmin(conditioning(f) - 1, 1));
+        f->largest_x_hat = fmax(f->largest_x_hat, x_hat);
         f->largest_term = fmax(f->largest_term, term);
         f->largest_term = fmax(f->largest_term, bias ? host_magnitude(bias, channel_at(g, i)) : 0);
     }
@@ -306,7 +306,7 @@ static void bound_parameter_gradient(const bound_query *query, const grouping *g
     for (int64_t i = 0; i < x->count; i++)
         bounds[channel_at(g, i)].absolute +=
             host_magnitude(&query->c->inputs[1], i) *
-            (is_dscale ? score_size(x, i, &facts[group_at(g, i)]) : 1);
+            (is_dscale ? x_hat_magnitude(x, i, &facts[group_at(g, i)]) : 1);
     for (int64_t k = 0; k < g->channels; k++)
         bounds[k] = bound_of_sum(query->dtype, x->count / g->channels, bounds[k].absolute);
 }
@@ -343,8 +343,8 @@ static void bound(const bound_query *query, verify_bound *bounds)
     find_largest_terms(c, &g, facts);
     for (int64_t i = 0; i < x->count; i++) {
         const group_facts *f = &facts[group_at(&g, i)];
-        /* A given mean is exact, so a gradient is held to more than the forward op can be. */
-        double growth = is_backward(c->plan.op) ? fmax(1, f->largest_score) : conditioning(f);
+        /* A gradient takes the mean as an exact input, so the conditioning does not apply. */
+        double growth = is_backward(c->plan.op) ? fmax(1, f->largest_x_hat) : conditioning(f);
         bounds[i] = norm_bound(query->dtype, f->largest_term * growth);
     }
 }

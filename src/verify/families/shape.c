@@ -42,7 +42,7 @@ static void draw_permutation(verify_case *c, size_t *order, size_t rank)
     }
 }
 
-/* Deal the prime factors of the count out to new axes. */
+/* Distribute the prime factors of the element count over the new axes. */
 static void draw_reshape(verify_case *c)
 {
     shape old = add_x(c, 0, MAX_RANK, MOST_ELEMENTS);

@@ -18,7 +18,7 @@ static const char *input_name(const verify_case *c, size_t index)
     return input ? input->name : NULL;
 }
 
-/* One that is no wider than the compute type, so that its rounding covers the arithmetic's. */
+/* No wider than the compute type, so that the output's bound covers the arithmetic's error. */
 static void draw_out_dtype(verify_case *c)
 {
     clarion_dtype_set narrow = DTYPES_HALF | CLARION_DTYPE_BIT(CLARION_F32);
