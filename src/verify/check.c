@@ -113,7 +113,7 @@ static bool compare(verifier *v, const verify_case *c, verify_case *widened,
         return false;
     if (family->widen)
         family->widen(widened, inferred.outputs);
-    if (!case_run(widened, v->reference, &exact, failure)) {
+    if (!case_run_on_reference(widened, v->reference, &exact, failure)) {
         message_prepend(failure, "on the reference: ");
         return false;
     }

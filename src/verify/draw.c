@@ -34,7 +34,7 @@ shape draw_filled_shape(verify_case *c, size_t min_rank, size_t max_rank, int64_
         highest = min_i64(highest, (int64_t)min_rank + 4);
     shape s = {.rank = (size_t)random_between(&c->random, (int64_t)min_rank, highest)};
 
-    /* Sizes are drawn from the tightest share to the loosest, and land on any axis. */
+    /* Each size is at most an equal share of the elements left, and goes to a random axis. */
     for (size_t done = 0; done < s.rank; done++) {
         double share = pow((double)most, 1 / (double)(s.rank - done));
         int64_t size = draw_size(c, min_i64(most, (int64_t)share + 1));

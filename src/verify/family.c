@@ -70,7 +70,7 @@ static double finite_magnitude(clarion_scalar value)
     return hypot(isfinite(value.real) ? value.real : 0, isfinite(value.imag) ? value.imag : 0);
 }
 
-host_tensor result_on_magnitudes(const bound_query *query)
+host_tensor result_on_magnitudes(const bound_query *query, uint32_t negated)
 {
     verify_case *c = query->c;
     host_tensor saved[MAX_CASE_INPUTS];
@@ -78,14 +78,15 @@ host_tensor result_on_magnitudes(const bound_query *query)
         saved[k] = c->inputs[k];
         if (!is_inexact_tensor(&saved[k]))
             continue;
+        double sign = negated >> k & 1 ? -1 : 1;
         c->inputs[k] = case_tensor(c, saved[k].dtype, &saved[k].shape);
         for (int64_t i = 0; i < c->inputs[k].count; i++)
-            host_set_real(&c->inputs[k], i, finite_magnitude(host_get(&saved[k], i)));
+            host_set_real(&c->inputs[k], i, sign * finite_magnitude(host_get(&saved[k], i)));
     }
 
     case_results results;
     clarion_message unused;
-    bool ran = case_run(c, query->reference, &results, &unused);
+    bool ran = case_run_on_reference(c, query->reference, &results, &unused);
     for (size_t k = 0; k < MAX_CASE_INPUTS; k++)
         c->inputs[k] = saved[k];
     return ran ? results.outputs[query->output] : (host_tensor){0};

@@ -62,9 +62,10 @@ void widen_with_out_dtype(verify_case *c, const host_tensor *outputs);
 
 /*
  * The output when the magnitudes of the float and complex inputs stand in for them. For an op that
- * sums products, that is the sum of its terms' magnitudes. It is empty if the call fails.
+ * sums products, that is the sum of its terms' magnitudes. `negated` is a bit mask of the inputs
+ * that the op subtracts, which become negative. The result is empty if the call fails.
  */
-host_tensor result_on_magnitudes(const bound_query *query);
+host_tensor result_on_magnitudes(const bound_query *query, uint32_t negated);
 
 /* The bound of an elementwise op on floats, where `x` is its first input and `dy` its last. */
 verify_bound elementwise_real_bound(clarion_op op, clarion_dtype dtype, double x, double dy,

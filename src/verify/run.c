@@ -84,6 +84,18 @@ static clarion_status make_tensors(invocation *v, const verify_case *c, clarion_
     return CLARION_OK;
 }
 
+static clarion_status create_outputs(invocation *v, clarion_device *device,
+                                     const host_tensor *outlines)
+{
+    for (size_t i = 0; i < v->output_count; i++) {
+        const host_tensor *t = &outlines[i];
+        if (host_is_present(t))
+            TRY(clarion_tensor_create(device, t->dtype, t->shape.sizes, t->shape.rank,
+                                      &v->outputs[i]));
+    }
+    return CLARION_OK;
+}
+
 static clarion_status read_outputs(const invocation *v, verify_case *c, clarion_device *device,
                                    case_results *results)
 {
@@ -98,8 +110,9 @@ static clarion_status read_outputs(const invocation *v, verify_case *c, clarion_
     return CLARION_OK;
 }
 
+/* With neither `p` nor `outlines`, the op allocates its outputs. */
 static clarion_status run(invocation *v, verify_case *c, clarion_device *device, placement *p,
-                          case_results *results)
+                          const host_tensor *outlines, case_results *results)
 {
     TRY(invocation_begin(v, c));
     if (c->overflowed)
@@ -107,6 +120,8 @@ static clarion_status run(invocation *v, verify_case *c, clarion_device *device,
     if (p)
         TRY(placement_upload(p, device));
     TRY(make_tensors(v, c, device, p));
+    if (outlines)
+        TRY(create_outputs(v, device, outlines));
     TRY(clarion_call_run(device, v->call, v->inputs, c->input_count, v->outputs, v->output_count));
 
     *results = (case_results){.deferred = clarion_device_sync(device)};
@@ -121,11 +136,22 @@ bool case_run(verify_case *c, clarion_device *device, case_results *results,
     return case_run_placed(c, device, NULL, results, failure);
 }
 
+bool case_run_on_reference(verify_case *c, clarion_device *reference, case_results *results,
+                           clarion_message *failure)
+{
+    case_results inferred;
+    if (!case_infer(c, &inferred, failure))
+        return false;
+    invocation v;
+    clarion_status status = run(&v, c, reference, NULL, inferred.outputs, results);
+    return invocation_end(&v, status, c, failure);
+}
+
 bool case_run_placed(verify_case *c, clarion_device *device, placement *p, case_results *results,
                      clarion_message *failure)
 {
     invocation v;
-    clarion_status status = run(&v, c, device, p, results);
+    clarion_status status = run(&v, c, device, p, NULL, results);
     bool ran = invocation_end(&v, status, c, failure);
     if (!p)
         return ran;

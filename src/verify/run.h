@@ -17,6 +17,13 @@ bool case_infer(verify_case *c, case_results *results, clarion_message *failure)
 bool case_run(verify_case *c, clarion_device *device, case_results *results,
               clarion_message *failure);
 
+/*
+ * The same, but into outputs that are created first. Without them a view op would return
+ * libclarion's view, and never reach the backend.
+ */
+bool case_run_on_reference(verify_case *c, clarion_device *reference, case_results *results,
+                           clarion_message *failure);
+
 /* Run on tensors placed as `p` says. It also fails if anything but the outputs changes. */
 bool case_run_placed(verify_case *c, clarion_device *device, placement *p, case_results *results,
                      clarion_message *failure);

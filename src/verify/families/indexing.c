@@ -114,7 +114,7 @@ static void cumsum_bound(const bound_query *query, verify_bound *bounds)
 {
     if (dtype_in(query->dtype, DTYPES_BITS))
         return;
-    host_tensor magnitudes = result_on_magnitudes(query);
+    host_tensor magnitudes = result_on_magnitudes(query, 0);
     for (int64_t i = 0; i < magnitudes.count; i++)
         bounds[i] = bound_of_sum(query->dtype, i + 1, host_real(&magnitudes, i));
 }

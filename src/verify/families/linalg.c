@@ -53,7 +53,7 @@ static void bound_gemms(const bound_query *query, int64_t terms, verify_bound *b
     bool is_activated = *activation && strcmp(activation, "none") != 0;
     if (is_activated)
         case_set_text(c, "activation", "none");
-    host_tensor sums = result_on_magnitudes(query);
+    host_tensor sums = result_on_magnitudes(query, 0);
     memcpy(c->attributes, plain.attributes, sizeof plain.attributes);
 
     double count = epsilons_of_products(query->dtype, terms);
@@ -255,7 +255,7 @@ static void bound_pool(const bound_query *query, verify_bound *bounds)
 {
     if (query->c->plan.op->id == CLARION_OP_MAX_POOL2D)
         return;
-    host_tensor means = result_on_magnitudes(query);
+    host_tensor means = result_on_magnitudes(query, 0);
     for (int64_t i = 0; i < means.count; i++)
         bounds[i] = bound_of_sum(query->dtype, (int64_t)MOST_POOL_KERNEL * MOST_POOL_KERNEL,
                                  host_real(&means, i));

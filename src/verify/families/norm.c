@@ -14,15 +14,28 @@ static bool covers(const clarion_op_info *op)
     return op->id >= CLARION_OP_BATCH_NORM && op->id <= CLARION_OP_RMS_NORM_BACKWARD;
 }
 
-static bool is_backward(const clarion_op_info *op)
-{
-    return op->id >= CLARION_OP_BATCH_NORM_BACKWARD;
-}
-
 /* The id of the forward op. */
 static clarion_op kind_of(const clarion_op_info *op)
 {
-    return op->id - (is_backward(op) ? CLARION_OP_BATCH_NORM_BACKWARD - CLARION_OP_BATCH_NORM : 0);
+    switch (op->id) {
+    case CLARION_OP_BATCH_NORM_BACKWARD:
+        return CLARION_OP_BATCH_NORM;
+    case CLARION_OP_LAYER_NORM_BACKWARD:
+        return CLARION_OP_LAYER_NORM;
+    case CLARION_OP_INSTANCE_NORM_BACKWARD:
+        return CLARION_OP_INSTANCE_NORM;
+    case CLARION_OP_GROUP_NORM_BACKWARD:
+        return CLARION_OP_GROUP_NORM;
+    case CLARION_OP_RMS_NORM_BACKWARD:
+        return CLARION_OP_RMS_NORM;
+    default:
+        return op->id;
+    }
+}
+
+static bool is_backward(const clarion_op_info *op)
+{
+    return kind_of(op) != op->id;
 }
 
 static bool has_begin_axis(clarion_op kind)

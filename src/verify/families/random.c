@@ -53,7 +53,7 @@ static void draw(verify_case *c)
 {
     clarion_op op = c->plan.op->id;
     shape s = draw_shape(c, 0, MAX_RANK, MOST_ELEMENTS);
-    if (op >= CLARION_OP_DROPOUT) {
+    if (op == CLARION_OP_DROPOUT || op == CLARION_OP_DROPOUT_BACKWARD) {
         draw_dropout(c, &s);
         return;
     }

@@ -130,7 +130,7 @@ static void draw_reduction(verify_case *c)
 
 static void sum_bound(const bound_query *query, int64_t term_count, verify_bound *bounds)
 {
-    host_tensor magnitudes = result_on_magnitudes(query);
+    host_tensor magnitudes = result_on_magnitudes(query, 0);
     for (int64_t i = 0; i < magnitudes.count; i++)
         bounds[i] = bound_of_sum(query->dtype, term_count, host_real(&magnitudes, i));
 }

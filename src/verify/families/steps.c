@@ -26,34 +26,14 @@ static void draw_out_dtype(verify_case *c)
         case_set_text(c, "out_dtype", dtype_name(draw_dtype(c, narrow)));
 }
 
-/* The output with every term made positive: inputs become magnitudes, negated if subtracted. */
-static host_tensor sum_of_terms(const bound_query *query, const char *const *subtracted)
-{
-    verify_case *c = query->c;
-    host_tensor saved[MAX_CASE_INPUTS];
-    memcpy(saved, c->inputs, sizeof saved);
-    for (size_t k = 0; k < c->input_count; k++) {
-        if (!host_is_present(&saved[k]))
-            continue;
-        double sign = 1;
-        for (const char *const *name = subtracted; *name; name++)
-            sign = starts_with(input_name(c, k), *name) ? -1 : sign;
-        c->inputs[k] = case_tensor(c, saved[k].dtype, &saved[k].shape);
-        for (int64_t i = 0; i < c->inputs[k].count; i++)
-            host_set_real(&c->inputs[k], i, sign * host_magnitude(&saved[k], i));
-    }
-
-    case_results results;
-    clarion_message unused;
-    bool ran = case_run(c, query->reference, &results, &unused);
-    memcpy(c->inputs, saved, sizeof saved);
-    return ran ? results.outputs[query->output] : (host_tensor){0};
-}
-
 static void bound_by_terms(const bound_query *query, verify_bound *bounds)
 {
-    static const char *const subtracted[] = {"mean", "sum_x", "sum_dy", "dot", "l1", NULL};
-    host_tensor terms = sum_of_terms(query, subtracted);
+    static const char *const subtracted[] = {"mean", "sum_x", "sum_dy", "dot", "l1"};
+    uint32_t negated = 0;
+    for (size_t k = 0; k < query->c->input_count; k++)
+        for (size_t i = 0; i < COUNT_OF(subtracted); i++)
+            negated |= (uint32_t)starts_with(input_name(query->c, k), subtracted[i]) << k;
+    host_tensor terms = result_on_magnitudes(query, negated);
     for (int64_t i = 0; i < terms.count; i++)
         bounds[i] = norm_bound(query->dtype, host_magnitude(&terms, i));
 }
