@@ -9,7 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/dtype.h"
+#include "core/elementwise.h"
+#include "core/op_list.h"
 #include "core/report.h"
 
 struct clarion_context {
@@ -99,8 +100,8 @@ static void queue_destroy(clarion_queue *queue)
 
 static bool queue_supports(const clarion_queue *queue, clarion_op op, clarion_dtype dtype)
 {
-    (void)queue, (void)op, (void)dtype;
-    return true;
+    (void)queue, (void)dtype;
+    return op_list_find(op) || elementwise_find(op);
 }
 
 void queue_defer(clarion_queue *queue, clarion_status status, const char *format, ...)

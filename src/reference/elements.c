@@ -34,6 +34,13 @@ void walk_step(walk *w)
     }
 }
 
+clarion_scalar scalar_sum(clarion_scalar a, clarion_scalar b)
+{
+    if (a.kind <= CLARION_SCALAR_INT)
+        return clarion_scalar_int((int64_t)((uint64_t)a.integer + (uint64_t)b.integer));
+    return clarion_scalar_complex(a.real + b.real, a.imag + b.imag);
+}
+
 /* Knuth's two-sum finds the error of an addition exactly. */
 void exact_sum_add(exact_sum *sum, wide term)
 {

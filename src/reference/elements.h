@@ -63,6 +63,9 @@ void walk_step(walk *w);
 
 #define WALK(w, outer) for (walk_start((w), (outer)); (w)->position < (w)->count; walk_step(w))
 
+/* a + b, for the caller to round to their dtype. Integers wrap. */
+clarion_scalar scalar_sum(clarion_scalar a, clarion_scalar b);
+
 /* A compensated (Kahan-style) sum. Start it at zero. */
 typedef struct exact_sum {
     wide rounded;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/layer.h"
+#include "reference/coords.h"
 #include "reference/operators.h"
 #include "reference/slots.h"
 
@@ -102,28 +103,8 @@ clarion_status reference_matmul(clarion_queue *queue, const clarion_matmul_args 
     return CLARION_OK;
 }
 
-typedef struct pixel {
-    int64_t at[IMAGE_RANK];
-} pixel;
-
-static pixel pixel_at(const clarion_view *image, int64_t position)
-{
-    pixel p;
-    for (size_t axis = IMAGE_RANK; axis-- > 0; position /= image->shape[axis])
-        p.at[axis] = position % image->shape[axis];
-    return p;
-}
-
-static int64_t offset_of(const clarion_view *image, pixel p)
-{
-    int64_t offset = image->offset;
-    for (size_t axis = 0; axis < IMAGE_RANK; axis++)
-        offset += p.at[axis] * image->strides[axis];
-    return offset;
-}
-
 /* The input pixel at a row-major position in the window of the output pixel `p`. */
-static pixel window_pixel(const clarion_window *w, pixel p, int64_t position)
+static coord window_pixel(const clarion_window *w, coord p, int64_t position)
 {
     int64_t kernel_yx[] = {position / w->kernel[1], position % w->kernel[1]};
     for (size_t i = 0; i < 2; i++)
@@ -132,13 +113,13 @@ static pixel window_pixel(const clarion_window *w, pixel p, int64_t position)
     return p;
 }
 
-static bool is_inside(const clarion_view *image, pixel p)
+static bool is_inside(const clarion_view *image, coord p)
 {
     return p.at[IMAGE_Y] >= 0 && p.at[IMAGE_Y] < image->shape[IMAGE_Y] && p.at[IMAGE_X] >= 0 &&
            p.at[IMAGE_X] < image->shape[IMAGE_X];
 }
 
-static void convolve_at(const clarion_conv2d_args *args, pixel out)
+static void convolve_at(const clarion_conv2d_args *args, coord out)
 {
     const clarion_view *weight = args->weight;
     int64_t channel = out.at[IMAGE_CHANNEL];
@@ -151,20 +132,20 @@ static void convolve_at(const clarion_conv2d_args *args, pixel out)
 
     dot sum = {0};
     for (int64_t position = 0; position < kernel_size; position++) {
-        pixel in = window_pixel(args->window, out, position);
+        coord in = window_pixel(args->window, out, position);
         for (int64_t k = 0; k < inputs; k++) {
             in.at[IMAGE_CHANNEL] = group * inputs + k;
             clarion_scalar x = is_inside(args->input, in)
-                                   ? element_load(args->input, offset_of(args->input, in))
+                                   ? element_load(args->input, coord_offset(args->input, &in))
                                    : clarion_scalar_float(0);
-            pixel within = {{0, k, position / columns, position % columns}};
-            add_product(&sum, x, element_load(weight, filter + offset_of(weight, within)));
+            coord within = {.at = {0, k, position / columns, position % columns}};
+            add_product(&sum, x, element_load(weight, filter + coord_offset(weight, &within)));
         }
     }
     const clarion_view *bias = args->bias;
     if (bias)
         add_term(&sum, element_load(bias, bias->offset + channel * bias->strides[0]));
-    store_dot(args->output, offset_of(args->output, out), &sum, args->activation);
+    store_dot(args->output, coord_offset(args->output, &out), &sum, args->activation);
 }
 
 clarion_status reference_conv2d(clarion_queue *queue, const clarion_conv2d_args *args,
@@ -174,15 +155,15 @@ clarion_status reference_conv2d(clarion_queue *queue, const clarion_conv2d_args 
     DECLINE_UNKNOWN(args);
     if (!activation_is_known(args->activation))
         return CLARION_DECLINED;
-    for (int64_t i = 0, count = view_count(args->output); i < count; i++)
-        convolve_at(args, pixel_at(args->output, i));
+    FOR_EACH_COORD (out, args->output)
+        convolve_at(args, out);
     return CLARION_OK;
 }
 
-static void pool_at(const clarion_pool2d_args *args, pixel out)
+static void pool_at(const clarion_pool2d_args *args, coord out)
 {
     const clarion_window *w = args->window;
-    pixel corner = window_pixel(w, out, 0);
+    coord corner = window_pixel(w, out, 0);
     int64_t first[2];
     int64_t end[2];
     int64_t count = 1;
@@ -197,16 +178,16 @@ static void pool_at(const clarion_pool2d_args *args, pixel out)
 
     clarion_scalar greatest = clarion_scalar_float(-INFINITY);
     exact_sum sum = {0};
-    pixel in = out;
+    coord in = out;
     for (in.at[IMAGE_Y] = first[0]; in.at[IMAGE_Y] < end[0]; in.at[IMAGE_Y]++) {
         for (in.at[IMAGE_X] = first[1]; in.at[IMAGE_X] < end[1]; in.at[IMAGE_X]++) {
-            clarion_scalar x = element_load(args->input, offset_of(args->input, in));
+            clarion_scalar x = element_load(args->input, coord_offset(args->input, &in));
             greatest = greater_of(greatest, x);
             exact_sum_add(&sum, x.real);
         }
     }
     wide mean = exact_sum_total(&sum) / count;
-    element_store_real(args->output, offset_of(args->output, out),
+    element_store_real(args->output, coord_offset(args->output, &out),
                        args->op == CLARION_OP_MAX_POOL2D ? greatest.real : mean);
 }
 
@@ -217,7 +198,7 @@ clarion_status reference_pool2d(clarion_queue *queue, const clarion_pool2d_args 
     DECLINE_UNKNOWN(args);
     if (args->op != CLARION_OP_MAX_POOL2D && args->op != CLARION_OP_AVG_POOL2D)
         return CLARION_DECLINED;
-    for (int64_t i = 0, count = view_count(args->output); i < count; i++)
-        pool_at(args, pixel_at(args->output, i));
+    FOR_EACH_COORD (out, args->output)
+        pool_at(args, out);
     return CLARION_OK;
 }

@@ -1,7 +1,7 @@
 /* Random numbers and dropout. Each element draws for itself, from its row-major position. */
 #include <math.h>
 
-#include "reference/elements.h"
+#include "reference/coords.h"
 #include "reference/philox.h"
 #include "reference/slots.h"
 
@@ -47,13 +47,20 @@ clarion_status reference_random(clarion_queue *queue, const clarion_random_args 
 {
     (void)queue, (void)error;
     DECLINE_UNKNOWN(args);
-    if (args->op < CLARION_OP_BERNOULLI_MASK || args->op > CLARION_OP_NORMAL)
+    if (op_route_of(args->op) != ROUTE_RANDOM)
         return CLARION_DECLINED;
     walk all;
     walk_plan(&all, &args->output, 1, ALL_AXES);
     WALK (&all, NULL)
         element_store_real(args->output, all.at[0], value_at(args, all.position));
     return CLARION_OK;
+}
+
+/* The quotient is rounded to the compute type first, as on every device. */
+static void store_dropped_out(const clarion_view *output, int64_t at, bool is_kept, double quotient)
+{
+    clarion_scalar y = clarion_scalar_float(is_kept ? quotient : 0);
+    element_store(output, at, scalar_cast(y, dtype_compute(output->dtype)));
 }
 
 clarion_status reference_dropout(clarion_queue *queue, const clarion_dropout_args *args,
@@ -67,12 +74,29 @@ clarion_status reference_dropout(clarion_queue *queue, const clarion_dropout_arg
     walk_plan(&all, views, args->mask ? 3 : 2, ALL_AXES);
     WALK (&all, NULL) {
         bool is_kept = draw(args->seed, args->offset, all.position) >= args->threshold;
-        double quotient = element_load(args->input, all.at[INPUT]).real / args->divisor;
-        clarion_scalar y = clarion_scalar_float(is_kept ? quotient : 0);
-        element_store(args->output, all.at[OUTPUT],
-                      scalar_cast(y, dtype_compute(args->output->dtype)));
+        double x = element_load(args->input, all.at[INPUT]).real;
+        store_dropped_out(args->output, all.at[OUTPUT], is_kept, x / args->divisor);
         if (args->mask)
             element_store(args->mask, all.at[MASK], clarion_scalar_int(is_kept));
+    }
+    return CLARION_OK;
+}
+
+GENERAL_OP(dropout_backward)
+{
+    const clarion_dropout_params *params = args->params;
+    DECLINE_UNKNOWN(params);
+    const clarion_view *mask = &args->inputs[0];
+    const clarion_view *dy = &args->inputs[1];
+    const clarion_view *dx = args->outputs;
+    shape s = shape_of_view(dy);
+    TRY(check_output_shape(dx, &s, error));
+    double share = params->mode == CLARION_UPSCALE_IN_TRAIN ? 1 - params->p : 1;
+    double divisor = scalar_cast(clarion_scalar_float(share), dtype_compute(dy->dtype)).real;
+    FOR_EACH_COORD (i, dx) {
+        bool is_kept = params->p < 1 && element_load(mask, coord_offset(mask, &i)).integer;
+        double gradient = element_load(dy, coord_offset(dy, &i)).real;
+        store_dropped_out(dx, coord_offset(dx, &i), is_kept, gradient / divisor);
     }
     return CLARION_OK;
 }

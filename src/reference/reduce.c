@@ -1,6 +1,7 @@
 /* Reductions: each result takes its terms one by one, in row-major order. */
 #include <math.h>
 
+#include "reference/coords.h"
 #include "reference/expression.h"
 #include "reference/slots.h"
 
@@ -127,7 +128,7 @@ clarion_status reference_reduce(clarion_queue *queue, const clarion_reduce_args 
                                 clarion_message *error)
 {
     DECLINE_UNKNOWN(args);
-    if (args->op < CLARION_OP_REDUCE_SUM || args->op > CLARION_OP_ARGMIN)
+    if (op_route_of(args->op) != ROUTE_REDUCE)
         return CLARION_DECLINED;
     evaluator e;
     TRY(evaluator_start(&e, args->expression, error));
@@ -141,5 +142,23 @@ clarion_status reference_reduce(clarion_queue *queue, const clarion_reduce_args 
     WALK (&groups, NULL)
         element_store(args->result, groups.at[result], reduce_group(&e, args, &group, &groups));
     evaluator_finish(&e, queue);
+    return CLARION_OK;
+}
+
+/* The order is part of the definition, so each partial sum is rounded to the compute type. */
+GENERAL_OP(add_n)
+{
+    const clarion_view *out = args->outputs;
+    shape s = shape_of_view(args->inputs);
+    TRY(check_output_shape(out, &s, error));
+    FOR_EACH_COORD (i, out) {
+        clarion_scalar sum = {0};
+        for (size_t n = 0; n < args->input_count; n++) {
+            const clarion_view *x = &args->inputs[n];
+            clarion_scalar term = element_load(x, coord_offset(x, &i));
+            sum = n == 0 ? term : scalar_cast(scalar_sum(sum, term), dtype_compute(out->dtype));
+        }
+        element_store(out, coord_offset(out, &i), sum);
+    }
     return CLARION_OK;
 }

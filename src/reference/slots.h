@@ -2,7 +2,16 @@
 #ifndef REFERENCE_SLOTS_H
 #define REFERENCE_SLOTS_H
 
+#include "core/op_list.h"
 #include "reference/backend.h"
+
+/* Start the function of an op whose route is GENERAL. Without it the plugin does not link. */
+#define GENERAL_OP(name)                                                                           \
+    clarion_status general_##name(__attribute__((unused)) clarion_queue *queue,                    \
+                                  const clarion_op_args *args, clarion_message *error)
+
+#define CLARION_OP(symbol, name, ...) GENERAL_OP(name);
+#include <clarion/ops.def>
 
 clarion_status reference_copy(clarion_queue *queue, const clarion_copy_args *args,
                               clarion_message *error);

@@ -54,7 +54,7 @@ clarion_status reference_softmax(clarion_queue *queue, const clarion_softmax_arg
 {
     (void)queue, (void)error;
     DECLINE_UNKNOWN(args);
-    if (args->op < CLARION_OP_SOFTMAX || args->op > CLARION_OP_LOG_SOFTMAX_BACKWARD)
+    if (op_route_of(args->op) != ROUTE_SOFTMAX)
         return CLARION_DECLINED;
 
     const clarion_view *views[] = {args->output, args->input, args->gradient};
