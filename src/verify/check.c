@@ -108,12 +108,13 @@ static bool compare(verifier *v, const verify_case *c, verify_case *widened,
     if (!family)
         return FAIL(failure, false, "no family of the verifier covers this op");
     case_results inferred;
-    case_results exact;
+    case_results exact = {0};
     if (!case_infer(widened, &inferred, failure))
         return false;
     if (family->widen)
         family->widen(widened, inferred.outputs);
-    if (!case_run_on_reference(widened, v->reference, &exact, failure)) {
+    bool is_defined = family->define && family->define(widened, &exact);
+    if (!is_defined && !case_run_on_reference(widened, v->reference, &exact, failure)) {
         message_prepend(failure, "on the reference: ");
         return false;
     }

@@ -212,3 +212,10 @@ void sprinkle_non_finite(verify_case *c, const host_tensor *t)
     for (int64_t left = random_between(&c->random, 1, 3); left > 0; left--)
         sprinkle(c, t, 1, RANDOM_PICK(&c->random, values));
 }
+
+host_tensor *add_anything(verify_case *c, clarion_dtype dtype, const shape *s)
+{
+    host_tensor *t = case_add_input(c, dtype, s);
+    fill_anything(c, t);
+    return t;
+}

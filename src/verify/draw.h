@@ -30,6 +30,9 @@ clarion_scalar draw_value(verify_case *c, clarion_dtype dtype);
 
 void fill_anything(verify_case *c, const host_tensor *t);
 
+/* Add an input of such values. */
+host_tensor *add_anything(verify_case *c, clarion_dtype dtype, const shape *s);
+
 /* Uniform from `low` to `high`: for integers with both included, and for each complex part. */
 void fill_uniform(verify_case *c, const host_tensor *t, double low, double high);
 

@@ -2,17 +2,19 @@
 
 #include <math.h>
 
+#include "core/elementwise.h"
+#include "core/op_list.h"
+
 const verify_family *family_find(const clarion_op_info *op)
 {
-    static const verify_family *const *const lists[] = {
-        cast_families,      elementwise_families, linalg_families, norm_families,
-        reduction_families, softmax_families,     tensor_families,
+    static const verify_family *const *const families[OP_LIST_COUNT] = {
+#define CLARION_OP(symbol, name, ...) &family_of_##name,
+#include <clarion/ops.def>
     };
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (const verify_family *const *family = lists[i]; *family; family++)
-            if ((*family)->covers(op))
-                return *family;
-    return NULL;
+    const op_list_row *row = op_list_find(op->id);
+    if (row)
+        return *families[row - op_list];
+    return elementwise_find(op->id) ? &elementwise_family : NULL;
 }
 
 clarion_dtype quick_dtype(const clarion_op_info *op, clarion_dtype_set set, unsigned pass)
@@ -90,4 +92,10 @@ host_tensor result_on_magnitudes(const bound_query *query, uint32_t negated)
     for (size_t k = 0; k < MAX_CASE_INPUTS; k++)
         c->inputs[k] = saved[k];
     return ran ? results.outputs[query->output] : (host_tensor){0};
+}
+
+void bound_same_bits(const bound_query *query, verify_bound *bounds)
+{
+    for (int64_t i = 0; i < query->exact->outputs[query->output].count; i++)
+        bounds[i].same_bits = true;
 }

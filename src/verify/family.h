@@ -1,4 +1,4 @@
-/* How a family of ops plugs into the verifier. An op that no family covers fails. */
+/* How a family of ops plugs into the verifier. */
 #ifndef VERIFY_FAMILY_H
 #define VERIFY_FAMILY_H
 
@@ -17,8 +17,6 @@ typedef struct bound_query {
 } bound_query;
 
 typedef struct verify_family {
-    bool (*covers)(const clarion_op_info *op);
-
     /* Variants count from 0. Those that an op lacks have the depth VERIFY_NEVER. */
     unsigned variant_count;
 
@@ -35,11 +33,27 @@ typedef struct verify_family {
      */
     void (*widen)(verify_case *c, const host_tensor *outputs);
 
+    /*
+     * For forms of a call that no slot takes, where the reference device would run the op's rule:
+     * compute the widened case's results from the definition. False for any other form. May be
+     * NULL.
+     */
+    bool (*define)(verify_case *c, case_results *exact);
+
     /* Fill in one bound for each element of an output. They start at zero. NULL means exact. */
     void (*bound)(const bound_query *query, verify_bound *bounds);
 } verify_family;
 
-/* NULL if no family covers the op. */
+/* Give an op of ops.def its family. Without this line the verifier does not link. */
+#define VERIFY_OP(name, ...) const verify_family *const family_of_##name = __VA_ARGS__
+
+#define CLARION_OP(symbol, name, ...) extern const verify_family *const family_of_##name;
+#include <clarion/ops.def>
+
+/* The family of every op of elementwise.def. */
+extern const verify_family elementwise_family;
+
+/* NULL for an op of a libclarion that is newer than this verifier. */
 const verify_family *family_find(const clarion_op_info *op);
 
 /* The one dtype that a quick pass takes from `set`: in pass 0 f32, and later each op another. */
@@ -67,17 +81,11 @@ void widen_with_out_dtype(verify_case *c, const host_tensor *outputs);
  */
 host_tensor result_on_magnitudes(const bound_query *query, uint32_t negated);
 
+/* The `bound` of an op that only moves elements. */
+void bound_same_bits(const bound_query *query, verify_bound *bounds);
+
 /* The bound of an elementwise op on floats, where `x` is its first input and `dy` its last. */
 verify_bound elementwise_real_bound(clarion_op op, clarion_dtype dtype, double x, double dy,
                                     double exact);
-
-/* Lists that end in NULL, each in the file of its name. */
-extern const verify_family *const cast_families[];
-extern const verify_family *const elementwise_families[];
-extern const verify_family *const linalg_families[];
-extern const verify_family *const norm_families[];
-extern const verify_family *const reduction_families[];
-extern const verify_family *const softmax_families[];
-extern const verify_family *const tensor_families[];
 
 #endif

@@ -3,11 +3,6 @@
 
 enum { MOST_ELEMENTS = 3000, TARGET_COUNT = DTYPE_LAST - DTYPE_FIRST + 1 };
 
-static bool covers(const clarion_op_info *op)
-{
-    return op->id == CLARION_OP_CAST;
-}
-
 static clarion_dtype target_of(const verify_plan *plan)
 {
     return (clarion_dtype)(DTYPE_FIRST + plan->variant);
@@ -39,10 +34,9 @@ static void draw(verify_case *c)
 }
 
 static const verify_family cast_family = {
-    .covers = covers,
     .variant_count = TARGET_COUNT,
     .depth = depth,
     .draw = draw,
 };
 
-const verify_family *const cast_families[] = {&cast_family, NULL};
+VERIFY_OP(cast, &cast_family);

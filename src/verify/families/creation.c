@@ -2,15 +2,10 @@
  * fractions. */
 #include <math.h>
 
-#include "verify/families/tensor.h"
+#include "verify/family.h"
 
 enum { MOST_ELEMENTS = 3000 };
 enum { PLAIN, CONVERTING, VARIANT_COUNT };
-
-static bool covers(const clarion_op_info *op)
-{
-    return op->id >= CLARION_OP_FULL && op->id <= CLARION_OP_TO;
-}
 
 static verify_depth depth(const verify_plan *plan, unsigned pass)
 {
@@ -77,11 +72,20 @@ static bool is_fractional_range(const verify_case *c)
     return c->plan.op->id == CLARION_OP_ARANGE && c->plan.variant == CONVERTING;
 }
 
-static void widen(verify_case *c, const host_tensor *outputs)
+/* The arange slot only counts in i64. The length, fractions and other dtypes are libclarion's. */
+static bool define_range(verify_case *c, case_results *exact)
 {
-    (void)outputs;
-    if (is_fractional_range(c))
-        case_set_text(c, "dtype", "f64");
+    if (c->plan.op->id != CLARION_OP_ARANGE)
+        return false;
+    double start = scalar_real(case_get_scalar(c, "start"));
+    double stop = scalar_real(case_get_scalar(c, "stop"));
+    double step = scalar_real(case_get_scalar(c, "step"));
+    shape s = {1, {(int64_t)ceil((stop - start) / step)}};
+    host_tensor *out = &exact->outputs[0];
+    *out = case_tensor(c, is_fractional_range(c) ? CLARION_F64 : CLARION_I64, &s);
+    for (int64_t i = 0; i < out->count; i++)
+        host_set_real(out, i, (double)(start + (long double)i * step));
+    return true;
 }
 
 static void bound(const bound_query *query, verify_bound *bounds)
@@ -99,11 +103,17 @@ static void bound(const bound_query *query, verify_bound *bounds)
     }
 }
 
-const verify_family creation_cases = {
-    .covers = covers,
+static const verify_family creation_family = {
     .variant_count = VARIANT_COUNT,
     .depth = depth,
     .draw = draw,
-    .widen = widen,
+    .define = define_range,
     .bound = bound,
 };
+
+VERIFY_OP(full, &creation_family);
+VERIFY_OP(full_like, &creation_family);
+VERIFY_OP(arange, &creation_family);
+VERIFY_OP(clone, &creation_family);
+VERIFY_OP(copy, &creation_family);
+VERIFY_OP(to, &creation_family);

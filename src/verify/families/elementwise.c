@@ -34,11 +34,6 @@ static const elementwise_row *row_of(const verify_plan *plan)
     return elementwise_find(plan->op->id);
 }
 
-static bool covers(const clarion_op_info *op)
-{
-    return elementwise_find(op->id) != NULL;
-}
-
 static bool promotes(const elementwise_row *row)
 {
     return row->typing != TYPING_MATCHED && !elementwise_is_activation(row);
@@ -307,13 +302,10 @@ static void bound(const bound_query *query, verify_bound *bounds)
     }
 }
 
-static const verify_family elementwise_family = {
-    .covers = covers,
+const verify_family elementwise_family = {
     .variant_count = VARIANT_COUNT,
     .depth = depth,
     .draw = draw,
     .widen = widen,
     .bound = bound,
 };
-
-const verify_family *const elementwise_families[] = {&elementwise_family, NULL};

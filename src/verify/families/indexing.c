@@ -1,13 +1,8 @@
 /* Indexing, which is exact, and running sums. */
-#include "verify/families/tensor.h"
+#include "verify/family.h"
 
 enum { MOST_ELEMENTS = 2000, MOST_INDICES = 40, MOST_TERMS = 20000 };
 enum { WIDE_INDEX, NARROW_INDEX, VARIANT_COUNT };
-
-static bool covers_indexing(const clarion_op_info *op)
-{
-    return op->id >= CLARION_OP_INDEX_SELECT && op->id <= CLARION_OP_INDEX_ADD;
-}
 
 /* The gathers share their programs only if they share the quick dtype too. */
 static verify_depth indexing_depth(const verify_plan *plan, unsigned pass)
@@ -85,18 +80,18 @@ static void indexing_bound(const bound_query *query, verify_bound *bounds)
         bound_same_bits(query, bounds);
 }
 
-const verify_family indexing_cases = {
-    .covers = covers_indexing,
+static const verify_family indexing_family = {
     .variant_count = VARIANT_COUNT,
     .depth = indexing_depth,
     .draw = draw_indexing,
     .bound = indexing_bound,
 };
 
-static bool covers_cumsum(const clarion_op_info *op)
-{
-    return op->id == CLARION_OP_CUMSUM;
-}
+VERIFY_OP(index_select, &indexing_family);
+VERIFY_OP(gather, &indexing_family);
+VERIFY_OP(gather_elements, &indexing_family);
+VERIFY_OP(gather_nd, &indexing_family);
+VERIFY_OP(index_add, &indexing_family);
 
 static void draw_cumsum(verify_case *c)
 {
@@ -119,9 +114,10 @@ static void cumsum_bound(const bound_query *query, verify_bound *bounds)
         bounds[i] = bound_of_sum(query->dtype, i + 1, host_real(&magnitudes, i));
 }
 
-const verify_family cumsum_cases = {
-    .covers = covers_cumsum,
+static const verify_family cumsum_family = {
     .draw = draw_cumsum,
     .widen = widen_floats,
     .bound = cumsum_bound,
 };
+
+VERIFY_OP(cumsum, &cumsum_family);

@@ -67,11 +67,6 @@ static void bound_gemms(const bound_query *query, int64_t terms, verify_bound *b
 /* matmul and linear. The last two variants are for f16 and bf16 alone. */
 enum { MATRICES, WITH_VECTOR, BATCHES, WITH_F32, TO_F32, GEMM_VARIANTS };
 
-static bool covers_product(const clarion_op_info *op)
-{
-    return op->id == CLARION_OP_MATMUL || op->id == CLARION_OP_LINEAR;
-}
-
 static verify_depth gemm_depth(const verify_plan *plan, unsigned pass)
 {
     if (plan->variant >= WITH_F32 && !is_half(plan))
@@ -125,13 +120,15 @@ static void bound_gemm(const bound_query *query, verify_bound *bounds)
 }
 
 static const verify_family gemm_family = {
-    .covers = covers_product,
     .variant_count = GEMM_VARIANTS,
     .depth = gemm_depth,
     .draw = draw_gemm,
     .widen = widen_with_out_dtype,
     .bound = bound_gemm,
 };
+
+VERIFY_OP(matmul, &gemm_family);
+VERIFY_OP(linear, &gemm_family);
 
 /* Images. Odd variants have their channels last. */
 
@@ -184,11 +181,6 @@ static verify_depth image_depth(const verify_plan *plan, unsigned pass, unsigned
 /* conv2d has each of these in both layouts. The last is for f16 and bf16 alone. */
 enum { GENERAL, DEPTHWISE, POINTWISE, HALF_WEIGHT, CONV_FORMS };
 
-static bool covers_conv(const clarion_op_info *op)
-{
-    return op->id == CLARION_OP_CONV2D;
-}
-
 static verify_depth conv_depth(const verify_plan *plan, unsigned pass)
 {
     if (plan->variant / 2 == HALF_WEIGHT && !is_half(plan))
@@ -219,7 +211,6 @@ static void bound_conv(const bound_query *query, verify_bound *bounds)
 }
 
 static const verify_family conv_family = {
-    .covers = covers_conv,
     .variant_count = 2 * CONV_FORMS,
     .depth = conv_depth,
     .draw = draw_conv,
@@ -227,12 +218,9 @@ static const verify_family conv_family = {
     .bound = bound_conv,
 };
 
-enum { MOST_POOL_KERNEL = 5 };
+VERIFY_OP(conv2d, &conv_family);
 
-static bool covers_pool(const clarion_op_info *op)
-{
-    return op->id == CLARION_OP_MAX_POOL2D || op->id == CLARION_OP_AVG_POOL2D;
-}
+enum { MOST_POOL_KERNEL = 5 };
 
 static verify_depth pool_depth(const verify_plan *plan, unsigned pass)
 {
@@ -262,7 +250,6 @@ static void bound_pool(const bound_query *query, verify_bound *bounds)
 }
 
 static const verify_family pool_family = {
-    .covers = covers_pool,
     .variant_count = 2,
     .depth = pool_depth,
     .draw = draw_pool,
@@ -270,4 +257,5 @@ static const verify_family pool_family = {
     .bound = bound_pool,
 };
 
-const verify_family *const linalg_families[] = {&gemm_family, &conv_family, &pool_family, NULL};
+VERIFY_OP(max_pool2d, &pool_family);
+VERIFY_OP(avg_pool2d, &pool_family);

@@ -9,11 +9,6 @@ enum { MOST_ELEMENTS = 6000, WIDEST_VECTOR = 16 };
 /* The first three have enough channels and positions for dense draws to share their programs. */
 enum { CHANNELS_FIRST, CHANNELS_LAST, FROZEN, ANY_CALL, VARIANT_COUNT };
 
-static bool covers(const clarion_op_info *op)
-{
-    return op->id >= CLARION_OP_BATCH_NORM && op->id <= CLARION_OP_RMS_NORM_BACKWARD;
-}
-
 /* The id of the forward op. */
 static clarion_op kind_of(const clarion_op_info *op)
 {
@@ -363,7 +358,6 @@ static void bound(const bound_query *query, verify_bound *bounds)
 }
 
 static const verify_family norm_family = {
-    .covers = covers,
     .variant_count = VARIANT_COUNT,
     .depth = depth,
     .draw = draw,
@@ -371,5 +365,13 @@ static const verify_family norm_family = {
     .bound = bound,
 };
 
-const verify_family *const norm_families[] = {
-    &norm_family, &inference_family, &bn_step_family, &check_finite_family, &adagrad_family, NULL};
+VERIFY_OP(batch_norm, &norm_family);
+VERIFY_OP(layer_norm, &norm_family);
+VERIFY_OP(instance_norm, &norm_family);
+VERIFY_OP(group_norm, &norm_family);
+VERIFY_OP(rms_norm, &norm_family);
+VERIFY_OP(batch_norm_backward, &norm_family);
+VERIFY_OP(layer_norm_backward, &norm_family);
+VERIFY_OP(instance_norm_backward, &norm_family);
+VERIFY_OP(group_norm_backward, &norm_family);
+VERIFY_OP(rms_norm_backward, &norm_family);

@@ -4,11 +4,6 @@
 
 #include "verify/family.h"
 
-extern const verify_family inference_family;
-extern const verify_family bn_step_family;
-extern const verify_family check_finite_family;
-extern const verify_family adagrad_family;
-
 /* Add the inputs of one of the five norms or their gradients, for an x of this shape. */
 void draw_norm_inputs(verify_case *c, shape s);
 

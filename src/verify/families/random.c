@@ -1,15 +1,11 @@
 /* Random numbers and dropout. Variant 1 of dropout is inference, and variant 2 wants no mask. */
 #include <math.h>
+#include <string.h>
 
-#include "verify/families/tensor.h"
+#include "verify/family.h"
 
 enum { MOST_ELEMENTS = 3000 };
 enum { USUAL, INFERENCE, WITHOUT_MASK, VARIANT_COUNT };
-
-static bool covers(const clarion_op_info *op)
-{
-    return op->id >= CLARION_OP_BERNOULLI_MASK && op->id <= CLARION_OP_DROPOUT_BACKWARD;
-}
 
 static verify_depth depth(const verify_plan *plan, unsigned pass)
 {
@@ -87,6 +83,21 @@ static void widen(verify_case *c, const host_tensor *outputs)
         widen_floats(c, outputs);
 }
 
+/* The dropout slot is for training alone. */
+static bool define_inference(verify_case *c, case_results *exact)
+{
+    if (strcmp(case_get_text(c, "is_test"), "true") != 0)
+        return false;
+    bool downscales = strcmp(case_get_text(c, "mode"), "downscale_in_infer") == 0;
+    double share = downscales ? 1 - scalar_real(case_get_scalar(c, "p")) : 1;
+    const host_tensor *x = &c->inputs[0];
+    host_tensor *y = &exact->outputs[0];
+    *y = case_tensor(c, CLARION_F64, &x->shape);
+    for (int64_t i = 0; i < y->count; i++)
+        host_set_real(y, i, host_real(x, i) * share);
+    return true;
+}
+
 static void bound(const bound_query *query, verify_bound *bounds)
 {
     for (int64_t i = 0; is_arithmetic(query->c) && i < query->exact->outputs[0].count; i++)
@@ -102,11 +113,17 @@ static void bound(const bound_query *query, verify_bound *bounds)
     }
 }
 
-const verify_family random_cases = {
-    .covers = covers,
+static const verify_family random_family = {
     .variant_count = VARIANT_COUNT,
     .depth = depth,
     .draw = draw,
     .widen = widen,
+    .define = define_inference,
     .bound = bound,
 };
+
+VERIFY_OP(bernoulli_mask, &random_family);
+VERIFY_OP(uniform, &random_family);
+VERIFY_OP(normal, &random_family);
+VERIFY_OP(dropout, &random_family);
+VERIFY_OP(dropout_backward, &random_family);

@@ -6,11 +6,6 @@
 enum { MOST_ELEMENTS = 20000, MOST_ADDENDS = 19 };
 enum { INNER_AXES, OUTER_AXES, ANY_AXES, VARIANT_COUNT };
 
-static bool covers_reduction(const clarion_op_info *op)
-{
-    return op->id >= CLARION_OP_REDUCE_SUM && op->id <= CLARION_OP_ARGMIN;
-}
-
 static bool finds_position(clarion_op op)
 {
     return op == CLARION_OP_ARGMAX || op == CLARION_OP_ARGMIN;
@@ -158,7 +153,6 @@ static void reduction_bound(const bound_query *query, verify_bound *bounds)
 }
 
 static const verify_family reduction_family = {
-    .covers = covers_reduction,
     .variant_count = VARIANT_COUNT,
     .depth = reduction_depth,
     .draw = draw_reduction,
@@ -166,10 +160,15 @@ static const verify_family reduction_family = {
     .bound = reduction_bound,
 };
 
-static bool covers_add_n(const clarion_op_info *op)
-{
-    return op->id == CLARION_OP_ADD_N;
-}
+VERIFY_OP(reduce_sum, &reduction_family);
+VERIFY_OP(reduce_mean, &reduction_family);
+VERIFY_OP(reduce_prod, &reduction_family);
+VERIFY_OP(reduce_max, &reduction_family);
+VERIFY_OP(reduce_min, &reduction_family);
+VERIFY_OP(reduce_all, &reduction_family);
+VERIFY_OP(reduce_any, &reduction_family);
+VERIFY_OP(argmax, &reduction_family);
+VERIFY_OP(argmin, &reduction_family);
 
 /* The last is more than one expression can take. */
 static const size_t addend_counts[] = {3, 1, MOST_ADDENDS};
@@ -188,11 +187,10 @@ static void add_n_bound(const bound_query *query, verify_bound *bounds)
 }
 
 static const verify_family add_n_family = {
-    .covers = covers_add_n,
     .variant_count = COUNT_OF(addend_counts),
     .draw = draw_add_n,
     .widen = widen_floats,
     .bound = add_n_bound,
 };
 
-const verify_family *const reduction_families[] = {&reduction_family, &add_n_family, NULL};
+VERIFY_OP(add_n, &add_n_family);

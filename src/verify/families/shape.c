@@ -1,12 +1,7 @@
-/* Shape ops. They all end in copies, so their cases are what tests a device's copy. */
-#include "verify/families/tensor.h"
+/* Shape ops. Their cases test libclarion's view arithmetic, and a device's copy. */
+#include "verify/family.h"
 
 enum { MOST_ELEMENTS = 3000, MOST_PARTS = 4 };
-
-static bool covers(const clarion_op_info *op)
-{
-    return op->id >= CLARION_OP_RESHAPE && op->id <= CLARION_OP_PAD;
-}
 
 static verify_depth depth(const verify_plan *plan, unsigned pass)
 {
@@ -197,21 +192,23 @@ static void draw_pad(verify_case *c)
     case_set_real(c, "value", random_real(&c->random, -300, 300));
 }
 
-static void draw(verify_case *c)
-{
-    /* In the order of the ops' ids. */
-    static void (*const drawers[])(verify_case *) = {
-        draw_reshape,  draw_flatten,   draw_squeezing,    draw_squeezing,
-        draw_expand,   draw_transpose, draw_reverse_axes, draw_matrices,
-        draw_meshgrid, draw_slice,     draw_as_strided,   draw_item,
-        draw_tile,     draw_join,      draw_join,         draw_pad,
-    };
-    drawers[c->plan.op->id - CLARION_OP_RESHAPE](c);
-}
+#define SHAPE_OP(name, drawer)                                                                     \
+    VERIFY_OP(name,                                                                                \
+              &(const verify_family){.depth = depth, .draw = (drawer), .bound = bound_same_bits})
 
-const verify_family shape_cases = {
-    .covers = covers,
-    .depth = depth,
-    .draw = draw,
-    .bound = bound_same_bits,
-};
+SHAPE_OP(reshape, draw_reshape);
+SHAPE_OP(flatten, draw_flatten);
+SHAPE_OP(squeeze, draw_squeezing);
+SHAPE_OP(unsqueeze, draw_squeezing);
+SHAPE_OP(expand, draw_expand);
+SHAPE_OP(transpose, draw_transpose);
+SHAPE_OP(reverse_axes, draw_reverse_axes);
+SHAPE_OP(matrix_transpose, draw_matrices);
+SHAPE_OP(meshgrid, draw_meshgrid);
+SHAPE_OP(slice, draw_slice);
+SHAPE_OP(as_strided, draw_as_strided);
+SHAPE_OP(item, draw_item);
+SHAPE_OP(tile, draw_tile);
+SHAPE_OP(concat, draw_join);
+SHAPE_OP(stack, draw_join);
+SHAPE_OP(pad, draw_pad);

@@ -6,11 +6,6 @@
 enum { MOST_ELEMENTS = 6000 };
 enum { LAST_AXIS, ANY_AXIS, VARIANT_COUNT };
 
-static bool covers(const clarion_op_info *op)
-{
-    return op->id >= CLARION_OP_SOFTMAX && op->id <= CLARION_OP_LOG_SOFTMAX_BACKWARD;
-}
-
 /* The ops share their indexing, so softmax stands in for the rest on awkward axes and strides. */
 static verify_depth depth(const verify_plan *plan, unsigned pass)
 {
@@ -123,7 +118,6 @@ static void bound(const bound_query *query, verify_bound *bounds)
 }
 
 static const verify_family softmax_family = {
-    .covers = covers,
     .variant_count = VARIANT_COUNT,
     .depth = depth,
     .draw = draw,
@@ -131,4 +125,8 @@ static const verify_family softmax_family = {
     .bound = bound,
 };
 
-const verify_family *const softmax_families[] = {&softmax_family, NULL};
+VERIFY_OP(softmax, &softmax_family);
+VERIFY_OP(log_softmax, &softmax_family);
+VERIFY_OP(softmin, &softmax_family);
+VERIFY_OP(softmax_backward, &softmax_family);
+VERIFY_OP(log_softmax_backward, &softmax_family);

@@ -40,11 +40,6 @@ static void bound_by_terms(const bound_query *query, verify_bound *bounds)
 
 /* batch_norm_inference. */
 
-static bool is_inference(const clarion_op_info *op)
-{
-    return op->id == CLARION_OP_BATCH_NORM_INFERENCE;
-}
-
 static void draw_inference(verify_case *c)
 {
     enum { MEAN = 1, VARIANCE, OFFSET, SCALE };
@@ -69,20 +64,16 @@ static void draw_inference(verify_case *c)
     }
 }
 
-const verify_family inference_family = {
-    .covers = is_inference,
+static const verify_family inference_family = {
     .variant_count = VARIANT_COUNT,
     .draw = draw_inference,
     .widen = widen_floats,
     .bound = bound_by_terms,
 };
 
-/* The batch-norm steps. */
+VERIFY_OP(batch_norm_inference, &inference_family);
 
-static bool is_bn_step(const clarion_op_info *op)
-{
-    return op->id >= CLARION_OP_BN_APPLY && op->id <= CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT;
-}
+/* The batch-norm steps. */
 
 static void draw_bn_input(verify_case *c, const char *name, const shape *s, int64_t channels,
                           value_range x)
@@ -131,20 +122,21 @@ static void draw_bn_step(verify_case *c)
         draw_bn_input(c, name, &s, s.sizes[is_channels_last ? 3 : 1], range);
 }
 
-const verify_family bn_step_family = {
-    .covers = is_bn_step,
+static const verify_family bn_step_family = {
     .variant_count = VARIANT_COUNT,
     .draw = draw_bn_step,
     .widen = widen_with_out_dtype,
     .bound = bound_by_terms,
 };
 
-/* mul_abs_check_finite. */
+VERIFY_OP(bn_apply, &bn_step_family);
+VERIFY_OP(bn_add_relu_avgpool, &bn_step_family);
+VERIFY_OP(bn_centered_dot, &bn_step_family);
+VERIFY_OP(bn_backward_input, &bn_step_family);
+VERIFY_OP(relu_bn_backward_input, &bn_step_family);
+VERIFY_OP(relu_dual_bn_backward_input, &bn_step_family);
 
-static bool is_check_finite(const clarion_op_info *op)
-{
-    return op->id == CLARION_OP_MUL_ABS_CHECK_FINITE;
-}
+/* mul_abs_check_finite. */
 
 /* No finite product overflows, since the reference would not see that in f64. */
 static void draw_check_finite(verify_case *c)
@@ -166,20 +158,16 @@ static void bound_check_finite(const bound_query *query, verify_bound *bounds)
         bounds[i].ulps = ulps[query->output];
 }
 
-const verify_family check_finite_family = {
-    .covers = is_check_finite,
+static const verify_family check_finite_family = {
     .variant_count = VARIANT_COUNT,
     .draw = draw_check_finite,
     .widen = widen_with_out_dtype,
     .bound = bound_check_finite,
 };
 
-/* adagrad_da. */
+VERIFY_OP(mul_abs_check_finite, &check_finite_family);
 
-static bool is_adagrad(const clarion_op_info *op)
-{
-    return op->id == CLARION_OP_ADAGRAD_DA;
-}
+/* adagrad_da. */
 
 static void draw_adagrad(verify_case *c)
 {
@@ -195,10 +183,11 @@ static void draw_adagrad(verify_case *c)
     }
 }
 
-const verify_family adagrad_family = {
-    .covers = is_adagrad,
+static const verify_family adagrad_family = {
     .variant_count = 1,
     .draw = draw_adagrad,
     .widen = widen_floats,
     .bound = bound_by_terms,
 };
+
+VERIFY_OP(adagrad_da, &adagrad_family);
