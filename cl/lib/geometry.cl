@@ -21,7 +21,7 @@ typedef struct {
     index_t of[OPERANDS];
 } cursor;
 
-INLINE cursor origin(const geometry *g)
+INLINE cursor cursor_origin(const geometry *g)
 {
     cursor at;
     UNROLL
@@ -34,7 +34,7 @@ INLINE cursor origin(const geometry *g)
  * Move on by `position` rounds of the loops from `first`, which is at least 1, up to `end`. These
  * are as wide as k: see MISCOMPARES_WIDENED_INT.
  */
-INLINE cursor advance(const geometry *g, cursor at, index_t position, int first, int end)
+INLINE cursor cursor_advance(const geometry *g, cursor at, index_t position, int first, int end)
 {
     UNROLL
     for (int k = 1; k < LOOPS; k++) {

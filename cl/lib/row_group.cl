@@ -22,7 +22,7 @@ typedef group_value group_slot;
 #endif
 
 /* Of a power of two. A GPU has no instruction that divides. */
-INLINE int exponent_of(int power)
+INLINE int log2_of(int power)
 {
     return 31 - clz(power);
 }
@@ -32,17 +32,17 @@ INLINE row_group join_row_group(int size, int spacing)
 #if SCHEDULE_CPU
     return (row_group){1, 1, 0, get_global_id(0)};
 #else
-    int id = get_local_id(0), row_groups = (int)get_local_size(0) >> exponent_of(size);
-    int in_group = spacing == 1 ? id >> exponent_of(size) : id & (row_groups - 1);
-    int thread = (id >> exponent_of(spacing)) & (size - 1);
+    int id = get_local_id(0), row_groups = (int)get_local_size(0) >> log2_of(size);
+    int in_group = spacing == 1 ? id >> log2_of(size) : id & (row_groups - 1);
+    int thread = (id >> log2_of(spacing)) & (size - 1);
     return (row_group){size, spacing, thread, group_number() * row_groups + in_group};
 #endif
 }
 
 /* The run of `size` threads, a power of two, that this one is in. */
-INLINE row_group split_row_group(row_group t, int size)
+INLINE row_group split_row_group(row_group rg, int size)
 {
-    return (row_group){size, t.spacing, t.thread & (size - 1), t.number};
+    return (row_group){size, rg.spacing, rg.thread & (size - 1), rg.number};
 }
 
 #if SCHEDULE_CPU
@@ -57,26 +57,26 @@ INLINE row_group split_row_group(row_group t, int size)
  * Give every thread the fold of their values, four at a time so that the barriers are few. The
  * whole group must call this together.
  */
-INLINE group_value group_reduce(row_group t, group_value value, int how SCRATCH_PARAMETER)
+INLINE group_value group_reduce(row_group rg, group_value value, int how SCRATCH_PARAMETER)
 {
 #if !SCHEDULE_CPU
     __local group_slot *own = scratch + get_local_id(0);
     *own = to_slot(value);
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int left = t.size; left > 1; left >>= 2) {
-        int busy = (left + 3) >> 2, apart = busy * t.spacing;
-        if (t.thread < busy) {
-            group_value folded = group_combine(from_slot(own[0]), from_slot(own[apart]), how);
+    for (int left = rg.size; left > 1; left >>= 2) {
+        int busy = (left + 3) >> 2, apart = busy * rg.spacing;
+        if (rg.thread < busy) {
+            group_value reduced = group_combine(from_slot(own[0]), from_slot(own[apart]), how);
             if (left > 2)
-                folded = group_combine(
-                    folded,
+                reduced = group_combine(
+                    reduced,
                     group_combine(from_slot(own[2 * apart]), from_slot(own[3 * apart]), how), how);
-            *own = to_slot(folded);
+            *own = to_slot(reduced);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     /* Unless it is volatile, PoCL 7.1 repeats this read after later barriers. */
-    volatile __local group_slot *whole = own - t.thread * t.spacing;
+    volatile __local group_slot *whole = own - rg.thread * rg.spacing;
     value = from_slot(*whole);
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif

@@ -11,14 +11,14 @@ typedef struct {
 
 #if SCHEDULE_CPU
 
-__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w LOOP_WATCH_PARAMETER)
+__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work args LOOP_WATCH_PARAMETER)
 {
     index_t per_row = vectors_per_row(&g), full = g.sizes[0] / WIDTH;
-    index_t first = get_global_id(0) * w.block;
-    index_t left = least(w.block, w.end - first);
+    index_t first = get_global_id(0) * args.block;
+    index_t left = least(args.block, args.end - first);
 
     for (index_t row = first / per_row, vector = first % per_row; left > 0; row++, vector = 0) {
-        cursor at = advance(&g, origin(&g), row, 1, w.depth);
+        cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);
         index_t end = least(vector + left, per_row);
         left -= end - vector;
         NO_UNROLL
@@ -33,16 +33,16 @@ __kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w LOOP_WATCH_PA
 #else
 
 /* A work-item's ITEM_VECTORS vectors are a group apart, so that each access is coalesced. */
-__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work w LOOP_WATCH_PARAMETER)
+__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work args LOOP_WATCH_PARAMETER)
 {
     index_t thread = get_local_id(0);
     index_t number = ((index_t)get_global_id(0) - thread) * ITEM_VECTORS + thread;
     UNROLL
     for (int i = 0; i < ITEM_VECTORS; i++, number += get_local_size(0)) {
-        if (number < w.end) {
-            index_t row = w.depth > 1 ? number / vectors_per_row(&g) : 0;
+        if (number < args.end) {
+            index_t row = args.depth > 1 ? number / vectors_per_row(&g) : 0;
             index_t vector = number - row * vectors_per_row(&g);
-            cursor at = advance(&g, origin(&g), row, 1, w.depth);
+            cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);
             evaluate(EXPRESSION_ARGUMENTS & g, at, vector, lanes_of(&g, vector));
         }
     }

@@ -4,9 +4,9 @@
  * chunk from the total before it. A work-item reads each vector before it writes it. It takes a
  * whole task, except along a row in the gpu schedule, where a row group does.
  *
- * With ALONG, loop 0 is the axis, and a step is the line's next vector. Otherwise loop 1 is the
- * axis, each lane has a line of its own, and a step is their next elements. The geometry holds
- * TOTALS at chunk 0. The host has included op_add for integers, and math/sum.cl for floats.
+ * With INNER_AXIS, loop 0 is the axis, and a step is the line's next vector. Otherwise loop 1 is
+ * the axis, each lane has a line of its own, and a step is their next elements. The geometry holds
+ * TOTALS at chunk 0. The host has included op_add for integers, and math/kahan.cl for floats.
  */
 #include "lib/storage/access.cl"
 #include "lib/tasks.cl"
@@ -19,11 +19,11 @@ typedef vector_t running;
 #define RUNNING_ADD(sum, term) PLUS(sum, term)
 #define RUNNING_TOTAL(sum) (sum)
 #else
-typedef FN(sum) running;
+typedef FN(kahan) running;
 #define PLUS(a, b) ((a) + (b))
-#define RUNNING_START() FN(sum_start)()
-#define RUNNING_ADD(sum, term) FN(sum_add)(sum, term)
-#define RUNNING_TOTAL(sum) FN(sum_total)(sum)
+#define RUNNING_START() FN(kahan_start)()
+#define RUNNING_ADD(sum, term) FN(kahan_add)(sum, term)
+#define RUNNING_TOTAL(sum) FN(kahan_total)(sum)
 #endif
 
 /* The running sums of a vector's lanes, by doubling. */
@@ -46,11 +46,11 @@ INLINE vector_t last_lane(vector_t x)
     return (vector_t)all.lanes[WIDTH - 1];
 }
 
-#if ALONG
-#define STEP_OFFSET(operand) VECTOR_OFFSET(&g, at, operand, step)
+#if INNER_AXIS
+#define LINE_OFFSET(operand) VECTOR_OFFSET(&g, at, operand, index)
 #else
-#define STEP_OFFSET(operand)                                                                       \
-    (VECTOR_OFFSET(&g, at, operand, vector) + step * STRIDE(&g, 1, operand))
+#define LINE_OFFSET(operand)                                                                       \
+    (VECTOR_OFFSET(&g, at, operand, vector) + index * STRIDE(&g, 1, operand))
 #endif
 
 #if THREAD_VECTORS
@@ -82,30 +82,30 @@ INLINE vector_t group_scan(vector_t *own, int thread, int size, __local lane_t *
 
 /* In each round, each thread has the next THREAD_VECTORS vectors. */
 __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global OUT_t *out,
-                        geometry g, scan_args w, __local lane_t *scratch LOOP_WATCH_PARAMETER)
+                        geometry g, scan_args args, __local lane_t *scratch LOOP_WATCH_PARAMETER)
 {
-    int size = 1 << w.log2_threads, thread = get_local_id(0) & (size - 1);
-    index_t row = get_global_id(0) >> w.log2_threads;
+    int size = 1 << args.log2_threads, thread = get_local_id(0) & (size - 1);
+    index_t row = get_global_id(0) >> args.log2_threads;
     /* A row group past the last task has no steps, but still meets the group's barriers. */
-    bool is_idle = row >= w.tasks;
+    bool is_idle = row >= args.tasks;
     row = is_idle ? 0 : row;
-    index_t chunk = split_off(&row, w.chunks);
-    cursor at = advance(&g, origin(&g), row, 1, w.depth);
-    __global lane_t *total = totals + at.of[SCAN_TOTALS] + chunk * w.chunk_stride;
+    index_t chunk = split_off(&row, args.chunks);
+    cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);
+    __global lane_t *total = totals + at.of[SCAN_TOTALS] + chunk * args.chunk_stride;
 
     running sum = RUNNING_START();
-    if (w.pass == SCAN_LAST_PASS && chunk > 0)
-        sum = RUNNING_ADD(sum, (vector_t)total[-w.chunk_stride]);
-    index_t first = chunk * w.chunk_steps;
-    index_t end = is_idle ? 0 : least(first + w.chunk_steps, w.steps);
-    for (index_t done = 0; done < w.chunk_steps; done += size * THREAD_VECTORS) {
+    if (args.pass == SCAN_LAST_PASS && chunk > 0)
+        sum = RUNNING_ADD(sum, (vector_t)total[-args.chunk_stride]);
+    index_t first = chunk * args.chunk_vectors;
+    index_t end = is_idle ? 0 : least(first + args.chunk_vectors, args.line_vectors);
+    for (index_t done = 0; done < args.chunk_vectors; done += size * THREAD_VECTORS) {
         index_t start = first + done + thread * THREAD_VECTORS;
         vector_t terms[THREAD_VECTORS], own = 0;
         UNROLL
-        for (index_t i = 0, step = start; i < THREAD_VECTORS; i++, step++)
-            terms[i] = step < end ? LOAD_X(x + STEP_OFFSET(SCAN_X), LANE_STRIDE(&g, SCAN_X),
-                                           lanes_of(&g, step))
-                                  : (vector_t)0;
+        for (index_t i = 0, index = start; i < THREAD_VECTORS; i++, index++)
+            terms[i] = index < end ? LOAD_X(x + LINE_OFFSET(SCAN_X), LANE_STRIDE(&g, SCAN_X),
+                                            lanes_of(&g, index))
+                                   : (vector_t)0;
         UNROLL
         for (int i = 0; i < THREAD_VECTORS; i++) {
             terms[i] = PLUS(own, scan_lanes(terms[i]));
@@ -113,13 +113,13 @@ __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global
         }
         vector_t all = group_scan(&own, thread, size, scratch);
         UNROLL
-        for (index_t i = 0, step = start; i < THREAD_VECTORS; i++, step++)
-            if (step < end && w.pass != SCAN_TOTALS_PASS)
-                STORE_OUT(out + STEP_OFFSET(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT),
-                          lanes_of(&g, step), PLUS(RUNNING_TOTAL(sum), PLUS(own, terms[i])));
+        for (index_t i = 0, index = start; i < THREAD_VECTORS; i++, index++)
+            if (index < end && args.pass != SCAN_TOTALS_PASS)
+                STORE_OUT(out + LINE_OFFSET(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT),
+                          lanes_of(&g, index), PLUS(RUNNING_TOTAL(sum), PLUS(own, terms[i])));
         sum = RUNNING_ADD(sum, all);
     }
-    if (w.pass == SCAN_TOTALS_PASS && thread == 0 && !is_idle)
+    if (args.pass == SCAN_TOTALS_PASS && thread == 0 && !is_idle)
         *total = RUNNING_TOTAL(sum).s0;
     WATCH_LOOPS
 }
@@ -127,25 +127,26 @@ __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global
 #else
 
 __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_t *out, geometry g,
-                   scan_args w, task_range range LOOP_WATCH_PARAMETER)
+                   scan_args args, task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (task, range) {
-        index_t row = task, vector = ALONG ? 0 : split_off(&row, vectors_per_row(&g));
-        index_t chunk = split_off(&row, w.chunks);
-        cursor at = advance(&g, origin(&g), row, ALONG ? 1 : 2, w.depth);
+        index_t row = task, vector = INNER_AXIS ? 0 : split_off(&row, vectors_per_row(&g));
+        index_t chunk = split_off(&row, args.chunks);
+        cursor at = cursor_advance(&g, cursor_origin(&g), row, INNER_AXIS ? 1 : 2, args.depth);
         __global lane_t *total =
-            totals + VECTOR_OFFSET(&g, at, SCAN_TOTALS, vector) + chunk * w.chunk_stride;
-        int total_lanes = ALONG ? 1 : lanes_of(&g, vector);
+            totals + VECTOR_OFFSET(&g, at, SCAN_TOTALS, vector) + chunk * args.chunk_stride;
+        int total_lanes = INNER_AXIS ? 1 : lanes_of(&g, vector);
 
         running sum = RUNNING_START();
-        if (w.pass == SCAN_LAST_PASS && chunk > 0)
-            sum = RUNNING_ADD(sum, FN(load_strided)(total - w.chunk_stride,
+        if (args.pass == SCAN_LAST_PASS && chunk > 0)
+            sum = RUNNING_ADD(sum, FN(load_strided)(total - args.chunk_stride,
                                                     LANE_STRIDE(&g, SCAN_TOTALS), total_lanes));
-        index_t first = chunk * w.chunk_steps, end = least(first + w.chunk_steps, w.steps);
-        for (index_t step = first; step < end; step++) {
-            int lanes = lanes_of(&g, ALONG ? step : vector);
-            vector_t terms = LOAD_X(x + STEP_OFFSET(SCAN_X), LANE_STRIDE(&g, SCAN_X), lanes);
-#if ALONG
+        index_t first = chunk * args.chunk_vectors,
+                end = least(first + args.chunk_vectors, args.line_vectors);
+        for (index_t index = first; index < end; index++) {
+            int lanes = lanes_of(&g, INNER_AXIS ? index : vector);
+            vector_t terms = LOAD_X(x + LINE_OFFSET(SCAN_X), LANE_STRIDE(&g, SCAN_X), lanes);
+#if INNER_AXIS
             terms = scan_lanes(terms);
             vector_t y = PLUS(RUNNING_TOTAL(sum), terms);
             sum = RUNNING_ADD(sum, last_lane(terms));
@@ -153,10 +154,10 @@ __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_
             sum = RUNNING_ADD(sum, terms);
             vector_t y = RUNNING_TOTAL(sum);
 #endif
-            if (w.pass != SCAN_TOTALS_PASS)
-                STORE_OUT(out + STEP_OFFSET(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT), lanes, y);
+            if (args.pass != SCAN_TOTALS_PASS)
+                STORE_OUT(out + LINE_OFFSET(SCAN_OUT), LANE_STRIDE(&g, SCAN_OUT), lanes, y);
         }
-        if (w.pass == SCAN_TOTALS_PASS)
+        if (args.pass == SCAN_TOTALS_PASS)
             FN(store_strided)(total, LANE_STRIDE(&g, SCAN_TOTALS), total_lanes, RUNNING_TOTAL(sum));
     }
     WATCH_LOOPS

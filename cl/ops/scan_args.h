@@ -8,8 +8,8 @@ enum scan_pass { SCAN_ONLY_PASS, SCAN_TOTALS_PASS, SCAN_LAST_PASS };
 typedef struct {
     index_t depth; /* Loops in use. */
     index_t pass;
-    index_t steps; /* In a line. */
-    index_t chunk_steps;
+    index_t line_vectors; /* In a line. */
+    index_t chunk_vectors;
     index_t chunks;
     index_t chunk_stride; /* In the totals. */
 

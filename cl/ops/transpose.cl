@@ -30,7 +30,7 @@ INLINE region find_block(const __global SOURCE_t *source, __global TARGET_t *tar
 {
     index_t block_1 = split_off(&task, (g->sizes[1] + BLOCK_1 - 1) / BLOCK_1);
     index_t block_0 = split_off(&task, (g->sizes[0] + BLOCK_0 - 1) / BLOCK_0);
-    cursor at = advance(g, origin(g), task, 2, depth);
+    cursor at = cursor_advance(g, cursor_origin(g), task, 2, depth);
     region whole = {source + at.of[SOURCE],
                     target + at.of[TARGET],
                     STRIDE(g, 0, SOURCE),

@@ -34,8 +34,8 @@ def programs_of(case: Case, call: str, launches: list[Launch]) -> Iterator[Progr
         if launch.is_over_scratch(launches) or launch.kernel == "transpose":
             yield Program(call, launch, 0, 0)
         else:
-            slots = launch.macro("KEPT") or 1
-            stores = 0 if launch.macro("APPLIES") == 0 else case.stores
+            slots = launch.macro("REGISTER_VECTORS") or 1
+            stores = 0 if launch.macro("DOES_NORMALIZE") == 0 else case.stores
             yield Program(call, launch, case.loads * slots, stores * slots)
 
 

@@ -29,7 +29,7 @@ class Launch:
         """Whether, among a call's launches, it only folds the partial results of an earlier one."""
         if self.kernel == "reduce":
             return self is not launches[0]
-        return self.macro("MEASURES") == self.macro("APPLIES") == 0
+        return self.macro("DOES_STATS") == self.macro("DOES_NORMALIZE") == 0
 
 
 def _watch(calls: Sequence[str], wrapper: Sequence[str], variables: Mapping[str, str]) -> list[str]:

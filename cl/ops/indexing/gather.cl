@@ -72,11 +72,11 @@ typedef struct {
 
 __kernel void gather(const __global position_t *index, const __global INDEXED_t *source,
                      __global PLAIN_t *target, __global fault_record *fault, geometry g,
-                     indexed_axis axis, work w, task_range range LOOP_WATCH_PARAMETER)
+                     indexed_axis axis, work args, task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (task, range) {
-        index_t row = task, run = split_off(&row, w.runs);
-        cursor at = advance(&g, origin(&g), row, 1, w.depth);
+        index_t row = task, run = split_off(&row, args.runs);
+        cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);
         gather_run(target, index, source, fault, &g, axis, at, run * RUN);
     }
     WATCH_LOOPS

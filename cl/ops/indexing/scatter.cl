@@ -9,13 +9,13 @@ typedef struct {
     long update_offset, update_stride; /* This launch's first step along the axis, and the next. */
     long index_offset, index_stride;
     long part_size;
-} axis_steps;
+} scatter_axis;
 
 typedef struct {
     index_t depth;
     index_t runs; /* In each row. */
     index_t parts;
-    index_t steps;
+    index_t index_count;
 } work;
 
 INLINE void add_run(__global INDEXED_t *target, const __global PLAIN_t *updates, const geometry *g,
@@ -34,19 +34,19 @@ INLINE void add_run(__global INDEXED_t *target, const __global PLAIN_t *updates,
 
 __kernel void scatter_add(const __global position_t *index, __global INDEXED_t *target,
                           const __global PLAIN_t *updates, __global fault_record *fault, geometry g,
-                          indexed_axis axis, work w, axis_steps s,
+                          indexed_axis axis, work args, scatter_axis s,
                           task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (task, range) {
-        index_t row = task, run = split_off(&row, w.runs);
-        long low = split_off(&row, w.parts) * s.part_size;
-        cursor at = advance(&g, origin(&g), row, 1, w.depth);
-        for (index_t step = 0; step < w.steps; step++) {
+        index_t row = task, run = split_off(&row, args.runs);
+        long low = split_off(&row, args.parts) * s.part_size;
+        cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);
+        for (index_t i = 0; i < args.index_count; i++) {
             long position =
-                resolve(index[s.index_offset + step * s.index_stride + at.of[INDEX]], axis, fault);
+                resolve(index[s.index_offset + i * s.index_stride + at.of[INDEX]], axis, fault);
             if (position >= low && position < low + s.part_size)
                 add_run(target + position * axis.stride,
-                        updates + s.update_offset + step * s.update_stride, &g, at, run * RUN);
+                        updates + s.update_offset + i * s.update_stride, &g, at, run * RUN);
         }
     }
     WATCH_LOOPS

@@ -1,43 +1,43 @@
 /*
- * From the partials of pieces to the table. If ALONG_CHANNELS, a task is a group, whose cells fill
+ * From the partials of chunks to the table. If INNER_CHANNELS, a task is a group, whose cells fill
  * the lanes. Otherwise each group is one cell, and a task is a vector of them.
  *
  * Without a table, it adds up the gradients of the parameters: each channel then counts as a group,
- * with a piece in every row of scratch.
+ * with a chunk in every row of scratch.
  */
 #include "ops/norm/operands.cl"
 
 typedef struct {
     index_t group, cell; /* The first of each. */
-    index_t partial_at;
-    index_t cells, vectors; /* In each piece. */
-    index_t pieces;
+    index_t partial_offset;
+    index_t cells, vectors; /* In each chunk. */
+    index_t chunks;
 } task;
 
-INLINE task find_task(const work *w, index_t number)
+INLINE task find_task(const work *args, index_t number)
 {
-    /* A row group past the last task has no pieces, but still meets the group's barriers. */
-    bool is_idle = number >= w->tasks;
-    index_t span = ALONG_CHANNELS ? w->group_cells : WIDTH,
-            per_sample = (w->cells + span - 1) / span;
+    /* A row group past the last task has no chunks, but still meets the group's barriers. */
+    bool is_idle = number >= args->tasks;
+    index_t span = INNER_CHANNELS ? args->group_cells : WIDTH,
+            per_sample = (args->cells + span - 1) / span;
     index_t sample = is_idle ? 0 : number / per_sample;
     index_t cell = is_idle ? 0 : (number - sample * per_sample) * span;
-    index_t cells = least(w->cells - cell, span);
-    return (task){ALONG_CHANNELS ? number : sample * w->cells + cell,
+    index_t cells = least(args->cells - cell, span);
+    return (task){INNER_CHANNELS ? number : sample * args->cells + cell,
                   cell,
-                  sample * w->pieces * w->cells + cell,
+                  sample * args->chunks * args->cells + cell,
                   cells,
-                  ALONG_CHANNELS ? (cells + WIDTH - 1) / WIDTH : 1,
-                  is_idle ? 0 : w->pieces};
+                  INNER_CHANNELS ? (cells + WIDTH - 1) / WIDTH : 1,
+                  is_idle ? 0 : args->chunks};
 }
 
 /* Forward: the sums of x - centre and of its square. Backward: the partials. */
 INLINE sums read_terms(const operands *o, index_t at, int lanes, real_t centre)
 {
     const __global lane_t *p = o->partials + at;
-    index_t plane = o->w->partials_plane;
+    index_t plane = o->args->partials_plane;
     sums s = {(real_t)0, read_lanes(p + plane, lanes)};
-    if (o->w->is_centered)
+    if (o->args->is_centered)
         s.plain = read_lanes(p, lanes);
     if (IS_BACKWARD)
         return s;
@@ -45,57 +45,58 @@ INLINE sums read_terms(const operands *o, index_t at, int lanes, real_t centre)
     return (sums){sum, s.weighted + sum * d};
 }
 
-INLINE sums sweep(const operands *o, const task *u, row_group t, real_t centre SCRATCH_PARAMETER)
+INLINE sums sweep(const operands *o, const task *t, row_group rg, real_t centre SCRATCH_PARAMETER)
 {
-    long_sums total = no_long_sums();
-    for (index_t step = t.thread; step < u->pieces * u->vectors; step += t.size) {
-        index_t piece = step / u->vectors, cell = (step - piece * u->vectors) * WIDTH;
-        int lanes = least(u->cells - cell, WIDTH);
-        sums s = read_terms(o, u->partial_at + piece * o->w->cells + cell, lanes, centre);
-        if (ALONG_CHANNELS && IS_BACKWARD)
-            s = scaled(s, read_scale(o, u->cell + cell, lanes));
-        total = absorb(total, first_lanes(s, lanes));
+    kahan_sums total = kahan_sums_zero();
+    for (index_t index = rg.thread; index < t->chunks * t->vectors; index += rg.size) {
+        index_t chunk = index / t->vectors, cell = (index - chunk * t->vectors) * WIDTH;
+        int lanes = least(t->cells - cell, WIDTH);
+        sums s = read_terms(o, t->partial_offset + chunk * o->args->cells + cell, lanes, centre);
+        if (INNER_CHANNELS && IS_BACKWARD)
+            s = sums_scale(s, read_scale(o, t->cell + cell, lanes));
+        total = kahan_sums_add(total, sums_mask_lanes(s, lanes));
     }
-    sums s = group_reduce(t, settle(total), 0 SCRATCH_ARGUMENT);
-    return ALONG_CHANNELS ? over_lanes(s) : s;
+    sums s = group_reduce(rg, kahan_sums_total(total), 0 SCRATCH_ARGUMENT);
+    return INNER_CHANNELS ? sums_reduce_lanes(s) : s;
 }
 
-INLINE void write_table(const operands *o, index_t group, int lanes, real_t first, real_t second)
+INLINE void store_group_stats(const operands *o, index_t group, int lanes, real_t first,
+                              real_t second)
 {
-    write_lanes(o->table + group, lanes, first);
-    write_lanes(o->table + o->w->table_plane + group, lanes, second);
+    write_lanes(o->group_stats + group, lanes, first);
+    write_lanes(o->group_stats + o->args->group_stats_plane + group, lanes, second);
 }
 
-INLINE void run_task(const operands *o, const task *u, row_group t SCRATCH_PARAMETER)
+INLINE void run_task(const operands *o, const task *t, row_group rg SCRATCH_PARAMETER)
 {
-    int lanes = ALONG_CHANNELS ? 1 : u->cells;
-    bool has_results = t.thread == 0 && u->pieces > 0;
+    int lanes = INNER_CHANNELS ? 1 : t->cells;
+    bool has_results = rg.thread == 0 && t->chunks > 0;
 #if IS_BACKWARD
-    sums s = sweep(o, u, t, (real_t)0 SCRATCH_ARGUMENT);
-    if (has_results && !ALONG_CHANNELS)
-        publish_gradients(o, u->cell, lanes, s);
-    if (has_results && o->table) {
-        s = ALONG_CHANNELS ? s : scaled(s, read_scale(o, u->cell, lanes));
-        coefficients c = with_gradient_sums(o, no_coefficients(), s);
-        write_table(o, u->group, lanes, c.drift, c.slope);
+    sums s = sweep(o, t, rg, (real_t)0 SCRATCH_ARGUMENT);
+    if (has_results && !INNER_CHANNELS)
+        store_param_grads(o, t->cell, lanes, s);
+    if (has_results && o->group_stats) {
+        s = INNER_CHANNELS ? s : sums_scale(s, read_scale(o, t->cell, lanes));
+        coefficients c = with_gradient_sums(o, coefficients_zero(), s);
+        store_group_stats(o, t->group, lanes, c.mean_dy, c.mean_dy_xhat);
     }
 #else
-    const __global lane_t *first = o->partials + u->partial_at;
-    real_t pivot = as_pivot(ALONG_CHANNELS ? (real_t)(*first) : read_lanes(first, lanes));
-    real_t mean = pivot + sweep(o, u, t, pivot SCRATCH_ARGUMENT).plain / o->k->count;
-    moments m = {mean, sweep(o, u, t, mean SCRATCH_ARGUMENT).weighted};
+    const __global lane_t *first = o->partials + t->partial_offset;
+    real_t pivot = finite_pivot(INNER_CHANNELS ? (real_t)(*first) : read_lanes(first, lanes));
+    real_t mean = pivot + sweep(o, t, rg, pivot SCRATCH_ARGUMENT).plain / o->scalars->count;
+    moments m = {mean, sweep(o, t, rg, mean SCRATCH_ARGUMENT).weighted};
     if (has_results)
-        write_table(o, u->group, lanes, mean, publish(o, u->group, lanes, m));
+        store_group_stats(o, t->group, lanes, mean, store_stats(o, t->group, lanes, m));
 #endif
 }
 
-__kernel void norm_merge(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
+__kernel void norm_combine(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;
-    row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
-    FOR_EACH_TASK (number, t, w) {
-        task u = find_task(&w, number);
-        run_task(&o, &u, t SCRATCH_ARGUMENT);
+    row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
+    FOR_EACH_TASK (number, rg, args) {
+        task t = find_task(&args, number);
+        run_task(&o, &t, rg SCRATCH_ARGUMENT);
     }
     WATCH_LOOPS
 }

@@ -9,10 +9,10 @@
  *
  * Backward, they are of dy and dy score, where score = (x - mean) inv_std.
  */
+#include "math/kahan.cl"
 #include "math/real/roots.cl"
-#include "math/sum.cl"
 
-#define PIVOT_SHARE 4
+#define PIVOT_FRACTION 4
 
 typedef struct {
     real_t plain, weighted;
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef sums group_value;
 
-#if LANES_FOLD_FIRST
+#if REDUCES_LANES_FIRST
 /* Not a vector, whose lanes a compiler may pick by an index that puts it in memory. */
 typedef struct {
     lane_t plain, weighted;
@@ -33,7 +33,7 @@ typedef sums group_slot;
 #define from_slot(slot) ((sums){(slot).plain, (slot).weighted})
 #endif
 
-INLINE sums no_sums(void)
+INLINE sums sums_zero(void)
 {
     return (sums){(real_t)0, (real_t)0};
 }
@@ -43,17 +43,17 @@ INLINE sums group_combine(sums a, sums b, int how)
     return (sums){a.plain + b.plain, a.weighted + b.weighted};
 }
 
-INLINE sums added(sums a, sums b)
+INLINE sums sums_add(sums a, sums b)
 {
     return group_combine(a, b, 0);
 }
 
-INLINE sums scaled(sums s, real_t factor)
+INLINE sums sums_scale(sums s, real_t factor)
 {
     return (sums){s.plain * factor, s.weighted * factor};
 }
 
-INLINE sums first_lanes(sums s, int lanes)
+INLINE sums sums_mask_lanes(sums s, int lanes)
 {
     if (lanes == WIDTH)
         return s;
@@ -68,7 +68,7 @@ INLINE sums first_lanes(sums s, int lanes)
 #define HALVED_16(x) HALVED_8((x).lo + (x).hi)
 
 /* The sums of all lanes, in every lane. */
-INLINE sums over_lanes(sums s)
+INLINE sums sums_reduce_lanes(sums s)
 {
 #if NATIVE_CPU
     s.plain = PASTE(HALVED_, WIDTH)(s.plain);
@@ -84,59 +84,62 @@ INLINE sums over_lanes(sums s)
 
 /* For more terms than plain additions could take. */
 typedef struct {
-    FN(sum) plain, weighted;
-} long_sums;
+    FN(kahan) plain, weighted;
+} kahan_sums;
 
-INLINE long_sums no_long_sums(void)
+INLINE kahan_sums kahan_sums_zero(void)
 {
-    return (long_sums){FN(sum_start)(), FN(sum_start)()};
+    return (kahan_sums){FN(kahan_start)(), FN(kahan_start)()};
 }
 
-INLINE long_sums absorb(long_sums total, sums s)
+INLINE kahan_sums kahan_sums_add(kahan_sums total, sums s)
 {
-    return (long_sums){FN(sum_add)(total.plain, s.plain), FN(sum_add)(total.weighted, s.weighted)};
+    return (kahan_sums){FN(kahan_add)(total.plain, s.plain),
+                        FN(kahan_add)(total.weighted, s.weighted)};
 }
 
-INLINE sums settle(long_sums total)
+INLINE sums kahan_sums_total(kahan_sums total)
 {
-    return (sums){FN(sum_total)(total.plain), FN(sum_total)(total.weighted)};
+    return (sums){FN(kahan_total)(total.plain), FN(kahan_total)(total.weighted)};
 }
 
 typedef struct {
     real_t mean, inv_std; /* While a forward op measures, `mean` is the pivot. */
     real_t scale, bias;
-    real_t drift, slope; /* Backward: the group's means of dy scale and of dy scale score. */
+    real_t mean_dy,
+        mean_dy_xhat; /* Backward: the group's means of dy scale and of dy scale score. */
 } coefficients;
 
-INLINE coefficients no_coefficients(void)
+INLINE coefficients coefficients_zero(void)
 {
     real_t zero = 0;
     return (coefficients){zero, zero, zero, zero, zero, zero};
 }
 
-INLINE real_t score(real_t x, coefficients c)
+INLINE real_t x_hat(real_t x, coefficients c)
 {
     return (x - c.mean) * c.inv_std;
 }
 
-INLINE sums terms(real_t x, real_t dy, coefficients c)
+INLINE sums norm_terms(real_t x, real_t dy, coefficients c)
 {
     real_t d = x - c.mean;
-    return IS_BACKWARD ? (sums){dy, dy * score(x, c)} : (sums){d, d * d};
+    return IS_BACKWARD ? (sums){dy, dy * x_hat(x, c)} : (sums){d, d * d};
 }
 
 /* y, or dx. */
-INLINE real_t result(real_t x, real_t dy, coefficients c)
+INLINE real_t norm_output(real_t x, real_t dy, coefficients c)
 {
     if (!IS_BACKWARD)
-        return FN(mul_add)(score(x, c), c.scale, c.bias);
+        return FN(mul_add)(x_hat(x, c), c.scale, c.bias);
     if (IS_FROZEN)
         return dy * c.scale * c.inv_std;
-    return FN(mul_add)(score(x, c), -c.slope, FN(mul_add)(dy, c.scale, -c.drift)) * c.inv_std;
+    return FN(mul_add)(x_hat(x, c), -c.mean_dy_xhat, FN(mul_add)(dy, c.scale, -c.mean_dy)) *
+           c.inv_std;
 }
 
 /* A pivot must be finite, or an infinite mean would come out as NaN. */
-INLINE real_t as_pivot(real_t guess)
+INLINE real_t finite_pivot(real_t guess)
 {
     return FN(magnitude)(guess) < REAL_INFINITY ? guess : (real_t)0;
 }

@@ -34,8 +34,8 @@ INLINE real_t uniform(numbers n, i32_vector draws)
             headroom > 1 ? (real_t)(as_int(n.scale) * (0x1p-23f * HEADROOM * FLT_MIN)) : REAL(0.0);
 #endif
     /* This bound changes nothing, but keeps the product from fusing with the sum. */
-    real_t step = FN(at_most)(span * unit_interval(draws), span);
-    return FN(at_most)(FN(unscaled)(n.shift * headroom + step, headroom), (real_t)n.limit);
+    real_t scaled = FN(at_most)(span * unit_interval(draws), span);
+    return FN(at_most)(FN(unscaled)(n.shift * headroom + scaled, headroom), (real_t)n.limit);
 }
 
 #if IS_NORMAL
@@ -70,7 +70,7 @@ INLINE real_t normal(numbers n, i32_vector draws)
 __kernel void fill_random(BUFFERS, geometry g, stream s, numbers n,
                           task_range range LOOP_WATCH_PARAMETER)
 {
-    cursor at = origin(&g);
+    cursor at = cursor_origin(&g);
     FOR_EACH_TASK (task, range) {
         i32_vector draws[TASK_VECTORS];
         draw_task(draws, s.seed, s.offset, task);

@@ -1,20 +1,20 @@
 /*
  * What a reduction carries, in type T. The host has written evaluate(), and defined:
  *
- *   FOLD, IDENTITY   the op that joins two values, and the lane that it leaves alone
- *   COMPENSATES      it is a sum of floats or complex numbers
+ *   REDUCE_OP, IDENTITY   the op that joins two values, and the lane that it leaves alone
+ *   USES_KAHAN      it is a sum of floats or complex numbers
  *   FINDS_POSITION   it is argmax or argmin: T is i64, and RANK(x) makes that of a term_t
  *   HAS_POSITIONS    the expression gives ranks and their positions: the partial results
- *   ALONG            loop 0 is reduced, so the lanes fold in the end; if not, each is a result
+ *   INNER_AXIS            loop 0 is reduced, so the lanes fold in the end; if not, each is a result
  *   VALUE, POSITION  defined for each result that it stores
  */
 
 typedef struct {
     index_t kept_from; /* Loops from 1 up to here are reduced, and the rest up to `depth` kept. */
     index_t depth;
-    index_t tasks;       /* Results if ALONG, and otherwise vectors of them. */
-    index_t steps;       /* Vectors that fold into one task. */
-    index_t split_steps; /* Each run of this many has a partial result of its own. */
+    index_t tasks;         /* Results if INNER_AXIS, and otherwise vectors of them. */
+    index_t task_vectors;  /* Vectors that fold into one task. */
+    index_t split_vectors; /* Each run of this many has a partial result of its own. */
     index_t split_stride;
     index_t block;          /* Tasks for each work-item, in the cpu schedule. */
     index_t row_group_size; /* And in the gpu schedule. */
@@ -24,10 +24,10 @@ typedef struct {
 
 #if IS_COMPLEX
 #define EACH_PART(function, z) FN(make)(function((z).re), function((z).im))
-#define SPREAD(lane) FN(make)((real_t)(lane), (real_t)0)
+#define SPLAT(lane) FN(make)((real_t)(lane), (real_t)0)
 #else
 #define EACH_PART(function, x) function(x)
-#define SPREAD(lane) ((vector_t)(lane))
+#define SPLAT(lane) ((vector_t)(lane))
 #endif
 
 typedef struct {
@@ -35,133 +35,137 @@ typedef struct {
 #if FINDS_POSITION
     i64_vector position;
 #endif
-} item;
+} reduce_acc;
 
-INLINE item no_item(void)
+INLINE reduce_acc acc_identity(void)
 {
-    item none;
-    none.value = SPREAD(IDENTITY);
+    reduce_acc none;
+    none.value = SPLAT(IDENTITY);
 #if FINDS_POSITION
     none.position = LONG_MAX;
 #endif
     return none;
 }
 
-INLINE item combine(item a, item b)
+INLINE reduce_acc acc_combine(reduce_acc a, reduce_acc b)
 {
 #if FINDS_POSITION
     mask_t takes_b = (b.value > a.value) | ((b.value == a.value) & (b.position < a.position));
-    return (item){takes_b ? b.value : a.value, takes_b ? b.position : a.position};
+    return (reduce_acc){takes_b ? b.value : a.value, takes_b ? b.position : a.position};
 #else
-    return (item){FOLD(a.value, b.value)};
+    return (reduce_acc){REDUCE_OP(a.value, b.value)};
 #endif
 }
 
-INLINE item combine_lanes(item all)
+INLINE reduce_acc acc_reduce_lanes(reduce_acc all)
 {
     UNROLL
     for (int lanes = WIDTH; lanes > 1; lanes /= 2) {
-        item even = {EACH_PART(EVEN_LANES, all.value)}, odd = {EACH_PART(ODD_LANES, all.value)};
+        reduce_acc even = {EACH_PART(EVEN_LANES, all.value)},
+                   odd = {EACH_PART(ODD_LANES, all.value)};
 #if FINDS_POSITION
         even.position = (i64_vector)(all.position.even, all.position.even);
         odd.position = (i64_vector)(all.position.odd, all.position.odd);
 #endif
-        all = combine(even, odd);
+        all = acc_combine(even, odd);
     }
     return all;
 }
 
-typedef item group_value;
-#define group_combine(a, b, how) combine(a, b)
+typedef reduce_acc group_value;
+#define group_combine(a, b, how) acc_combine(a, b)
 
-#if ALONG && !SCHEDULE_CPU
+#if INNER_AXIS && !SCHEDULE_CPU
 #if FINDS_POSITION
 typedef long2 group_slot;
 #define to_slot(i) ((group_slot)((i).value.s0, (i).position.s0))
-#define from_slot(slot) ((item){(vector_t)((slot).s0), (vector_t)((slot).s1)})
+#define from_slot(slot) ((reduce_acc){(vector_t)((slot).s0), (vector_t)((slot).s1)})
 #elif IS_COMPLEX
 typedef PASTE(lane_t, 2) group_slot;
 #define to_slot(i) ((group_slot)((i).value.re.s0, (i).value.im.s0))
-#define from_slot(slot) ((item){FN(make)((real_t)((slot).s0), (real_t)((slot).s1))})
+#define from_slot(slot) ((reduce_acc){FN(make)((real_t)((slot).s0), (real_t)((slot).s1))})
 #else
 typedef lane_t group_slot;
 #define to_slot(i) ((i).value.s0)
-#define from_slot(slot) ((item){(vector_t)(slot)})
+#define from_slot(slot) ((reduce_acc){(vector_t)(slot)})
 #endif
 #elif !SCHEDULE_CPU
-typedef item group_slot;
+typedef reduce_acc group_slot;
 #define to_slot(i) (i)
 #if FINDS_POSITION
-#define from_slot(slot) ((item){(slot).value, (slot).position})
+#define from_slot(slot) ((reduce_acc){(slot).value, (slot).position})
 #elif IS_COMPLEX
-#define from_slot(slot) ((item){FN(make)((slot).value.re, (slot).value.im)})
+#define from_slot(slot) ((reduce_acc){FN(make)((slot).value.re, (slot).value.im)})
 #else
-#define from_slot(slot) ((item){(slot).value})
+#define from_slot(slot) ((reduce_acc){(slot).value})
 #endif
 #endif
 
 /* A total takes in batches of at most BATCH items. */
 #define BATCH 16
 
-#if COMPENSATES
+#if USES_KAHAN
 
 typedef struct {
-    PART_FN(sum) parts[1 + IS_COMPLEX];
-} total;
+    PART_FN(kahan) parts[1 + IS_COMPLEX];
+} reduce_total;
 
-INLINE total no_total(void)
+INLINE reduce_total total_start(void)
 {
-    total none;
-    none.parts[0] = none.parts[IS_COMPLEX] = PART_FN(sum_start)();
+    reduce_total none;
+    none.parts[0] = none.parts[IS_COMPLEX] = PART_FN(kahan_start)();
     return none;
 }
 
-INLINE total absorb(total t, item batch)
+INLINE reduce_total total_add(reduce_total t, reduce_acc batch)
 {
 #if IS_COMPLEX
-    t.parts[0] = PART_FN(sum_add)(t.parts[0], batch.value.re);
-    t.parts[1] = PART_FN(sum_add)(t.parts[1], batch.value.im);
+    t.parts[0] = PART_FN(kahan_add)(t.parts[0], batch.value.re);
+    t.parts[1] = PART_FN(kahan_add)(t.parts[1], batch.value.im);
 #else
-    t.parts[0] = FN(sum_add)(t.parts[0], batch.value);
+    t.parts[0] = FN(kahan_add)(t.parts[0], batch.value);
 #endif
     return t;
 }
 
-INLINE item settle(total t)
+INLINE reduce_acc total_finish(reduce_total t)
 {
 #if IS_COMPLEX
-    return (item){FN(make)(PART_FN(sum_total)(t.parts[0]), PART_FN(sum_total)(t.parts[1]))};
+    return (reduce_acc){
+        FN(make)(PART_FN(kahan_total)(t.parts[0]), PART_FN(kahan_total)(t.parts[1]))};
 #else
-    return (item){FN(sum_total)(t.parts[0])};
+    return (reduce_acc){FN(kahan_total)(t.parts[0])};
 #endif
 }
 
 #else
 
-typedef item total;
-#define no_total no_item
-#define absorb combine
-#define settle(t) (t)
+typedef reduce_acc reduce_total;
+#define total_start acc_identity
+#define total_add acc_combine
+#define total_finish(t) (t)
 
 #endif
 
-/* One vector of the expression. `step` is its position among the reduced loops, unless ALONG. */
-INLINE item take(EXPRESSION_PARAMETERS const geometry *g, cursor at, index_t vector, int lanes,
-                 index_t step)
+/* One vector of the expression. `index` is its position among the reduced loops, unless INNER_AXIS.
+ */
+INLINE reduce_acc reduce_load(EXPRESSION_PARAMETERS const geometry *g, cursor at, index_t vector,
+                              int lanes, index_t index)
 {
-    item next;
+    reduce_acc next;
 #if HAS_POSITIONS
     evaluate(EXPRESSION_ARGUMENTS g, at, vector, lanes, &next.value, &next.position);
 #elif FINDS_POSITION
     term_t term;
     evaluate(EXPRESSION_ARGUMENTS g, at, vector, lanes, &term);
     next.value = RANK(term);
-    next.position = ALONG ? CONVERT(long, LANE_NUMBERS) + (long)vector * WIDTH : (i64_vector)step;
+    next.position =
+        INNER_AXIS ? CONVERT(long, LANE_NUMBERS) + (long)vector * WIDTH : (i64_vector)index;
 #else
     evaluate(EXPRESSION_ARGUMENTS g, at, vector, lanes, &next.value);
 #endif
-    if (ALONG && lanes < WIDTH)
-        next.value = FN(op_where)(TO_BOOL(LANE_NUMBERS < lanes), next.value, SPREAD(IDENTITY));
+    if (INNER_AXIS && lanes < WIDTH)
+        next.value = FN(op_where)(TO_BOOL(LANE_NUMBERS < lanes), next.value, SPLAT(IDENTITY));
     return next;
 }
 
@@ -182,25 +186,25 @@ INLINE item take(EXPRESSION_PARAMETERS const geometry *g, cursor at, index_t vec
 #endif
 
 /* Store a task. Both results have the geometry of the last operand. */
-INLINE void deliver(RESULT_PARAMETERS const geometry *g, const work *w, cursor at, index_t vector,
-                    index_t split, item result)
+INLINE void reduce_store(RESULT_PARAMETERS const geometry *g, const work *args, cursor at,
+                         index_t vector, index_t split, reduce_acc result)
 {
     index_t stride = LANE_STRIDE(g, OPERANDS - 1);
-    index_t place = VECTOR_OFFSET(g, at, OPERANDS - 1, vector) + split * w->split_stride;
-    int lanes = ALONG ? 1 : lanes_of(g, vector);
+    index_t offset = VECTOR_OFFSET(g, at, OPERANDS - 1, vector) + split * args->split_stride;
+    int lanes = INNER_AXIS ? 1 : lanes_of(g, vector);
     /* A row group folds its lanes before its threads. */
-    if (ALONG && SCHEDULE_CPU)
-        result = combine_lanes(result);
+    if (INNER_AXIS && SCHEDULE_CPU)
+        result = acc_reduce_lanes(result);
 
-#if COMPENSATES
-#define DIVIDED(x) ((x) / (lane_t)w->divisor)
-    if (w->divisor != 1)
+#if USES_KAHAN
+#define DIVIDED(x) ((x) / (lane_t)args->divisor)
+    if (args->divisor != 1)
         result.value = EACH_PART(DIVIDED, result.value);
 #endif
 #ifdef VALUE
-    STORE_VALUE(values + place, stride, lanes, result.value);
+    STORE_VALUE(values + offset, stride, lanes, result.value);
 #endif
 #ifdef POSITION
-    STORE_POSITION(positions + place, stride, lanes, result.position);
+    STORE_POSITION(positions + offset, stride, lanes, result.position);
 #endif
 }

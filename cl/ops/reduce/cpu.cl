@@ -2,62 +2,67 @@
 #include "lib/prefetch.cl"
 #include "ops/reduce/accumulate.cl"
 
-#if ALONG
+#if INNER_AXIS
 
 /* The steps from `first` up to `end` of one task. They run along rows of the reduced loops. */
-INLINE item fold_steps(EXPRESSION_PARAMETERS const geometry *g, const work *w, cursor start,
-                       index_t first, index_t end)
+INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const work *args,
+                               cursor start, index_t first, index_t end)
 {
     index_t per_row = vectors_per_row(g), full = g->sizes[0] / WIDTH;
     index_t row = first ? first / per_row : 0;
-    total sum = no_total();
+    reduce_total sum = total_start();
     for (index_t vector = first - row * per_row, left = end - first; left > 0; row++, vector = 0) {
-        cursor at = advance(g, start, row, 1, w->kept_from);
+        cursor at = cursor_advance(g, start, row, 1, args->kept_from);
         index_t row_end = least(vector + left, per_row);
         left -= row_end - vector;
         while (vector < least(row_end, full)) {
-            item batch = no_item();
+            reduce_acc batch = acc_identity();
             NO_UNROLL
             for (index_t stop = least(least(row_end, full), vector + BATCH); vector < stop;
                  vector++) {
                 FETCH_INPUTS(g, at, vector + VECTORS_AHEAD);
-                batch = combine(batch, take(EXPRESSION_ARGUMENTS g, at, vector, WIDTH, 0));
+                batch =
+                    acc_combine(batch, reduce_load(EXPRESSION_ARGUMENTS g, at, vector, WIDTH, 0));
             }
-            sum = absorb(sum, batch);
+            sum = total_add(sum, batch);
         }
         if (vector < row_end)
-            sum =
-                absorb(sum, take(EXPRESSION_ARGUMENTS g, at, vector, g->sizes[0] & (WIDTH - 1), 0));
+            sum = total_add(
+                sum, reduce_load(EXPRESSION_ARGUMENTS g, at, vector, g->sizes[0] & (WIDTH - 1), 0));
     }
-    return settle(sum);
+    return total_finish(sum);
 }
 
 /* A task that is one row of at most a batch: its sum needs no compensation. */
-INLINE item fold_short_row(EXPRESSION_PARAMETERS const geometry *g, cursor at)
+INLINE reduce_acc reduce_short_row(EXPRESSION_PARAMETERS const geometry *g, cursor at)
 {
     int full = g->sizes[0] / WIDTH, rest = g->sizes[0] & (WIDTH - 1);
-    item batch = rest ? take(EXPRESSION_ARGUMENTS g, at, full, rest, 0) : no_item();
+    reduce_acc batch =
+        rest ? reduce_load(EXPRESSION_ARGUMENTS g, at, full, rest, 0) : acc_identity();
     NO_UNROLL
     for (int vector = 0; vector < full; vector++) {
         FETCH_INPUTS(g, at, vector + VECTORS_AHEAD);
-        batch = combine(batch, take(EXPRESSION_ARGUMENTS g, at, vector, WIDTH, 0));
+        batch = acc_combine(batch, reduce_load(EXPRESSION_ARGUMENTS g, at, vector, WIDTH, 0));
     }
     return batch;
 }
 
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
-                     work w LOOP_WATCH_PARAMETER)
+                     work args LOOP_WATCH_PARAMETER)
 {
-    index_t splits = (w.steps + w.split_steps - 1) / w.split_steps;
-    index_t split = get_global_id(0) % splits, first_task = get_global_id(0) / splits * w.block;
-    index_t first = split * w.split_steps, end = least(first + w.split_steps, w.steps);
-    bool is_short = w.kept_from == 1 && w.split_steps == w.steps && w.steps <= BATCH;
+    index_t splits = (args.task_vectors + args.split_vectors - 1) / args.split_vectors;
+    index_t split = get_global_id(0) % splits, first_task = get_global_id(0) / splits * args.block;
+    index_t first = split * args.split_vectors,
+            end = least(first + args.split_vectors, args.task_vectors);
+    bool is_short = args.kept_from == 1 && args.split_vectors == args.task_vectors &&
+                    args.task_vectors <= BATCH;
 
-    for (index_t task = first_task; task < least(first_task + w.block, w.tasks); task++) {
-        cursor at = advance(&g, origin(&g), task, w.kept_from, w.depth);
-        item result = is_short ? fold_short_row(EXPRESSION_ARGUMENTS & g, at)
-                               : fold_steps(EXPRESSION_ARGUMENTS & g, &w, at, first, end);
-        deliver(RESULT_ARGUMENTS & g, &w, at, 0, split, result);
+    for (index_t task = first_task; task < least(first_task + args.block, args.tasks); task++) {
+        cursor at = cursor_advance(&g, cursor_origin(&g), task, args.kept_from, args.depth);
+        reduce_acc result = is_short
+                                ? reduce_short_row(EXPRESSION_ARGUMENTS & g, at)
+                                : reduce_range(EXPRESSION_ARGUMENTS & g, &args, at, first, end);
+        reduce_store(RESULT_ARGUMENTS & g, &args, at, 0, split, result);
     }
     WATCH_LOOPS
 }
@@ -67,56 +72,59 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
 /* Neighbouring tasks fold together, so that each step reads a run of memory and not one vector. */
 #define TILE 64
 
-INLINE void fold_tile(EXPRESSION_PARAMETERS const geometry *g, const work *w, cursor start,
-                      index_t vector, int count, index_t first, index_t end, total sums[TILE])
+INLINE void reduce_tile(EXPRESSION_PARAMETERS const geometry *g, const work *args, cursor start,
+                        index_t vector, int count, index_t first, index_t end,
+                        reduce_total sums[TILE])
 {
     int full = least(count, g->sizes[0] / WIDTH - vector);
-    int steps_ahead = (VECTORS_AHEAD + count - 1) / count;
-    item batches[TILE];
+    int rows_ahead = (VECTORS_AHEAD + count - 1) / count;
+    reduce_acc batches[TILE];
     for (int i = 0; i < count; i++) {
-        sums[i] = no_total();
-        batches[i] = no_item();
+        sums[i] = total_start();
+        batches[i] = acc_identity();
     }
 
-    for (index_t step = first; step < end;) {
-        for (index_t stop = least(step + BATCH, end); step < stop; step++) {
-            cursor at = advance(g, start, step, 1, w->kept_from);
-            cursor ahead = advance(g, at, steps_ahead, 1, 2);
+    for (index_t index = first; index < end;) {
+        for (index_t stop = least(index + BATCH, end); index < stop; index++) {
+            cursor at = cursor_advance(g, start, index, 1, args->kept_from);
+            cursor ahead = cursor_advance(g, at, rows_ahead, 1, 2);
             NO_UNROLL
             for (int i = 0; i < full; i++) {
                 FETCH_INPUTS(g, ahead, vector + i);
-                batches[i] =
-                    combine(batches[i], take(EXPRESSION_ARGUMENTS g, at, vector + i, WIDTH, step));
+                batches[i] = acc_combine(
+                    batches[i], reduce_load(EXPRESSION_ARGUMENTS g, at, vector + i, WIDTH, index));
             }
             if (full < count)
-                batches[full] =
-                    combine(batches[full], take(EXPRESSION_ARGUMENTS g, at, vector + full,
-                                                g->sizes[0] & (WIDTH - 1), step));
+                batches[full] = acc_combine(batches[full],
+                                            reduce_load(EXPRESSION_ARGUMENTS g, at, vector + full,
+                                                        g->sizes[0] & (WIDTH - 1), index));
         }
         NO_UNROLL
         for (int i = 0; i < count; i++) {
-            sums[i] = absorb(sums[i], batches[i]);
-            batches[i] = no_item();
+            sums[i] = total_add(sums[i], batches[i]);
+            batches[i] = acc_identity();
         }
     }
 }
 
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
-                     work w LOOP_WATCH_PARAMETER)
+                     work args LOOP_WATCH_PARAMETER)
 {
-    index_t splits = (w.steps + w.split_steps - 1) / w.split_steps, per_row = vectors_per_row(&g);
-    index_t split = get_global_id(0) % splits, task = get_global_id(0) / splits * w.block;
-    index_t first = split * w.split_steps, end = least(first + w.split_steps, w.steps);
+    index_t splits = (args.task_vectors + args.split_vectors - 1) / args.split_vectors,
+            per_row = vectors_per_row(&g);
+    index_t split = get_global_id(0) % splits, task = get_global_id(0) / splits * args.block;
+    index_t first = split * args.split_vectors,
+            end = least(first + args.split_vectors, args.task_vectors);
 
-    for (index_t last = least(task + w.block, w.tasks); task < last;) {
+    for (index_t last = least(task + args.block, args.tasks); task < last;) {
         index_t row = task / per_row, vector = task - row * per_row;
         int count = least(least(last - task, per_row - vector), TILE);
-        cursor at = advance(&g, origin(&g), row, w.kept_from, w.depth);
-        total sums[TILE];
-        fold_tile(EXPRESSION_ARGUMENTS & g, &w, at, vector, count, first, end, sums);
+        cursor at = cursor_advance(&g, cursor_origin(&g), row, args.kept_from, args.depth);
+        reduce_total sums[TILE];
+        reduce_tile(EXPRESSION_ARGUMENTS & g, &args, at, vector, count, first, end, sums);
         NO_UNROLL
         for (int i = 0; i < count; i++)
-            deliver(RESULT_ARGUMENTS & g, &w, at, vector + i, split, settle(sums[i]));
+            reduce_store(RESULT_ARGUMENTS & g, &args, at, vector + i, split, total_finish(sums[i]));
         task += count;
     }
     WATCH_LOOPS

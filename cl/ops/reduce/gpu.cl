@@ -11,71 +11,73 @@
 typedef struct {
     cursor at;
     index_t vector;
-} step_place;
+} vector_cursor;
 
-INLINE step_place find_step(const geometry *g, const work *w, step_place start, index_t step)
+INLINE vector_cursor find_vector(const geometry *g, const work *args, vector_cursor start,
+                                 index_t index)
 {
-    index_t row = step, vector = start.vector;
-    if (ALONG) {
-        row = w->kept_from > 1 ? step / vectors_per_row(g) : 0;
-        vector = step - row * vectors_per_row(g);
+    index_t row = index, vector = start.vector;
+    if (INNER_AXIS) {
+        row = args->kept_from > 1 ? index / vectors_per_row(g) : 0;
+        vector = index - row * vectors_per_row(g);
     }
-    return (step_place){advance(g, start.at, row, 1, w->kept_from), vector};
+    return (vector_cursor){cursor_advance(g, start.at, row, 1, args->kept_from), vector};
 }
 
 /* All steps below this one are whole vectors. */
-INLINE index_t whole_steps(const geometry *g, const work *w, step_place start)
+INLINE index_t full_vectors(const geometry *g, const work *args, vector_cursor start)
 {
-    if (ALONG)
-        return g->sizes[0] % WIDTH == 0 ? w->steps : g->sizes[0] / WIDTH;
-    return lanes_of(g, start.vector) == WIDTH ? w->steps : 0;
+    if (INNER_AXIS)
+        return g->sizes[0] % WIDTH == 0 ? args->task_vectors : g->sizes[0] / WIDTH;
+    return lanes_of(g, start.vector) == WIDTH ? args->task_vectors : 0;
 }
 
-/* The steps `step`, `step` + `stride` and so on, below `end`. */
-INLINE item fold_steps(EXPRESSION_PARAMETERS const geometry *g, const work *w, step_place start,
-                       index_t step, index_t stride, index_t end)
+/* The steps `index`, `index` + `stride` and so on, below `end`. */
+INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const work *args,
+                               vector_cursor start, index_t index, index_t stride, index_t end)
 {
-    total sum = no_total();
-    index_t stop = least(end, whole_steps(g, w, start)) - (IN_FLIGHT - 1) * stride;
+    reduce_total sum = total_start();
+    index_t stop = least(end, full_vectors(g, args, start)) - (IN_FLIGHT - 1) * stride;
     NO_UNROLL
-    for (; IN_FLIGHT > 1 && step < stop; step += IN_FLIGHT * stride) {
-        step_place places[IN_FLIGHT];
+    for (; IN_FLIGHT > 1 && index < stop; index += IN_FLIGHT * stride) {
+        vector_cursor cursors[IN_FLIGHT];
         UNROLL
         for (int i = 0; i < IN_FLIGHT; i++)
-            places[i] = find_step(g, w, start, step + i * stride);
-        item batch = take(EXPRESSION_ARGUMENTS g, places[0].at, places[0].vector, WIDTH, step);
+            cursors[i] = find_vector(g, args, start, index + i * stride);
+        reduce_acc batch =
+            reduce_load(EXPRESSION_ARGUMENTS g, cursors[0].at, cursors[0].vector, WIDTH, index);
         UNROLL
         for (int i = 1; i < IN_FLIGHT; i++)
-            batch = combine(batch, take(EXPRESSION_ARGUMENTS g, places[i].at, places[i].vector,
-                                        WIDTH, step + i * stride));
-        sum = absorb(sum, batch);
+            batch = acc_combine(batch, reduce_load(EXPRESSION_ARGUMENTS g, cursors[i].at,
+                                                   cursors[i].vector, WIDTH, index + i * stride));
+        sum = total_add(sum, batch);
     }
     NO_UNROLL
-    for (; step < end; step += stride) {
-        step_place p = find_step(g, w, start, step);
-        sum =
-            absorb(sum, take(EXPRESSION_ARGUMENTS g, p.at, p.vector, lanes_of(g, p.vector), step));
+    for (; index < end; index += stride) {
+        vector_cursor p = find_vector(g, args, start, index);
+        sum = total_add(
+            sum, reduce_load(EXPRESSION_ARGUMENTS g, p.at, p.vector, lanes_of(g, p.vector), index));
     }
-    return ALONG ? combine_lanes(settle(sum)) : settle(sum);
+    return INNER_AXIS ? acc_reduce_lanes(total_finish(sum)) : total_finish(sum);
 }
 
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
-                     work w SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
+                     work args SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
-    row_group t = join_row_group(w.row_group_size, w.row_group_spacing);
-    index_t split = t.number < w.tasks ? 0 : t.number / w.tasks;
-    index_t task = t.number - split * w.tasks;
-    index_t row = ALONG ? task : task / vectors_per_row(&g);
-    index_t vector = ALONG ? 0 : task - row * vectors_per_row(&g);
-    cursor at = advance(&g, origin(&g), row, w.kept_from, w.depth);
+    row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
+    index_t split = rg.number < args.tasks ? 0 : rg.number / args.tasks;
+    index_t task = rg.number - split * args.tasks;
+    index_t row = INNER_AXIS ? task : task / vectors_per_row(&g);
+    index_t vector = INNER_AXIS ? 0 : task - row * vectors_per_row(&g);
+    cursor at = cursor_advance(&g, cursor_origin(&g), row, args.kept_from, args.depth);
 
     /* A row group past the last split has no steps, but still meets the group's barriers. */
-    index_t first = least(split * w.split_steps, w.steps);
-    index_t end = least(first + w.split_steps, w.steps);
-    item own = fold_steps(EXPRESSION_ARGUMENTS & g, &w, (step_place){at, vector}, first + t.thread,
-                          t.size, end);
-    item result = group_reduce(t, own, 0 SCRATCH_ARGUMENT);
-    if (t.thread == 0 && first < end)
-        deliver(RESULT_ARGUMENTS & g, &w, at, vector, split, result);
+    index_t first = least(split * args.split_vectors, args.task_vectors);
+    index_t end = least(first + args.split_vectors, args.task_vectors);
+    reduce_acc own = reduce_range(EXPRESSION_ARGUMENTS & g, &args, (vector_cursor){at, vector},
+                                  first + rg.thread, rg.size, end);
+    reduce_acc result = group_reduce(rg, own, 0 SCRATCH_ARGUMENT);
+    if (rg.thread == 0 && first < end)
+        reduce_store(RESULT_ARGUMENTS & g, &args, at, vector, split, result);
     WATCH_LOOPS
 }

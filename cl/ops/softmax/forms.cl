@@ -11,21 +11,21 @@
 #include "math/real/log.cl"
 
 /* NaN need not win: it reaches the sum through its own term. */
-INLINE real_t greater(real_t a, real_t b)
+INLINE real_t max_of(real_t a, real_t b)
 {
     return a > b ? a : b;
 }
 
-INLINE real_t term(real_t x, real_t dy, real_t top)
+INLINE real_t softmax_term(real_t x, real_t dy, real_t x_max)
 {
 #if IS_BACKWARD
     return IS_LOG ? dy : x * dy;
 #else
-    return FN(exp_nonpositive)(x - top);
+    return FN(exp_nonpositive)(x - x_max);
 #endif
 }
 
-INLINE real_t summary(real_t sum)
+INLINE real_t softmax_normalizer(real_t sum)
 {
 #if IS_BACKWARD
     return sum;
@@ -37,22 +37,22 @@ INLINE real_t summary(real_t sum)
 }
 
 /* Whether finish() reads the term, and not x. */
-#define FINISHES_TERM (!IS_BACKWARD && !IS_LOG)
+#define OUTPUT_USES_TERM (!IS_BACKWARD && !IS_LOG)
 
-INLINE real_t finish(real_t x, real_t dy, real_t top, real_t own_term, real_t whole)
+INLINE real_t softmax_output(real_t x, real_t dy, real_t x_max, real_t own_term, real_t normalizer)
 {
 #if IS_BACKWARD
-    return IS_LOG ? dy - FN(op_exp)(x) * whole : x * (dy - whole);
+    return IS_LOG ? dy - FN(op_exp)(x) * normalizer : x * (dy - normalizer);
 #else
-    return IS_LOG ? (x - top) - whole : own_term * whole;
+    return IS_LOG ? (x - x_max) - normalizer : own_term * normalizer;
 #endif
 }
 
-enum { BY_GREATER, BY_SUM };
+enum { REDUCE_MAX, REDUCE_SUM };
 
 typedef real_t group_value;
 
-#if ALONG && !SCHEDULE_CPU
+#if INNER_AXIS && !SCHEDULE_CPU
 typedef lane_t group_slot;
 #define to_slot(value) ((value).s0)
 #define from_slot(slot) ((real_t)(slot))
@@ -60,5 +60,5 @@ typedef lane_t group_slot;
 
 INLINE real_t group_combine(real_t a, real_t b, int how)
 {
-    return how == BY_GREATER ? greater(a, b) : a + b;
+    return how == REDUCE_MAX ? max_of(a, b) : a + b;
 }

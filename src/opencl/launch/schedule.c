@@ -47,18 +47,17 @@ int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t loca
                    floor_power_of_two(kernel_max_group_size(k)));
 }
 
-int64_t gpu_threads_for(int64_t steps, int64_t share, bool steps_are_adjacent)
+int64_t gpu_threads_for(int64_t vectors, int64_t per_thread, bool is_inner)
 {
     enum { SECTOR_ITEMS = 2 }; /* Memory moves 32 bytes at the least. */
-    return max_i64(divide_up(steps, share), steps_are_adjacent ? min_i64(steps, SECTOR_ITEMS) : 1);
+    return max_i64(divide_up(vectors, per_thread), is_inner ? min_i64(vectors, SECTOR_ITEMS) : 1);
 }
 
 row_group_shape gpu_row_group_shape(int64_t group_size, int64_t wanted, int64_t count,
-                                    bool steps_are_adjacent)
+                                    bool is_inner)
 {
     enum { COALESCED_ITEMS = 8 }; /* 128 bytes, at 16 each. */
-    int64_t side_by_side =
-        steps_are_adjacent ? 1 : ceil_power_of_two(min_i64(count, COALESCED_ITEMS));
+    int64_t side_by_side = is_inner ? 1 : ceil_power_of_two(min_i64(count, COALESCED_ITEMS));
     int64_t size = min_i64(ceil_power_of_two(wanted), max_i64(group_size / side_by_side, 1));
-    return (row_group_shape){size, steps_are_adjacent ? 1 : group_size / size};
+    return (row_group_shape){size, is_inner ? 1 : group_size / size};
 }

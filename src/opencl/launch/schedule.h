@@ -25,8 +25,8 @@ int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t loca
 /* The same, before the kernel and its own limit are known. */
 int64_t gpu_group_limit(const clarion_queue *queue, int64_t local_bytes);
 
-/* gpu schedule: how many threads it takes for each to have `share` of a fold's steps. */
-int64_t gpu_threads_for(int64_t steps, int64_t share, bool steps_are_adjacent);
+/* gpu schedule: how many threads it takes for each to have `per_thread` of a fold's steps. */
+int64_t gpu_threads_for(int64_t vectors, int64_t per_thread, bool is_inner);
 
 /* The arguments of join_row_group() in cl/lib/row_group.cl. */
 typedef struct row_group_shape {
@@ -40,6 +40,6 @@ typedef struct row_group_shape {
  * many.
  */
 row_group_shape gpu_row_group_shape(int64_t group_size, int64_t wanted, int64_t count,
-                                    bool steps_are_adjacent);
+                                    bool is_inner);
 
 #endif

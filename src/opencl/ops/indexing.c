@@ -206,22 +206,22 @@ clarion_status opencl_scatter_add(clarion_queue *queue, const clarion_scatter_ad
 
     /* Every part reads all indices, so there are only as many as it takes to fill the device. */
     const geometry *g = &plan.geometry;
-    int64_t steps = args->index->shape[args->axis];
+    int64_t index_count = args->index->shape[args->axis];
     int64_t runs = plan.runs * loop_nest_count(&g->nest, 1);
-    int64_t parts = min_i64(tasks_at_once(queue) / runs, min_i64(plan.axis.size, steps));
+    int64_t parts = min_i64(tasks_at_once(queue) / runs, min_i64(plan.axis.size, index_count));
     parts = max_i64(parts, 1);
 
     int64_t per_launch = divide_up(item_vector_limit(queue), vectors_per_run(&plan));
     cl_long update_stride = args->updates->strides[args->axis];
     cl_long index_stride = args->index->strides[args->axis];
-    for (int64_t first = 0; first < steps; first += per_launch) {
-        int64_t count = min_i64(steps - first, per_launch);
+    for (int64_t first = 0; first < index_count; first += per_launch) {
+        int64_t count = min_i64(index_count - first, per_launch);
         int64_t work[] = {(int64_t)g->nest.depth, plan.runs, parts, count};
-        cl_long axis_steps[] = {first * update_stride, update_stride, first * index_stride,
-                                index_stride, divide_up(plan.axis.size, parts)};
+        cl_long scatter_axis[] = {first * update_stride, update_stride, first * index_stride,
+                                  index_stride, divide_up(plan.axis.size, parts)};
         kernel_arg arguments[COMMON_ARGS + 2];
         list_arguments(&plan, work, COUNT_OF(work), arguments);
-        arguments[COMMON_ARGS] = ARG_VALUE(axis_steps);
+        arguments[COMMON_ARGS] = ARG_VALUE(scatter_axis);
         task_grid tasks = {runs * parts, count * vectors_per_run(&plan), g->variant.index_bits};
         TRY(tasks_launch(queue, k, arguments, COMMON_ARGS + 1, tasks, error));
     }

@@ -10,13 +10,13 @@
 /* Adjacent vectors that each thread of a row group takes at a time. */
 enum { THREAD_VECTORS = 4 };
 
-static bool has_row_groups(const clarion_queue *queue, bool is_along)
+static bool has_row_groups(const clarion_queue *queue, bool is_inner)
 {
-    return queue->schedule == SCHEDULE_GPU && is_along;
+    return queue->schedule == SCHEDULE_GPU && is_inner;
 }
 
 typedef struct scan_variant {
-    uint8_t is_along;
+    uint8_t is_inner;
     geometry_variant geometry;
 } scan_variant;
 
@@ -26,8 +26,8 @@ static void write_scan(source *s, const void *variant)
     const geometry_variant *g = &v->geometry;
     clarion_dtype type = dtype_compute(g->dtypes[SCAN_X]);
     geometry_write(s, g);
-    source_define_int(s, "ALONG", v->is_along);
-    if (has_row_groups(s->queue, v->is_along))
+    source_define_int(s, "INNER_AXIS", v->is_inner);
+    if (has_row_groups(s->queue, v->is_inner))
         source_define_int(s, "THREAD_VECTORS", THREAD_VECTORS);
     source_define_int(s, "IS_INTEGER", type == CLARION_I64);
     storage_bind(s, "X", g->dtypes[SCAN_X], g->access[SCAN_X]);
@@ -35,7 +35,7 @@ static void write_scan(source *s, const void *variant)
     if (type == CLARION_I64)
         source_include_op(s, "add", type);
     else
-        source_include(s, "math/sum.cl", type);
+        source_include(s, "math/kahan.cl", type);
     source_include(s, "ops/scan.cl", type);
 }
 
@@ -47,26 +47,28 @@ typedef struct scan_plan {
     const clarion_view *output;
     size_t axis;
     int width;
-    bool is_along;
+    bool is_inner;
     int64_t lines; /* Of vectors. */
-    int64_t steps;
-    int64_t chunk_steps;
+    int64_t line_vectors;
+    int64_t chunk_vectors;
     int64_t chunks;
 } scan_plan;
 
 /* Cutting a line costs a second reading, so it is done only to fill the device. */
-static int64_t choose_chunk_steps(const clarion_queue *queue, const scan_plan *plan)
+static int64_t choose_chunk_vectors(const clarion_queue *queue, const scan_plan *plan)
 {
-    enum { GPU_LEAST_STEPS = 32, CPU_LEAST_STEPS = 4096 };
+    enum { GPU_LEAST_VECTORS = 32, CPU_LEAST_VECTORS = 4096 };
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
-    if (has_row_groups(queue, plan->is_along)) {
+    if (has_row_groups(queue, plan->is_inner)) {
         int64_t round = THREAD_VECTORS * gpu_group_limit(queue, 0);
         /* Each thread has THREAD_VECTORS loads in flight, so that fewer of them fill the device. */
         int64_t chunks = max_i64(tasks_at_once(queue) / round / plan->lines, 1);
-        return round_up(min_i64(divide_up(plan->steps, chunks), item_vector_limit(queue)), round);
+        return round_up(min_i64(divide_up(plan->line_vectors, chunks), item_vector_limit(queue)),
+                        round);
     }
-    int64_t even_share = divide_up(plan->steps, divide_up(tasks_at_once(queue), plan->lines));
-    int64_t least = is_cpu ? CPU_LEAST_STEPS : GPU_LEAST_STEPS;
+    int64_t even_share =
+        divide_up(plan->line_vectors, divide_up(tasks_at_once(queue), plan->lines));
+    int64_t least = is_cpu ? CPU_LEAST_VECTORS : GPU_LEAST_VECTORS;
     return min_i64(max_i64(even_share, least), item_vector_limit(queue));
 }
 
@@ -82,13 +84,13 @@ static void plan_scan(scan_plan *plan, const clarion_queue *queue)
     /* Along the axis if its elements are the closest, unless that leaves most lanes empty. */
     plan->width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
     bool is_closest = abs_i64(plan->input->strides[plan->axis]) <= abs_i64(row->strides[0]);
-    plan->is_along =
+    plan->is_inner =
         4 * row->size <= plan->width || row->size == 1 || (is_closest && 4 * length > plan->width);
-    plan->steps = plan->is_along ? divide_up(length, plan->width) : length;
+    plan->line_vectors = plan->is_inner ? divide_up(length, plan->width) : length;
     plan->lines =
-        loop_nest_count(&others, 1) * divide_up(row->size, plan->is_along ? 1 : plan->width);
-    plan->chunk_steps = min_i64(choose_chunk_steps(queue, plan), plan->steps);
-    plan->chunks = divide_up(plan->steps, plan->chunk_steps);
+        loop_nest_count(&others, 1) * divide_up(row->size, plan->is_inner ? 1 : plan->width);
+    plan->chunk_vectors = min_i64(choose_chunk_vectors(queue, plan), plan->line_vectors);
+    plan->chunks = divide_up(plan->line_vectors, plan->chunk_vectors);
 }
 
 static void lay_out(geometry *g, const clarion_queue *queue, const scan_plan *plan)
@@ -101,7 +103,7 @@ static void lay_out(geometry *g, const clarion_queue *queue, const scan_plan *pl
     if (nest->loops[0].size == 1)
         nest->depth = 0;
     nest->loops[nest->depth++] = axis.loops[0];
-    geometry_move_loop(g, nest->depth - 1, plan->is_along ? 0 : 1);
+    geometry_move_loop(g, nest->depth - 1, plan->is_inner ? 0 : 1);
     geometry_choose(g, queue, plan->width);
     g->variant.access[SCAN_TOTALS] = ACCESS_STRIDED;
     g->variant.dtypes[SCAN_TOTALS] = (uint8_t)dtype_compute(plan->input->dtype);
@@ -113,26 +115,26 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
 {
     geometry g = {.input_count = SCAN_OUT, .views = {plan->input, totals, plan->output}};
     lay_out(&g, queue, plan);
-    scan_variant variant = {plan->is_along, g.variant};
+    scan_variant variant = {plan->is_inner, g.variant};
     kernel *k;
-    bool by_row_groups = has_row_groups(queue, plan->is_along);
+    bool by_row_groups = has_row_groups(queue, plan->is_inner);
     TRY(kernel_find(queue, by_row_groups ? &row_group_recipe : &recipe, &variant, sizeof variant,
                     &k, error));
 
     /* The totals may keep axes from merging that the plan saw as one. */
-    int64_t lines = plan->is_along ? loop_nest_count(&g.nest, 1)
+    int64_t lines = plan->is_inner ? loop_nest_count(&g.nest, 1)
                                    : geometry_vectors_per_row(&g) * loop_nest_count(&g.nest, 2);
-    task_grid tasks = {lines * plan->chunks, plan->chunk_steps, g.variant.index_bits};
-    int64_t lane_bytes = dtype_size(g.variant.dtypes[SCAN_TOTALS]);
-    int64_t group_size = by_row_groups ? gpu_group_size(queue, k, lane_bytes) : 1;
+    task_grid tasks = {lines * plan->chunks, plan->chunk_vectors, g.variant.index_bits};
+    int64_t element_bytes = dtype_size(g.variant.dtypes[SCAN_TOTALS]);
+    int64_t group_size = by_row_groups ? gpu_group_size(queue, k, element_bytes) : 1;
     int64_t threads =
         min_i64(ceil_power_of_two(divide_up(tasks.vectors, THREAD_VECTORS)), group_size);
 
     scan_args work = {
         .depth = (index_t)g.nest.depth,
         .pass = pass,
-        .steps = plan->steps,
-        .chunk_steps = plan->chunk_steps,
+        .line_vectors = plan->line_vectors,
+        .chunk_vectors = plan->chunk_vectors,
         .chunks = plan->chunks,
         .chunk_stride = totals->strides[plan->axis],
         .tasks = tasks.count,
@@ -150,9 +152,9 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
     if (!by_row_groups)
         return tasks_launch(queue, k, args, COUNT_OF(args) - 1, tasks, error);
 
-    enum { STEPS_PER_ELEMENT = 6 };
-    args[COUNT_OF(args) - 1] = ARG_LOCAL(group_size * lane_bytes);
-    double cost = vectors_cost(divide_up(tasks.vectors, threads), plan->width, STEPS_PER_ELEMENT);
+    enum { OPS_PER_ELEMENT = 6 };
+    args[COUNT_OF(args) - 1] = ARG_LOCAL(group_size * element_bytes);
+    double cost = vectors_cost(divide_up(tasks.vectors, threads), plan->width, OPS_PER_ELEMENT);
     launch_grid grid = {divide_up(tasks.count * threads, group_size), group_size, cost};
     return kernel_launch(queue, k, args, COUNT_OF(args), grid, error);
 }

@@ -8,24 +8,24 @@
 enum { ACTIVATIONS = 3, BUFFERS = ACTIVATIONS + NORM_VECTORS + 3, CONSTANTS = 5 };
 
 typedef struct norm_variant {
-    uint8_t direction;
+    uint8_t vector_axis;
     uint8_t phases;
     uint8_t is_frozen;
     uint8_t scale_dtype, bias_dtype;
     uint8_t parameter_access;
-    uint8_t kept; /* Not 0 for cl/ops/norm/in_registers.cl. */
+    uint8_t thread_vectors; /* Not 0 for cl/ops/norm/in_registers.cl. */
     geometry_variant geometry;
 } norm_variant;
 
-static bool goes_over_activations(int phases)
+static bool reads_x(int phases)
 {
-    return phases & (NORM_MEASURES | NORM_APPLIES);
+    return phases & (NORM_STATS | NORM_NORMALIZE);
 }
 
 /* gpu schedule: whether a row group's threads exchange single lanes, and not whole vectors. */
-static bool lanes_fold_first(norm_direction direction, int phases)
+static bool reduces_lanes_first(norm_vector_axis vector_axis, int phases)
 {
-    return goes_over_activations(phases) && direction != NORM_ACROSS_CHANNELS;
+    return reads_x(phases) && vector_axis != NORM_OUTER_AXIS;
 }
 
 static void write_norm(source *s, const norm_variant *v, const char *path)
@@ -36,15 +36,15 @@ static void write_norm(source *s, const norm_variant *v, const char *path)
     geometry_write(s, g);
     source_define_int(s, "IS_BACKWARD", is_backward);
     source_define_int(s, "IS_FROZEN", v->is_frozen);
-    source_define_int(s, "MEASURES", (v->phases & NORM_MEASURES) != 0);
-    source_define_int(s, "APPLIES", (v->phases & NORM_APPLIES) != 0);
-    source_define_int(s, "ALONG_CHANNELS", v->direction == NORM_ALONG_CHANNELS);
+    source_define_int(s, "DOES_STATS", (v->phases & NORM_STATS) != 0);
+    source_define_int(s, "DOES_NORMALIZE", (v->phases & NORM_NORMALIZE) != 0);
+    source_define_int(s, "INNER_CHANNELS", v->vector_axis == NORM_INNER_CHANNELS);
     source_define_int(s, "TILE",
                       s->queue->schedule == SCHEDULE_CPU ? NORM_CPU_TILE : NORM_GPU_TILE);
     if (s->queue->schedule == SCHEDULE_GPU) {
-        source_define_int(s, "ACROSS_CHANNELS", v->direction == NORM_ACROSS_CHANNELS);
-        source_define_int(s, "LANES_FOLD_FIRST", lanes_fold_first(v->direction, v->phases));
-        source_define_int(s, "KEPT", v->kept);
+        source_define_int(s, "OUTER_AXIS", v->vector_axis == NORM_OUTER_AXIS);
+        source_define_int(s, "REDUCES_LANES_FIRST", reduces_lanes_first(v->vector_axis, v->phases));
+        source_define_int(s, "REGISTER_VECTORS", v->thread_vectors);
     }
     storage_include(s, compute);
     storage_bind(s, "X", g->dtypes[0], g->access[0]);
@@ -57,12 +57,12 @@ static void write_norm(source *s, const norm_variant *v, const char *path)
     source_include(s, path, compute);
 }
 
-static void write_along(source *s, const void *variant)
+static void write_inner_axis(source *s, const void *variant)
 {
     write_norm(s, variant, "ops/norm/inner_axis.cl");
 }
 
-static void write_across(source *s, const void *variant)
+static void write_outer_axis(source *s, const void *variant)
 {
     write_norm(s, variant, "ops/norm/outer_axis.cl");
 }
@@ -72,15 +72,15 @@ static void write_in_registers(source *s, const void *variant)
     write_norm(s, variant, "ops/norm/in_registers.cl");
 }
 
-static void write_merge(source *s, const void *variant)
+static void write_combine(source *s, const void *variant)
 {
     write_norm(s, variant, "ops/norm/combine.cl");
 }
 
-static const kernel_recipe along = {"norm_along", write_along};
-static const kernel_recipe across = {"norm_across", write_across};
+static const kernel_recipe inner_axis_recipe = {"norm_inner_axis", write_inner_axis};
+static const kernel_recipe outer_axis_recipe = {"norm_outer_axis", write_outer_axis};
 static const kernel_recipe in_registers_recipe = {"norm_in_registers", write_in_registers};
-static const kernel_recipe merge = {"norm_merge", write_merge};
+static const kernel_recipe combine_recipe = {"norm_combine", write_combine};
 
 static bool starts_a_vector(const clarion_view *parameter, int width)
 {
@@ -92,7 +92,7 @@ static access_kind choose_parameter_access(const norm_plan *plan)
 {
     const geometry *g = &plan->geometry;
     int width = g->variant.width;
-    if (plan->direction == NORM_ALONG_POSITIONS)
+    if (plan->vector_axis == NORM_INNER_POSITIONS)
         return ACCESS_BROADCAST;
     bool is_aligned =
         g->variant.access[0] == ACCESS_ALIGNED && g->nest.loops[0].size % width == 0 &&
@@ -111,40 +111,41 @@ static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, i
     v.scale_dtype = (uint8_t)(args->scale ? args->scale->dtype : usual);
     v.bias_dtype = args->bias ? (uint8_t)args->bias->dtype : v.scale_dtype;
     v.geometry = plan->geometry.variant;
-    if (!goes_over_activations(phases)) {
-        v.direction = phases == NORM_MERGES && plan->group_cells > 1 ? NORM_ALONG_CHANNELS
-                                                                     : NORM_ACROSS_CHANNELS;
+    if (!reads_x(phases)) {
+        v.vector_axis =
+            phases == NORM_COMBINE && plan->group_cells > 1 ? NORM_INNER_CHANNELS : NORM_OUTER_AXIS;
         memset(v.geometry.access, ACCESS_STRIDED, sizeof v.geometry.access);
         v.parameter_access = ACCESS_CONTIGUOUS;
-        return kernel_find(queue, &merge, &v, sizeof v, k, error);
+        return kernel_find(queue, &combine_recipe, &v, sizeof v, k, error);
     }
 
     v.phases = (uint8_t)phases;
-    v.direction = (uint8_t)plan->direction;
+    v.vector_axis = (uint8_t)plan->vector_axis;
     v.is_frozen = args->dy && norm_has(plan, CLARION_NORM_FROZEN);
     v.parameter_access = (uint8_t)choose_parameter_access(plan);
-    if (phases == NORM_MEASURES && !v.is_frozen)
+    if (phases == NORM_STATS && !v.is_frozen)
         v.geometry.access[v.geometry.operand_count - 1] = ACCESS_STRIDED;
     if (plan->is_whole && queue->schedule == SCHEDULE_GPU) {
-        v.kept = (uint8_t)plan->registers.kept;
+        v.thread_vectors = (uint8_t)plan->registers.thread_vectors;
         return kernel_find(queue, &in_registers_recipe, &v, sizeof v, k, error);
     }
-    return kernel_find(queue, plan->direction == NORM_ACROSS_CHANNELS ? &across : &along, &v,
-                       sizeof v, k, error);
+    return kernel_find(
+        queue, plan->vector_axis == NORM_OUTER_AXIS ? &outer_axis_recipe : &inner_axis_recipe, &v,
+        sizeof v, k, error);
 }
 
 /* A launch's tasks, and who takes them. */
-typedef struct division {
+typedef struct launch_shape {
     int64_t cells, rows; /* Of the scratch that it has as `partials`. */
-    int64_t tasks, pieces, row_pieces, block, period;
-    int64_t steps; /* Vectors in a task. */
+    int64_t tasks, chunks, row_chunks, block, task_stride;
+    int64_t task_vectors; /* Vectors in a task. */
     int64_t group_size;
     row_group_shape row_group;
-} division;
+} launch_shape;
 
 int64_t norm_local_bytes(const norm_plan *plan, int width, int phases)
 {
-    int64_t lanes = lanes_fold_first(plan->direction, phases) ? 1 : width;
+    int64_t lanes = reduces_lanes_first(plan->vector_axis, phases) ? 1 : width;
     return 2 * lanes * dtype_size(dtype_compute(plan->args->x->dtype));
 }
 
@@ -153,8 +154,8 @@ static int64_t scratch_bytes_per_item(const norm_plan *plan, int phases)
     return norm_local_bytes(plan, plan->geometry.variant.width, phases);
 }
 
-clarion_status norm_work_group(clarion_queue *queue, const norm_plan *plan, int phases,
-                               int64_t *items, clarion_message *error)
+clarion_status norm_work_group_size(clarion_queue *queue, const norm_plan *plan, int phases,
+                                    int64_t *items, clarion_message *error)
 {
     kernel *k;
     TRY(find_kernel(queue, plan, phases, &k, error));
@@ -162,77 +163,79 @@ clarion_status norm_work_group(clarion_queue *queue, const norm_plan *plan, int 
     return CLARION_OK;
 }
 
-static division divide_scratch(const clarion_queue *queue, const norm_plan *plan, int phases)
+static launch_shape shape_combine(const clarion_queue *queue, const norm_plan *plan, int phases)
 {
     int64_t width = plan->geometry.variant.width;
-    division d = {plan->cells, plan->partial_rows, .block = 1,
-                  .period = 1, .group_size = 1,    .row_group = {1, 1}};
+    launch_shape d = {plan->cells,      plan->partial_rows, .block = 1,
+                      .task_stride = 1, .group_size = 1,    .row_group = {1, 1}};
     int64_t samples = plan->group_count / plan->args->groups;
     int64_t span = plan->group_cells > 1 ? plan->group_cells : width;
-    if (phases == NORM_SUMS_GRADIENTS) {
+    if (phases == NORM_PARAM_GRADS) {
         d.cells = plan->args->x->shape[1];
-        d.rows = plan->column_rows ? plan->column_rows : plan->partial_rows;
+        d.rows = plan->param_rows ? plan->param_rows : plan->partial_rows;
         samples = 1;
         span = width;
     }
     d.tasks = samples * divide_up(d.cells, span);
-    d.pieces = d.rows / samples;
-    d.steps = d.pieces * divide_up(span, width);
+    d.chunks = d.rows / samples;
+    d.task_vectors = d.chunks * divide_up(span, width);
     if (queue->schedule == SCHEDULE_CPU)
-        d.block = divide_up(d.tasks, cpu_item_count(queue, d.tasks * d.steps));
+        d.block = divide_up(d.tasks, cpu_item_count(queue, d.tasks * d.task_vectors));
     return d;
 }
 
-static division divide(const clarion_queue *queue, const kernel *k, const norm_plan *plan,
-                       int phases)
+static launch_shape shape_launch(const clarion_queue *queue, const kernel *k, const norm_plan *plan,
+                                 int phases)
 {
-    enum { STEPS_PER_THREAD = 4 };
-    division d = {.cells = plan->cells,
-                  .rows = plan->partial_rows,
-                  .tasks = plan->tasks,
-                  .pieces = plan->pieces,
-                  .row_pieces = plan->row_pieces,
-                  .block = plan->block,
-                  .period = plan->period,
-                  .steps = plan->piece_rows * plan->piece_vectors,
-                  .group_size = 1,
-                  .row_group = {1, 1}};
-    if (!goes_over_activations(phases))
-        d = divide_scratch(queue, plan, phases);
+    enum { VECTORS_PER_THREAD = 4 };
+    launch_shape d = {.cells = plan->cells,
+                      .rows = plan->partial_rows,
+                      .tasks = plan->tasks,
+                      .chunks = plan->chunks,
+                      .row_chunks = plan->row_chunks,
+                      .block = plan->block,
+                      .task_stride = plan->task_stride,
+                      .task_vectors = plan->chunk_rows * plan->chunk_vectors,
+                      .group_size = 1,
+                      .row_group = {1, 1}};
+    if (!reads_x(phases))
+        d = shape_combine(queue, plan, phases);
     if (queue->schedule == SCHEDULE_CPU)
         return d;
 
-    if (plan->is_whole && goes_over_activations(phases)) {
-        d.group_size = plan->work_group;
+    if (plan->is_whole && reads_x(phases)) {
+        d.group_size = plan->work_group_size;
         d.row_group = plan->registers.row_group;
-        d.row_pieces = plan->registers.row_threads;
+        d.row_chunks = plan->registers.row_threads;
         return d;
     }
 
-    bool is_along = plan->direction != NORM_ACROSS_CHANNELS;
+    bool is_inner = plan->vector_axis != NORM_OUTER_AXIS;
     int64_t neighbours = geometry_vectors_per_row(&plan->geometry);
-    if (!goes_over_activations(phases)) {
+    if (!reads_x(phases)) {
         /* Scratch is in the cache, so that more groups are worth more than longer runs. */
-        is_along = phases == NORM_MERGES && plan->group_cells > 1;
+        is_inner = phases == NORM_COMBINE && plan->group_cells > 1;
         neighbours = d.tasks / queue->device->info.compute_units;
     }
     d.group_size = gpu_group_size(queue, k, scratch_bytes_per_item(plan, phases));
-    d.row_group = gpu_row_group_shape(
-        d.group_size, gpu_threads_for(d.steps, STEPS_PER_THREAD, is_along), neighbours, is_along);
+    d.row_group = gpu_row_group_shape(d.group_size,
+                                      gpu_threads_for(d.task_vectors, VECTORS_PER_THREAD, is_inner),
+                                      neighbours, is_inner);
     return d;
 }
 
-static double item_cost(const clarion_queue *queue, const norm_plan *plan, const division *d,
+static double item_cost(const clarion_queue *queue, const norm_plan *plan, const launch_shape *d,
                         int phases)
 {
-    enum { STEPS_PER_ELEMENT = 6 }; /* A gradient loads two operands twice, and stores one. */
+    enum { OPS_PER_ELEMENT = 6 }; /* A gradient loads two operands twice, and stores one. */
     int64_t tile = queue->schedule == SCHEDULE_CPU ? NORM_CPU_TILE : NORM_GPU_TILE;
-    bool has_tiles = goes_over_activations(phases) && plan->direction == NORM_ACROSS_CHANNELS;
-    int64_t vectors = d->block * divide_up(d->steps, d->row_group.size) * (has_tiles ? tile : 1);
-    return vectors_cost(vectors, plan->geometry.variant.width, STEPS_PER_ELEMENT);
+    bool has_tiles = reads_x(phases) && plan->vector_axis == NORM_OUTER_AXIS;
+    int64_t vectors =
+        d->block * divide_up(d->task_vectors, d->row_group.size) * (has_tiles ? tile : 1);
+    return vectors_cost(vectors, plan->geometry.variant.width, OPS_PER_ELEMENT);
 }
 
-static kernel_arg pack_work(index_struct *room, const norm_plan *plan, const division *d)
+static kernel_arg pack_work(index_struct *room, const norm_plan *plan, const launch_shape *d)
 {
     const clarion_norm_args *args = plan->args;
     int64_t channels = args->x->shape[1];
@@ -244,16 +247,16 @@ static kernel_arg pack_work(index_struct *room, const norm_plan *plan, const div
         plan->group_cells,
         norm_has(plan, CLARION_NORM_SPANS_BATCH) ? 0 : args->groups,
         plan->rows_are_cells,
-        d->pieces,
-        plan->piece_rows,
-        plan->piece_vectors,
-        d->row_pieces,
+        d->chunks,
+        plan->chunk_rows,
+        plan->chunk_vectors,
+        d->row_chunks,
         d->rows * d->cells,
         plan->group_count,
-        plan->column_rows * channels,
+        plan->param_rows * channels,
         d->tasks,
         d->block,
-        d->period,
+        d->task_stride,
         d->row_group.size,
         d->row_group.spacing,
     };
@@ -274,7 +277,7 @@ typedef struct constants {
 static kernel_arg pack_constants(constants *room, const norm_plan *plan)
 {
     const clarion_norm_args *args = plan->args;
-    double count = (double)plan->group_size;
+    double count = (double)plan->group_elements;
     double taken = 1 - args->momentum;
     double correction = norm_has(plan, CLARION_NORM_UNBIASED_VAR) ? count / (count - 1) : 1;
     *room = (constants){.wide = {args->eps, count, args->momentum, taken, taken * correction}};
@@ -298,10 +301,10 @@ static size_t list_buffers(kernel_arg *list, const norm_plan *plan, const norm_s
     if (!(phases & plan->gradient_phase))
         args.dscale = args.dbias = NULL;
     /* Partials along channels have their scales in them already. */
-    if (phases == NORM_MERGES && plan->direction == NORM_ALONG_CHANNELS)
+    if (phases == NORM_COMBINE && plan->vector_axis == NORM_INNER_CHANNELS)
         args.scale = NULL;
-    if (phases == NORM_SUMS_GRADIENTS)
-        own = (norm_scratch){.partials = own.columns ? own.columns : own.partials};
+    if (phases == NORM_PARAM_GRADS)
+        own = (norm_scratch){.partials = own.param_sums ? own.param_sums : own.partials};
 
     const clarion_view *views[ACTIVATIONS + NORM_VECTORS] = {args.x, args.dy, args.out};
     norm_list_vectors(&args, views + ACTIVATIONS);
@@ -309,8 +312,8 @@ static size_t list_buffers(kernel_arg *list, const norm_plan *plan, const norm_s
     for (; count < COUNT_OF(views); count++)
         list[count] = buffer_or_null(views[count] ? views[count]->buffer : NULL);
     list[count++] = buffer_or_null(own.partials);
-    list[count++] = buffer_or_null(own.table);
-    list[count++] = buffer_or_null(own.columns);
+    list[count++] = buffer_or_null(own.group_stats);
+    list[count++] = buffer_or_null(own.param_sums);
     return count;
 }
 
@@ -319,7 +322,7 @@ clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const no
 {
     kernel *k;
     TRY(find_kernel(queue, plan, phases, &k, error));
-    division d = divide(queue, k, plan, phases);
+    launch_shape d = shape_launch(queue, k, plan, phases);
 
     index_struct packed_geometry;
     index_struct packed_work;
@@ -332,7 +335,7 @@ clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const no
     if (queue->schedule == SCHEDULE_GPU)
         args[count++] = ARG_LOCAL(d.group_size * scratch_bytes_per_item(plan, phases));
 
-    int64_t row_groups = divide_up(d.tasks / d.period, d.block) * d.period;
+    int64_t row_groups = divide_up(d.tasks / d.task_stride, d.block) * d.task_stride;
     int64_t groups = divide_up(row_groups * d.row_group.size, d.group_size);
     launch_grid grid = {groups, d.group_size, item_cost(queue, plan, &d, phases)};
     return kernel_launch(queue, k, args, count, grid, error);

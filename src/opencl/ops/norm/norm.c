@@ -10,25 +10,26 @@ static clarion_status create_scratch(clarion_queue *queue, const norm_plan *plan
                                      norm_scratch *scratch, clarion_message *error)
 {
     const clarion_view *x = plan->args->x;
-    int64_t lane = dtype_size(dtype_compute(x->dtype));
+    int64_t element_bytes = dtype_size(dtype_compute(x->dtype));
     int64_t partial_planes = plan->args->dy ? 2 : 3;
     if (plan->partial_rows)
-        TRY(buffer_create(queue,
-                          (uint64_t)(partial_planes * plan->partial_rows * plan->cells * lane),
-                          &scratch->partials, error));
-    if (plan->has_table)
-        TRY(buffer_create(queue, (uint64_t)(2 * plan->group_count * lane), &scratch->table, error));
-    if (plan->column_rows)
-        TRY(buffer_create(queue, (uint64_t)(2 * plan->column_rows * x->shape[1] * lane),
-                          &scratch->columns, error));
+        TRY(buffer_create(
+            queue, (uint64_t)(partial_planes * plan->partial_rows * plan->cells * element_bytes),
+            &scratch->partials, error));
+    if (plan->has_group_stats)
+        TRY(buffer_create(queue, (uint64_t)(2 * plan->group_count * element_bytes),
+                          &scratch->group_stats, error));
+    if (plan->param_rows)
+        TRY(buffer_create(queue, (uint64_t)(2 * plan->param_rows * x->shape[1] * element_bytes),
+                          &scratch->param_sums, error));
     return CLARION_OK;
 }
 
 static int first_phases(const norm_plan *plan)
 {
     if (plan->is_whole)
-        return NORM_MEASURES | NORM_APPLIES;
-    return norm_has(plan, CLARION_NORM_FROZEN) && !plan->args->dy ? NORM_APPLIES : NORM_MEASURES;
+        return NORM_STATS | NORM_NORMALIZE;
+    return norm_has(plan, CLARION_NORM_FROZEN) && !plan->args->dy ? NORM_NORMALIZE : NORM_STATS;
 }
 
 static clarion_status launch_all(clarion_queue *queue, const norm_plan *plan, norm_scratch *scratch,
@@ -36,16 +37,16 @@ static clarion_status launch_all(clarion_queue *queue, const norm_plan *plan, no
 {
     TRY(create_scratch(queue, plan, scratch, error));
     TRY(norm_launch(queue, plan, scratch, first_phases(plan), error));
-    if (plan->has_table) {
-        TRY(norm_launch(queue, plan, scratch, NORM_MERGES, error));
-        TRY(norm_launch(queue, plan, scratch, NORM_APPLIES, error));
+    if (plan->has_group_stats) {
+        TRY(norm_launch(queue, plan, scratch, NORM_COMBINE, error));
+        TRY(norm_launch(queue, plan, scratch, NORM_NORMALIZE, error));
     }
-    if (plan->gradient_phase == NORM_SUMS_GRADIENTS)
-        TRY(norm_launch(queue, plan, scratch, NORM_SUMS_GRADIENTS, error));
+    if (plan->gradient_phase == NORM_PARAM_GRADS)
+        TRY(norm_launch(queue, plan, scratch, NORM_PARAM_GRADS, error));
     return CLARION_OK;
 }
 
-/* Only a compiled kernel knows its largest work-group, on which the size of a piece depends. */
+/* Only a compiled kernel knows its largest work-group, on which the size of a chunk depends. */
 static clarion_status make_plan(norm_plan *plan, clarion_queue *queue,
                                 const clarion_norm_args *args, clarion_message *error)
 {
@@ -54,8 +55,8 @@ static clarion_status make_plan(norm_plan *plan, clarion_queue *queue,
         norm_plan_make(plan, queue, args, items);
         if (queue->schedule == SCHEDULE_CPU)
             return CLARION_OK;
-        TRY(norm_work_group(queue, plan, first_phases(plan), &items, error));
-    } while (items < plan->work_group);
+        TRY(norm_work_group_size(queue, plan, first_phases(plan), &items, error));
+    } while (items < plan->work_group_size);
     return CLARION_OK;
 }
 
@@ -70,7 +71,7 @@ clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *a
     norm_scratch scratch = {NULL};
     clarion_status status = launch_all(queue, &plan, &scratch, error);
     buffer_destroy(queue, scratch.partials);
-    buffer_destroy(queue, scratch.table);
-    buffer_destroy(queue, scratch.columns);
+    buffer_destroy(queue, scratch.group_stats);
+    buffer_destroy(queue, scratch.param_sums);
     return status;
 }

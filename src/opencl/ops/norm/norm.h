@@ -5,43 +5,43 @@
 #include "opencl/launch/geometry.h"
 #include "opencl/launch/registers.h"
 
-typedef enum norm_direction {
-    NORM_ALONG_POSITIONS, /* Channels-first data. */
-    NORM_ALONG_CHANNELS,  /* Groups without positions, such as a layer norm's. */
-    NORM_ACROSS_CHANNELS  /* Channels-last data. */
-} norm_direction;
+typedef enum norm_vector_axis {
+    NORM_INNER_POSITIONS, /* Channels-first data. */
+    NORM_INNER_CHANNELS,  /* Groups without positions, such as a layer norm's. */
+    NORM_OUTER_AXIS       /* Channels-last data. */
+} norm_vector_axis;
 
 /* What a launch does. The first two go over the activations, and may be combined. */
-enum { NORM_MEASURES = 1, NORM_APPLIES = 2, NORM_MERGES = 4, NORM_SUMS_GRADIENTS = 8 };
+enum { NORM_STATS = 1, NORM_NORMALIZE = 2, NORM_COMBINE = 4, NORM_PARAM_GRADS = 8 };
 
 /* Vectors in a tile of cl/ops/norm/outer_axis.cl. */
 enum { NORM_CPU_TILE = 64, NORM_GPU_TILE = 1 };
 
 typedef struct norm_plan {
     const clarion_norm_args *args;
-    norm_direction direction;
+    norm_vector_axis vector_axis;
     geometry geometry;
     bool is_whole;       /* Whether one launch takes each group from end to end. */
     bool rows_are_cells; /* Whether loop 1 goes through the channels of a group. */
 
     /* gpu schedule: the largest work-group, and how a row group holds a group that is whole. */
-    int64_t work_group;
+    int64_t work_group_size;
     register_plan registers;
 
-    int64_t group_count, group_size;
+    int64_t group_count, group_elements;
     int64_t cells, group_cells;
-    int64_t pieces, row_pieces, piece_rows, piece_vectors;
+    int64_t chunks, row_chunks, chunk_rows, chunk_vectors;
     int64_t tasks;
-    int64_t block, period; /* For a launch over the activations. */
+    int64_t block, task_stride; /* For a launch over the activations. */
 
     /* The rows of each scratch buffer; 0 if the call needs none. */
-    int64_t partial_rows, column_rows;
-    bool has_table;
+    int64_t partial_rows, param_rows;
+    bool has_group_stats;
     int gradient_phase; /* The launch that stores dscale and dbias, or 0. */
 } norm_plan;
 
 typedef struct norm_scratch {
-    clarion_buffer *partials, *table, *columns;
+    clarion_buffer *partials, *group_stats, *param_sums;
 } norm_scratch;
 
 /* The call's views of rank 1 that kernels take, in their order. */
@@ -56,8 +56,8 @@ void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_n
 int64_t norm_local_bytes(const norm_plan *plan, int width, int phases);
 
 /* gpu schedule: the largest work-group of the kernel that has these phases. */
-clarion_status norm_work_group(clarion_queue *queue, const norm_plan *plan, int phases,
-                               int64_t *items, clarion_message *error);
+clarion_status norm_work_group_size(clarion_queue *queue, const norm_plan *plan, int phases,
+                                    int64_t *items, clarion_message *error);
 
 clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const norm_scratch *scratch,
                            int phases, clarion_message *error);

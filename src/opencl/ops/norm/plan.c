@@ -7,36 +7,36 @@
 
 enum { SAMPLES, CHANNELS, POSITIONS };
 
-/* SUM_BATCH^2 of cl/math/sum.cl. */
-enum { MOST_PIECE_POSITIONS = 256 };
+/* SUM_BATCH^2 of cl/math/kahan.cl. */
+enum { MOST_CHUNK_POSITIONS = 256 };
 
-/* The most rows that add up plainly in one row of `columns`. */
-enum { MOST_COLUMN_TERMS = 64 };
+/* The most rows that add up plainly in one row of `param_sums`. */
+enum { MOST_PARAM_TERMS = 64 };
 
 /* Along the axis whose elements are the closest, unless that would leave most lanes empty. */
-static norm_direction choose_direction(const clarion_norm_args *args, int width)
+static norm_vector_axis choose_vector_axis(const clarion_norm_args *args, int width)
 {
     const int64_t *sizes = args->x->shape;
     const int64_t *strides = args->x->strides;
     if (sizes[POSITIONS] == 1 && !(args->flags & CLARION_NORM_SPANS_BATCH))
-        return NORM_ALONG_CHANNELS;
+        return NORM_INNER_CHANNELS;
     if (sizes[POSITIONS] == 1 || sizes[CHANNELS] == 1)
-        return sizes[POSITIONS] == 1 ? NORM_ACROSS_CHANNELS : NORM_ALONG_POSITIONS;
-    bool is_along = abs_i64(strides[POSITIONS]) <= abs_i64(strides[CHANNELS])
+        return sizes[POSITIONS] == 1 ? NORM_OUTER_AXIS : NORM_INNER_POSITIONS;
+    bool is_inner = abs_i64(strides[POSITIONS]) <= abs_i64(strides[CHANNELS])
                         ? 4 * sizes[POSITIONS] > width || sizes[CHANNELS] < width
                         : 4 * sizes[CHANNELS] <= width && sizes[POSITIONS] >= width;
-    return is_along ? NORM_ALONG_POSITIONS : NORM_ACROSS_CHANNELS;
+    return is_inner ? NORM_INNER_POSITIONS : NORM_OUTER_AXIS;
 }
 
-/* Add a loop of `size` rounds, each of which moves `step` places along an axis. */
-static void add_loop(geometry *g, int axis, int64_t size, int64_t step)
+/* Add a loop of `size` rounds, each of which moves `spacing` places along an axis. */
+static void add_loop(geometry *g, int axis, int64_t size, int64_t spacing)
 {
     bool is_first = g->nest.depth == 0;
     loop *added = &g->nest.loops[g->nest.depth++];
     added->size = size;
     /* A lone element shares the programs of contiguous tensors. */
     for (size_t i = 0; i < g->nest.operand_count; i++)
-        added->strides[i] = size == 1 ? is_first : g->views[i]->strides[axis] * step;
+        added->strides[i] = size == 1 ? is_first : g->views[i]->strides[axis] * spacing;
 }
 
 static bool wants_parameter_gradients(const norm_plan *plan)
@@ -45,64 +45,65 @@ static bool wants_parameter_gradients(const norm_plan *plan)
 }
 
 /* gpu schedule: whether a row group can hold a group in its registers. See register_request. */
-static bool holds_groups(norm_plan *plan, int width, int64_t rows, int64_t steps,
-                         int64_t neighbours)
+static bool fits_in_registers(norm_plan *plan, int width, int64_t rows, int64_t vectors,
+                              int64_t neighbours)
 {
     register_request request = {
-        .group_size = plan->work_group,
+        .group_size = plan->work_group_size,
         .vector_bytes = width * dtype_size(dtype_compute(plan->args->x->dtype)),
         .operands = (int64_t)plan->geometry.input_count,
         .rows = rows,
-        .steps = steps,
+        .vectors = vectors,
         .neighbours = neighbours,
     };
     return !norm_has(plan, CLARION_NORM_FROZEN) && register_plan_choose(&plan->registers, &request);
 }
 
 /* cpu schedule. */
-static bool takes_groups_whole(const norm_plan *plan, const clarion_queue *queue, int64_t steps)
+static bool takes_groups_whole(const norm_plan *plan, const clarion_queue *queue, int64_t vectors)
 {
-    if (norm_has(plan, CLARION_NORM_FROZEN) || steps > 2 * item_vector_limit(queue))
+    if (norm_has(plan, CLARION_NORM_FROZEN) || vectors > 2 * item_vector_limit(queue))
         return false;
     int64_t cores = queue->device->info.compute_units;
-    return cpu_item_count(queue, steps) == 1 || plan->group_count >= 4 * cores;
+    return cpu_item_count(queue, vectors) == 1 || plan->group_count >= 4 * cores;
 }
 
 /* Rows stay whole while there are enough of them. */
-static void cut_into_pieces(norm_plan *plan, int64_t rows, int64_t per_row, int64_t wanted)
+static void cut_into_chunks(norm_plan *plan, int64_t rows, int64_t per_row, int64_t wanted)
 {
-    plan->piece_rows = divide_up(rows, wanted);
-    plan->piece_vectors = divide_up(per_row, divide_up(wanted, rows));
-    plan->row_pieces = divide_up(per_row, plan->piece_vectors);
-    plan->pieces = divide_up(rows, plan->piece_rows) * plan->row_pieces;
+    plan->chunk_rows = divide_up(rows, wanted);
+    plan->chunk_vectors = divide_up(per_row, divide_up(wanted, rows));
+    plan->row_chunks = divide_up(per_row, plan->chunk_vectors);
+    plan->chunks = divide_up(rows, plan->chunk_rows) * plan->row_chunks;
 }
 
 /* gpu schedule: a few rounds of a work-group, and fewer if the tensor has few `vectors`. */
-static int64_t gpu_piece_vectors(const norm_plan *plan, const clarion_queue *queue, int64_t vectors)
+static int64_t gpu_chunk_vectors(const norm_plan *plan, const clarion_queue *queue, int64_t vectors)
 {
     enum { FEWEST = 4, MOST = 8 };
-    return plan->work_group * min_i64(max_i64(vectors / gpu_saturating_items(queue), FEWEST), MOST);
+    return plan->work_group_size *
+           min_i64(max_i64(vectors / gpu_saturating_items(queue), FEWEST), MOST);
 }
 
-static void lay_out_along(norm_plan *plan, const clarion_queue *queue, int width)
+static void lay_out_inner(norm_plan *plan, const clarion_queue *queue, int width)
 {
     geometry *g = &plan->geometry;
     const int64_t *sizes = plan->args->x->shape;
     int64_t groups = plan->args->groups;
     int64_t group_channels = sizes[CHANNELS] / groups;
-    bool is_along_channels = plan->direction == NORM_ALONG_CHANNELS;
-    int64_t length = is_along_channels ? group_channels : sizes[POSITIONS];
+    bool is_inner_channels = plan->vector_axis == NORM_INNER_CHANNELS;
+    int64_t length = is_inner_channels ? group_channels : sizes[POSITIONS];
     int64_t per_row = divide_up(length, width);
-    int64_t group_rows = plan->group_size / length;
+    int64_t group_rows = plan->group_elements / length;
     plan->is_whole = queue->schedule == SCHEDULE_CPU
                          ? takes_groups_whole(plan, queue, group_rows * per_row)
-                         : holds_groups(plan, width, group_rows, per_row, 0);
-    plan->rows_are_cells = plan->is_whole && !is_along_channels && group_channels > 1;
-    plan->cells = is_along_channels ? groups : sizes[CHANNELS];
+                         : fits_in_registers(plan, width, group_rows, per_row, 0);
+    plan->rows_are_cells = plan->is_whole && !is_inner_channels && group_channels > 1;
+    plan->cells = is_inner_channels ? groups : sizes[CHANNELS];
 
     bool rows_are_samples = norm_has(plan, CLARION_NORM_SPANS_BATCH);
-    int64_t task_channels = is_along_channels || plan->rows_are_cells ? group_channels : 1;
-    add_loop(g, is_along_channels ? CHANNELS : POSITIONS, length, 1);
+    int64_t task_channels = is_inner_channels || plan->rows_are_cells ? group_channels : 1;
+    add_loop(g, is_inner_channels ? CHANNELS : POSITIONS, length, 1);
     if (rows_are_samples)
         add_loop(g, SAMPLES, sizes[SAMPLES], 1);
     else
@@ -115,10 +116,10 @@ static void lay_out_along(norm_plan *plan, const clarion_queue *queue, int width
     int64_t wanted =
         queue->schedule == SCHEDULE_CPU
             ? divide_up(cpu_item_count(queue, wholes * rows * per_row), wholes)
-            : divide_up(rows * per_row, gpu_piece_vectors(plan, queue, wholes * rows * per_row));
-    cut_into_pieces(plan, rows, per_row, plan->is_whole ? 1 : wanted);
-    plan->tasks = wholes * plan->pieces;
-    plan->partial_rows = g->nest.loops[3].size * plan->pieces;
+            : divide_up(rows * per_row, gpu_chunk_vectors(plan, queue, wholes * rows * per_row));
+    cut_into_chunks(plan, rows, per_row, plan->is_whole ? 1 : wanted);
+    plan->tasks = wholes * plan->chunks;
+    plan->partial_rows = g->nest.loops[3].size * plan->chunks;
 }
 
 static bool samples_continue_positions(const geometry *g)
@@ -132,15 +133,16 @@ static bool samples_continue_positions(const geometry *g)
 }
 
 /* gpu schedule: a thread has few positions, unless more still leave the device full. */
-static int64_t gpu_piece_positions(const norm_plan *plan, const clarion_queue *queue, int64_t tiles,
+static int64_t gpu_chunk_positions(const norm_plan *plan, const clarion_queue *queue, int64_t tiles,
                                    int64_t vectors)
 {
     enum { FEWEST = 4, MOST = 64 };
-    int64_t threads = gpu_row_group_shape(plan->work_group, plan->work_group, tiles, false).size;
+    int64_t threads =
+        gpu_row_group_shape(plan->work_group_size, plan->work_group_size, tiles, false).size;
     return threads * min_i64(max_i64(vectors / gpu_saturating_items(queue), FEWEST), MOST);
 }
 
-static void lay_out_across(norm_plan *plan, const clarion_queue *queue, int width)
+static void lay_out_outer(norm_plan *plan, const clarion_queue *queue, int width)
 {
     geometry *g = &plan->geometry;
     const int64_t *sizes = plan->args->x->shape;
@@ -155,32 +157,32 @@ static void lay_out_across(norm_plan *plan, const clarion_queue *queue, int widt
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
     int64_t tiles =
         divide_up(sizes[CHANNELS], (int64_t)width * (is_cpu ? NORM_CPU_TILE : NORM_GPU_TILE));
-    int64_t wanted = divide_up(positions, MOST_PIECE_POSITIONS);
+    int64_t wanted = divide_up(positions, MOST_CHUNK_POSITIONS);
     /* A CPU may have so few tasks that one more for some cores would show. */
     if (is_cpu)
         wanted = divide_up(round_up(wanted * tiles * samples, queue->device->info.compute_units),
                            tiles * samples);
     else if (plan->group_count == samples * sizes[CHANNELS])
-        plan->is_whole = holds_groups(plan, width, 1, positions, tiles);
+        plan->is_whole = fits_in_registers(plan, width, 1, positions, tiles);
     if (!is_cpu)
         wanted = divide_up(positions,
-                           gpu_piece_positions(plan, queue, tiles, samples * positions * tiles));
-    cut_into_pieces(plan, positions, 1, plan->is_whole ? 1 : wanted);
+                           gpu_chunk_positions(plan, queue, tiles, samples * positions * tiles));
+    cut_into_chunks(plan, positions, 1, plan->is_whole ? 1 : wanted);
     plan->cells = sizes[CHANNELS];
-    plan->partial_rows = samples * plan->pieces;
+    plan->partial_rows = samples * plan->chunks;
     plan->tasks = plan->partial_rows * tiles;
 }
 
-/* A row group that adds up columns has the same piece of several samples. The rest have neighbours.
+/* A row group that adds up columns has the same chunk of several samples. The rest have neighbours.
  */
 static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
 {
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
     int64_t vectors =
         geometry_vectors_per_row(&plan->geometry) * loop_nest_count(&plan->geometry.nest, 1);
-    plan->period = 1;
+    plan->task_stride = 1;
     plan->block = is_cpu ? divide_up(plan->tasks, cpu_item_count(queue, vectors)) : 1;
-    if (plan->direction != NORM_ALONG_CHANNELS || !wants_parameter_gradients(plan))
+    if (plan->vector_axis != NORM_INNER_CHANNELS || !wants_parameter_gradients(plan))
         return;
 
     int64_t samples = plan->args->x->shape[SAMPLES];
@@ -190,9 +192,9 @@ static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
             4 * plan->tasks * plan->registers.row_group.size / gpu_saturating_items(queue), 1);
     else if (!is_cpu)
         plan->block = divide_up(vectors, 4 * gpu_saturating_items(queue));
-    plan->period = plan->tasks / samples;
-    plan->block = min_i64(min_i64(plan->block, samples), MOST_COLUMN_TERMS);
-    plan->column_rows = divide_up(samples, plan->block);
+    plan->task_stride = plan->tasks / samples;
+    plan->block = min_i64(min_i64(plan->block, samples), MOST_PARAM_TERMS);
+    plan->param_rows = divide_up(samples, plan->block);
 }
 
 void norm_list_vectors(const clarion_norm_args *args, const clarion_view *vectors[NORM_VECTORS])
@@ -217,18 +219,19 @@ static uint8_t choose_index_bits(const norm_plan *plan)
 /* The first launch that knows a channel's whole sums stores them. */
 static void choose_scratch(norm_plan *plan)
 {
-    bool is_along_channels = plan->direction == NORM_ALONG_CHANNELS;
-    plan->has_table = !plan->is_whole && !norm_has(plan, CLARION_NORM_FROZEN);
+    bool is_inner_channels = plan->vector_axis == NORM_INNER_CHANNELS;
+    plan->has_group_stats = !plan->is_whole && !norm_has(plan, CLARION_NORM_FROZEN);
     if (!wants_parameter_gradients(plan))
         plan->gradient_phase = 0;
-    else if (plan->has_table && norm_has(plan, CLARION_NORM_SPANS_BATCH))
-        plan->gradient_phase = NORM_MERGES;
-    else if (!plan->has_table && plan->direction == NORM_ALONG_POSITIONS && plan->partial_rows == 1)
-        plan->gradient_phase = NORM_MEASURES;
+    else if (plan->has_group_stats && norm_has(plan, CLARION_NORM_SPANS_BATCH))
+        plan->gradient_phase = NORM_COMBINE;
+    else if (!plan->has_group_stats && plan->vector_axis == NORM_INNER_POSITIONS &&
+             plan->partial_rows == 1)
+        plan->gradient_phase = NORM_STATS;
     else
-        plan->gradient_phase = NORM_SUMS_GRADIENTS;
+        plan->gradient_phase = NORM_PARAM_GRADS;
 
-    if (!plan->has_table && (is_along_channels || plan->gradient_phase != NORM_SUMS_GRADIENTS))
+    if (!plan->has_group_stats && (is_inner_channels || plan->gradient_phase != NORM_PARAM_GRADS))
         plan->partial_rows = 0;
 }
 
@@ -237,14 +240,14 @@ void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_n
 {
     clarion_dtype dtype = args->x->dtype;
     int width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
-    *plan = (norm_plan){.args = args, .direction = choose_direction(args, width)};
+    *plan = (norm_plan){.args = args, .vector_axis = choose_vector_axis(args, width)};
     if (queue->schedule == SCHEDULE_GPU)
-        plan->work_group = min_i64(
-            most_items, gpu_group_limit(queue, norm_local_bytes(plan, width, NORM_MEASURES)));
+        plan->work_group_size =
+            min_i64(most_items, gpu_group_limit(queue, norm_local_bytes(plan, width, NORM_STATS)));
     plan->group_count = args->groups;
     if (!norm_has(plan, CLARION_NORM_SPANS_BATCH))
         plan->group_count *= args->x->shape[SAMPLES];
-    plan->group_size = view_count(args->x) / plan->group_count;
+    plan->group_elements = view_count(args->x) / plan->group_count;
 
     geometry *g = &plan->geometry;
     g->views[g->input_count++] = args->x;
@@ -252,7 +255,7 @@ void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_n
         g->views[g->input_count++] = args->dy;
     g->views[g->input_count] = args->out;
     g->nest.operand_count = g->input_count + 1;
-    (plan->direction == NORM_ACROSS_CHANNELS ? lay_out_across : lay_out_along)(plan, queue, width);
+    (plan->vector_axis == NORM_OUTER_AXIS ? lay_out_outer : lay_out_inner)(plan, queue, width);
     geometry_choose(g, queue, width);
     g->variant.index_bits = choose_index_bits(plan);
     choose_blocks(plan, queue);

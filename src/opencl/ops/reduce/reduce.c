@@ -7,7 +7,7 @@
 #include "opencl/ops/reduce/source.h"
 #include "opencl/ops/slots.h"
 
-enum { WORK_FIELDS = 10, GPU_STEPS_PER_THREAD = 8 };
+enum { WORK_FIELDS = 10, GPU_VECTORS_PER_THREAD = 8 };
 
 /* One launch. The views all have the expression's shape. */
 typedef struct pass {
@@ -26,18 +26,18 @@ typedef struct pass {
 
 typedef struct pass_plan {
     geometry geometry;
-    bool is_along;
+    bool is_inner;
     size_t kept_from;
     int64_t tasks;
-    int64_t steps;
+    int64_t task_vectors;
 } pass_plan;
 
 static clarion_dtype partial_dtype(const pass *p)
 {
-    return folded_dtype(p->op, p->expression->nodes[p->yields[0]].dtype);
+    return accumulator_dtype(p->op, p->expression->nodes[p->yields[0]].dtype);
 }
 
-static int64_t item_size(const pass *p)
+static int64_t accumulator_bytes(const pass *p)
 {
     return dtype_size(partial_dtype(p)) * (finds_position(p->op) ? 2 : 1);
 }
@@ -75,7 +75,7 @@ static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p
     if (nest->depth > 1 && 4 * nest->loops[0].size <= width && nest->loops[1].size >= width)
         geometry_move_loop(g, 1, 0);
 
-    plan->is_along = is_reduced(nest, 0);
+    plan->is_inner = is_reduced(nest, 0);
     plan->kept_from = 1;
     for (size_t k = 1; k < nest->depth; k++)
         if (is_reduced(nest, k))
@@ -83,25 +83,26 @@ static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p
     geometry_choose(g, queue, width);
     /* Results are few, and partial ones are not aligned. */
     g->variant.access[view_count - 1] = ACCESS_STRIDED;
-    if (!plan->is_along && nest->loops[0].strides[view_count - 1] == 1)
+    if (!plan->is_inner && nest->loops[0].strides[view_count - 1] == 1)
         g->variant.access[view_count - 1] = ACCESS_CONTIGUOUS;
 
     int64_t kept = loop_nest_count(nest, plan->kept_from);
     int64_t reduced = loop_nest_count(nest, 1) / kept;
-    plan->tasks = kept * (plan->is_along ? 1 : geometry_vectors_per_row(g));
-    plan->steps = reduced * (plan->is_along ? geometry_vectors_per_row(g) : 1);
+    plan->tasks = kept * (plan->is_inner ? 1 : geometry_vectors_per_row(g));
+    plan->task_vectors = reduced * (plan->is_inner ? geometry_vectors_per_row(g) : 1);
 }
 
-static int64_t gpu_threads_wanted(const clarion_queue *queue, const pass_plan *plan, int64_t steps)
+static int64_t gpu_threads_wanted(const clarion_queue *queue, const pass_plan *plan,
+                                  int64_t task_vectors)
 {
     /* Along a row, threads read neighbouring memory, so a row group pays even among many results.
      */
     int64_t for_occupancy = divide_up(gpu_saturating_items(queue), plan->tasks);
-    int64_t for_bounded_loops = divide_up(steps, item_vector_limit(queue));
-    int64_t most =
-        gpu_threads_for(steps, GPU_STEPS_PER_THREAD / (plan->is_along ? 2 : 1), plan->is_along);
+    int64_t for_bounded_loops = divide_up(task_vectors, item_vector_limit(queue));
+    int64_t most = gpu_threads_for(task_vectors, GPU_VECTORS_PER_THREAD / (plan->is_inner ? 2 : 1),
+                                   plan->is_inner);
     return min_i64(most,
-                   max_i64(max_i64(for_occupancy, for_bounded_loops), plan->is_along ? 32 : 1));
+                   max_i64(max_i64(for_occupancy, for_bounded_loops), plan->is_inner ? 32 : 1));
 }
 
 /* Across results, a work-item takes a run of tasks so that it reads runs of memory. */
@@ -109,7 +110,7 @@ static int64_t cpu_least_tile(const clarion_queue *queue, const pass_plan *plan)
 {
     enum { SHORTEST = 16, LONGEST = 64, MANY_VECTORS = 1 << 18 };
     /* From memory, long runs are worth the second launch that splitting them costs. */
-    if (plan->tasks * plan->steps >= MANY_VECTORS)
+    if (plan->tasks * plan->task_vectors >= MANY_VECTORS)
         return LONGEST;
     int64_t for_each_core = divide_up(plan->tasks, queue->device->info.compute_units);
     return min_i64(max_i64(for_each_core, SHORTEST), LONGEST);
@@ -120,34 +121,35 @@ static int64_t cpu_splits(const clarion_queue *queue, const pass *p, const pass_
     /* A second launch takes about as long as one core needs for this many nodes. */
     enum { LAUNCH_COST = 1 << 14 };
     int64_t cores = queue->device->info.compute_units;
-    int64_t pieces =
-        plan->is_along ? plan->tasks : divide_up(plan->tasks, cpu_least_tile(queue, plan));
-    int64_t vectors = plan->tasks * plan->steps;
-    int64_t gain = divide_up(pieces, cores) * (vectors / pieces) - vectors / cores;
+    int64_t work_items =
+        plan->is_inner ? plan->tasks : divide_up(plan->tasks, cpu_least_tile(queue, plan));
+    int64_t vectors = plan->tasks * plan->task_vectors;
+    int64_t gain = divide_up(work_items, cores) * (vectors / work_items) - vectors / cores;
     int64_t for_balance = gain > LAUNCH_COST / (int64_t)p->expression->node_count
-                              ? divide_up(cpu_item_count(queue, vectors), pieces)
+                              ? divide_up(cpu_item_count(queue, vectors), work_items)
                               : 1;
-    return max_i64(for_balance, divide_up(plan->steps, 4 * item_vector_limit(queue)));
+    return max_i64(for_balance, divide_up(plan->task_vectors, 4 * item_vector_limit(queue)));
 }
 
 static int64_t gpu_splits(const clarion_queue *queue, const pass_plan *plan)
 {
     int64_t row_group =
-        gpu_row_group_shape(GPU_USUAL_GROUP, GPU_USUAL_GROUP, plan->tasks, plan->is_along).size;
+        gpu_row_group_shape(GPU_USUAL_GROUP, GPU_USUAL_GROUP, plan->tasks, plan->is_inner).size;
     /* A device that is half full gains too little to pay for a second pass. */
     if (2 * plan->tasks * row_group >= gpu_saturating_items(queue) &&
-        plan->steps <= row_group * item_vector_limit(queue))
+        plan->task_vectors <= row_group * item_vector_limit(queue))
         return 1;
-    return min_i64(divide_up(gpu_threads_wanted(queue, plan, plan->steps), row_group),
-                   divide_up(plan->steps, row_group * GPU_STEPS_PER_THREAD));
+    return min_i64(divide_up(gpu_threads_wanted(queue, plan, plan->task_vectors), row_group),
+                   divide_up(plan->task_vectors, row_group * GPU_VECTORS_PER_THREAD));
 }
 
 static int64_t choose_splits(const clarion_queue *queue, const pass *p, const pass_plan *plan)
 {
-    enum { LEAST_SPLIT_STEPS = 128, MOST_SPLITS = 4096 };
+    enum { LEAST_SPLIT_VECTORS = 128, MOST_SPLITS = 4096 };
     int64_t wanted =
         queue->schedule == SCHEDULE_CPU ? cpu_splits(queue, p, plan) : gpu_splits(queue, plan);
-    return min_i64(min_i64(wanted, MOST_SPLITS), max_i64(plan->steps / LEAST_SPLIT_STEPS, 1));
+    return min_i64(min_i64(wanted, MOST_SPLITS),
+                   max_i64(plan->task_vectors / LEAST_SPLIT_VECTORS, 1));
 }
 
 static clarion_status find_kernel(clarion_queue *queue, const pass *p, const pass_plan *plan,
@@ -155,7 +157,7 @@ static clarion_status find_kernel(clarion_queue *queue, const pass *p, const pas
 {
     reduce_variant variant;
     variant.op = p->op;
-    variant.is_along = plan->is_along;
+    variant.is_inner = plan->is_inner;
     variant.stores_value = !finds_position(p->op) || p->positions;
     size_t size = expression_variant_make(&variant.expression, p->expression, &plan->geometry);
     variant.expression.yield_count = p->yield_count;
@@ -184,20 +186,20 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
         return CLARION_DECLINED;
     TRY(find_kernel(queue, p, plan, &k, error));
 
-    int64_t split_steps = divide_up(plan->steps, p->splits);
-    int64_t scratch_bytes = item_size(p) * (plan->is_along ? 1 : g->variant.width);
+    int64_t split_vectors = divide_up(plan->task_vectors, p->splits);
+    int64_t scratch_bytes = accumulator_bytes(p) * (plan->is_inner ? 1 : g->variant.width);
     int64_t block = 1;
     int64_t group_size = 1;
     int64_t groups;
     row_group_shape row_group = {1, 1};
     if (queue->schedule == SCHEDULE_CPU) {
-        block = divide_up(plan->tasks, cpu_item_count(queue, plan->tasks * split_steps));
-        block = plan->is_along ? block : max_i64(block, cpu_least_tile(queue, plan));
+        block = divide_up(plan->tasks, cpu_item_count(queue, plan->tasks * split_vectors));
+        block = plan->is_inner ? block : max_i64(block, cpu_least_tile(queue, plan));
         groups = divide_up(plan->tasks, block) * p->splits;
     } else {
         group_size = gpu_group_size(queue, k, scratch_bytes);
-        row_group = gpu_row_group_shape(group_size, gpu_threads_wanted(queue, plan, split_steps),
-                                        plan->tasks, plan->is_along);
+        row_group = gpu_row_group_shape(group_size, gpu_threads_wanted(queue, plan, split_vectors),
+                                        plan->tasks, plan->is_inner);
         groups = divide_up(plan->tasks * p->splits, group_size / row_group.size);
     }
 
@@ -205,8 +207,8 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
         (int64_t)plan->kept_from,
         (int64_t)g->nest.depth,
         plan->tasks,
-        plan->steps,
-        split_steps,
+        plan->task_vectors,
+        split_vectors,
         result_count(p),
         block,
         row_group.size,
@@ -224,7 +226,8 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
     args[count++] = index_struct_pack(&packed_work, g->variant.index_bits, work, WORK_FIELDS);
     if (queue->schedule == SCHEDULE_GPU)
         args[count++] = ARG_LOCAL(group_size * scratch_bytes);
-    double cost = expression_cost(p->expression, g, block * divide_up(split_steps, row_group.size));
+    double cost =
+        expression_cost(p->expression, g, block * divide_up(split_vectors, row_group.size));
     return kernel_launch(queue, k, args, count, (launch_grid){groups, group_size, cost}, error);
 }
 
@@ -246,8 +249,8 @@ static layout lay_out_partials(const pass *p)
 }
 
 /* The second pass. One reduced axis now counts the splits, and the others have size 1. */
-static clarion_status fold_partials(clarion_queue *queue, const pass *whole, const pass *first,
-                                    clarion_message *error)
+static clarion_status combine_partials(clarion_queue *queue, const pass *whole, const pass *first,
+                                       clarion_message *error)
 {
     layout partials = layout_of_view(first->result);
     size_t split_axis = (size_t)__builtin_ctzll(whole->axes);
@@ -294,17 +297,17 @@ static clarion_status reduce_in_two_passes(clarion_queue *queue, const pass *who
         /* The loops may merge otherwise for partial results, which changes the number of steps. */
         pass_plan plan;
         plan_pass(&plan, queue, &first);
-        first.splits = divide_up(plan.steps, divide_up(plan.steps, splits));
+        first.splits = divide_up(plan.task_vectors, divide_up(plan.task_vectors, splits));
         status = launch(queue, &first, &plan, error);
     }
     if (status == CLARION_OK)
-        status = fold_partials(queue, whole, &first, error);
+        status = combine_partials(queue, whole, &first, error);
     buffer_destroy(queue, values.buffer);
     buffer_destroy(queue, first.positions);
     return status;
 }
 
-static clarion_op fold_of(clarion_op op)
+static clarion_op primitive_of(clarion_op op)
 {
     switch (op) {
     case CLARION_OP_REDUCE_MEAN:
@@ -332,7 +335,7 @@ clarion_status opencl_reduce(clarion_queue *queue, const clarion_reduce_args *ar
     clarion_view result = view_of_layout(&spread, args->result->buffer, args->result->dtype);
     bool is_mean = args->op == CLARION_OP_REDUCE_MEAN;
     pass whole = {
-        .op = fold_of(args->op),
+        .op = primitive_of(args->op),
         .expression = args->expression,
         .yield_count = 1,
         .yields = {args->node},

@@ -8,7 +8,7 @@ static bool seeks_greatest(clarion_op op)
     return op == CLARION_OP_REDUCE_MAX || finds_position(op);
 }
 
-static const char *fold_name(clarion_op op)
+static const char *op_name_of(clarion_op op)
 {
     if (op == CLARION_OP_REDUCE_SUM || op == CLARION_OP_REDUCE_PROD)
         return op == CLARION_OP_REDUCE_SUM ? "add" : "multiply";
@@ -55,23 +55,23 @@ static void write_reduce(source *s, const void *variant)
     const reduce_variant *v = variant;
     const expression_variant *e = &v->expression;
     clarion_dtype term = e->nodes[e->yields[0]].dtype;
-    clarion_dtype type = folded_dtype(v->op, term);
-    bool compensates = v->op == CLARION_OP_REDUCE_SUM && !dtype_in(type, DTYPES_BITS);
+    clarion_dtype type = accumulator_dtype(v->op, term);
+    bool uses_kahan = v->op == CLARION_OP_REDUCE_SUM && !dtype_in(type, DTYPES_BITS);
     expression_write(s, e);
 
-    source_include_op(s, fold_name(v->op), type);
+    source_include_op(s, op_name_of(v->op), type);
     source_include_op(s, "where", type);
     if (finds_position(v->op))
         write_rank(s, v->op, term);
-    if (compensates)
-        source_include(s, "math/sum.cl", type);
-    source_define(s, "FOLD", "FN(op_%s)", fold_name(v->op));
+    if (uses_kahan)
+        source_include(s, "math/kahan.cl", type);
+    source_define(s, "REDUCE_OP", "FN(op_%s)", op_name_of(v->op));
     source_define(s, "IDENTITY", "%s", identity_of(v->op, type));
     source_define_int(s, "IS_COMPLEX", dtype_in(type, DTYPES_COMPLEX));
-    source_define_int(s, "COMPENSATES", compensates);
+    source_define_int(s, "USES_KAHAN", uses_kahan);
     source_define_int(s, "FINDS_POSITION", finds_position(v->op));
     source_define_int(s, "HAS_POSITIONS", e->yield_count == 2);
-    source_define_int(s, "ALONG", v->is_along);
+    source_define_int(s, "INNER_AXIS", v->is_inner);
 
     size_t result = e->geometry.operand_count - 1;
     if (v->stores_value) {

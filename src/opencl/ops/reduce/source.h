@@ -6,7 +6,7 @@
 
 typedef struct reduce_variant {
     clarion_op op;         /* SUM, PROD, MAX, MIN, ARGMAX or ARGMIN. */
-    uint32_t is_along;     /* Loop 0 is reduced. */
+    uint32_t is_inner;     /* Loop 0 is reduced. */
     uint32_t stores_value; /* ARGMAX and ARGMIN store positions, and partial results values too. */
     /* It yields the value to reduce, and for partial results then its position. The geometry's
      * last operand is the result. */
@@ -19,7 +19,7 @@ static inline bool finds_position(clarion_op op)
 }
 
 /* The type that is folded, for terms of this type. A search folds their ranks (cl/math/rank.cl). */
-static inline clarion_dtype folded_dtype(clarion_op op, clarion_dtype term)
+static inline clarion_dtype accumulator_dtype(clarion_op op, clarion_dtype term)
 {
     return finds_position(op) ? CLARION_I64 : term;
 }

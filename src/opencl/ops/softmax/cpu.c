@@ -9,15 +9,15 @@
 enum { ROW_TILE_VECTORS = 64 };
 
 /* The most lines in a tile, and the fewest columns whose runs are worth keeping. */
-enum { MOST_TILE_LINES = 64, FEWEST_KEPT_COLUMNS = 4 };
+enum { MOST_TILE_LINES = 64, FEWEST_CACHED_COLUMNS = 4 };
 
 /* At worst three loads, two exponentials and a store. */
-enum { STEPS_PER_ELEMENT = 6 };
+enum { OPS_PER_ELEMENT = 6 };
 
 typedef struct cpu_variant {
     clarion_op op;
-    uint16_t keeps;
-    uint16_t is_along;
+    uint16_t caches;
+    uint16_t is_inner;
     geometry_variant geometry;
 } cpu_variant;
 
@@ -25,8 +25,8 @@ static void write_cpu(source *s, const void *variant)
 {
     const cpu_variant *v = variant;
     const geometry_variant *g = &v->geometry;
-    softmax_write_start(s, v->op, v->is_along, g);
-    source_define_int(s, "KEEPS", v->keeps);
+    softmax_write_start(s, v->op, v->is_inner, g);
+    source_define_int(s, "CACHES", v->caches);
     source_define_int(s, "TILE", MOST_TILE_LINES);
     source_define_int(s, "STREAMS", g->access[g->operand_count - 1] == ACCESS_STREAMED);
     source_include(s, "ops/softmax/cpu.cl", dtype_compute(g->dtypes[0]));
@@ -36,23 +36,23 @@ static const kernel_recipe recipe = {"softmax_cpu", write_cpu};
 
 typedef struct tiling {
     int64_t block, tile; /* Lines for each work-item, and in each tile. */
-    bool keeps;
+    bool caches;
 } tiling;
 
 /* A CPU's local memory is as large as a core's own cache, which the operands need too. */
 static int64_t lines_that_fit(const clarion_queue *queue, const softmax_plan *plan)
 {
-    return queue->device->local_memory_bytes / 2 / (plan->steps * plan->vector_bytes);
+    return queue->device->local_memory_bytes / 2 / (plan->line_vectors * plan->vector_bytes);
 }
 
 static tiling tile_rows(const clarion_queue *queue, clarion_op op, const softmax_plan *plan)
 {
     tiling t = {
-        .block = divide_up(plan->lines, cpu_item_count(queue, plan->lines * plan->steps)),
-        .tile = min_i64(divide_up(ROW_TILE_VECTORS, plan->steps), MOST_TILE_LINES),
+        .block = divide_up(plan->lines, cpu_item_count(queue, plan->lines * plan->line_vectors)),
+        .tile = min_i64(divide_up(ROW_TILE_VECTORS, plan->line_vectors), MOST_TILE_LINES),
     };
     bool reuses_terms = op == CLARION_OP_SOFTMAX || op == CLARION_OP_SOFTMIN;
-    t.keeps = reuses_terms && t.tile <= lines_that_fit(queue, plan);
+    t.caches = reuses_terms && t.tile <= lines_that_fit(queue, plan);
     return t;
 }
 
@@ -63,32 +63,33 @@ static tiling tile_columns(const clarion_queue *queue, const softmax_plan *plan)
         min_i64(min_i64(for_each_core, MOST_TILE_LINES), geometry_vectors_per_row(&plan->geometry));
     /* Only a CPU lets one work-item run for as long as it needs. */
     if (!queue->device->runs_natively)
-        widest = min_i64(widest, max_i64(item_vector_limit(queue) / plan->steps, 1));
+        widest = min_i64(widest, max_i64(item_vector_limit(queue) / plan->line_vectors, 1));
     int64_t fitting = lines_that_fit(queue, plan);
     bool is_forward = plan->geometry.input_count == 1;
 
-    tiling t = {.keeps = is_forward && fitting >= min_i64(widest, FEWEST_KEPT_COLUMNS)};
-    t.tile = t.keeps ? min_i64(widest, fitting) : widest;
-    int64_t items = cpu_item_count(queue, plan->lines * plan->steps);
+    tiling t = {.caches = is_forward && fitting >= min_i64(widest, FEWEST_CACHED_COLUMNS)};
+    t.tile = t.caches ? min_i64(widest, fitting) : widest;
+    int64_t items = cpu_item_count(queue, plan->lines * plan->line_vectors);
     t.block = round_up(divide_up(plan->lines, items), t.tile);
     return t;
 }
 
-clarion_status softmax_run_on_cpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
-                                  clarion_message *error)
+clarion_status softmax_run_cpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
+                               clarion_message *error)
 {
     /* A line is never split. A few long ones run faster by the rule, whose reductions are. */
     bool are_few = plan->lines < queue->device->info.compute_units;
-    if ((are_few || queue->device->cuts_loops_short) && plan->steps > item_vector_limit(queue))
+    if ((are_few || queue->device->cuts_loops_short) &&
+        plan->line_vectors > item_vector_limit(queue))
         return CLARION_DECLINED;
 
     const geometry *g = &plan->geometry;
-    tiling t = plan->is_along ? tile_rows(queue, op, plan) : tile_columns(queue, plan);
+    tiling t = plan->is_inner ? tile_rows(queue, op, plan) : tile_columns(queue, plan);
     cpu_variant variant;
     memset(&variant, 0, sizeof variant);
     variant.op = op;
-    variant.keeps = t.keeps;
-    variant.is_along = plan->is_along;
+    variant.caches = t.caches;
+    variant.is_inner = plan->is_inner;
     variant.geometry = g->variant;
     kernel *k;
     TRY(kernel_find(queue, &recipe, &variant, sizeof variant, &k, error));
@@ -101,9 +102,9 @@ clarion_status softmax_run_on_cpu(clarion_queue *queue, clarion_op op, const sof
         ARG_BUFFER(g->views[g->input_count]->buffer),
         geometry_pack(&packed[0], g),
         index_struct_pack(&packed[1], g->variant.index_bits, work, COUNT_OF(work)),
-        ARG_LOCAL(plan->vector_bytes * (t.keeps ? t.tile * plan->steps : 1)),
+        ARG_LOCAL(plan->vector_bytes * (t.caches ? t.tile * plan->line_vectors : 1)),
     };
-    double cost = vectors_cost(t.block * plan->steps, g->variant.width, STEPS_PER_ELEMENT);
+    double cost = vectors_cost(t.block * plan->line_vectors, g->variant.width, OPS_PER_ELEMENT);
     launch_grid grid = {divide_up(plan->lines, t.block), 1, cost};
     return kernel_launch(queue, k, args, COUNT_OF(args), grid, error);
 }

@@ -4,11 +4,11 @@
 #include "opencl/ops/slots.h"
 #include "opencl/runtime/queue.h"
 
-void softmax_write_start(source *s, clarion_op op, bool is_along, const geometry_variant *g)
+void softmax_write_start(source *s, clarion_op op, bool is_inner, const geometry_variant *g)
 {
     bool is_backward = g->operand_count == 3;
     geometry_write(s, g);
-    source_define_int(s, "ALONG", is_along);
+    source_define_int(s, "INNER_AXIS", is_inner);
     source_define_int(s, "IS_BACKWARD", is_backward);
     source_define_int(s, "IS_LOG",
                       op == CLARION_OP_LOG_SOFTMAX || op == CLARION_OP_LOG_SOFTMAX_BACKWARD);
@@ -46,16 +46,16 @@ static void plan_softmax(softmax_plan *plan, const clarion_queue *queue,
     loop_nest axis;
     loop_nest_make(&axis, g->views, count, (uint64_t)1 << args->axis, 0);
     loop_nest_make(nest, g->views, count, ~((uint64_t)1 << args->axis), 0);
-    plan->is_along = runs_along(&axis.loops[0], &nest->loops[0], width);
+    plan->is_inner = runs_along(&axis.loops[0], &nest->loops[0], width);
     if (nest->loops[0].size == 1)
         nest->depth = 0;
     nest->loops[nest->depth++] = axis.loops[0];
-    geometry_move_loop(g, nest->depth - 1, plan->is_along ? 0 : 1);
+    geometry_move_loop(g, nest->depth - 1, plan->is_inner ? 0 : 1);
     geometry_choose(g, queue, width);
 
     int64_t per_row = geometry_vectors_per_row(g);
-    plan->lines = plan->is_along ? loop_nest_count(nest, 1) : per_row * loop_nest_count(nest, 2);
-    plan->steps = plan->is_along ? per_row : nest->loops[1].size;
+    plan->lines = plan->is_inner ? loop_nest_count(nest, 1) : per_row * loop_nest_count(nest, 2);
+    plan->line_vectors = plan->is_inner ? per_row : nest->loops[1].size;
     plan->vector_bytes = width * dtype_size(dtype_compute(dtype));
 }
 
@@ -67,6 +67,6 @@ clarion_status opencl_softmax(clarion_queue *queue, const clarion_softmax_args *
         return CLARION_DECLINED;
     softmax_plan plan;
     plan_softmax(&plan, queue, args);
-    return queue->schedule == SCHEDULE_CPU ? softmax_run_on_cpu(queue, args->op, &plan, error)
+    return queue->schedule == SCHEDULE_CPU ? softmax_run_cpu(queue, args->op, &plan, error)
                                            : softmax_run_gpu(queue, args->op, &plan, error);
 }

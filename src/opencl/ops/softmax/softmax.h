@@ -7,17 +7,17 @@
 /* A line is one row if vectors run along the axis, and otherwise a vector of rows. */
 typedef struct softmax_plan {
     geometry geometry;
-    bool is_along;
+    bool is_inner;
     int64_t lines;
-    int64_t steps;        /* Vectors in a line. */
+    int64_t line_vectors; /* Vectors in a line. */
     int64_t vector_bytes; /* In the compute type. */
 } softmax_plan;
 
 /* Start a source with the geometry, the operands, and the macros of cl/ops/softmax/forms.cl. */
-void softmax_write_start(source *s, clarion_op op, bool is_along, const geometry_variant *g);
+void softmax_write_start(source *s, clarion_op op, bool is_inner, const geometry_variant *g);
 
-clarion_status softmax_run_on_cpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
-                                  clarion_message *error);
+clarion_status softmax_run_cpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
+                               clarion_message *error);
 clarion_status softmax_run_gpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
                                clarion_message *error);
 

@@ -12,11 +12,11 @@ typedef struct {
 #if FLUSHES
     real_t small_error; /* From additions of small terms, times HEADROOM. */
 #endif
-} FN(sum);
+} FN(kahan);
 
-INLINE FN(sum) FN(sum_start)(void)
+INLINE FN(kahan) FN(kahan_start)(void)
 {
-    FN(sum) sum;
+    FN(kahan) sum;
     sum.value = sum.error = 0;
 #if FLUSHES
     sum.small_error = 0;
@@ -31,7 +31,7 @@ INLINE real_t FN(rounding_error)(real_t a, real_t b, real_t rounded)
     return (a - (rounded - taken)) + (b - taken);
 }
 
-INLINE FN(sum) FN(sum_add)(FN(sum) sum, real_t term)
+INLINE FN(kahan) FN(kahan_add)(FN(kahan) sum, real_t term)
 {
     real_t value = sum.value + term;
 #if FLUSHES
@@ -47,7 +47,7 @@ INLINE FN(sum) FN(sum_add)(FN(sum) sum, real_t term)
 }
 
 /* Once the value is infinite the error is NaN, and must not spoil it. */
-INLINE real_t FN(sum_total)(FN(sum) sum)
+INLINE real_t FN(kahan_total)(FN(kahan) sum)
 {
     real_t total = sum.error == sum.error ? sum.value + sum.error : sum.value;
 #if FLUSHES
