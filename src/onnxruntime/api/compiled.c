@@ -25,10 +25,10 @@ typedef struct compiled {
 static clarion_status make_plan(compiled *c)
 {
     session *s = c->session;
-    lane *l;
-    TRY(lane_borrow(&s->lanes, &l));
+    handle_pair *h;
+    TRY(handles_borrow(&s->handles, &h));
     clarion_status status =
-        lane_return(&s->lanes, l, plan_make(&c->plan, &s->settings, &s->store, l));
+        handles_return(&s->handles, h, plan_make(&c->plan, &s->settings, &s->store, h));
     if (status == CLARION_OK)
         plan_log(&c->plan, s->logger);
     else
@@ -105,9 +105,9 @@ static clarion_status run(compiled *c, OrtKernelContext *context)
         pthread_mutex_unlock(&s->planning);
         TRY(status);
     }
-    lane *l;
-    TRY(lane_borrow(&s->lanes, &l));
-    return lane_return(&s->lanes, l, execute_plan(&c->plan, l, context));
+    handle_pair *h;
+    TRY(handles_borrow(&s->handles, &h));
+    return handles_return(&s->handles, h, execute_plan(&c->plan, h, context));
 }
 
 static OrtStatus *compute(OrtNodeComputeInfo *info, void *state, OrtKernelContext *context)

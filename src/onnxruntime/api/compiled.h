@@ -4,13 +4,13 @@
 
 #include "onnxruntime/base/settings.h"
 #include "onnxruntime/graph/store.h"
-#include "onnxruntime/run/lanes.h"
+#include "onnxruntime/run/handles.h"
 
 /* What the partitions of one session share, in all of its graphs. */
 typedef struct session {
     const OrtLogger *logger;
     provider_settings settings;
-    lane_pool lanes;
+    handle_pool handles;
     weight_store store;
     pthread_mutex_t planning; /* Held while a run makes a plan, and so changes the store. */
 } session;

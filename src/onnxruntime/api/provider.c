@@ -59,16 +59,17 @@ static clarion_status open_device(provider *p, const OrtSessionOptions *options,
 {
     session *s = &p->session;
     TRY(settings_read(options, &p->storage, &s->settings));
-    s->lanes.selector = s->settings.selector ? s->settings.selector : selector;
-    s->lanes.options = s->settings.device_options;
+    s->handles.selector = s->settings.selector ? s->settings.selector : selector;
+    s->handles.options = s->settings.device_options;
 
-    lane *l;
-    TRY(lane_borrow(&s->lanes, &l));
-    const clarion_device_info *info = clarion_device_get_info(l->handles[ON_DEVICE]);
-    s->lanes.selector = info->id; /* Later lanes must agree, whatever the environment then says. */
+    handle_pair *h;
+    TRY(handles_borrow(&s->handles, &h));
+    const clarion_device_info *info = clarion_device_get_info(h->of[ON_DEVICE]);
+    s->handles.selector =
+        info->id; /* Later lanes must agree, whatever the environment then says. */
     p->device_dtypes = info->dtypes;
     ort_log(s->logger, ORT_LOGGING_LEVEL_INFO, "Clarion runs on %s, %s", info->id, info->name);
-    return lane_return(&s->lanes, l, CLARION_OK);
+    return handles_return(&s->handles, h, CLARION_OK);
 }
 
 clarion_status provider_create(const OrtSessionOptions *options, const char *selector,
@@ -84,7 +85,7 @@ clarion_status provider_create(const OrtSessionOptions *options, const char *sel
                  .Compile = compile,
                  .ReleaseNodeComputeInfos = release_partitions},
         .session = {.logger = logger,
-                    .lanes = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                    .handles = {.lock = PTHREAD_MUTEX_INITIALIZER},
                     .planning = PTHREAD_MUTEX_INITIALIZER},
     };
     clarion_status status = open_device(p, options, selector);
@@ -100,7 +101,7 @@ void provider_release(OrtEp *ep)
     provider *p = (provider *)ep;
     if (!p)
         return;
-    lane_pool_clear(&p->session.lanes);
+    handle_pool_clear(&p->session.handles);
     pthread_mutex_destroy(&p->session.planning);
     arena_clear(&p->storage);
     free(p);

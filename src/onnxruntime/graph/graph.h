@@ -9,7 +9,7 @@
 #include "onnxruntime/base/failure.h"
 
 /* Shape arithmetic runs on the host, so that no shape has to wait for the device. */
-typedef enum place { ON_DEVICE, ON_HOST, PLACE_COUNT } place;
+typedef enum location { ON_DEVICE, ON_HOST, LOCATION_COUNT } location;
 
 typedef struct node node;
 typedef struct operator_row operator_row;
@@ -29,9 +29,9 @@ typedef struct value {
 
     bool is_widened; /* It is a half that runs store as f32. */
     bool is_output;
-    size_t uses;              /* By nodes, and one more for an output. */
-    bool wanted[PLACE_COUNT]; /* Where its elements are used. */
-    const node *last_user;    /* After which a run releases it. */
+    size_t uses;                 /* By nodes, and one more for an output. */
+    bool wanted[LOCATION_COUNT]; /* Where its elements are used. */
+    const node *last_user;       /* After which a run releases it. */
 } value;
 
 typedef struct value_list {
@@ -78,7 +78,7 @@ struct node {
     size_t output_count;
 
     const operator_row *row; /* NULL if Clarion does not run it. */
-    place place;
+    location location;
     layer *layer;
     clarion_expression *expression;
 };

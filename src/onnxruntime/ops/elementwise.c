@@ -30,7 +30,7 @@ static const char *unless_integer_exponent(const node *n)
 /* Before opset 7 these broadcast by other rules. */
 #define BINARY(name, set, text, ...) FORMULA(name, set, text, .since = 7, __VA_ARGS__)
 #define VARIADIC(name, set, text, function, ...)                                                   \
-    FORMULA(name, set, text, .fold = (function), .obstacle = unless_few_inputs, __VA_ARGS__)
+    FORMULA(name, set, text, .combine = (function), .obstacle = unless_few_inputs, __VA_ARGS__)
 #define WHEN(attribute, text) .when = {attribute, text}
 
 /* clang-format off */

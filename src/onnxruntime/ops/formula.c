@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "onnxruntime/ops/step.h"
+#include "onnxruntime/ops/context.h"
 
 typedef void input_writer(formula_text *f, const value *v);
 
@@ -60,7 +60,7 @@ static void write_constant(formula_text *f, const value *v)
 static void write_fold(formula_text *f, const node *n)
 {
     for (size_t k = 1; k < n->input_count; k++)
-        append(f, "%s(", n->row->fold);
+        append(f, "%s(", n->row->combine);
     write_operand(f, n->inputs[0]);
     for (size_t k = 1; k < n->input_count; k++) {
         append(f, ", ");
@@ -166,30 +166,31 @@ bool formula_as_activation(const node *n, clarion_activation *activation)
 }
 
 /* The result's rank if its first operand of that rank has the channels last; else 0. */
-static size_t channels_last_rank(const step *s)
+static size_t channels_last_rank(const op_context *ctx)
 {
-    const clarion_tensor *first = s->inputs[0];
-    for (size_t k = 1; k < s->node->input_count; k++) {
-        if (clarion_tensor_ndim(s->inputs[k]) > clarion_tensor_ndim(first))
-            first = s->inputs[k];
+    const clarion_tensor *first = ctx->inputs[0];
+    for (size_t k = 1; k < ctx->node->input_count; k++) {
+        if (clarion_tensor_ndim(ctx->inputs[k]) > clarion_tensor_ndim(first))
+            first = ctx->inputs[k];
     }
     return has_channels_last(first) ? clarion_tensor_ndim(first) : 0;
 }
 
-void formula_run(step *s)
+void formula_run(op_context *ctx)
 {
-    size_t count = s->node->input_count, rank = channels_last_rank(s);
+    size_t count = ctx->node->input_count, rank = channels_last_rank(ctx);
     for (size_t k = 0; rank && k < count; k++) {
-        clarion_tensor *x = s->inputs[k];
+        clarion_tensor *x = ctx->inputs[k];
         if (clarion_tensor_ndim(x) == 0)
             continue;
         for (size_t d = clarion_tensor_ndim(x); d < rank; d++)
-            x = step_unsqueeze(s, x, 0);
-        s->inputs[k] = step_channels_last(s, x);
+            x = ctx_unsqueeze(ctx, x, 0);
+        ctx->inputs[k] = ctx_channels_last(ctx, x);
     }
-    if (s->status)
+    if (ctx->status)
         return;
-    clarion_tensor *y = step_result(
-        s, clarion_expression_run(s->device, s->node->expression, s->inputs, count, &s->result, 1));
-    step_yield(s, 0, rank ? step_channels_first(s, y) : y);
+    clarion_tensor *y =
+        ctx_result(ctx, clarion_expression_run(ctx->device, ctx->node->expression, ctx->inputs,
+                                               count, &ctx->result, 1));
+    ctx_set_output(ctx, 0, rank ? ctx_channels_first(ctx, y) : y);
 }

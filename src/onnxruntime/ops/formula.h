@@ -3,7 +3,7 @@
  *
  *   {0}      an input, in its compute type
  *   {1:min}  an input, or else the result's lowest value; likewise {2:max}
- *   {*}      all inputs, combined in order by the row's `fold`
+ *   {*}      all inputs, combined in order by the row's `combine`
  *   {#}      the number of inputs
  *   {@}      the dtype that the inputs' compute types promote to, whatever their ranks
  *   {alpha}  an attribute
@@ -32,6 +32,6 @@ clarion_status formula_install(formula_text *f, graph *g, node *n);
 bool formula_as_activation(const node *n, clarion_activation *activation);
 
 /* The `run` of a node with an installed formula. */
-void formula_run(step *s);
+void formula_run(op_context *ctx);
 
 #endif

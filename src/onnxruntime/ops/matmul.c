@@ -1,55 +1,59 @@
 /* Matrix products. */
-#include "onnxruntime/ops/step.h"
+#include "onnxruntime/ops/context.h"
 
-static clarion_tensor *apply_layer(step *s)
+static clarion_tensor *apply_layer(op_context *ctx)
 {
-    const layer *l = s->node->layer;
-    clarion_tensor *x = s->inputs[0];
-    if (s->node->outputs[0]->is_widened)
-        x = step_cast(s, x, CLARION_F32);
-    return CALL(s, clarion_linear_packed, x, l->packed, l->bias_tensor, &l->activation);
+    const layer *l = ctx->node->layer;
+    clarion_tensor *x = ctx->inputs[0];
+    if (ctx->node->outputs[0]->is_widened)
+        x = ctx_cast(ctx, x, CLARION_F32);
+    return CALL(ctx, clarion_linear_packed, x, l->packed, l->bias_tensor, &l->activation);
 }
 
-static clarion_tensor *multiply(step *s, clarion_tensor *a, clarion_tensor *b)
+static clarion_tensor *multiply(op_context *ctx, clarion_tensor *a, clarion_tensor *b)
 {
-    clarion_dtype sums = s->node->outputs[0]->is_widened ? CLARION_F32 : CLARION_DTYPE_NONE;
-    return CALL(s, clarion_matmul, a, b, sums);
+    clarion_dtype sums = ctx->node->outputs[0]->is_widened ? CLARION_F32 : CLARION_DTYPE_NONE;
+    return CALL(ctx, clarion_matmul, a, b, sums);
 }
 
-static void run_matmul(step *s)
+static void run_matmul(op_context *ctx)
 {
-    step_yield(s, 0, s->node->layer ? apply_layer(s) : multiply(s, s->inputs[0], step_input(s, 1)));
+    ctx_set_output(ctx, 0,
+                   ctx->node->layer ? apply_layer(ctx)
+                                    : multiply(ctx, ctx->inputs[0], ctx_input(ctx, 1)));
 }
 
-static clarion_tensor *gemm_operand(step *s, size_t k, const char *transposes)
+static clarion_tensor *gemm_operand(op_context *ctx, size_t k, const char *transposes)
 {
-    clarion_tensor *x = step_input(s, k);
-    if (!attribute_int(s->node, transposes, 0) || shape_of(x).rank < 2)
+    clarion_tensor *x = ctx_input(ctx, k);
+    if (!attribute_int(ctx->node, transposes, 0) || shape_of(x).rank < 2)
         return x;
-    return CALL(s, clarion_matrix_transpose, x);
+    return CALL(ctx, clarion_matrix_transpose, x);
 }
 
-static clarion_tensor *gemm(step *s)
+static clarion_tensor *gemm(op_context *ctx)
 {
-    double alpha = attribute_real(s->node, "alpha", 1), beta = attribute_real(s->node, "beta", 1);
-    clarion_tensor *a = gemm_operand(s, 0, "transA"), *b = gemm_operand(s, 1, "transB");
-    clarion_tensor *c = beta == 0 ? NULL : step_input(s, 2);
+    double alpha = attribute_real(ctx->node, "alpha", 1),
+           beta = attribute_real(ctx->node, "beta", 1);
+    clarion_tensor *a = gemm_operand(ctx, 0, "transA"), *b = gemm_operand(ctx, 1, "transB");
+    clarion_tensor *c = beta == 0 ? NULL : ctx_input(ctx, 2);
     if (alpha == 1 && !c)
-        return multiply(s, a, b);
+        return multiply(ctx, a, b);
     /* The sums of halves stay f32 until they are scaled. */
-    bool is_half = dtype_in(clarion_tensor_dtype(s->inputs[0]), DTYPES_HALF);
-    clarion_tensor *ab = CALL(s, clarion_matmul, a, b, is_half ? CLARION_F32 : CLARION_DTYPE_NONE);
+    bool is_half = dtype_in(clarion_tensor_dtype(ctx->inputs[0]), DTYPES_HALF);
+    clarion_tensor *ab =
+        CALL(ctx, clarion_matmul, a, b, is_half ? CLARION_F32 : CLARION_DTYPE_NONE);
     if (!c)
-        return EVAL(s, "alpha * ab", step_real(s, alpha), ab);
-    return EVAL(s, "alpha * ab + beta * c", step_real(s, alpha), ab, step_real(s, beta), c);
+        return EVAL(ctx, "alpha * ab", ctx_real(ctx, alpha), ab);
+    return EVAL(ctx, "alpha * ab + beta * c", ctx_real(ctx, alpha), ab, ctx_real(ctx, beta), c);
 }
 
-static void run_gemm(step *s)
+static void run_gemm(op_context *ctx)
 {
-    step_yield(s, 0, s->node->layer ? apply_layer(s) : gemm(s));
+    ctx_set_output(ctx, 0, ctx->node->layer ? apply_layer(ctx) : gemm(ctx));
 }
 
-const operator_row product_rows[] = {
+const operator_row matmul_rows[] = {
     {"MatMul", DTYPES_FLOAT | CLARION_DTYPE_BIT(CLARION_I32) | CLARION_DTYPE_BIT(CLARION_I64),
      .half_inputs = INPUT(0) | INPUT(1), .run = run_matmul},
     {"Gemm", DTYPES_FLOAT, .since = 7, .half_inputs = INPUT(0) | INPUT(1) | INPUT(2),

@@ -1,46 +1,49 @@
 /* Operators that copy elements into new places. */
-#include "onnxruntime/ops/step.h"
+#include "onnxruntime/ops/context.h"
 
-static void run_gather(step *s)
+static void run_gather(op_context *ctx)
 {
-    int64_t axis = attribute_int(s->node, "axis", 0);
-    step_yield(s, 0, CALL(s, clarion_gather, s->inputs[0], step_input(s, 1), axis));
+    int64_t axis = attribute_int(ctx->node, "axis", 0);
+    ctx_set_output(ctx, 0, CALL(ctx, clarion_gather, ctx->inputs[0], ctx_input(ctx, 1), axis));
 }
 
-static void run_gather_elements(step *s)
+static void run_gather_elements(op_context *ctx)
 {
-    int64_t axis = attribute_int(s->node, "axis", 0);
-    step_yield(s, 0, CALL(s, clarion_gather_elements, s->inputs[0], step_input(s, 1), axis));
+    int64_t axis = attribute_int(ctx->node, "axis", 0);
+    ctx_set_output(ctx, 0,
+                   CALL(ctx, clarion_gather_elements, ctx->inputs[0], ctx_input(ctx, 1), axis));
 }
 
-static void run_gather_nd(step *s)
+static void run_gather_nd(op_context *ctx)
 {
-    int64_t batch_dims = attribute_int(s->node, "batch_dims", 0);
-    step_yield(s, 0, CALL(s, clarion_gather_nd, s->inputs[0], step_input(s, 1), batch_dims));
+    int64_t batch_dims = attribute_int(ctx->node, "batch_dims", 0);
+    ctx_set_output(ctx, 0,
+                   CALL(ctx, clarion_gather_nd, ctx->inputs[0], ctx_input(ctx, 1), batch_dims));
 }
 
 /*
  * As the CPU provider does, this passes over an input that adds nothing to the axis, whatever its
  * other sizes. A decoder's first step is often given such a cache.
  */
-static void run_concat(step *s)
+static void run_concat(op_context *ctx)
 {
-    int64_t axis = attribute_int(s->node, "axis", 0);
+    int64_t axis = attribute_int(ctx->node, "axis", 0);
     size_t count = 0;
-    for (size_t k = 0; k < s->node->input_count; k++) {
-        shape size = shape_of(s->inputs[k]);
-        if (size.sizes[step_axis(s, axis, size.rank)] > 0 || size.rank == 0)
-            s->inputs[count++] = step_cast(s, s->inputs[k], stored_dtype(s->node->outputs[0]));
+    for (size_t k = 0; k < ctx->node->input_count; k++) {
+        shape size = shape_of(ctx->inputs[k]);
+        if (size.sizes[ctx_axis(ctx, axis, size.rank)] > 0 || size.rank == 0)
+            ctx->inputs[count++] =
+                ctx_cast(ctx, ctx->inputs[k], stored_dtype(ctx->node->outputs[0]));
     }
-    step_yield(s, 0, CALL(s, clarion_concat, s->inputs, count ? count : 1, axis));
+    ctx_set_output(ctx, 0, CALL(ctx, clarion_concat, ctx->inputs, count ? count : 1, axis));
 }
 
-static void run_tile(step *s)
+static void run_tile(op_context *ctx)
 {
-    integers repeats = step_integers(s, 1);
-    if (repeats.count != clarion_tensor_ndim(s->inputs[0]))
-        STEP_REFUSE(s, CLARION_ERR_SHAPE, "it needs one repeat for each axis");
-    step_yield(s, 0, CALL(s, clarion_tile, s->inputs[0], repeats.at, repeats.count));
+    integers repeats = ctx_integers(ctx, 1);
+    if (repeats.count != clarion_tensor_ndim(ctx->inputs[0]))
+        CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "it needs one repeat for each axis");
+    ctx_set_output(ctx, 0, CALL(ctx, clarion_tile, ctx->inputs[0], repeats.at, repeats.count));
 }
 
 typedef struct padding {
@@ -49,19 +52,19 @@ typedef struct padding {
     int64_t after[MAX_RANK];
 } padding;
 
-static padding read_padding(step *s)
+static padding read_padding(op_context *ctx)
 {
-    padding p = {.rank = clarion_tensor_ndim(s->inputs[0])};
-    integers pads = step_integers(s, 1), axes = step_integers(s, 3);
-    size_t count = step_input(s, 3) ? axes.count : p.rank;
+    padding p = {.rank = clarion_tensor_ndim(ctx->inputs[0])};
+    integers pads = ctx_integers(ctx, 1), axes = ctx_integers(ctx, 3);
+    size_t count = ctx_input(ctx, 3) ? axes.count : p.rank;
     if (pads.count != 2 * count)
-        STEP_REFUSE(s, CLARION_ERR_SHAPE, "it has %zu pads for %zu axes", pads.count, count);
+        CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "it has %zu pads for %zu axes", pads.count, count);
     for (size_t k = 0; k < pads.count; k++) {
         if (pads.at[k] < -MAX_ELEMENTS || pads.at[k] > MAX_ELEMENTS)
-            STEP_REFUSE(s, CLARION_ERR_SHAPE, "a pad is past the limit of 2^56");
+            CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "a pad is past the limit of 2^56");
     }
-    for (size_t k = 0; k < count && !s->status; k++) {
-        size_t axis = step_axis(s, integer_or(axes, k, (int64_t)k), p.rank);
+    for (size_t k = 0; k < count && !ctx->status; k++) {
+        size_t axis = ctx_axis(ctx, integer_or(axes, k, (int64_t)k), p.rank);
         p.before[axis] = pads.at[k];
         p.after[axis] = pads.at[count + k];
     }
@@ -69,9 +72,9 @@ static padding read_padding(step *s)
 }
 
 /* Padding comes first, since cropping one end may remove what was added at the other. */
-static void run_pad_constant(step *s)
+static void run_pad_constant(op_context *ctx)
 {
-    padding p = read_padding(s), added = p, removed = p;
+    padding p = read_padding(ctx), added = p, removed = p;
     bool crops = false;
     for (size_t d = 0; d < p.rank; d++) {
         added.before[d] = max_i64(p.before[d], 0);
@@ -80,48 +83,48 @@ static void run_pad_constant(step *s)
         removed.after[d] -= added.after[d];
         crops |= removed.before[d] || removed.after[d];
     }
-    clarion_scalar fill = step_number(s, 2, clarion_scalar_int(0));
-    clarion_tensor *x = step_cast(s, s->inputs[0], stored_dtype(s->node->outputs[0]));
-    clarion_tensor *y = CALL(s, clarion_pad, x, added.before, added.after, p.rank, fill);
+    clarion_scalar fill = ctx_number(ctx, 2, clarion_scalar_int(0));
+    clarion_tensor *x = ctx_cast(ctx, ctx->inputs[0], stored_dtype(ctx->node->outputs[0]));
+    clarion_tensor *y = CALL(ctx, clarion_pad, x, added.before, added.after, p.rank, fill);
     if (crops)
-        y = CALL(s, clarion_pad, y, removed.before, removed.after, p.rank, fill);
-    step_yield(s, 0, y);
+        y = CALL(ctx, clarion_pad, y, removed.before, removed.after, p.rank, fill);
+    ctx_set_output(ctx, 0, y);
 }
 
 /* The row's detail gives the source of position i on an axis of size n. Cropping comes first. */
-static void run_pad_from_inside(step *s)
+static void run_pad_from_inside(op_context *ctx)
 {
-    padding p = read_padding(s);
-    clarion_tensor *x = s->inputs[0];
-    for (size_t d = 0; d < p.rank && !s->status; d++) {
-        x = step_slice(s, x, d, max_i64(-p.before[d], 0), p.after[d] < 0 ? p.after[d] : INT64_MAX,
-                       1);
+    padding p = read_padding(ctx);
+    clarion_tensor *x = ctx->inputs[0];
+    for (size_t d = 0; d < p.rank && !ctx->status; d++) {
+        x = ctx_slice(ctx, x, d, max_i64(-p.before[d], 0), p.after[d] < 0 ? p.after[d] : INT64_MAX,
+                      1);
         int64_t n = shape_of(x).sizes[d];
         int64_t before = max_i64(p.before[d], 0), after = max_i64(p.after[d], 0);
         if (!before && !after)
             continue;
         if (n == 0)
-            STEP_REFUSE(s, CLARION_ERR_SHAPE, "axis %zu has nothing to pad with", d);
-        clarion_tensor *i = step_positions(s, -before, n + after, 0);
-        clarion_tensor *source = EVAL(s, s->node->row->detail, step_int(s, n), i);
-        x = CALL(s, clarion_index_select, x, source, (int64_t)d);
+            CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "axis %zu has nothing to pad with", d);
+        clarion_tensor *i = ctx_positions(ctx, -before, n + after, 0);
+        clarion_tensor *source = EVAL(ctx, ctx->node->row->detail, ctx_int(ctx, n), i);
+        x = CALL(ctx, clarion_index_select, x, source, (int64_t)d);
     }
-    step_yield(s, 0, x);
+    ctx_set_output(ctx, 0, x);
 }
 
-static void run_trilu(step *s)
+static void run_trilu(op_context *ctx)
 {
-    shape size = shape_of(s->inputs[0]);
+    shape size = shape_of(ctx->inputs[0]);
     if (size.rank < 2) {
-        STEP_REFUSE(s, CLARION_ERR_SHAPE, "its input must have rank 2 or more");
+        CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "its input must have rank 2 or more");
         return;
     }
-    clarion_tensor *row = step_positions(s, 0, size.sizes[size.rank - 2], 1);
-    clarion_tensor *column = step_positions(s, 0, size.sizes[size.rank - 1], 0);
-    clarion_tensor *k = step_int(s, step_number(s, 1, clarion_scalar_int(0)).integer);
-    const char *text = attribute_int(s->node, "upper", 1) ? "where(column - row >= k, x, false)"
-                                                          : "where(column - row <= k, x, false)";
-    step_yield(s, 0, EVAL(s, text, column, row, k, s->inputs[0]));
+    clarion_tensor *row = ctx_positions(ctx, 0, size.sizes[size.rank - 2], 1);
+    clarion_tensor *column = ctx_positions(ctx, 0, size.sizes[size.rank - 1], 0);
+    clarion_tensor *k = ctx_int(ctx, ctx_number(ctx, 1, clarion_scalar_int(0)).integer);
+    const char *text = attribute_int(ctx->node, "upper", 1) ? "where(column - row >= k, x, false)"
+                                                            : "where(column - row <= k, x, false)";
+    ctx_set_output(ctx, 0, EVAL(ctx, text, column, row, k, ctx->inputs[0]));
 }
 
 #define PAD(mode, ...)                                                                             \

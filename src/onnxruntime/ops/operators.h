@@ -7,13 +7,13 @@
 /* A later definition of an operator may mean something else, so it is not claimed. */
 enum { NEWEST_OPSET = 29 };
 
-typedef struct step step;
+typedef struct op_context op_context;
 
 enum {
-    OPERATOR_GROWS = 1,    /* Small inputs may give a large result. */
-    OPERATOR_MEASURES = 2, /* It needs its input's shape, and not the elements. */
-    OPERATOR_UNARY = 4,    /* Further inputs only give a dtype. */
-    OPERATOR_SELECTS = 8,  /* Its results are elements of its inputs, but for signs and zeros. */
+    OPERATOR_GROWS = 1,      /* Small inputs may give a large result. */
+    OPERATOR_SHAPE_ONLY = 2, /* It needs its input's shape, and not the elements. */
+    OPERATOR_UNARY = 4,      /* Further inputs only give a dtype. */
+    OPERATOR_SELECTS = 8,    /* Its results are elements of its inputs, but for signs and zeros. */
 };
 
 #define INPUT(k) (1U << (k))
@@ -31,18 +31,18 @@ struct operator_row {
     unsigned host_inputs; /* INPUT() bits: those that hold shapes, axes and the like. */
     unsigned half_inputs; /* Those that `run` takes as halves when it must compute in f32. */
 
-    void (*run)(step *s);
+    void (*run)(op_context *ctx);
     const void *detail; /* For a `run` that serves several rows. */
 
     /* An elementwise operator has these instead of `run`. formula.h has their syntax. */
     const char *formula;
-    const char *fold;
+    const char *combine;
     const char *activation; /* The same function for clarion_activation_init(), if it has it. */
 };
 
 /* Each ends in a row without a type. */
 extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], movement_rows[],
-    creation_rows[], norm_rows[], product_rows[], window_rows[];
+    creation_rows[], norm_rows[], matmul_rows[], window_rows[];
 
 /* Set the node's row if a device with these dtypes computes it rightly. If not, say why. */
 bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason);

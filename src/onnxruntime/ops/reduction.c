@@ -1,7 +1,7 @@
 /* Operators that combine the elements along axes. */
 #include <math.h>
 
-#include "onnxruntime/ops/step.h"
+#include "onnxruntime/ops/context.h"
 
 /* finish(op(term(x))), where `term` and `finish` are expressions of `x`. */
 typedef struct reduction {
@@ -20,15 +20,15 @@ static uint64_t axes_from(size_t first, size_t rank)
     return first < rank ? ((uint64_t)1 << rank) - ((uint64_t)1 << first) : 0;
 }
 
-static axis_set reduced_axes(step *s)
+static axis_set reduced_axes(op_context *ctx)
 {
-    size_t rank = clarion_tensor_ndim(s->inputs[0]);
-    integers axes = step_integers_or_attribute(s, 1, "axes");
-    axis_set set = {.keep = attribute_int(s->node, "keepdims", 1)};
-    if (!axes.count && !attribute_int(s->node, "noop_with_empty_axes", 0))
+    size_t rank = clarion_tensor_ndim(ctx->inputs[0]);
+    integers axes = ctx_integers_or_attribute(ctx, 1, "axes");
+    axis_set set = {.keep = attribute_int(ctx->node, "keepdims", 1)};
+    if (!axes.count && !attribute_int(ctx->node, "noop_with_empty_axes", 0))
         set.mask = axes_from(0, rank);
     for (size_t k = 0; k < axes.count; k++)
-        set.mask |= (uint64_t)1 << step_axis(s, axes.at[k], rank);
+        set.mask |= (uint64_t)1 << ctx_axis(ctx, axes.at[k], rank);
     set.mask &= axes_from(0, rank);
     return set;
 }
@@ -42,7 +42,7 @@ static int64_t count_terms(const clarion_tensor *x, axis_set axes)
 }
 
 /* op(term) in the compute type. `p` is NULL unless the term names it. No axes reduce nothing. */
-static clarion_tensor *reduce(step *s, const char *op, const char *term, axis_set axes,
+static clarion_tensor *reduce(op_context *ctx, const char *op, const char *term, axis_set axes,
                               clarion_tensor *x, clarion_tensor *p)
 {
     int64_t list[MAX_RANK];
@@ -58,188 +58,192 @@ static clarion_tensor *reduce(step *s, const char *op, const char *term, axis_se
                        format_list(list, count).text, axes.keep ? "true" : "false");
     else
         message_append(&text, "%s", term);
-    return step_eval(s, text.text, (clarion_tensor *[]){x, p}, p ? 2 : 1);
+    return ctx_eval(ctx, text.text, (clarion_tensor *[]){x, p}, p ? 2 : 1);
 }
 
-static void yield_reduction(step *s, axis_set axes)
+static void yield_reduction(op_context *ctx, axis_set axes)
 {
-    const reduction *r = s->node->row->detail;
-    clarion_tensor *y = reduce(s, r->op, r->term, axes, s->inputs[0], NULL);
-    step_yield(s, 0, r->finish ? EVAL(s, r->finish, y) : y);
+    const reduction *r = ctx->node->row->detail;
+    clarion_tensor *y = reduce(ctx, r->op, r->term, axes, ctx->inputs[0], NULL);
+    ctx_set_output(ctx, 0, r->finish ? EVAL(ctx, r->finish, y) : y);
 }
 
-static void run_reduce(step *s)
+static void run_reduce(op_context *ctx)
 {
-    yield_reduction(s, reduced_axes(s));
+    yield_reduction(ctx, reduced_axes(ctx));
 }
 
-static axis_set spatial_axes(const step *s)
+static axis_set spatial_axes(const op_context *ctx)
 {
-    return (axis_set){axes_from(2, clarion_tensor_ndim(s->inputs[0])), true};
+    return (axis_set){axes_from(2, clarion_tensor_ndim(ctx->inputs[0])), true};
 }
 
-static void run_global_pool(step *s)
+static void run_global_pool(op_context *ctx)
 {
-    yield_reduction(s, spatial_axes(s));
+    yield_reduction(ctx, spatial_axes(ctx));
 }
 
-static void run_integer_mean(step *s)
+static void run_integer_mean(op_context *ctx)
 {
-    axis_set axes = reduced_axes(s);
-    clarion_tensor *sum = reduce(s, "reduce_sum", "cast(x, i64)", axes, s->inputs[0], NULL);
-    clarion_tensor *count = step_int(s, max_i64(count_terms(s->inputs[0], axes), 1));
-    step_yield(s, 0, EVAL(s, "truncate_div(sum, count)", sum, count));
+    axis_set axes = reduced_axes(ctx);
+    clarion_tensor *sum = reduce(ctx, "reduce_sum", "cast(x, i64)", axes, ctx->inputs[0], NULL);
+    clarion_tensor *count = ctx_int(ctx, max_i64(count_terms(ctx->inputs[0], axes), 1));
+    ctx_set_output(ctx, 0, EVAL(ctx, "truncate_div(sum, count)", sum, count));
 }
 
 /* Clarion refuses the extreme of nothing. ONNX gives the dtype's opposite extreme. */
-static void yield_extreme(step *s, const char *op, double of_nothing)
+static void yield_extreme(op_context *ctx, const char *op, double of_nothing)
 {
-    clarion_tensor *x = s->inputs[0];
-    axis_set axes = reduced_axes(s);
+    clarion_tensor *x = ctx->inputs[0];
+    axis_set axes = reduced_axes(ctx);
     if (count_terms(x, axes) > 0) {
-        step_yield(s, 0, reduce(s, op, "x", axes, x, NULL));
+        ctx_set_output(ctx, 0, reduce(ctx, op, "x", axes, x, NULL));
         return;
     }
     clarion_dtype dtype = clarion_tensor_dtype(x);
     clarion_scalar fill = clarion_scalar_float(dtype == CLARION_BOOL ? of_nothing > 0 : of_nothing);
-    clarion_tensor *shaped = reduce(s, "reduce_sum", "x", axes, x, NULL);
-    step_yield(s, 0, CALL(s, clarion_full_like, shaped, fill, dtype));
+    clarion_tensor *shaped = reduce(ctx, "reduce_sum", "x", axes, x, NULL);
+    ctx_set_output(ctx, 0, CALL(ctx, clarion_full_like, shaped, fill, dtype));
 }
 
-static void run_reduce_max(step *s)
+static void run_reduce_max(op_context *ctx)
 {
-    yield_extreme(s, "reduce_max", -INFINITY);
+    yield_extreme(ctx, "reduce_max", -INFINITY);
 }
 
-static void run_reduce_min(step *s)
+static void run_reduce_min(op_context *ctx)
 {
-    yield_extreme(s, "reduce_min", INFINITY);
+    yield_extreme(ctx, "reduce_min", INFINITY);
 }
 
-static void run_log_sum_exp(step *s)
+static void run_log_sum_exp(op_context *ctx)
 {
-    clarion_tensor *x = s->inputs[0];
-    axis_set axes = reduced_axes(s);
+    clarion_tensor *x = ctx->inputs[0];
+    axis_set axes = reduced_axes(ctx);
     if (count_terms(x, axes) == 0) {
-        step_yield(s, 0, EVAL(s, "log(sum)", reduce(s, "reduce_sum", "x", axes, x, NULL)));
+        ctx_set_output(ctx, 0,
+                       EVAL(ctx, "log(sum)", reduce(ctx, "reduce_sum", "x", axes, x, NULL)));
         return;
     }
-    clarion_tensor *top = reduce(s, "reduce_max", "x", (axis_set){axes.mask, true}, x, NULL);
-    clarion_tensor *shift = EVAL(s, "where(isfinite(top), top, 0)", top);
-    clarion_tensor *sum = reduce(s, "reduce_sum", "exp(x - p)", axes, x, shift);
-    step_yield(s, 0, EVAL(s, "log(sum) + shift", sum, step_reshape(s, shift, shape_of(sum))));
+    clarion_tensor *top = reduce(ctx, "reduce_max", "x", (axis_set){axes.mask, true}, x, NULL);
+    clarion_tensor *shift = EVAL(ctx, "where(isfinite(top), top, 0)", top);
+    clarion_tensor *sum = reduce(ctx, "reduce_sum", "exp(x - p)", axes, x, shift);
+    ctx_set_output(ctx, 0,
+                   EVAL(ctx, "log(sum) + shift", sum, ctx_reshape(ctx, shift, shape_of(sum))));
 }
 
-static clarion_tensor *p_norm(step *s, axis_set axes)
+static clarion_tensor *p_norm(op_context *ctx, axis_set axes)
 {
-    clarion_tensor *p = step_real(s, attribute_real(s->node, "p", 2));
-    clarion_tensor *sum = reduce(s, "reduce_sum", "pow(abs(x), p)", axes, s->inputs[0], p);
-    return EVAL(s, "pow(sum, 1 / p)", sum, p);
+    clarion_tensor *p = ctx_real(ctx, attribute_real(ctx->node, "p", 2));
+    clarion_tensor *sum = reduce(ctx, "reduce_sum", "pow(abs(x), p)", axes, ctx->inputs[0], p);
+    return EVAL(ctx, "pow(sum, 1 / p)", sum, p);
 }
 
-static void run_global_lp_pool(step *s)
+static void run_global_lp_pool(op_context *ctx)
 {
-    step_yield(s, 0, p_norm(s, spatial_axes(s)));
+    ctx_set_output(ctx, 0, p_norm(ctx, spatial_axes(ctx)));
 }
 
-static size_t chosen_axis(step *s, int64_t preset)
+static size_t chosen_axis(op_context *ctx, int64_t preset)
 {
-    return step_axis(s, attribute_int(s->node, "axis", preset), clarion_tensor_ndim(s->inputs[0]));
+    return ctx_axis(ctx, attribute_int(ctx->node, "axis", preset),
+                    clarion_tensor_ndim(ctx->inputs[0]));
 }
 
-static void run_lp_normalization(step *s)
+static void run_lp_normalization(op_context *ctx)
 {
-    clarion_tensor *norm = p_norm(s, (axis_set){(uint64_t)1 << chosen_axis(s, -1), true});
-    step_yield(s, 0, EVAL(s, "where(norm == 0, 0, x / norm)", norm, s->inputs[0]));
+    clarion_tensor *norm = p_norm(ctx, (axis_set){(uint64_t)1 << chosen_axis(ctx, -1), true});
+    ctx_set_output(ctx, 0, EVAL(ctx, "where(norm == 0, 0, x / norm)", norm, ctx->inputs[0]));
 }
 
-static void run_arg_extreme(step *s)
+static void run_arg_extreme(op_context *ctx)
 {
-    size_t axis = chosen_axis(s, 0);
-    bool keep = attribute_int(s->node, "keepdims", 1);
-    bool last = attribute_int(s->node, "select_last_index", 0);
-    clarion_tensor *x = last ? step_reverse(s, s->inputs[0], axis) : s->inputs[0];
-    clarion_tensor *at = CALL(s, node_is(s->node, "ArgMax") ? clarion_argmax : clarion_argmin, x,
-                              (int64_t)axis, keep);
+    size_t axis = chosen_axis(ctx, 0);
+    bool keep = attribute_int(ctx->node, "keepdims", 1);
+    bool last = attribute_int(ctx->node, "select_last_index", 0);
+    clarion_tensor *x = last ? ctx_reverse(ctx, ctx->inputs[0], axis) : ctx->inputs[0];
+    clarion_tensor *at = CALL(ctx, node_is(ctx->node, "ArgMax") ? clarion_argmax : clarion_argmin,
+                              x, (int64_t)axis, keep);
     if (last)
-        at = EVAL(s, "size - 1 - at", step_int(s, shape_of(x).sizes[axis]), at);
-    step_yield(s, 0, at);
+        at = EVAL(ctx, "size - 1 - at", ctx_int(ctx, shape_of(x).sizes[axis]), at);
+    ctx_set_output(ctx, 0, at);
 }
 
-typedef clarion_tensor *row_function(step *s, clarion_tensor *x, size_t axis);
+typedef clarion_tensor *row_function(op_context *ctx, clarion_tensor *x, size_t axis);
 
-static clarion_tensor *softmax(step *s, clarion_tensor *x, size_t axis)
+static clarion_tensor *softmax(op_context *ctx, clarion_tensor *x, size_t axis)
 {
-    return CALL(s, clarion_softmax, x, (int64_t)axis);
+    return CALL(ctx, clarion_softmax, x, (int64_t)axis);
 }
 
 /*
  * ONNX wants a result near 0 to be relatively accurate, where Clarion's op has an absolute bound.
  * So the 1 that the greatest element gives is kept out of the sum.
  */
-static clarion_tensor *log_softmax(step *s, clarion_tensor *x, size_t axis)
+static clarion_tensor *log_softmax(op_context *ctx, clarion_tensor *x, size_t axis)
 {
     axis_set row = {(uint64_t)1 << axis, true};
-    clarion_tensor *top = reduce(s, "reduce_max", "x", row, x, NULL);
-    clarion_tensor *ties = reduce(s, "reduce_sum", "x == p", row, x, top);
-    clarion_tensor *rest = reduce(s, "reduce_sum", "where(x == p, 0, exp(x - p))", row, x, top);
+    clarion_tensor *top = reduce(ctx, "reduce_max", "x", row, x, NULL);
+    clarion_tensor *ties = reduce(ctx, "reduce_sum", "x == p", row, x, top);
+    clarion_tensor *rest = reduce(ctx, "reduce_sum", "where(x == p, 0, exp(x - p))", row, x, top);
     clarion_tensor *excess =
-        EVAL(s, "where(isinf(top), nan, log1p(rest + (ties - 1)))", top, rest, ties);
-    return EVAL(s, "x - top - excess", x, top, excess);
+        EVAL(ctx, "where(isinf(top), nan, log1p(rest + (ties - 1)))", top, rest, ties);
+    return EVAL(ctx, "x - top - excess", x, top, excess);
 }
 
-static clarion_tensor *hardmax(step *s, clarion_tensor *x, size_t axis)
+static clarion_tensor *hardmax(op_context *ctx, clarion_tensor *x, size_t axis)
 {
     shape size = shape_of(x);
-    clarion_tensor *top = CALL(s, clarion_argmax, x, (int64_t)axis, true);
-    return EVAL(s, "top == i", top, step_positions(s, 0, size.sizes[axis], size.rank - 1 - axis));
+    clarion_tensor *top = CALL(ctx, clarion_argmax, x, (int64_t)axis, true);
+    return EVAL(ctx, "top == i", top,
+                ctx_positions(ctx, 0, size.sizes[axis], size.rank - 1 - axis));
 }
 
 /* Before opset 13, a row is all the axes from `axis` on. */
-static void yield_rows(step *s, row_function *function)
+static void yield_rows(op_context *ctx, row_function *function)
 {
-    bool flattens = s->node->version < 13;
-    size_t axis = chosen_axis(s, flattens ? 1 : -1);
-    clarion_tensor *x = s->inputs[0];
+    bool flattens = ctx->node->version < 13;
+    size_t axis = chosen_axis(ctx, flattens ? 1 : -1);
+    clarion_tensor *x = ctx->inputs[0];
     shape size = shape_of(x);
     if (flattens || size.rank == 0)
-        x = CALL(s, clarion_flatten, x, (int64_t)axis, -1);
+        x = CALL(ctx, clarion_flatten, x, (int64_t)axis, -1);
     if (x && shape_count(&size) > 0)
-        x = function(s, x, axis);
-    step_yield(s, 0, step_reshape(s, x, size));
+        x = function(ctx, x, axis);
+    ctx_set_output(ctx, 0, ctx_reshape(ctx, x, size));
 }
 
-static void run_softmax(step *s)
+static void run_softmax(op_context *ctx)
 {
-    yield_rows(s, softmax);
+    yield_rows(ctx, softmax);
 }
 
-static void run_log_softmax(step *s)
+static void run_log_softmax(op_context *ctx)
 {
-    yield_rows(s, log_softmax);
+    yield_rows(ctx, log_softmax);
 }
 
-static void run_hardmax(step *s)
+static void run_hardmax(op_context *ctx)
 {
-    yield_rows(s, hardmax);
+    yield_rows(ctx, hardmax);
 }
 
-static void run_cumsum(step *s)
+static void run_cumsum(op_context *ctx)
 {
-    clarion_tensor *x = s->inputs[0];
+    clarion_tensor *x = ctx->inputs[0];
     size_t rank = clarion_tensor_ndim(x);
-    size_t axis = step_axis(s, step_number(s, 1, clarion_scalar_int(0)).integer, rank);
-    bool reverse = attribute_int(s->node, "reverse", 0);
+    size_t axis = ctx_axis(ctx, ctx_number(ctx, 1, clarion_scalar_int(0)).integer, rank);
+    bool reverse = attribute_int(ctx->node, "reverse", 0);
     if (reverse)
-        x = step_reverse(s, x, axis);
-    if (attribute_int(s->node, "exclusive", 0)) {
+        x = ctx_reverse(ctx, x, axis);
+    if (attribute_int(ctx->node, "exclusive", 0)) {
         int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0};
         before[axis] = 1;
-        x = CALL(s, clarion_pad, x, before, after, rank, clarion_scalar_int(0));
-        x = step_slice(s, x, axis, 0, -1, 1);
+        x = CALL(ctx, clarion_pad, x, before, after, rank, clarion_scalar_int(0));
+        x = ctx_slice(ctx, x, axis, 0, -1, 1);
     }
-    clarion_tensor *sums = CALL(s, clarion_cumsum, x, (int64_t)axis);
-    step_yield(s, 0, reverse ? step_reverse(s, sums, axis) : sums);
+    clarion_tensor *sums = CALL(ctx, clarion_cumsum, x, (int64_t)axis);
+    ctx_set_output(ctx, 0, reverse ? ctx_reverse(ctx, sums, axis) : sums);
 }
 
 #define PARTS(op, term, finish)                                                                    \

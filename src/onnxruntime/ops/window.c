@@ -1,7 +1,7 @@
 /* Convolution and pooling in one or two dimensions. A row of one is an image of height 1. */
 #include <string.h>
 
-#include "onnxruntime/ops/step.h"
+#include "onnxruntime/ops/context.h"
 
 /* In the order of Clarion's parameters. */
 typedef struct window {
@@ -71,17 +71,17 @@ static void pad_to_same(window *w, size_t d, int64_t size, bool more_after)
 }
 
 /* `kernel` has a size for each spatial axis of the first input. */
-static window read_window(step *s, integers kernel)
+static window read_window(op_context *ctx, integers kernel)
 {
-    const node *n = s->node;
+    const node *n = ctx->node;
     window w = {{1, 1}, {1, 1}, {1, 1}, {0}};
-    shape x = shape_of(s->inputs[0]);
+    shape x = shape_of(ctx->inputs[0]);
     if (kernel.count < 1 || kernel.count > 2 || x.rank != kernel.count + 2)
-        STEP_REFUSE(s, CLARION_ERR_SHAPE, "a window of %s does not suit an input of %s",
-                    format_list(kernel.at, kernel.count).text, format_shape(&x).text);
+        CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "a window of %s does not suit an input of %s",
+                   format_list(kernel.at, kernel.count).text, format_shape(&x).text);
     integers pads =
         attribute_is(n, "auto_pad", "VALID") ? (integers){0} : attribute_integers(n, "pads");
-    for (size_t k = 0; k < kernel.count && !s->status; k++) {
+    for (size_t k = 0; k < kernel.count && !ctx->status; k++) {
         size_t d = k + 2 - kernel.count;
         w.kernel[d] = kernel.at[k];
         w.stride[d] = integer_or(attribute_integers(n, "strides"), k, 1);
@@ -94,41 +94,42 @@ static window read_window(step *s, integers kernel)
     return w;
 }
 
-static clarion_tensor *as_image(step *s, clarion_tensor *x)
+static clarion_tensor *as_image(op_context *ctx, clarion_tensor *x)
 {
-    return shape_of(x).rank == 3 ? step_unsqueeze(s, x, 2) : x;
+    return shape_of(x).rank == 3 ? ctx_unsqueeze(ctx, x, 2) : x;
 }
 
-static void yield_image(step *s, clarion_tensor *y, clarion_layout order)
+static void yield_image(op_context *ctx, clarion_tensor *y, clarion_layout order)
 {
     if (order == CLARION_NHWC)
-        y = step_channels_first(s, y);
-    if (clarion_tensor_ndim(s->inputs[0]) == 3)
-        y = CALL(s, clarion_squeeze, y, &(int64_t){2}, 1);
-    step_yield(s, 0, y);
+        y = ctx_channels_first(ctx, y);
+    if (clarion_tensor_ndim(ctx->inputs[0]) == 3)
+        y = CALL(ctx, clarion_squeeze, y, &(int64_t){2}, 1);
+    ctx_set_output(ctx, 0, y);
 }
 
-static void run_conv(step *s)
+static void run_conv(op_context *ctx)
 {
-    const layer *l = s->node->layer;
-    shape weight = l ? l->weight->shape : shape_of(step_input(s, 1));
-    window w = read_window(s, (integers){weight.rank > 2 ? weight.rank - 2 : 0, weight.sizes + 2});
+    const layer *l = ctx->node->layer;
+    shape weight = l ? l->weight->shape : shape_of(ctx_input(ctx, 1));
+    window w =
+        read_window(ctx, (integers){weight.rank > 2 ? weight.rank - 2 : 0, weight.sizes + 2});
 
     clarion_conv2d_params params;
     clarion_conv2d_params_init(&params, sizeof params);
     memcpy(params.stride, w.stride, sizeof w.stride);
     memcpy(params.padding, w.padding, sizeof w.padding);
     memcpy(params.dilation, w.dilation, sizeof w.dilation);
-    params.groups = attribute_int(s->node, "group", 1);
+    params.groups = attribute_int(ctx->node, "group", 1);
     params.layout = CLARION_NHWC;
 
-    clarion_tensor *x = step_channels_last(s, as_image(s, s->inputs[0])), *y;
+    clarion_tensor *x = ctx_channels_last(ctx, as_image(ctx, ctx->inputs[0])), *y;
     if (l)
-        y = CALL(s, clarion_conv2d_packed, x, l->packed, l->bias_tensor, &params, &l->activation);
+        y = CALL(ctx, clarion_conv2d_packed, x, l->packed, l->bias_tensor, &params, &l->activation);
     else
-        y = CALL(s, clarion_conv2d, x, as_image(s, step_input(s, 1)), step_input(s, 2), &params,
-                 NULL);
-    yield_image(s, y, CLARION_NHWC);
+        y = CALL(ctx, clarion_conv2d, x, as_image(ctx, ctx_input(ctx, 1)), ctx_input(ctx, 2),
+                 &params, NULL);
+    yield_image(ctx, y, CLARION_NHWC);
 }
 
 /*
@@ -156,12 +157,12 @@ static void fit_window(const node *n, window *w, size_t d, int64_t size)
         w->kernel[d] -= overhang;
 }
 
-static void run_pool(step *s)
+static void run_pool(op_context *ctx)
 {
-    const node *n = s->node;
-    window w = read_window(s, attribute_integers(n, "kernel_shape"));
-    clarion_tensor *x = as_image(s, s->inputs[0]);
-    if (s->status)
+    const node *n = ctx->node;
+    window w = read_window(ctx, attribute_integers(n, "kernel_shape"));
+    clarion_tensor *x = as_image(ctx, ctx->inputs[0]);
+    if (ctx->status)
         return;
 
     bool ceil_mode = attribute_int(n, "ceil_mode", 0) && !pads_to_same(n);
@@ -176,14 +177,14 @@ static void run_pool(step *s)
     if (min_i64(result.sizes[2], result.sizes[3]) >= 0 &&
         (result.sizes[0] == 0 || result.sizes[2] == 0 || result.sizes[3] == 0)) {
         clarion_tensor *none =
-            CALL(s, clarion_tensor_create, clarion_tensor_dtype(x), result.sizes, result.rank);
-        yield_image(s, none, CLARION_NCHW);
+            CALL(ctx, clarion_tensor_create, clarion_tensor_dtype(x), result.sizes, result.rank);
+        yield_image(ctx, none, CLARION_NCHW);
         return;
     }
 
     /* f32 holds the integers that MaxPool takes. */
     if (dtype_in(n->inputs[0]->dtype, DTYPES_INT))
-        x = step_cast(s, x, CLARION_F32);
+        x = ctx_cast(ctx, x, CLARION_F32);
 
     clarion_pool2d_params params;
     clarion_pool2d_params_init(&params, sizeof params);
@@ -194,11 +195,11 @@ static void run_pool(step *s)
     params.count_include_pad = attribute_int(n, "count_include_pad", 0);
     if (has_channels_last(x)) {
         params.layout = CLARION_NHWC;
-        x = step_channels_last(s, x);
+        x = ctx_channels_last(ctx, x);
     }
     clarion_tensor *y =
-        CALL(s, node_is(n, "MaxPool") ? clarion_max_pool2d : clarion_avg_pool2d, x, &params);
-    yield_image(s, y, params.layout);
+        CALL(ctx, node_is(n, "MaxPool") ? clarion_max_pool2d : clarion_avg_pool2d, x, &params);
+    yield_image(ctx, y, params.layout);
 }
 
 const operator_row window_rows[] = {

@@ -38,7 +38,7 @@ static bool can_join(const node *n, const demand *d)
     const chain *c = d->chain;
     return c && d->uses == n->outputs[0]->uses && c->count < MAX_MEMBERS &&
            c->inputs + n->input_count - 1 <= FORMULA_MAX_INPUTS &&
-           n->place == c->members[0]->place &&
+           n->location == c->members[0]->location &&
            !is_broadcast(n->outputs[0], c->members[0]->outputs[0]);
 }
 

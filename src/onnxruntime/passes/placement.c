@@ -21,7 +21,7 @@ static void trace_shapes(const graph *g, bool *in_a_shape)
 {
     for (size_t i = g->node_count; i-- > 0;) {
         const node *n = g->nodes[i];
-        bool passes_on = !(n->row->flags & OPERATOR_MEASURES) && feeds_a_shape(n, in_a_shape);
+        bool passes_on = !(n->row->flags & OPERATOR_SHAPE_ONLY) && feeds_a_shape(n, in_a_shape);
         for (size_t k = 0; k < n->input_count; k++) {
             if (n->inputs[k] && (passes_on || operator_reads_on_host(n->row, k)))
                 in_a_shape[n->inputs[k]->index] = true;
@@ -33,12 +33,12 @@ static bool is_small(const value *v)
 {
     if (v->is_constant)
         return shape_count(&v->shape) <= SMALL_CONSTANT;
-    return v->producer && v->producer->place == ON_HOST;
+    return v->producer && v->producer->location == ON_HOST;
 }
 
-static place place_of_node(const node *n, const bool *in_a_shape)
+static location location_of_node(const node *n, const bool *in_a_shape)
 {
-    if (n->row->flags & OPERATOR_MEASURES)
+    if (n->row->flags & OPERATOR_SHAPE_ONLY)
         return ON_HOST;
     if (n->layer || ((n->row->flags & OPERATOR_GROWS) && !feeds_a_shape(n, in_a_shape)))
         return ON_DEVICE;
@@ -56,13 +56,13 @@ clarion_status place_nodes(graph *g)
         return OUT_OF_MEMORY();
     trace_shapes(g, in_a_shape);
     for (size_t i = 0; i < g->node_count; i++)
-        g->nodes[i]->place = place_of_node(g->nodes[i], in_a_shape);
+        g->nodes[i]->location = location_of_node(g->nodes[i], in_a_shape);
     return CLARION_OK;
 }
 
-place place_of_input(const node *n, size_t input)
+location location_of_input(const node *n, size_t input)
 {
-    return operator_reads_on_host(n->row, input) ? ON_HOST : n->place;
+    return operator_reads_on_host(n->row, input) ? ON_HOST : n->location;
 }
 
 void place_values(graph *g)
@@ -70,8 +70,8 @@ void place_values(graph *g)
     for (size_t i = 0; i < g->node_count; i++) {
         const node *n = g->nodes[i];
         for (size_t k = 0; k < n->input_count; k++) {
-            if (n->inputs[k] && !(n->row->flags & OPERATOR_MEASURES))
-                n->inputs[k]->wanted[place_of_input(n, k)] = true;
+            if (n->inputs[k] && !(n->row->flags & OPERATOR_SHAPE_ONLY))
+                n->inputs[k]->wanted[location_of_input(n, k)] = true;
         }
     }
 }

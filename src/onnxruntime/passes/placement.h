@@ -4,13 +4,13 @@
 
 #include "onnxruntime/graph/graph.h"
 
-/* Set each node's `place`. */
+/* Set each node's `location`. */
 clarion_status place_nodes(graph *g);
 
 /* Set each value's `wanted`, once the nodes are final. */
 void place_values(graph *g);
 
 /* Where a node takes an input from. */
-place place_of_input(const node *n, size_t input);
+location location_of_input(const node *n, size_t input);
 
 #endif

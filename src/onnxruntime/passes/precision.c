@@ -62,7 +62,7 @@ static void find_inexact(const graph *g, bool *is_inexact)
 static bool computes_with_inputs(const node *n, const bool *is_computed_with)
 {
     if (!selects(n))
-        return !(n->row->flags & OPERATOR_MEASURES);
+        return !(n->row->flags & OPERATOR_SHAPE_ONLY);
     if (appends_to_cache(n))
         return false;
     for (size_t k = 0; k < n->output_count; k++) {
@@ -95,7 +95,7 @@ clarion_status widen_activations(graph *g)
 bool needs_wide_input(const node *n, size_t k)
 {
     bool reads_halves = n->row->formula ||
-                        (n->row->flags & (OPERATOR_SELECTS | OPERATOR_MEASURES)) ||
+                        (n->row->flags & (OPERATOR_SELECTS | OPERATOR_SHAPE_ONLY)) ||
                         (k < 32 && (n->row->half_inputs & INPUT(k)));
     bool is_all_half = is_stored_as_half(n->inputs[0]) && is_stored_as_half(n->outputs[0]);
     return is_stored_as_half(n->inputs[k]) && !reads_halves && !is_all_half;

@@ -1,64 +1,64 @@
 #include "onnxruntime/passes/weights.h"
 
-#include "onnxruntime/ops/step.h"
+#include "onnxruntime/ops/context.h"
 
-static clarion_tensor *upload(step *s, const value *v, shape as)
+static clarion_tensor *upload(op_context *ctx, const value *v, shape as)
 {
     size_t bytes = (size_t)(shape_count(&as) * dtype_size(v->dtype));
-    return CALL(s, clarion_tensor_from_host, v->dtype, as.sizes, as.rank, v->data, bytes);
+    return CALL(ctx, clarion_tensor_from_host, v->dtype, as.sizes, as.rank, v->data, bytes);
 }
 
 /* A constant as a vector, in the compute type of the layer. */
-static clarion_tensor *upload_vector(step *s, const value *v)
+static clarion_tensor *upload_vector(op_context *ctx, const value *v)
 {
-    clarion_tensor *vector = upload(s, v, (shape){1, {shape_count(&v->shape)}});
-    return step_cast(s, vector, dtype_compute(s->node->layer->weight->dtype));
+    clarion_tensor *vector = upload(ctx, v, (shape){1, {shape_count(&v->shape)}});
+    return ctx_cast(ctx, vector, dtype_compute(ctx->node->layer->weight->dtype));
 }
 
-static void fold_batch_norm(step *s, clarion_tensor **weight, clarion_tensor **bias)
+static void fold_batch_norm(op_context *ctx, clarion_tensor **weight, clarion_tensor **bias)
 {
-    const node *norm = s->node->layer->batch_norm;
-    clarion_tensor *scale = upload_vector(s, norm->inputs[1]);
-    clarion_tensor *shift = upload_vector(s, norm->inputs[2]);
-    clarion_tensor *mean = upload_vector(s, norm->inputs[3]);
-    clarion_tensor *variance = upload_vector(s, norm->inputs[4]);
-    clarion_tensor *eps = step_real(s, attribute_real(norm, "epsilon", 1e-5));
-    clarion_tensor *gain = EVAL(s, "scale / sqrt(variance + eps)", scale, variance, eps);
-    *bias =
-        EVAL(s, "(bias - mean) * gain + shift", *bias ? *bias : step_real(s, 0), mean, gain, shift);
-    gain = step_reshape(s, gain, (shape){4, {shape_of(gain).sizes[0], 1, 1, 1}});
+    const node *norm = ctx->node->layer->batch_norm;
+    clarion_tensor *scale = upload_vector(ctx, norm->inputs[1]);
+    clarion_tensor *shift = upload_vector(ctx, norm->inputs[2]);
+    clarion_tensor *mean = upload_vector(ctx, norm->inputs[3]);
+    clarion_tensor *variance = upload_vector(ctx, norm->inputs[4]);
+    clarion_tensor *eps = ctx_real(ctx, attribute_real(norm, "epsilon", 1e-5));
+    clarion_tensor *gain = EVAL(ctx, "scale / sqrt(variance + eps)", scale, variance, eps);
+    *bias = EVAL(ctx, "(bias - mean) * gain + shift", *bias ? *bias : ctx_real(ctx, 0), mean, gain,
+                 shift);
+    gain = ctx_reshape(ctx, gain, (shape){4, {shape_of(gain).sizes[0], 1, 1, 1}});
     /* It stays in the compute type, since a gain can take it out of f16's range at either end. */
-    *weight = EVAL(s, "weight * gain", *weight, gain);
+    *weight = EVAL(ctx, "weight * gain", *weight, gain);
 }
 
 /* With a batch norm, the entry gets the folded bias too. */
-static void pack_convolution(step *s, stored *entry)
+static void pack_convolution(op_context *ctx, stored *entry)
 {
-    const layer *l = s->node->layer;
-    clarion_tensor *weight = upload(s, l->weight, l->weight->shape), *bias = NULL;
+    const layer *l = ctx->node->layer;
+    clarion_tensor *weight = upload(ctx, l->weight, l->weight->shape), *bias = NULL;
     if (l->weight->shape.rank == 3)
-        weight = step_unsqueeze(s, weight, 2);
+        weight = ctx_unsqueeze(ctx, weight, 2);
     if (l->batch_norm) {
-        bias = l->bias ? upload_vector(s, l->bias) : NULL;
-        fold_batch_norm(s, &weight, &bias);
+        bias = l->bias ? upload_vector(ctx, l->bias) : NULL;
+        fold_batch_norm(ctx, &weight, &bias);
     }
     clarion_conv2d_params params;
     clarion_conv2d_params_init(&params, sizeof params);
-    params.groups = attribute_int(s->node, "group", 1);
+    params.groups = attribute_int(ctx->node, "group", 1);
     params.layout = CLARION_NHWC;
-    if (s->status == CLARION_OK &&
-        step_check(s, clarion_conv2d_pack(s->device, weight, &params, &entry->packed)) && bias)
+    if (ctx->status == CLARION_OK &&
+        ctx_check(ctx, clarion_conv2d_pack(ctx->device, weight, &params, &entry->packed)) && bias)
         entry->tensor = clarion_tensor_retain(bias);
 }
 
-static void pack_product(step *s, stored *entry)
+static void pack_matmul(op_context *ctx, stored *entry)
 {
-    const layer *l = s->node->layer;
-    clarion_tensor *weight = upload(s, l->weight, l->weight->shape);
+    const layer *l = ctx->node->layer;
+    clarion_tensor *weight = upload(ctx, l->weight, l->weight->shape);
     if (!l->is_transposed)
-        weight = CALL(s, clarion_matrix_transpose, weight);
-    if (s->status == CLARION_OK)
-        step_check(s, clarion_linear_pack(s->device, weight, &entry->packed));
+        weight = CALL(ctx, clarion_matrix_transpose, weight);
+    if (ctx->status == CLARION_OK)
+        ctx_check(ctx, clarion_linear_pack(ctx->device, weight, &entry->packed));
 }
 
 static void add_constant(digest *key, value *v)
@@ -66,7 +66,7 @@ static void add_constant(digest *key, value *v)
     digest_add(key, value_digest(v), sizeof(digest));
 }
 
-/* It covers all that pack_convolution() or pack_product() reads. */
+/* It covers all that pack_convolution() or pack_matmul() reads. */
 static digest weight_key(const node *n)
 {
     const layer *l = n->layer;
@@ -85,42 +85,42 @@ static digest weight_key(const node *n)
 }
 
 /* The bias of a layer without a batch norm. */
-static clarion_status find_bias(step *s, store_lease *lease)
+static clarion_status find_bias(op_context *ctx, store_lease *lease)
 {
-    layer *l = s->node->layer;
+    layer *l = ctx->node->layer;
     digest key = *value_digest(l->bias);
     digest_add(&key, "bias", sizeof "bias");
     digest_add(&key, &l->weight->dtype, sizeof l->weight->dtype);
     stored *entry;
     TRY(store_find(lease, key, &entry));
     if (!entry->tensor) {
-        clarion_tensor *bias = upload_vector(s, l->bias);
-        TRY(s->status);
+        clarion_tensor *bias = upload_vector(ctx, l->bias);
+        TRY(ctx->status);
         entry->tensor = clarion_tensor_retain(bias);
     }
     l->bias_tensor = entry->tensor;
     return CLARION_OK;
 }
 
-static clarion_status find_weights(step *s, store_lease *lease)
+static clarion_status find_weights(op_context *ctx, store_lease *lease)
 {
-    layer *l = s->node->layer;
+    layer *l = ctx->node->layer;
     stored *entry;
-    TRY(store_find(lease, weight_key(s->node), &entry));
+    TRY(store_find(lease, weight_key(ctx->node), &entry));
     if (!entry->packed)
-        (node_is(s->node, "Conv") ? pack_convolution : pack_product)(s, entry);
-    TRY(s->status);
+        (node_is(ctx->node, "Conv") ? pack_convolution : pack_matmul)(ctx, entry);
+    TRY(ctx->status);
     value_page_out(l->weight);
     l->packed = entry->packed;
     l->bias_tensor = entry->tensor;
-    return l->bias && !l->batch_norm ? find_bias(s, lease) : CLARION_OK;
+    return l->bias && !l->batch_norm ? find_bias(ctx, lease) : CLARION_OK;
 }
 
 static clarion_status pack_layer(const node *n, store_lease *lease, clarion_device *device)
 {
-    step s = {.node = n, .device = device};
-    clarion_status status = find_weights(&s, lease);
-    step_clear(&s);
+    op_context ctx = {.node = n, .device = device};
+    clarion_status status = find_weights(&ctx, lease);
+    ctx_clear(&ctx);
     if (status != CLARION_OK)
         message_prepend(failure(), "%s '%s': ", n->type, n->name);
     return status;

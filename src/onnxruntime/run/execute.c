@@ -2,22 +2,22 @@
 
 #include <stdlib.h>
 
-#include "onnxruntime/ops/step.h"
+#include "onnxruntime/ops/context.h"
 #include "onnxruntime/passes/placement.h"
 #include "onnxruntime/passes/precision.h"
 
 typedef struct run {
     const plan *plan;
-    const lane *lane;
+    const handle_pair *handles;
     OrtKernelContext *context;
     binding *bindings; /* Of all values but constants, by their indices. */
 } run;
 
 /* The value in this place, or else wherever it is. */
-static clarion_tensor *find_tensor(const run *r, const value *v, place p)
+static clarion_tensor *find_tensor(const run *r, const value *v, location at)
 {
     const binding *b = &(v->is_constant ? r->plan->constants : r->bindings)[v->index];
-    return b->in[p] ? b->in[p] : b->in[p == ON_HOST ? ON_DEVICE : ON_HOST];
+    return b->in[at] ? b->in[at] : b->in[at == ON_HOST ? ON_DEVICE : ON_HOST];
 }
 
 static clarion_status take_input(const run *r, size_t k)
@@ -29,14 +29,14 @@ static clarion_status take_input(const run *r, size_t k)
     TRY(host_array_of_input(r->context, k, v->name, &array));
     if (array.dtype != v->dtype)
         return REFUSE(CLARION_ERR_DTYPE, "the input '%s' is not %s", v->name, dtype_name(v->dtype));
-    return binding_fill(&r->bindings[v->index], v, &array, r->lane);
+    return binding_fill(&r->bindings[v->index], v, &array, r->handles);
 }
 
 static clarion_status give_output(const run *r, size_t k)
 {
     const value *v = r->plan->graph.outputs.at[k];
-    place p = v->producer->place;
-    clarion_tensor *result = find_tensor(r, v, p);
+    location at = v->producer->location;
+    clarion_tensor *result = find_tensor(r, v, at);
     shape s = shape_of(result);
     OrtValue *output;
     void *data;
@@ -44,60 +44,62 @@ static clarion_status give_output(const run *r, size_t k)
     ORT_TRY(GetTensorMutableData(output, &data));
     size_t bytes = (size_t)(shape_count(&s) * dtype_size(v->dtype));
 
-    step rounding = {.device = r->lane->handles[p]};
-    result = step_cast(&rounding, result, v->dtype);
+    op_context rounding = {.device = r->handles->of[at]};
+    result = ctx_cast(&rounding, result, v->dtype);
     if (result)
-        step_check(&rounding, clarion_tensor_read(rounding.device, result, data, bytes));
-    step_clear(&rounding);
+        ctx_check(&rounding, clarion_tensor_read(rounding.device, result, data, bytes));
+    ctx_clear(&rounding);
     return rounding.status;
 }
 
 /* Bind a result where it was made, and wherever else it is wanted. */
-static clarion_status bind_result(const run *r, const value *v, place made, clarion_tensor *result)
+static clarion_status bind_result(const run *r, const value *v, location made,
+                                  clarion_tensor *result)
 {
     if (!result)
         return REFUSE(CLARION_ERR_UNSUPPORTED, "the output '%s' is not supported", v->name);
     binding *b = &r->bindings[v->index];
     b->in[made] = clarion_tensor_retain(result);
-    for (place p = 0; p < PLACE_COUNT; p++) {
-        if (p != made && v->wanted[p])
+    for (location at = 0; at < LOCATION_COUNT; at++) {
+        if (at != made && v->wanted[at])
             TRY(checked(
-                clarion_to(r->lane->handles[p], result, stored_dtype(v), false, false, &b->in[p])));
+                clarion_to(r->handles->of[at], result, stored_dtype(v), false, false, &b->in[at])));
     }
     return CLARION_OK;
 }
 
-static clarion_status run_step(const run *r, step *s)
+static clarion_status run_operator(const run *r, op_context *ctx)
 {
-    const node *n = s->node;
-    s->inputs = ARENA_NEW(&s->arena, clarion_tensor *, n->input_count);
-    s->outputs = ARENA_NEW(&s->arena, clarion_tensor *, n->output_count);
-    if (!s->inputs || !s->outputs)
+    const node *n = ctx->node;
+    ctx->inputs = ARENA_NEW(&ctx->arena, clarion_tensor *, n->input_count);
+    ctx->outputs = ARENA_NEW(&ctx->arena, clarion_tensor *, n->output_count);
+    if (!ctx->inputs || !ctx->outputs)
         return OUT_OF_MEMORY();
     for (size_t k = 0; k < n->input_count; k++) {
         if (n->inputs[k])
-            s->inputs[k] = find_tensor(r, n->inputs[k], place_of_input(n, k));
+            ctx->inputs[k] = find_tensor(r, n->inputs[k], location_of_input(n, k));
         if (needs_wide_input(n, k))
-            s->inputs[k] = step_cast(s, s->inputs[k], CLARION_F32);
+            ctx->inputs[k] = ctx_cast(ctx, ctx->inputs[k], CLARION_F32);
     }
-    TRY(s->status);
+    TRY(ctx->status);
 
-    n->row->run(s);
-    TRY(s->status);
+    n->row->run(ctx);
+    TRY(ctx->status);
     for (size_t k = 0; k < n->output_count; k++) {
-        if (step_wants(s, k))
-            TRY(bind_result(r, n->outputs[k], n->place, s->outputs[k]));
+        if (ctx_wants(ctx, k))
+            TRY(bind_result(r, n->outputs[k], n->location, ctx->outputs[k]));
     }
     return CLARION_OK;
 }
 
 static clarion_status run_node(const run *r, const node *n)
 {
-    step s = {.node = n, .device = r->lane->handles[n->place], .host = r->lane->handles[ON_HOST]};
-    clarion_device_trace_begin(r->lane->handles[ON_DEVICE], n->name[0] ? n->name : n->type);
-    clarion_status status = run_step(r, &s);
-    clarion_device_trace_end(r->lane->handles[ON_DEVICE]);
-    step_clear(&s);
+    op_context ctx = {
+        .node = n, .device = r->handles->of[n->location], .host = r->handles->of[ON_HOST]};
+    clarion_device_trace_begin(r->handles->of[ON_DEVICE], n->name[0] ? n->name : n->type);
+    clarion_status status = run_operator(r, &ctx);
+    clarion_device_trace_end(r->handles->of[ON_DEVICE]);
+    ctx_clear(&ctx);
     if (status != CLARION_OK)
         message_prepend(failure(), "%s '%s': ", n->type, n->name);
     for (size_t k = 0; k < n->input_count; k++) {
@@ -119,9 +121,9 @@ static clarion_status run_all(const run *r)
     return CLARION_OK;
 }
 
-clarion_status execute_plan(const plan *p, const lane *l, OrtKernelContext *context)
+clarion_status execute_plan(const plan *p, const handle_pair *h, OrtKernelContext *context)
 {
-    run r = {p, l, context, calloc(p->graph.value_count, sizeof(binding))};
+    run r = {p, h, context, calloc(p->graph.value_count, sizeof(binding))};
     if (!r.bindings)
         return OUT_OF_MEMORY();
     clarion_status status = run_all(&r);

@@ -5,6 +5,6 @@
 #include "onnxruntime/run/plan.h"
 
 /* Compute the context's outputs from its inputs. Threads with their own lanes may share a plan. */
-clarion_status execute_plan(const plan *p, const lane *l, OrtKernelContext *context);
+clarion_status execute_plan(const plan *p, const handle_pair *h, OrtKernelContext *context);
 
 #endif

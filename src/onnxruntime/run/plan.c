@@ -25,29 +25,30 @@ static clarion_status copy_array(clarion_device *device, const value *v, const h
     return checked(status);
 }
 
-clarion_status binding_fill(binding *b, const value *v, const host_array *array, const lane *l)
+clarion_status binding_fill(binding *b, const value *v, const host_array *array,
+                            const handle_pair *h)
 {
     const shape *s = &array->shape;
     if (!is_wanted(v))
         return checked(clarion_tensor_placeholder(v->dtype, s->sizes, s->rank, &b->in[ON_HOST]));
-    for (place p = 0; p < PLACE_COUNT; p++) {
-        if (v->wanted[p])
-            TRY(copy_array(l->handles[p], v, array, &b->in[p]));
+    for (location at = 0; at < LOCATION_COUNT; at++) {
+        if (v->wanted[at])
+            TRY(copy_array(h->of[at], v, array, &b->in[at]));
     }
     return CLARION_OK;
 }
 
 void binding_clear(binding *b)
 {
-    for (place p = 0; p < PLACE_COUNT; p++) {
-        clarion_tensor_release(b->in[p]);
-        b->in[p] = NULL;
+    for (location at = 0; at < LOCATION_COUNT; at++) {
+        clarion_tensor_release(b->in[at]);
+        b->in[at] = NULL;
     }
 }
 
-static clarion_status assign_rows(graph *g, const lane *l)
+static clarion_status assign_rows(graph *g, const handle_pair *h)
 {
-    clarion_dtype_set dtypes = clarion_device_get_info(l->handles[ON_DEVICE])->dtypes;
+    clarion_dtype_set dtypes = clarion_device_get_info(h->of[ON_DEVICE])->dtypes;
     for (size_t i = 0; i < g->node_count; i++) {
         node *n = g->nodes[i];
         clarion_message reason;
@@ -71,13 +72,13 @@ static void find_last_users(graph *g)
 }
 
 /* As binding_fill(), but with the session's one copy in each place. */
-static clarion_status bind_constant(plan *p, value *v, const lane *l)
+static clarion_status bind_constant(plan *p, value *v, const handle_pair *h)
 {
     binding *b = &p->constants[v->index];
     const host_array array = {v->dtype, v->shape, v->data};
     if (!is_wanted(v))
-        return binding_fill(b, v, &array, l);
-    for (place at = 0; at < PLACE_COUNT; at++) {
+        return binding_fill(b, v, &array, h);
+    for (location at = 0; at < LOCATION_COUNT; at++) {
         if (!v->wanted[at])
             continue;
         digest key = *value_digest(v);
@@ -86,13 +87,13 @@ static clarion_status bind_constant(plan *p, value *v, const lane *l)
         stored *copy;
         TRY(store_find(&p->lease, key, &copy));
         if (!copy->tensor)
-            TRY(copy_array(l->handles[at], v, &array, &copy->tensor));
+            TRY(copy_array(h->of[at], v, &array, &copy->tensor));
         b->in[at] = clarion_tensor_retain(copy->tensor);
     }
     return CLARION_OK;
 }
 
-static clarion_status bind_constants(plan *p, const lane *l)
+static clarion_status bind_constants(plan *p, const handle_pair *h)
 {
     graph *g = &p->graph;
     p->constants = ARENA_NEW(&g->arena, binding, g->value_count);
@@ -104,17 +105,17 @@ static clarion_status bind_constants(plan *p, const lane *l)
             continue;
         value_digest(v);
         if (v->uses)
-            TRY(bind_constant(p, v, l));
+            TRY(bind_constant(p, v, h));
         value_page_out(v);
         v->data = NULL;
     }
     return CLARION_OK;
 }
 
-static clarion_status run_passes(plan *p, const lane *l)
+static clarion_status run_passes(plan *p, const handle_pair *h)
 {
     graph *g = &p->graph;
-    TRY(assign_rows(g, l));
+    TRY(assign_rows(g, h));
     graph_prune(g);
     TRY(fuse_patterns(g));
     if (!p->settings->rounds_activations)
@@ -125,16 +126,16 @@ static clarion_status run_passes(plan *p, const lane *l)
     TRY(widen_constants(g));
     place_values(g);
     find_last_users(g);
-    TRY(pack_weights(g, &p->lease, l->handles[ON_DEVICE]));
-    return bind_constants(p, l);
+    TRY(pack_weights(g, &p->lease, h->of[ON_DEVICE]));
+    return bind_constants(p, h);
 }
 
 clarion_status plan_make(plan *p, const provider_settings *settings, weight_store *store,
-                         const lane *l)
+                         const handle_pair *h)
 {
     p->settings = settings;
     p->lease.store = store;
-    return run_passes(p, l);
+    return run_passes(p, h);
 }
 
 void plan_log(const plan *p, const OrtLogger *logger)
@@ -142,7 +143,7 @@ void plan_log(const plan *p, const OrtLogger *logger)
     for (size_t i = 0; i < p->graph.node_count; i++) {
         const node *n = p->graph.nodes[i];
         ort_log(logger, ORT_LOGGING_LEVEL_VERBOSE, "Clarion runs %s on the %s for '%s'", n->type,
-                n->place == ON_HOST ? "host" : "device", n->outputs[0]->name);
+                n->location == ON_HOST ? "host" : "device", n->outputs[0]->name);
     }
 }
 

@@ -4,11 +4,11 @@
 
 #include "onnxruntime/base/settings.h"
 #include "onnxruntime/graph/store.h"
-#include "onnxruntime/run/lanes.h"
+#include "onnxruntime/run/handles.h"
 
 /* A value's elements, in each place that has them. */
 typedef struct binding {
-    clarion_tensor *in[PLACE_COUNT];
+    clarion_tensor *in[LOCATION_COUNT];
 } binding;
 
 /* It holds for any shapes, and runs do not change it. */
@@ -24,7 +24,7 @@ typedef struct plan {
  * no longer its elements. Whatever the outcome, clear the plan in the end.
  */
 clarion_status plan_make(plan *p, const provider_settings *settings, weight_store *store,
-                         const lane *l);
+                         const handle_pair *h);
 
 /* Log each node as a verbose line. */
 void plan_log(const plan *p, const OrtLogger *logger);
@@ -33,7 +33,8 @@ void plan_log(const plan *p, const OrtLogger *logger);
 void plan_clear(plan *p);
 
 /* Copy `array` to each place where `v` is wanted. If there is none, bind only its shape. */
-clarion_status binding_fill(binding *b, const value *v, const host_array *array, const lane *l);
+clarion_status binding_fill(binding *b, const value *v, const host_array *array,
+                            const handle_pair *h);
 
 void binding_clear(binding *b);
 

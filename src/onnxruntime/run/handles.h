@@ -1,33 +1,33 @@
 /* Device handles for concurrent runs. With its own, a run has its own queue and deferred errors. */
-#ifndef ONNXRUNTIME_RUN_LANES_H
-#define ONNXRUNTIME_RUN_LANES_H
+#ifndef ONNXRUNTIME_RUN_HANDLES_H
+#define ONNXRUNTIME_RUN_HANDLES_H
 
 #include <pthread.h>
 
 #include "onnxruntime/graph/graph.h"
 
-typedef struct lane {
-    struct lane *next;
-    clarion_device *handles[PLACE_COUNT]; /* The host is Clarion's reference device. */
-} lane;
+typedef struct handle_pair {
+    struct handle_pair *next;
+    clarion_device *of[LOCATION_COUNT]; /* The host is Clarion's reference device. */
+} handle_pair;
 
-typedef struct lane_pool {
+typedef struct handle_pool {
     const char *selector; /* These two are as for clarion_device_open(), and borrowed. */
     const char *const *options;
     pthread_mutex_t lock;
-    lane *idle;
-} lane_pool;
+    handle_pair *idle;
+} handle_pool;
 
 /* Take an idle lane, or open another. */
-clarion_status lane_borrow(lane_pool *pool, lane **borrowed);
+clarion_status handles_borrow(handle_pool *pool, handle_pair **borrowed);
 
 /*
  * Wait for the lane's work, and make it idle. Returns `status` if that is a failure, and else the
  * work's deferred error. Either way none is left for the next borrower.
  */
-clarion_status lane_return(lane_pool *pool, lane *l, clarion_status status);
+clarion_status handles_return(handle_pool *pool, handle_pair *h, clarion_status status);
 
 /* All lanes must be idle. */
-void lane_pool_clear(lane_pool *pool);
+void handle_pool_clear(handle_pool *pool);
 
 #endif

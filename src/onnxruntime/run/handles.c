@@ -1,0 +1,60 @@
+#include "onnxruntime/run/handles.h"
+
+#include <stdlib.h>
+
+static void handles_close(handle_pair *h)
+{
+    for (location at = 0; at < LOCATION_COUNT; at++)
+        clarion_device_release(h->of[at]);
+    free(h);
+}
+
+static clarion_status handles_open(const handle_pool *pool, handle_pair **opened)
+{
+    handle_pair *h = calloc(1, sizeof *h);
+    if (!h)
+        return OUT_OF_MEMORY();
+    clarion_status status =
+        checked(clarion_device_open(pool->selector, pool->options, &h->of[ON_DEVICE]));
+    if (status == CLARION_OK)
+        status = checked(clarion_device_open("reference", NULL, &h->of[ON_HOST]));
+    if (status == CLARION_OK)
+        *opened = h;
+    else
+        handles_close(h);
+    return status;
+}
+
+clarion_status handles_borrow(handle_pool *pool, handle_pair **borrowed)
+{
+    pthread_mutex_lock(&pool->lock);
+    *borrowed = pool->idle;
+    if (pool->idle)
+        pool->idle = pool->idle->next;
+    pthread_mutex_unlock(&pool->lock);
+    return *borrowed ? CLARION_OK : handles_open(pool, borrowed);
+}
+
+clarion_status handles_return(handle_pool *pool, handle_pair *h, clarion_status status)
+{
+    for (location at = 0; at < LOCATION_COUNT; at++) {
+        clarion_status waited = clarion_device_sync(h->of[at]);
+        if (status == CLARION_OK)
+            status = checked(waited);
+    }
+    pthread_mutex_lock(&pool->lock);
+    h->next = pool->idle;
+    pool->idle = h;
+    pthread_mutex_unlock(&pool->lock);
+    return status;
+}
+
+void handle_pool_clear(handle_pool *pool)
+{
+    while (pool->idle) {
+        handle_pair *h = pool->idle;
+        pool->idle = h->next;
+        handles_close(h);
+    }
+    pthread_mutex_destroy(&pool->lock);
+}
