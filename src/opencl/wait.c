@@ -45,7 +45,7 @@ static void poll_events(pending_events *p)
 /* After a wait. Work of another queue that this one has followed may have lost the device too. */
 static clarion_status report_failure(clarion_queue *queue, clarion_message *error)
 {
-    queue->runtime->round++;
+    queue->runtime->wait_count++;
     if (queue->runtime->has_followed)
         pending_list_visit(&queue->context->all_pending, poll_events);
     clarion_status status = pending_report(&queue->runtime->pending, error);

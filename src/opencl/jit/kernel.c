@@ -235,11 +235,12 @@ static clarion_status submit_grid(clarion_queue *queue, launch *l, launch_grid g
                                   clarion_message *error)
 {
     /* Some drivers count the work-items of a launch in 32 bits. */
-    enum { MOST_LAUNCH_ITEMS = 1 << 30 };
+    enum { MAX_LAUNCH_ITEMS = 1 << 30 };
     double group_cost = grid.item_cost * (double)grid.group_size;
-    int64_t share = watchdog_share(&queue->runtime->watchdog, grid.groups, group_cost);
-    if (share * grid.group_size > MOST_LAUNCH_ITEMS)
-        share = MOST_LAUNCH_ITEMS / grid.group_size;
+    int64_t per_launch =
+        watchdog_groups_per_launch(&queue->runtime->watchdog, grid.groups, group_cost);
+    if (per_launch * grid.group_size > MAX_LAUNCH_ITEMS)
+        per_launch = MAX_LAUNCH_ITEMS / grid.group_size;
 
     const char *entry = l->kernel->key.recipe->entry;
     command c = {entry,
@@ -247,8 +248,8 @@ static clarion_status submit_grid(clarion_queue *queue, launch *l, launch_grid g
                  l,
                  {entry, .grid_items = (uint64_t)(grid.groups * grid.group_size),
                   .group_size = l->group_size}};
-    for (int64_t first = 0; first < grid.groups; first += share) {
-        int64_t groups = min_i64(share, grid.groups - first);
+    for (int64_t first = 0; first < grid.groups; first += per_launch) {
+        int64_t groups = min_i64(per_launch, grid.groups - first);
         l->first_item = (size_t)(first * grid.group_size);
         l->item_count = (size_t)(groups * grid.group_size);
         TRY(watchdog_admit(queue, (double)groups * group_cost, error));
@@ -269,10 +270,10 @@ clarion_status kernel_launch(clarion_queue *queue, kernel *k, const kernel_arg *
     for (size_t i = 0; i < arg_count; i++)
         may_fault |= args[i].size == 0;
     if (may_fault)
-        TRY(faults_lend(queue, &l.fault_record, error));
+        TRY(faults_begin_launch(queue, &l.fault_record, error));
 
     clarion_status status = submit_grid(queue, &l, grid, error);
     if (l.fault_record)
-        faults_return(queue);
+        faults_end_launch(queue);
     return status;
 }

@@ -48,9 +48,9 @@ static clarion_status choose_root(clarion_queue *queue, int index, double ulps,
 
 static clarion_status choose_by_probe(clarion_queue *queue, clarion_message *error)
 {
-    math_verdict verdict;
+    probe_result result;
     clarion_message failure;
-    if (math_probe(queue, &verdict, &failure) != CLARION_OK) {
+    if (math_probe(queue, &result, &failure) != CLARION_OK) {
         /* Newton's iteration is right on any device, and transfers need no kernel at all. */
         host_log(queue->context->host, CLARION_LOG_WARNING, "cannot probe the roots of %s: %s",
                  queue->device->name, failure.text);
@@ -63,7 +63,7 @@ static clarion_status choose_by_probe(clarion_queue *queue, clarion_message *err
     TRY(queue_add_setting(queue, "math", mode_names[MODE_AUTO], "each root was probed", error));
     for (int i = 0; i < ROOT_COUNT; i++)
         if (dtype_in(roots[i].dtype, queue->device->info.dtypes))
-            TRY(choose_root(queue, i, verdict.ulps[i], error));
+            TRY(choose_root(queue, i, result.ulps[i], error));
     return CLARION_OK;
 }
 

@@ -93,7 +93,7 @@ static clarion_status run_probe(clarion_queue *queue, kernel *k, void *rows, siz
         status = kernel_launch(queue, k, &ARG_BUFFER(buffer), 1, grid, error);
     if (status == CLARION_OK)
         status = transfer_read(queue, &(transfer){buffer->memory, 0, bytes, rows, true}, error);
-    /* The verdict outlives the process, so it must not rest on a launch that failed. */
+    /* The result outlives the process, so it must not rest on a launch that failed. */
     queue_drain(queue);
     clarion_status ended = pending_report(&queue->runtime->pending, error);
     if (ended != CLARION_OK)
@@ -104,7 +104,7 @@ static clarion_status run_probe(clarion_queue *queue, kernel *k, void *rows, siz
 }
 
 static clarion_status measure(clarion_queue *queue, const precision *p, kernel *k,
-                              unsigned functions, math_verdict *verdict, clarion_message *error)
+                              unsigned functions, probe_result *result, clarion_message *error)
 {
     const size_t size = (size_t)dtype_size(p->dtype), row = INPUT_COUNT * size;
     char *rows = calloc(1 + ROOT_FUNCTIONS, row);
@@ -123,42 +123,42 @@ static clarion_status measure(clarion_queue *queue, const precision *p, kernel *
         for (const char *x = rows; x < rows + row; x += size)
             worst = fmax(worst, error_in_ulps(p, denormals, f, scalar_load(p->dtype, x).real,
                                               scalar_load(p->dtype, x + (1 + f) * row).real));
-        verdict->ulps[p->first_root + f] = worst;
+        result->ulps[p->first_root + f] = worst;
     }
     free(rows);
     return status;
 }
 
 static clarion_status probe_precision(clarion_queue *queue, const precision *p,
-                                      math_verdict *verdict, clarion_message *error)
+                                      probe_result *result, clarion_message *error)
 {
     kernel *k;
     clarion_status status = find_probe(queue, p, ALL_FUNCTIONS, &k, error);
     if (status != CLARION_ERR_DEVICE)
-        return status == CLARION_OK ? measure(queue, p, k, ALL_FUNCTIONS, verdict, error) : status;
+        return status == CLARION_OK ? measure(queue, p, k, ALL_FUNCTIONS, result, error) : status;
 
     /* A built-in is to blame only if the program compiles without them. Then try each alone. */
     TRY(find_probe(queue, p, 0, &k, error));
     for (int f = 0; f < ROOT_FUNCTIONS; f++) {
-        verdict->ulps[p->first_root + f] = ROOT_DOES_NOT_COMPILE;
+        result->ulps[p->first_root + f] = ROOT_DOES_NOT_COMPILE;
         status = find_probe(queue, p, 1U << f, &k, error);
         if (status != CLARION_ERR_DEVICE)
-            TRY(status == CLARION_OK ? measure(queue, p, k, 1U << f, verdict, error) : status);
+            TRY(status == CLARION_OK ? measure(queue, p, k, 1U << f, result, error) : status);
     }
     return CLARION_OK;
 }
 
-static clarion_status probe_device(clarion_queue *queue, math_verdict *verdict,
+static clarion_status probe_device(clarion_queue *queue, probe_result *result,
                                    clarion_message *error)
 {
-    *verdict = (math_verdict){0};
+    *result = (probe_result){0};
     for (size_t i = 0; i < COUNT_OF(precisions); i++)
         if (dtype_in(precisions[i].dtype, queue->device->info.dtypes))
-            TRY(probe_precision(queue, &precisions[i], verdict, error));
+            TRY(probe_precision(queue, &precisions[i], result, error));
     return CLARION_OK;
 }
 
-static clarion_status load_or_probe(clarion_queue *queue, math_verdict *verdict,
+static clarion_status load_or_probe(clarion_queue *queue, probe_result *result,
                                     clarion_message *error)
 {
     char *text = program_cache_key(queue->device, CACHE_SUBJECT);
@@ -167,27 +167,27 @@ static clarion_status load_or_probe(clarion_queue *queue, math_verdict *verdict,
     bytes_view key = {text, strlen(text)}, value;
     void *entry = disk_cache_get(&queue->jit->cache, key, &value);
     clarion_status status = CLARION_OK;
-    if (entry && value.size == sizeof *verdict) {
-        memcpy(verdict, value.data, sizeof *verdict);
+    if (entry && value.size == sizeof *result) {
+        memcpy(result, value.data, sizeof *result);
     } else {
-        status = probe_device(queue, verdict, error);
+        status = probe_device(queue, result, error);
         if (status == CLARION_OK)
-            disk_cache_put(&queue->jit->cache, key, (bytes_view){verdict, sizeof *verdict});
+            disk_cache_put(&queue->jit->cache, key, (bytes_view){result, sizeof *result});
     }
     free(entry);
     free(text);
     return status;
 }
 
-clarion_status math_probe(clarion_queue *queue, math_verdict *verdict, clarion_message *error)
+clarion_status math_probe(clarion_queue *queue, probe_result *result, clarion_message *error)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     context_jit *shared = queue->jit->shared;
     pthread_mutex_lock(&lock);
     clarion_status status =
-        shared->is_probed ? CLARION_OK : load_or_probe(queue, &shared->verdict, error);
+        shared->is_probed ? CLARION_OK : load_or_probe(queue, &shared->result, error);
     shared->is_probed = status == CLARION_OK;
-    *verdict = shared->verdict;
+    *result = shared->result;
     pthread_mutex_unlock(&lock);
     return status;
 }

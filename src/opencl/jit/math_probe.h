@@ -11,15 +11,15 @@ enum { ROOT_COUNT = 2 * ROOT_FUNCTIONS };
 
 #define ROOT_DOES_NOT_COMPILE (-1.0)
 
-typedef struct math_verdict {
+typedef struct probe_result {
     double ulps[ROOT_COUNT]; /* The worst error; infinite if a special value is wrong. */
-} math_verdict;
+} probe_result;
 
 /*
- * What the probe finds on the queue's device. It runs once for a driver: the verdict is kept in
+ * What the probe finds on the queue's device. It runs once for a driver: the result is kept in
  * memory and in the disk cache. A failure says nothing about the built-ins, and is not kept.
  * Leaves queue->jit->math undefined.
  */
-clarion_status math_probe(clarion_queue *queue, math_verdict *verdict, clarion_message *error);
+clarion_status math_probe(clarion_queue *queue, probe_result *result, clarion_message *error);
 
 #endif

@@ -10,8 +10,8 @@
 
 typedef struct context_jit {
     kernel_table kernels;
-    bool is_probed; /* math_probe() guards this and the verdict. */
-    math_verdict verdict;
+    bool is_probed; /* math_probe() guards this and the result. */
+    probe_result result;
 } context_jit;
 
 typedef struct queue_jit {

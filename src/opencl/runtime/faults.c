@@ -94,7 +94,7 @@ static clarion_status make_record(clarion_queue *queue, clarion_message *error)
     return CLARION_OK;
 }
 
-clarion_status faults_lend(clarion_queue *queue, cl_mem *record, clarion_message *error)
+clarion_status faults_begin_launch(clarion_queue *queue, cl_mem *record, clarion_message *error)
 {
     fault_channel *faults = &queue->runtime->faults;
     pthread_mutex_lock(&faults->lock);
@@ -106,14 +106,14 @@ clarion_status faults_lend(clarion_queue *queue, cl_mem *record, clarion_message
     return status;
 }
 
-void faults_return(clarion_queue *queue)
+void faults_end_launch(clarion_queue *queue)
 {
     queue->runtime->faults.is_armed = true;
-    queue->runtime->faults.loan_count++;
+    queue->runtime->faults.launch_count++;
     pthread_mutex_unlock(&queue->runtime->faults.lock);
 }
 
-static clarion_status queue_reading(clarion_queue *queue, clarion_message *error)
+static clarion_status queue_readback(clarion_queue *queue, clarion_message *error)
 {
     fault_channel *faults = &queue->runtime->faults;
     fault_report *report = calloc(1, sizeof *report);
@@ -130,7 +130,7 @@ static clarion_status queue_reading(clarion_queue *queue, clarion_message *error
     while (*link)
         link = &(*link)->next;
     *link = report;
-    report->number = ++faults->reading_count;
+    report->number = ++faults->readback_count;
 
     t.data = (void *)&no_fault;
     status = transfer_write(queue, &t, error);
@@ -142,8 +142,8 @@ clarion_status faults_collect(clarion_queue *queue, uint64_t *ticket, clarion_me
 {
     pthread_mutex_lock(&queue->runtime->faults.lock);
     clarion_status status =
-        queue->runtime->faults.is_armed ? queue_reading(queue, error) : CLARION_OK;
-    *ticket = queue->runtime->faults.reading_count;
+        queue->runtime->faults.is_armed ? queue_readback(queue, error) : CLARION_OK;
+    *ticket = queue->runtime->faults.readback_count;
     pthread_mutex_unlock(&queue->runtime->faults.lock);
     return status;
 }
@@ -153,7 +153,7 @@ bool faults_watch(clarion_queue *queue, fault_watch *watch)
     fault_channel *faults = &queue->runtime->faults;
     pthread_mutex_lock(&faults->lock);
     bool is_shared = faults->shared != NULL;
-    *watch = (fault_watch){faults->reading_count, faults->loan_count};
+    *watch = (fault_watch){faults->readback_count, faults->launch_count};
     pthread_mutex_unlock(&faults->lock);
     return is_shared;
 }
@@ -164,7 +164,7 @@ bool faults_are_unchanged(clarion_queue *queue, const fault_watch *watch)
     fault_channel *faults = &queue->runtime->faults;
     pthread_mutex_lock(&faults->lock);
     bool is_at_rest =
-        faults->reading_count == watch->ticket && faults->loan_count == watch->loan_count;
+        faults->readback_count == watch->ticket && faults->launch_count == watch->launch_count;
     if (is_at_rest && faults->shared && !faults->shared->echo)
         faults->shared = NULL;
     bool is_unchanged = is_at_rest && faults->shared && faults->shared->record.status == CLARION_OK;

@@ -21,7 +21,7 @@ typedef struct fault_channel {
     shared_record *shared; /* The host memory behind it, or NULL. */
     bool is_armed;         /* A kernel has had the record since it was last read. */
     fault_report *reports; /* Queued readings, the oldest first. */
-    uint64_t reading_count, loan_count;
+    uint64_t readback_count, launch_count;
 } fault_channel;
 
 void faults_init(fault_channel *faults);
@@ -31,14 +31,14 @@ void faults_destroy(fault_channel *faults);
 
 /* Bracket the launch of a kernel that gets `*record`. Call the second only if the first succeeds.
  */
-clarion_status faults_lend(clarion_queue *queue, cl_mem *record, clarion_message *error);
-void faults_return(clarion_queue *queue);
+clarion_status faults_begin_launch(clarion_queue *queue, cl_mem *record, clarion_message *error);
+void faults_end_launch(clarion_queue *queue);
 
 /* Before a wait: queue a reading if one is due. `*ticket` covers all readings so far. */
 clarion_status faults_collect(clarion_queue *queue, uint64_t *ticket, clarion_message *error);
 
 typedef struct fault_watch {
-    uint64_t ticket, loan_count;
+    uint64_t ticket, launch_count;
 } fault_watch;
 
 /*

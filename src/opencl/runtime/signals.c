@@ -8,14 +8,14 @@
 #include <sys/auxv.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static unsigned open_brackets;
+static unsigned open_pairs;
 static struct sigaction saved[NSIG];
 
 void signals_save(void)
 {
     pthread_mutex_lock(&lock);
     /* Within another bracket, the handlers may be the driver's already. */
-    if (open_brackets++ == 0)
+    if (open_pairs++ == 0)
         for (int number = 1; number < NSIG; number++)
             sigaction(number, NULL, &saved[number]);
     pthread_mutex_unlock(&lock);
@@ -56,6 +56,6 @@ void signals_restore(void)
         else
             sigaction(number, &saved[number], NULL);
     }
-    open_brackets--;
+    open_pairs--;
     pthread_mutex_unlock(&lock);
 }

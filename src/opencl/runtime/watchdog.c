@@ -14,7 +14,7 @@
 #define COST_PER_COMPUTE_UNIT ((uint64_t)1 << 30)
 
 /* A larger limit is no limit in practice, and would let the sum of unflushed costs overflow. */
-#define MOST_LIMIT ((uint64_t)1 << 56)
+#define MAX_LIMIT ((uint64_t)1 << 56)
 
 static const char name[] = "launch_limit";
 
@@ -24,7 +24,7 @@ clarion_status watchdog_choose(clarion_queue *queue, const char *const *options,
     watchdog *w = &queue->runtime->watchdog;
     const char *given = option_get(options, name);
     w->limit = INFINITY;
-    w->least_groups = 1;
+    w->wave_groups = 1;
     if (given && ascii_equals(given, "off"))
         return queue_add_setting(queue, name, "off", "it was asked for", error);
     if (!given && queue->device->runs_natively)
@@ -37,10 +37,10 @@ clarion_status watchdog_choose(clarion_queue *queue, const char *const *options,
                     "the option launch_limit (CLARION_LAUNCH_LIMIT) is '%s'; use off, or a number "
                     "of operations such as 512M or 8G",
                     given);
-    limit = limit < MOST_LIMIT ? limit : MOST_LIMIT;
+    limit = limit < MAX_LIMIT ? limit : MAX_LIMIT;
     w->limit = (double)limit;
     /* A launch that leaves compute units idle ends no sooner. */
-    w->least_groups = given ? 1 : units;
+    w->wave_groups = given ? 1 : units;
 
     char value[32];
     snprintf(value, sizeof value, "%" PRIu64, limit);
@@ -49,13 +49,13 @@ clarion_status watchdog_choose(clarion_queue *queue, const char *const *options,
                              error);
 }
 
-int64_t watchdog_share(const watchdog *w, int64_t groups, double group_cost)
+int64_t watchdog_groups_per_launch(const watchdog *w, int64_t groups, double group_cost)
 {
     if ((double)groups * group_cost <= w->limit)
         return groups;
-    /* Whole rounds of the compute units. */
-    int64_t rounds = (int64_t)(w->limit / group_cost) / w->least_groups;
-    return min_i64(groups, max_i64(rounds, 1) * w->least_groups);
+    /* Whole waves of the compute units. */
+    int64_t waves = (int64_t)(w->limit / group_cost) / w->wave_groups;
+    return min_i64(groups, max_i64(waves, 1) * w->wave_groups);
 }
 
 clarion_status watchdog_admit(clarion_queue *queue, double cost, clarion_message *error)

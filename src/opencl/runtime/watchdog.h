@@ -14,15 +14,15 @@
 /* Loading or storing one element, or applying one elementwise op to it. */
 enum { ELEMENT_COST = 16 };
 
-/* Of taking `vectors` vectors of `width` lanes through `steps` loads, stores and ops. */
-static inline double vectors_cost(int64_t vectors, int64_t width, int64_t steps)
+/* Of taking `vectors` vectors of `width` lanes through `operations` loads, stores and ops. */
+static inline double vectors_cost(int64_t vectors, int64_t width, int64_t operations)
 {
-    return (double)vectors * (double)(width * steps * ELEMENT_COST);
+    return (double)vectors * (double)(width * operations * ELEMENT_COST);
 }
 
 typedef struct watchdog {
     double limit; /* Infinite where there is none. */
-    int64_t least_groups;
+    int64_t wave_groups;
     _Atomic(int64_t) unflushed_cost;
 } watchdog;
 
@@ -31,7 +31,7 @@ clarion_status watchdog_choose(clarion_queue *queue, const char *const *options,
                                clarion_message *error);
 
 /* How many of `groups` work-groups, each of this cost, one launch may have. At least one. */
-int64_t watchdog_share(const watchdog *w, int64_t groups, double group_cost);
+int64_t watchdog_groups_per_launch(const watchdog *w, int64_t groups, double group_cost);
 
 /* Call it before queuing work of this cost. It may wait, as backlog.h says. */
 clarion_status watchdog_admit(clarion_queue *queue, double cost, clarion_message *error);

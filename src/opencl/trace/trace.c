@@ -36,11 +36,11 @@ struct record {
 };
 
 /* A thread's part in the queue. */
-typedef struct lane {
-    struct lane *next;
+typedef struct thread_state {
+    struct thread_state *next;
     unsigned thread;
     record *innermost;
-} lane;
+} thread_state;
 
 struct queue_trace {
     pthread_mutex_t lock;
@@ -48,7 +48,7 @@ struct queue_trace {
     trace_file *file;
     unsigned handle;
     bool has_stopped;
-    lane *lanes;
+    thread_state *threads;
     record *oldest, **end;
     size_t added;
 
@@ -90,7 +90,7 @@ static void write_out(queue_trace *trace)
 }
 
 /* NULL once the trace has stopped. */
-static lane *own_lane(queue_trace *trace)
+static thread_state *own_thread(queue_trace *trace)
 {
     static const char *const rows[ROW_COUNT] = {"regions", "ops", "kernels and transfers"};
     static atomic_uint threads_seen;
@@ -99,17 +99,17 @@ static lane *own_lane(queue_trace *trace)
         return NULL;
     if (!thread)
         thread = atomic_fetch_add(&threads_seen, 1) + 1;
-    for (lane *l = trace->lanes; l; l = l->next)
-        if (l->thread == thread)
-            return l;
+    for (thread_state *t = trace->threads; t; t = t->next)
+        if (t->thread == thread)
+            return t;
 
-    lane *added = malloc(sizeof *added);
+    thread_state *added = malloc(sizeof *added);
     if (!added) {
         stop(trace, "out of host memory");
         return NULL;
     }
-    *added = (lane){trace->lanes, thread, NULL};
-    trace->lanes = added;
+    *added = (thread_state){trace->threads, thread, NULL};
+    trace->threads = added;
     trace_write_track_name(trace->unwritten, (trace_track){0, thread, 0}, "compiles");
     for (trace_row row = 0; row < ROW_COUNT; row++)
         trace_write_track_name(trace->unwritten, (trace_track){trace->handle, thread, row},
@@ -118,15 +118,15 @@ static lane *own_lane(queue_trace *trace)
 }
 
 /* One in the calling thread's innermost span, or NULL. */
-static record *record_create(queue_trace *trace, const lane *l, size_t text_size)
+static record *record_create(queue_trace *trace, const thread_state *t, size_t text_size)
 {
-    record *r = l ? calloc(1, sizeof *r + text_size) : NULL;
+    record *r = t ? calloc(1, sizeof *r + text_size) : NULL;
     if (!r) {
         stop(trace, "out of host memory");
         return NULL;
     }
-    r->parent = l->innermost;
-    r->shown.track = (trace_track){trace->handle, l->thread, ROW_COMMANDS};
+    r->parent = t->innermost;
+    r->shown.track = (trace_track){trace->handle, t->thread, ROW_COMMANDS};
     return r;
 }
 
@@ -237,10 +237,10 @@ static void collect(queue_trace *trace, bool takes_all)
     write_out(trace);
 }
 
-static void close_span(queue_trace *trace, lane *l)
+static void close_span(queue_trace *trace, thread_state *t)
 {
-    record *span = l->innermost;
-    l->innermost = span->parent;
+    record *span = t->innermost;
+    t->innermost = span->parent;
     span->is_open = false;
     if (span->commands == 0) {
         free(span);
@@ -290,7 +290,7 @@ void trace_command(const trace_mark *mark, cl_event event, const trace_work *wor
         return;
     }
     pthread_mutex_lock(&trace->lock);
-    record *r = record_create(trace, own_lane(trace), 0);
+    record *r = record_create(trace, own_thread(trace), 0);
     if (r && clRetainEvent(event) == CL_SUCCESS) {
         r->event = event;
         r->mark = *mark;
@@ -317,10 +317,10 @@ void trace_compile(const trace_mark *mark, const char *verb, const char *kernel_
         .category = "compile", .name = name.text, .start = mark->host_time, .end = trace_clock()};
 
     pthread_mutex_lock(&trace->lock);
-    const lane *l = own_lane(trace);
-    if (l) {
-        const record *op = outermost_op(l->innermost);
-        event.track.thread = l->thread;
+    const thread_state *t = own_thread(trace);
+    if (t) {
+        const record *op = outermost_op(t->innermost);
+        event.track.thread = t->thread;
         event.op = op ? op->shown.name : NULL;
         trace_write_event(trace->unwritten, &event);
         write_out(trace);
@@ -336,8 +336,8 @@ void trace_begin(queue_trace *trace, const clarion_trace_span *given)
     size_t tensors_size = given->tensors ? strlen(given->tensors) + 1 : 0;
 
     pthread_mutex_lock(&trace->lock);
-    lane *l = own_lane(trace);
-    record *span = record_create(trace, l, name_size + tensors_size);
+    thread_state *t = own_thread(trace);
+    record *span = record_create(trace, t, name_size + tensors_size);
     if (span) {
         span->is_op = given->tensors != NULL;
         span->is_open = true;
@@ -348,7 +348,7 @@ void trace_begin(queue_trace *trace, const clarion_trace_span *given)
             span->shown.tensors = memcpy(span->text + name_size, given->tensors, tensors_size);
         span->shown.bytes = given->bytes;
         span->shown.start = INT64_MAX;
-        l->innermost = span;
+        t->innermost = span;
     }
     pthread_mutex_unlock(&trace->lock);
 }
@@ -358,9 +358,9 @@ void trace_end(queue_trace *trace)
     if (!trace)
         return;
     pthread_mutex_lock(&trace->lock);
-    lane *l = own_lane(trace);
-    if (l && l->innermost)
-        close_span(trace, l);
+    thread_state *t = own_thread(trace);
+    if (t && t->innermost)
+        close_span(trace, t);
     pthread_mutex_unlock(&trace->lock);
 }
 
@@ -401,11 +401,11 @@ void trace_destroy(queue_trace *trace)
 {
     if (!trace)
         return;
-    for (lane *l = trace->lanes, *next; l; l = next) {
-        next = l->next;
-        while (l->innermost)
-            close_span(trace, l);
-        free(l);
+    for (thread_state *t = trace->threads, *next; t; t = next) {
+        next = t->next;
+        while (t->innermost)
+            close_span(trace, t);
+        free(t);
     }
     collect(trace, true);
     fclose(trace->unwritten);

@@ -14,7 +14,7 @@ struct clarion_buffer {
     _Atomic bool is_shared; /* The host has had `memory`, and may keep it. It is not pooled then. */
 
     /* The pool's. */
-    uint64_t made_in_round, released_at;
+    uint64_t made_after_waits, released_at;
     clarion_buffer *older, *newer;
 };
 

@@ -115,9 +115,9 @@ static bool can_serve(uint64_t capacity, uint64_t wanted)
  * wait, keeps each size apart, so that the second finds just what it needs. That ends early if it
  * leaves more memory idle than in use.
  */
-static bool is_negotiable(const buffer_pool *pool, const clarion_buffer *b, uint64_t wanted)
+static bool may_change_size(const buffer_pool *pool, const clarion_buffer *b, uint64_t wanted)
 {
-    return b->made_in_round != b->queue->runtime->round ||
+    return b->made_after_waits != b->queue->runtime->wait_count ||
            pool->usage.pooled_bytes > pool->usage.live_bytes + wanted;
 }
 
@@ -131,7 +131,7 @@ static clarion_buffer *best_fit(const buffer_pool *pool, const clarion_queue *qu
             continue;
         if (b->capacity == wanted)
             return b;
-        if ((!best || b->capacity < best->capacity) && is_negotiable(pool, b, wanted))
+        if ((!best || b->capacity < best->capacity) && may_change_size(pool, b, wanted))
             best = b;
     }
     return best;
@@ -140,8 +140,8 @@ static clarion_buffer *best_fit(const buffer_pool *pool, const clarion_queue *qu
 static void evict_outgrown(buffer_pool *pool, const clarion_queue *queue, uint64_t wanted)
 {
     clarion_buffer *b = pool->oldest;
-    while (b &&
-           !(b->queue == queue && can_serve(wanted, b->capacity) && is_negotiable(pool, b, wanted)))
+    while (b && !(b->queue == queue && can_serve(wanted, b->capacity) &&
+                  may_change_size(pool, b, wanted)))
         b = b->newer;
     if (b)
         evict(pool, b);
@@ -165,7 +165,7 @@ clarion_buffer *pool_take(clarion_queue *queue, uint64_t capacity)
 void pool_count_new(clarion_queue *queue, clarion_buffer *buffer)
 {
     buffer_pool *pool = &queue->context->pool;
-    buffer->made_in_round = queue->runtime->round;
+    buffer->made_after_waits = queue->runtime->wait_count;
     pthread_mutex_lock(&pool->lock);
     pool->usage.allocations++;
     count_live(pool, buffer->capacity);
