@@ -1,8 +1,8 @@
 /*
- * While it loads a model, ONNX Runtime shows a provider only the model's own initializers. A value
- * that the session puts in the place of one, with AddInitializer(), first appears among the inputs
- * of a run. So a partition is planned at load time, and its first run checks the constants against
- * the plan's. If any differs, that run makes the plan anew, as any pass may have read it.
+ * At load time, ONNX Runtime shows a provider only the model's own initializers. A value that the
+ * session overrides with AddInitializer() first appears among the inputs of a run. So a partition
+ * is planned at load time, and its first run compares the constants with the plan's. If any
+ * differs, that run plans again from the start, since any pass may have used the old value.
  */
 #include "onnxruntime/api/compiled.h"
 
@@ -15,7 +15,7 @@
 typedef struct compiled {
     OrtNodeComputeInfo base;
     session *session;
-    /* As imported. Its constants keep their digests, and `data` only as an address to compare. */
+    /* The graph before any pass. A constant's `data` is stale: only compare its address. */
     graph source;
     plan plan;
     atomic_bool is_final; /* The plan has the session's constants, and will not change. */
@@ -32,7 +32,10 @@ static clarion_status make_plan(compiled *c)
     if (status == CLARION_OK)
         plan_log(&c->plan, s->logger);
     else
-        plan_clear(&c->plan); /* Its weights may be invalid, so no other plan must find them. */
+        /*
+         * Its weights may be invalid, so take them out of the store before another plan finds them.
+         */
+        plan_clear(&c->plan);
     return status;
 }
 
@@ -47,7 +50,10 @@ static clarion_status take_constant(value *v, OrtKernelContext *context, size_t 
             CLARION_ERR_VALUE,
             "the session's value for the initializer '%s' must be %s %s, as the model's is",
             v->name, dtype_name(v->dtype), format_shape(&v->shape).text);
-    /* A session's own buffer predates the load, so the model's value was never at its address. */
+    /*
+     * The same address means the model's own value: an override's buffer existed before the load,
+     * so it cannot be at an address that the model's value had.
+     */
     if (given.data != v->data) {
         v->data = given.data;
         v->has_digest = false;
@@ -89,7 +95,7 @@ static clarion_status finalize_plan(compiled *c, OrtKernelContext *context)
         graph_clear(&g);
         return status;
     }
-    /* The old weights go first, so that the device never holds both. */
+    /* Free the old weights first, so that the device never holds both sets. */
     plan_clear(&c->plan);
     c->plan.graph = g;
     return make_plan(c);

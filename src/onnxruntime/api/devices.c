@@ -47,7 +47,9 @@ static clarion_status describe_hardware(listed_device *device)
     return from_ort(status);
 }
 
-/* With no other device, list the reference if CLARION_DEVICE names it. Else the refusal says why.
+/*
+ * With no other device, list the reference device if CLARION_DEVICE names it. Otherwise opening the
+ * default device fails, with a message that says why.
  */
 static clarion_status add_default(device_list *list)
 {

@@ -30,8 +30,8 @@ void device_list_clear(device_list *list);
 OrtStatus *device_offer(const listed_device *device, OrtEpFactory *factory, OrtEpDevice **offer);
 
 /*
- * The selector for a session that ONNX Runtime has given this device. That of the first is NULL,
- * the default: it means the same device, unless CLARION_DEVICE names another.
+ * The selector for a session that ONNX Runtime has given this device. For the first device in the
+ * list it is NULL, the default selector, so that CLARION_DEVICE can override it.
  */
 const char *device_list_selector(const device_list *list, const OrtHardwareDevice *hardware);
 

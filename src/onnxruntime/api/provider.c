@@ -7,7 +7,7 @@
 
 typedef struct provider {
     OrtEp base;
-    arena storage; /* Of the settings. */
+    arena storage; /* Holds the settings' text. */
     session session;
     clarion_dtype_set device_dtypes;
 } provider;
@@ -66,7 +66,7 @@ static clarion_status open_device(provider *p, const OrtSessionOptions *options,
     TRY(handles_borrow(&s->handles, &h));
     const clarion_device_info *info = clarion_device_get_info(h->of[ON_DEVICE]);
     s->handles.selector =
-        info->id; /* Later lanes must agree, whatever the environment then says. */
+        info->id; /* Later handles must open this device, even if the environment changes. */
     p->device_dtypes = info->dtypes;
     ort_log(s->logger, ORT_LOGGING_LEVEL_INFO, "Clarion runs on %s, %s", info->id, info->name);
     return handles_return(&s->handles, h, CLARION_OK);

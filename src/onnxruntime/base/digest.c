@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* SplitMix64's step: a bijection in which each bit of x affects each bit of the result. */
+/* SplitMix64's mixer: a bijection in which each bit of x affects each bit of the result. */
 static uint64_t mix(uint64_t x)
 {
     x += 0x9E3779B97F4A7C15U;

@@ -7,7 +7,7 @@
 #include "core/layout.h"
 #include "onnxruntime/base/failure.h"
 
-/* That of ONNX Runtime 1.24. Newer headers change nothing, so one build serves 1.24 and later. */
+/* The API of ONNX Runtime 1.24, whatever the headers, so that one build serves 1.24 and later. */
 enum { API_VERSION = 24 };
 
 /* Both are set when the library is registered. */
@@ -45,7 +45,7 @@ typedef struct host_array {
 
 clarion_status host_array_of(const OrtValue *value, host_array *array);
 
-/* That of a run's input `k`. Its name is for messages. */
+/* The elements of a run's input `k`. `name` is for messages. */
 clarion_status host_array_of_input(const OrtKernelContext *context, size_t k, const char *name,
                                    host_array *array);
 

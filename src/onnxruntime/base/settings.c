@@ -5,7 +5,7 @@
 
 #include "core/options.h"
 
-/* ONNX Runtime files a provider's options among the session's, under this. */
+/* ONNX Runtime stores a provider's options among the session's, with this prefix. */
 static const char option_prefix[] = "ep.clarionexecutionprovider.";
 
 /* The provider's own options, besides `device`. All others are the device's. */

@@ -177,7 +177,7 @@ const digest *value_digest(value *v)
     return &v->digest;
 }
 
-/* This advice loses no data, so the CPU provider may go on using the constant. */
+/* This madvise() keeps the contents, so the CPU provider may go on using the constant. */
 void value_page_out(const value *v)
 {
 #ifdef MADV_PAGEOUT

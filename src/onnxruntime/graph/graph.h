@@ -27,11 +27,11 @@ typedef struct value {
     digest digest; /* See value_digest(). */
     node *producer;
 
-    bool is_widened; /* It is a half that runs store as f32. */
+    bool is_widened; /* An f16 or bf16 value that is stored as f32. */
     bool is_output;
     size_t uses;                 /* By nodes, and one more for an output. */
     bool wanted[LOCATION_COUNT]; /* Where its elements are used. */
-    const node *last_user;       /* After which a run releases it. */
+    const node *last_user;       /* A run releases the value after this node. */
 } value;
 
 typedef struct value_list {
@@ -44,7 +44,7 @@ typedef struct integers {
     const int64_t *at;
 } integers;
 
-/* It has text, integers or a number. */
+/* An attribute's value is text, a list of integers, or a number. */
 typedef struct attribute {
     const struct attribute *next;
     const char *name;
@@ -53,15 +53,15 @@ typedef struct attribute {
     clarion_scalar number;
 } attribute;
 
-/* A matrix product or a convolution with a constant weight, and what it has absorbed. */
+/* A MatMul, Gemm or Conv with a constant weight, and the epilogue that was fused into it. */
 typedef struct layer {
     value *weight;
-    bool is_transposed;     /* A product's weight is [out, in], not [in, out]. */
+    bool is_transposed;     /* A matmul's weight is [out, in], not [in, out]. */
     value *bias;            /* NULL, or a constant with one element for each output channel. */
     const node *batch_norm; /* NULL, or one to fold into the weight and the bias. */
     clarion_activation activation;
 
-    const clarion_packed_weight *packed; /* These two are the weight store's. */
+    const clarion_packed_weight *packed; /* The weight store owns these two. */
     clarion_tensor *bias_tensor;
 } layer;
 
@@ -145,13 +145,13 @@ static inline clarion_dtype stored_dtype(const value *v)
     return v->is_widened ? CLARION_F32 : v->dtype;
 }
 
-/* The number of a constant with one element; or else one of kind NONE. */
+/* The value of a constant with one element; otherwise a scalar of kind NONE. */
 clarion_scalar value_element(const value *v);
 
-/* The same, if it has rank 0 and so changes no shape. */
+/* The same, but only for rank 0, which cannot change a shape by broadcasting. */
 clarion_scalar value_number(const value *v);
 
-/* Of a constant's dtype, shape and elements, which are read only the first time. */
+/* The hash of a constant's dtype, shape and elements. It is computed once. */
 const digest *value_digest(value *v);
 
 /* Say that a constant has been copied, so that its mapped pages need not stay in memory. */

@@ -97,7 +97,7 @@ static clarion_status list_port(import *im, const OrtNode *source, port p,
     return *infos ? from_ort(p.get(source, *infos, *count)) : OUT_OF_MEMORY();
 }
 
-/* Lengthen `*values` by those of a port. */
+/* Append a port's values to `*values`. */
 static clarion_status import_port(import *im, const OrtNode *source, port p, value ***values,
                                   size_t *count)
 {
@@ -122,7 +122,7 @@ static clarion_status import_port(import *im, const OrtNode *source, port p, val
 static clarion_status read_bytes(graph *g, const OrtOpAttr *source, OrtOpAttrType type,
                                  void **bytes, size_t *size)
 {
-    /* Asking for the size fails, unless it is 0. */
+    /* ONNX Runtime returns the size together with an error, unless the size is 0. */
     *size = 0;
     ort->ReleaseStatus(ort->ReadOpAttr(source, type, NULL, 0, size));
     *bytes = ARENA_NEW(&g->arena, char, *size + 1);
@@ -144,7 +144,7 @@ static clarion_status read_tensor_attribute(const OrtOpAttr *source, attribute *
     return CLARION_OK;
 }
 
-/* One of a type that no operator here takes gets only its name. */
+/* An attribute of a type that no operator here uses keeps only its name. */
 static clarion_status read_attribute(graph *g, const OrtOpAttr *source, attribute *a)
 {
     const char *name;

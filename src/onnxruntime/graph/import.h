@@ -5,7 +5,7 @@
 #include "onnxruntime/base/ort.h"
 #include "onnxruntime/graph/graph.h"
 
-/* A graph, with what ties it to its source. That part lasts only as the source does. */
+/* A graph, and its links to ONNX Runtime's graph, which are valid only while that one is. */
 typedef struct import {
     graph *graph;
     arena scratch;

@@ -1,8 +1,8 @@
 /*
  * A session's constants on its devices: one copy of each, in each layout that a plan needs.
  *
- * They are found by their contents. Names would not do, since sibling subgraphs may give one name
- * to different values, and a session may replace a value. Callers take turns: there is no lock.
+ * They are keyed by a hash of their contents. Names are not unique: sibling subgraphs may give one
+ * name to different values, and a session may override a value. It is not thread-safe.
  */
 #ifndef ONNXRUNTIME_GRAPH_STORE_H
 #define ONNXRUNTIME_GRAPH_STORE_H

@@ -1,7 +1,7 @@
 /*
- * One node's run, and the toolkit that operators are written with.
+ * The context in which one node runs, and the toolkit that operators are written with.
  *
- * A step owns the tensors and the memory that these functions return. It also remembers its first
+ * The context owns the tensors and the memory that these functions return. It also keeps its first
  * failure, after which they do nothing and return NULL or zeros. So an operator reads as its
  * formula, and needs to check `status` only before it relies on a size.
  */
@@ -12,7 +12,7 @@
 
 struct op_context {
     const node *node;
-    clarion_device *device; /* The handle for the node's place. */
+    clarion_device *device; /* The handle for the node's location. */
     clarion_device *host;
     clarion_tensor **inputs;
     clarion_tensor **outputs;
@@ -25,11 +25,11 @@ struct op_context {
 
 void ctx_clear(op_context *ctx);
 
-/* Fail the step, unless it has failed already. */
+/* Record a failure, unless there is one already. */
 #define CTX_REFUSE(ctx, kind, ...)                                                                 \
     ((ctx)->status = (ctx)->status ? (ctx)->status : REFUSE(kind, __VA_ARGS__))
 
-/* Note the status of a call to libclarion, and return whether the step is still sound. */
+/* Record the status of a call to libclarion. True if nothing has failed so far. */
 bool ctx_check(op_context *ctx, clarion_status status);
 
 /* Take over a reference; NULL is allowed. */
@@ -78,7 +78,7 @@ shape ctx_shape(op_context *ctx, integers sizes);
 clarion_tensor *ctx_int(op_context *ctx, int64_t number);
 clarion_tensor *ctx_real(op_context *ctx, double number);
 
-/* That of NULL has rank 0. */
+/* The shape of NULL has rank 0. */
 shape shape_of(const clarion_tensor *tensor);
 
 /* The product of the sizes of the axes in [first, end). */

@@ -20,7 +20,9 @@ static void run_range(op_context *ctx)
     clarion_scalar zero = clarion_scalar_int(0);
     clarion_scalar start = ctx_number(ctx, 0, zero), limit = ctx_number(ctx, 1, zero);
     clarion_scalar delta = ctx_number(ctx, 2, zero);
-    /* A step that leads away is an error to Clarion, and an empty range to ONNX. */
+    /*
+     * A delta that points away from the limit is an error in Clarion, and an empty range in ONNX.
+     */
     if (scalar_real(delta) > 0 ? is_less(limit, start) : is_less(start, limit))
         limit = start;
     ctx_set_output(

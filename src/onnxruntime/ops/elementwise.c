@@ -12,7 +12,7 @@ static const char *unless_square(const node *n)
     return exponent.kind && scalar_real(exponent) == 2 ? NULL : "it is no square";
 }
 
-/* An integer to a float power would be rounded to that float first. */
+/* Clarion would round the integer base to the exponent's float type first. */
 static const char *unless_integer_exponent(const node *n)
 {
     const value *exponent = node_input(n, 1);
@@ -71,7 +71,7 @@ const operator_row elementwise_rows[] = {
     /* A zero takes the divisor's sign too. */
     FORMULA("Mod", FLOAT, "where({0} % {1} == 0, where({1} < 0, -0.0, 0.0), {0} % {1})", ),
     BINARY("Pow", NUMERIC, "{0} * {0}", .obstacle = unless_square),
-    /* A large exponent loses its parity as a float, so the sign is found apart. */
+    /* A large exponent loses its parity as a float, so the sign is computed separately. */
     BINARY("Pow", FLOAT, "pow(abs({0}), cast({1}, {@})) * "
            "where((({1} & 1) != 0) & (minimum({0}, 1 / {0}) < 0), -1, 1)",
            .obstacle = unless_integer_exponent),

@@ -43,7 +43,7 @@ static void write_name(formula_text *f, const value *v)
         f->is_incomplete = true;
 }
 
-/* Left a half, it would round the numbers that it meets. */
+/* Halves are cast to f32, or else the formula's scalar constants would be rounded to half. */
 static void write_operand(formula_text *f, const value *v)
 {
     if (v && dtype_in(stored_dtype(v), DTYPES_HALF))
@@ -57,7 +57,7 @@ static void write_constant(formula_text *f, const value *v)
     write_number(f, value_number(v));
 }
 
-static void write_fold(formula_text *f, const node *n)
+static void write_combined_inputs(formula_text *f, const node *n)
 {
     for (size_t k = 1; k < n->input_count; k++)
         append(f, "%s(", n->row->combine);
@@ -101,7 +101,7 @@ static clarion_dtype common_dtype(const node *n)
 static void write_field(formula_text *f, const node *n, const char *field, input_writer *write)
 {
     if (field[0] == '*') {
-        write_fold(f, n);
+        write_combined_inputs(f, n);
     } else if (field[0] == '#') {
         append(f, "%zu", n->input_count);
     } else if (field[0] == '@') {

@@ -1,4 +1,4 @@
-/* Matrix products. */
+/* MatMul and Gemm. */
 #include "onnxruntime/ops/context.h"
 
 static clarion_tensor *apply_layer(op_context *ctx)
@@ -39,7 +39,7 @@ static clarion_tensor *gemm(op_context *ctx)
     clarion_tensor *c = beta == 0 ? NULL : ctx_input(ctx, 2);
     if (alpha == 1 && !c)
         return multiply(ctx, a, b);
-    /* The sums of halves stay f32 until they are scaled. */
+    /* With half inputs, the accumulated result stays f32 until it is scaled. */
     bool is_half = dtype_in(clarion_tensor_dtype(ctx->inputs[0]), DTYPES_HALF);
     clarion_tensor *ab =
         CALL(ctx, clarion_matmul, a, b, is_half ? CLARION_F32 : CLARION_DTYPE_NONE);

@@ -1,4 +1,4 @@
-/* Operators that copy elements into new places. */
+/* Operators that copy elements to other positions. */
 #include "onnxruntime/ops/context.h"
 
 static void run_gather(op_context *ctx)
@@ -22,8 +22,8 @@ static void run_gather_nd(op_context *ctx)
 }
 
 /*
- * As the CPU provider does, this passes over an input that adds nothing to the axis, whatever its
- * other sizes. A decoder's first step is often given such a cache.
+ * Like the CPU provider, this skips an input of size 0 along the axis, whatever its other sizes. A
+ * decoder's empty KV cache often has such a shape.
  */
 static void run_concat(op_context *ctx)
 {
@@ -91,7 +91,7 @@ static void run_pad_constant(op_context *ctx)
     ctx_set_output(ctx, 0, y);
 }
 
-/* The row's detail gives the source of position i on an axis of size n. Cropping comes first. */
+/* The row's `detail` maps position i on an axis of size n to its source. Cropping comes first. */
 static void run_pad_from_inside(op_context *ctx)
 {
     padding p = read_padding(ctx);

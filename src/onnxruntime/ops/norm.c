@@ -16,7 +16,9 @@ static clarion_tensor *parameter(op_context *ctx, size_t k)
     return ctx_cast(ctx, given, dtype_compute(dtype));
 }
 
-/* Whether an input is absent or has the shape of x's axes from `axis` on. It need only broadcast.
+/*
+ * Whether an input is absent, or has the full shape of x's axes from `axis` on. ONNX also allows
+ * one that only broadcasts to them.
  */
 static bool spans_group(const op_context *ctx, size_t k, size_t axis)
 {

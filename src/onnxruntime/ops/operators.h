@@ -13,7 +13,7 @@ enum {
     OPERATOR_GROWS = 1,      /* Small inputs may give a large result. */
     OPERATOR_SHAPE_ONLY = 2, /* It needs its input's shape, and not the elements. */
     OPERATOR_UNARY = 4,      /* Further inputs only give a dtype. */
-    OPERATOR_SELECTS = 8,    /* Its results are elements of its inputs, but for signs and zeros. */
+    OPERATOR_SELECTS = 8,    /* It only copies, negates or zeroes elements, so it never rounds. */
 };
 
 #define INPUT(k) (1U << (k))
@@ -29,7 +29,8 @@ struct operator_row {
     int since;            /* Older definitions differ. */
     unsigned flags;       /* OPERATOR_* bits. */
     unsigned host_inputs; /* INPUT() bits: those that hold shapes, axes and the like. */
-    unsigned half_inputs; /* Those that `run` takes as halves when it must compute in f32. */
+    /* INPUT() bits: those that stay halves even when `run` computes in f32. */
+    unsigned half_inputs;
 
     void (*run)(op_context *ctx);
     const void *detail; /* For a `run` that serves several rows. */
@@ -37,7 +38,7 @@ struct operator_row {
     /* An elementwise operator has these instead of `run`. formula.h has their syntax. */
     const char *formula;
     const char *combine;
-    const char *activation; /* The same function for clarion_activation_init(), if it has it. */
+    const char *activation; /* Its name for clarion_activation_init(), if it can be an epilogue. */
 };
 
 /* Each ends in a row without a type. */

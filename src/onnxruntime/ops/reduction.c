@@ -41,7 +41,10 @@ static int64_t count_terms(const clarion_tensor *x, axis_set axes)
     return count;
 }
 
-/* op(term) in the compute type. `p` is NULL unless the term names it. No axes reduce nothing. */
+/*
+ * op(term) in the compute type. `p` is NULL unless the term uses it. With no axes, nothing is
+ * reduced.
+ */
 static clarion_tensor *reduce(op_context *ctx, const char *op, const char *term, axis_set axes,
                               clarion_tensor *x, clarion_tensor *p)
 {
@@ -91,7 +94,9 @@ static void run_integer_mean(op_context *ctx)
     ctx_set_output(ctx, 0, EVAL(ctx, "truncate_div(sum, count)", sum, count));
 }
 
-/* Clarion refuses the extreme of nothing. ONNX gives the dtype's opposite extreme. */
+/*
+ * Clarion refuses a max or min over an empty axis. ONNX gives the dtype's lowest or highest value.
+ */
 static void yield_extreme(op_context *ctx, const char *op, double of_nothing)
 {
     clarion_tensor *x = ctx->inputs[0];
@@ -177,8 +182,8 @@ static clarion_tensor *softmax(op_context *ctx, clarion_tensor *x, size_t axis)
 }
 
 /*
- * ONNX wants a result near 0 to be relatively accurate, where Clarion's op has an absolute bound.
- * So the 1 that the greatest element gives is kept out of the sum.
+ * ONNX's tests want a small relative error near 0, where Clarion's op bounds only the absolute
+ * error. So the largest element's term, which is 1, is left out of the sum, for log1p() to add.
  */
 static clarion_tensor *log_softmax(op_context *ctx, clarion_tensor *x, size_t axis)
 {

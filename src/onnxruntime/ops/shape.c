@@ -1,4 +1,4 @@
-/* Operators that measure a tensor, or see its elements in another shape. */
+/* Operators that read a tensor's shape, or view its elements in another shape. */
 #include <inttypes.h>
 
 #include "onnxruntime/ops/context.h"
@@ -131,7 +131,9 @@ static void run_slice(op_context *ctx)
     if (ends.count != starts.rank || (axes.count && axes.count != starts.rank) ||
         (strides.count && strides.count != starts.rank))
         CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "its starts, ends, axes and steps differ in length");
-    /* Unlike Python, ONNX moves a start that is before the axis onto it when going backward too. */
+    /*
+     * With a negative step, ONNX clamps a start before the axis to 0. Python gives an empty slice.
+     */
     for (size_t k = 0; k < starts.rank; k++) {
         size_t axis = ctx_axis(ctx, integer_or(axes, k, (int64_t)k), size.rank);
         starts.sizes[k] = max_i64(starts.sizes[k], -size.sizes[axis]);
@@ -169,7 +171,7 @@ static const char *unless_block_size(const node *n)
     return block > 0 && block <= UINT16_MAX ? NULL : "its blocksize is out of range";
 }
 
-/* See x with six axes, reorder those, and merge them again. */
+/* View x with six axes, permute those, and merge them again. */
 static void yield_blocks(op_context *ctx, shape split, const int64_t order[6], shape merged)
 {
     if (clarion_tensor_ndim(ctx->inputs[0]) != 4)

@@ -1,4 +1,4 @@
-/* Convolution and pooling in one or two dimensions. A row of one is an image of height 1. */
+/* Convolution and pooling in one or two dimensions. A 1-D input runs as an image of height 1. */
 #include <string.h>
 
 #include "onnxruntime/ops/context.h"
@@ -23,7 +23,7 @@ static bool pads_to_same(const node *n)
     return attribute_is(n, "auto_pad", "SAME_UPPER") || attribute_is(n, "auto_pad", "SAME_LOWER");
 }
 
-/* 0 if nothing tells. */
+/* The number of spatial dimensions, or 0 if neither the attributes nor the shapes give it. */
 static size_t count_dimensions(const node *n)
 {
     for (size_t k = 0; k < 2; k++) {
@@ -145,7 +145,7 @@ static int64_t count_windows(const window *w, size_t d, int64_t size, bool ceil_
     return ceil_mode && last * w->stride[d] >= end ? last : last + 1;
 }
 
-/* Make a lone window that overhangs the padded axis fit it. */
+/* Adjust a single window that is longer than the padded axis, so that it fits. */
 static void fit_window(const node *n, window *w, size_t d, int64_t size)
 {
     /* Before opset 19 the CPU provider counts the overhang as padding, unless in ceil_mode. */
@@ -182,7 +182,7 @@ static void run_pool(op_context *ctx)
         return;
     }
 
-    /* f32 holds the integers that MaxPool takes. */
+    /* f32 is exact for the integer types that MaxPool takes. */
     if (dtype_in(n->inputs[0]->dtype, DTYPES_INT))
         x = ctx_cast(ctx, x, CLARION_F32);
 

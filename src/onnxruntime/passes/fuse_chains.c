@@ -5,19 +5,19 @@
 #include "onnxruntime/ops/formula.h"
 #include "onnxruntime/passes/fusion.h"
 
-/* With the longest formula, this many stay within an expression's limits on text and values. */
+/* This many nodes stay within an expression's limits, even with the longest formula. */
 enum { MAX_MEMBERS = 12 };
 
 typedef struct chain {
     node *members[MAX_MEMBERS]; /* The last node comes first. */
     size_t count;
-    size_t inputs; /* At most this many. */
+    size_t inputs; /* An upper bound. */
 } chain;
 
-/* What the nodes seen so far do with a value. */
+/* How the nodes visited so far use a value. */
 typedef struct demand {
-    chain *chain; /* Of its latest user. */
-    size_t uses;  /* In that chain, since any other's. */
+    chain *chain; /* The chain of the user that was visited last. */
+    size_t uses;  /* By that chain, since the last use by another. */
 } demand;
 
 /* Whether `v` is known to be broadcast to `to`. Fused, it would be computed again for each copy. */

@@ -57,7 +57,7 @@ static bool can_fold(const node *conv, const node *norm)
     return can;
 }
 
-/* Offer `consumer` to the layer that makes its input `k`. */
+/* Try to fuse `consumer` into the layer that makes its input `k`. */
 static bool offer(const node *consumer, size_t k)
 {
     node *n = sole_producer(node_input(consumer, k));

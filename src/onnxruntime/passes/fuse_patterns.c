@@ -17,7 +17,7 @@ static const struct gate {
     {"Add(Tanh(Mul(Add(Mul(Mul(Mul(x, x), x), 0.044715), x), 0.7978845608028654)), 1)", "tanh"},
 };
 
-/* The orders of that product, as the text before and after the gate. */
+/* The orders in which exporters multiply those factors, as the text before and after the gate. */
 enum { GELU_ORDERS = 3 };
 static const char *const gelu_orders[GELU_ORDERS][2] = {
     {"Mul(Mul(", ", x), 0.5)"},
@@ -97,7 +97,7 @@ static uint64_t kept_axes(const captures *found, char letter)
     return bits;
 }
 
-/* Name the first of these axes. */
+/* Set the attribute `axis` to the first of these axes. */
 static clarion_status set_axis(graph *g, node *n, uint64_t axes)
 {
     clarion_scalar first = clarion_scalar_int(__builtin_clzll(axes) - 64);
@@ -145,7 +145,7 @@ static clarion_status fuse_norm(graph *g, node *n)
     return rewrite(g, n, "RMSNormalization", (value *[]){x, NULL}, 2);
 }
 
-/* Whether a norm lacks its input `slot`, and all that it would apply after that one. */
+/* Whether a norm has no input at `slot` or after it, so that one can be added there. */
 static bool can_take(const node *norm, size_t slot)
 {
     return (node_is(norm, "LayerNormalization") || node_is(norm, "RMSNormalization")) &&

@@ -7,10 +7,10 @@
 /* Turn gelu, norms and log softmax, as exporters spell them out, into their operators. */
 clarion_status fuse_patterns(graph *g);
 
-/* Give a product or a convolution with a constant weight a `layer`, which absorbs what follows. */
+/* Make each matmul or convolution with a constant weight a `layer`, and fuse its epilogue. */
 clarion_status fuse_layers(graph *g);
 
-/* Give each chain of elementwise nodes in one place, be it of one node, one `expression`. */
+/* Give each chain of elementwise nodes in one location an `expression`. A chain may be one node. */
 clarion_status fuse_chains(graph *g);
 
 /* The node that makes `v`, if nothing else needs that node's work; else NULL. */

@@ -1,7 +1,8 @@
 /*
- * A node's stage is the most times that any path to it leaves the provider. Our nodes of one stage
- * make a partition. No path between two of them passes through a foreign node, for that would
- * raise the stage, and no grouping has fewer partitions than a path has visits.
+ * A node's stage is the largest number of times that a path to it leaves the provider. Our nodes of
+ * one stage make a partition. No path between two of them passes through another provider's node,
+ * since that would raise the stage. No grouping has fewer partitions, since a path needs a new one
+ * each time that it comes back.
  */
 #include "onnxruntime/passes/partition.h"
 

@@ -17,7 +17,7 @@ static bool is_cast(const node *n)
     return node_is(n, "Cast") || node_is(n, "CastLike");
 }
 
-/* If so, it gives the same whether its inputs are rounded or its results are. */
+/* Whether `n` does no rounding, so that rounding its inputs equals rounding its results. */
 static bool selects(const node *n)
 {
     return is_cast(n) ? n->inputs[0]->dtype == n->outputs[0]->dtype
@@ -34,8 +34,8 @@ static bool any_input(const node *n, const bool *marked)
 }
 
 /*
- * Whether `n` appends to a cache of keys or values that the host keeps. The next run sees these
- * rows as halves, and widening the cache for this one would triple the bytes that it moves.
+ * Whether `n` appends to a KV cache that the host keeps. The next run sees the new rows as halves
+ * anyway, and widening the cache would triple the bytes that this run moves.
  */
 static bool appends_to_cache(const node *n)
 {

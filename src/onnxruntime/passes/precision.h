@@ -11,8 +11,8 @@
 #include "onnxruntime/graph/graph.h"
 
 /*
- * Widen each half that a node computes and that another computes with. These stay halves: inputs,
- * constants, what a Cast narrows, selections from those, and what only leaves the partition.
+ * Widen each half value that is the result of arithmetic and an operand of more. These stay halves:
+ * inputs, constants, results of a Cast, copies of those, and values that only leave the partition.
  */
 clarion_status widen_activations(graph *g);
 

@@ -27,7 +27,7 @@ static void fold_batch_norm(op_context *ctx, clarion_tensor **weight, clarion_te
     *bias = EVAL(ctx, "(bias - mean) * gain + shift", *bias ? *bias : ctx_real(ctx, 0), mean, gain,
                  shift);
     gain = ctx_reshape(ctx, gain, (shape){4, {shape_of(gain).sizes[0], 1, 1, 1}});
-    /* It stays in the compute type, since a gain can take it out of f16's range at either end. */
+    /* The weight stays in the compute type, since the gain can overflow or underflow f16. */
     *weight = EVAL(ctx, "weight * gain", *weight, gain);
 }
 
@@ -66,7 +66,7 @@ static void add_constant(digest *key, value *v)
     digest_add(key, value_digest(v), sizeof(digest));
 }
 
-/* It covers all that pack_convolution() or pack_matmul() reads. */
+/* The key covers all that pack_convolution() or pack_matmul() reads. */
 static digest weight_key(const node *n)
 {
     const layer *l = n->layer;
@@ -132,7 +132,7 @@ clarion_status pack_weights(graph *g, store_lease *lease, clarion_device *device
         if (g->nodes[i]->layer)
             TRY(pack_layer(g->nodes[i], lease, device));
     }
-    /* The pool holds the unpacked copies, whose sizes no run will ask for. */
+    /* Empty the buffer pool of the unpacked copies, whose sizes no run will ask for. */
     TRY(checked(clarion_device_sync(device)));
     return checked(clarion_device_trim(device));
 }

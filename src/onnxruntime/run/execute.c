@@ -13,7 +13,7 @@ typedef struct run {
     binding *bindings; /* Of all values but constants, by their indices. */
 } run;
 
-/* The value in this place, or else wherever it is. */
+/* The value's tensor in this location, or else in the other. */
 static clarion_tensor *find_tensor(const run *r, const value *v, location at)
 {
     const binding *b = &(v->is_constant ? r->plan->constants : r->bindings)[v->index];

@@ -4,7 +4,9 @@
 
 #include "onnxruntime/run/plan.h"
 
-/* Compute the context's outputs from its inputs. Threads with their own lanes may share a plan. */
+/*
+ * Compute the context's outputs from its inputs. Threads with their own handles may share a plan.
+ */
 clarion_status execute_plan(const plan *p, const handle_pair *h, OrtKernelContext *context);
 
 #endif

@@ -1,4 +1,4 @@
-/* Device handles for concurrent runs. With its own, a run has its own queue and deferred errors. */
+/* A pool of device handles, so that each concurrent run has its own queue and deferred errors. */
 #ifndef ONNXRUNTIME_RUN_HANDLES_H
 #define ONNXRUNTIME_RUN_HANDLES_H
 
@@ -18,16 +18,16 @@ typedef struct handle_pool {
     handle_pair *idle;
 } handle_pool;
 
-/* Take an idle lane, or open another. */
+/* Take an idle pair, or open another. */
 clarion_status handles_borrow(handle_pool *pool, handle_pair **borrowed);
 
 /*
- * Wait for the lane's work, and make it idle. Returns `status` if that is a failure, and else the
- * work's deferred error. Either way none is left for the next borrower.
+ * Wait for the pair's work, and put it back. Returns `status` if that is a failure, and otherwise
+ * the work's deferred error. Either way no error is left for the next borrower.
  */
 clarion_status handles_return(handle_pool *pool, handle_pair *h, clarion_status status);
 
-/* All lanes must be idle. */
+/* All pairs must be idle. */
 void handle_pool_clear(handle_pool *pool);
 
 #endif

@@ -71,7 +71,7 @@ static void find_last_users(graph *g)
     }
 }
 
-/* As binding_fill(), but with the session's one copy in each place. */
+/* As binding_fill(), but with the session's one copy in each location. */
 static clarion_status bind_constant(plan *p, value *v, const handle_pair *h)
 {
     binding *b = &p->constants[v->index];

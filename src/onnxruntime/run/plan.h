@@ -6,12 +6,12 @@
 #include "onnxruntime/graph/store.h"
 #include "onnxruntime/run/handles.h"
 
-/* A value's elements, in each place that has them. */
+/* A value's tensor in each location that has one. */
 typedef struct binding {
     clarion_tensor *in[LOCATION_COUNT];
 } binding;
 
-/* It holds for any shapes, and runs do not change it. */
+/* It is valid for any input shapes, and runs do not change it. */
 typedef struct plan {
     graph graph;
     const provider_settings *settings;
@@ -32,7 +32,7 @@ void plan_log(const plan *p, const OrtLogger *logger);
 /* Free a plan, and leave it zeroed. */
 void plan_clear(plan *p);
 
-/* Copy `array` to each place where `v` is wanted. If there is none, bind only its shape. */
+/* Copy `array` to each location where `v` is wanted. If there is none, bind only its shape. */
 clarion_status binding_fill(binding *b, const value *v, const host_array *array,
                             const handle_pair *h);
 

@@ -73,7 +73,7 @@ static bool is_private(const struct stat *status)
     return status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* All later calls go by the descriptor, so nobody can swap the folder after its check. */
+/* All later calls use the descriptor, so nobody can swap the folder after its check. */
 void private_folder_open(private_folder *folder, const char *const *options, bool creates)
 {
     *folder = (private_folder){.descriptor = -1};
@@ -169,7 +169,7 @@ int private_folder_write(const private_folder *folder, const char *name, const b
     if (!is_within_file_limit(size))
         return EFBIG;
 
-    /* The time keeps apart processes that have one id, as in two containers. */
+    /* The time tells apart processes with the same id, as in two containers. */
     static atomic_uint serial;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);

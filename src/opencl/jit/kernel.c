@@ -175,14 +175,16 @@ typedef struct launch {
     size_t first_item, item_count, group_size;
 } launch;
 
-/* A released buffer's handle may come back as another's, so equal bytes prove nothing of one. */
+/* A driver may reuse a released cl_mem's address, so a buffer argument is always set again. */
 static bool may_be_a_buffer(kernel_arg arg)
 {
     static const unsigned char none[sizeof(cl_mem)];
     return arg.size == sizeof none && memcmp(arg.value, none, sizeof none) != 0;
 }
 
-/* A driver allocates for each argument that is set, and most are as in the last launch. */
+/*
+ * Skip the arguments that are as in the last launch: a driver allocates for each one that is set.
+ */
 static cl_int set_arguments(kernel *k, const launch *l)
 {
     cl_int code = CL_SUCCESS;

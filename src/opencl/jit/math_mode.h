@@ -4,11 +4,12 @@
 
 #include "opencl/jit/source.h"
 
-/* A bit for each function and precision that uses Newton's iteration. Part of every program's key.
+/*
+ * A bit for each function and precision that uses Newton's iteration. It is in every kernel's key.
  */
 typedef uint32_t math_mode;
 
-/* The last step of making a queue, which can already launch kernels: set queue->jit->math. */
+/* Set the queue's math mode. It launches kernels, so call it last when making a queue. */
 clarion_status math_mode_choose(clarion_queue *queue, const char *const *options,
                                 clarion_message *error);
 

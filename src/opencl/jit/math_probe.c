@@ -84,7 +84,7 @@ static clarion_status find_probe(clarion_queue *queue, const precision *p, unsig
 static clarion_status run_probe(clarion_queue *queue, kernel *k, void *rows, size_t bytes,
                                 clarion_message *error)
 {
-    /* Without a cost it is never split, so the kernel may ask for the global size. */
+    /* With a cost of 0 the launch is never split, so the kernel may use get_global_size(). */
     launch_grid grid = {INPUT_COUNT / PROBE_WIDTH, 1, 0};
     clarion_buffer *buffer;
     TRY(buffer_create(queue, bytes, &buffer, error));

@@ -18,8 +18,7 @@ clarion_status program_build_kernel(clarion_queue *queue, const char *text, cons
 unsaved_program *program_take_unsaved(clarion_queue *queue);
 void program_save(const clarion_queue *queue, unsaved_program *list);
 
-/* What a cached value depends on: the device and its driver, and then `subject`. NULL or to free.
- */
+/* The cache key for `subject` on this device and driver, to free. NULL if memory ran out. */
 char *program_cache_key(const device_facts *d, const char *subject);
 
 #endif

@@ -26,9 +26,9 @@ static bool poll_until(pending_events *p, uint64_t position)
 }
 
 /*
- * A host that has a queue of the context may hold work back with a user event, which it means to
- * set after this very call. Blocking would then never end, so a stalled queue may grow to twice its
- * length before it is tried again.
+ * A host that shares a queue of the context may block its work with a user event, and set that
+ * event only after this call returns. A blocking wait would deadlock, so poll instead. If the queue
+ * stalls, let it grow to twice its length before polling again.
  */
 static void wait_until(clarion_queue *queue, uint64_t position)
 {
@@ -45,7 +45,7 @@ static void wait_until(clarion_queue *queue, uint64_t position)
             p->added + (uint64_t)max_i64((int64_t)pending_count(p), MAX_COMMANDS);
 }
 
-/* The later half keeps the device busy while the host catches up. */
+/* Wait for only the older half, so that the device stays busy. */
 void backlog_limit_commands(clarion_queue *queue)
 {
     if (pending_count(&queue->runtime->pending) >= MAX_COMMANDS)

@@ -2,14 +2,14 @@
  * Back-pressure. A driver holds memory for each queued command, and keeps each freed buffer until
  * the commands on it have ended. So a host that runs far ahead of the device is made to wait.
  *
- * These waits report nothing. A failure stays in the journal for the host's own next wait.
+ * These waits report nothing. A failure stays with the pending events for the host's next wait.
  */
 #ifndef OPENCL_RUNTIME_BACKLOG_H
 #define OPENCL_RUNTIME_BACKLOG_H
 
 #include "opencl/runtime/cl_error.h"
 
-/* Start it zeroed. Positions count the queue's commands, as its journal does. */
+/* Start it zeroed. A position is a count of the queue's commands, as in pending_events. */
 typedef struct backlog {
     _Atomic uint64_t freed_bytes; /* Since the last wait for them. */
     _Atomic uint64_t freed_at;    /* No command from this position on uses them. */

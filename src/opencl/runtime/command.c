@@ -23,7 +23,8 @@ void queue_drain(clarion_queue *queue)
         return;
     bool is_lost = finish(queue) != CL_SUCCESS;
     pending_poll(
-        &queue->runtime->pending); /* A command's own failure says more, so it comes first. */
+        /* Poll first: a command's own failure says more than the wait's. */
+        &queue->runtime->pending);
     pending_add_failure(&queue->runtime->pending, code, "a wait");
     if (is_lost || (code == CL_OUT_OF_RESOURCES && !device_still_works(queue->context)))
         device_mark_lost(queue->context, code, "a wait");
@@ -47,7 +48,7 @@ bool queue_reclaim_memory(clarion_queue *queue, cl_int code)
     return true;
 }
 
-/* Drivers have no common code for a lost device. But any that is still there takes a marker. */
+/* Drivers have no common error code for a lost device, but a live one always accepts a marker. */
 static cl_int try_a_marker(const clarion_queue *queue)
 {
     cl_int code = clEnqueueMarkerWithWaitList(queue->runtime->cl, 0, NULL, NULL);

@@ -16,7 +16,7 @@ void device_mark_lost(clarion_context *context, cl_int code, const char *subject
         sched_yield();
 }
 
-/* On a queue of its own, since a handle's may be waiting for the host. */
+/* Write a word and read it back. It uses a new queue, since a user event may block a handle's. */
 static cl_int try_a_round_trip(const clarion_context *context)
 {
     cl_int code;

@@ -1,6 +1,6 @@
 /*
- * A device that was reset or removed. Its driver may go on taking work and give wrong results, so
- * the loss is remembered for as long as the context lasts, and everything is refused.
+ * Device lost: it was reset or removed. Its driver may go on taking work and give wrong results, so
+ * the context stays lost for as long as it lasts, and every call on it fails.
  */
 #ifndef OPENCL_RUNTIME_DEVICE_LOST_H
 #define OPENCL_RUNTIME_DEVICE_LOST_H
@@ -16,13 +16,12 @@ typedef struct device_lost_record {
     _Atomic cl_int code; /* Set last. */
 } device_lost_record;
 
-/* The device is lost: `subject`, which must be static, failed with `code`. The first call counts.
- */
+/* Record that `subject`, which must be static, failed with `code`. Only the first call counts. */
 void device_mark_lost(clarion_context *context, cl_int code, const char *subject);
 
 /*
- * After CL_OUT_OF_RESOURCES: whether the device still works, so that only memory can have run out.
- * It empties the pool, and blocks, though not on any handle's queue.
+ * Tell whether CL_OUT_OF_RESOURCES meant a lack of memory (true) or a lost device (false). It
+ * empties the pool, and blocks, though not on any handle's queue.
  */
 bool device_still_works(clarion_context *context);
 

@@ -23,10 +23,11 @@ typedef struct inquiry {
     cl_platform_id platform;
     cl_device_id device; /* NULL to ask the platform. */
     cl_int failure;
-    bool lacked_memory; /* Ours, not the driver's: a broken one often gives that code. */
+    /* Our malloc() failed. A driver's CL_OUT_OF_HOST_MEMORY often means only that it is broken. */
+    bool lacked_memory;
 } inquiry;
 
-/* The answers are kept for the life of the process, so one failure must not decide them. */
+/* Device facts are cached for the life of the process, so retry after a transient failure. */
 #define TRY_TWICE(call) ((call) == CL_SUCCESS ? CL_SUCCESS : (call))
 
 static cl_int ask_raw(const inquiry *q, cl_uint name, size_t size, void *value, size_t *needed)
@@ -52,7 +53,10 @@ DEFINE_ASK(ask_uint, cl_uint)
 DEFINE_ASK(ask_ulong, cl_ulong)
 DEFINE_ASK(ask_size, size_t)
 
-/* An answer of any length, with zeros after it, to free. NULL after a failure. */
+/*
+ * Query a value of any length. The result is zero-terminated, and the caller frees it. NULL after a
+ * failure.
+ */
 static void *ask_array(inquiry *q, cl_uint name)
 {
     size_t size = 0;
@@ -120,7 +124,10 @@ static void read_limits(inquiry *q, device_facts *d)
     free(item_sizes);
 }
 
-/* cl_khr_fp16 may flush f16 denormals. Rusticl's conversions are those of its vload_half(). */
+/*
+ * Whether cl_khr_fp16's conversions keep f16 denormals, which the extension does not promise. On
+ * Rusticl they are the same as vload_half(), which does.
+ */
 static bool converts_f16(inquiry *q, const device_facts *d)
 {
     return answer_contains(q, CL_DEVICE_EXTENSIONS, "cl_khr_fp16") &&

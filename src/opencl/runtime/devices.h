@@ -10,7 +10,7 @@ typedef struct device_facts {
     cl_device_id id;
 
     bool runs_natively;    /* A CPU whose work-items are plain functions, with a thread's stack. */
-    bool cuts_loops_short; /* See cl/lib/loop_watch.cl. */
+    bool cuts_loops_short; /* llvmpipe: see cl/lib/loop_watch.cl. */
     /* Oclgrind 21.10 then widens a vector's `true` to 255, and lacks some of the intrinsics. */
     bool misruns_optimised_code;
     bool blocks_in_flush; /* Until the work has run, as Oclgrind does. */

@@ -23,8 +23,8 @@ struct fault_report {
 };
 
 /*
- * A driver may work on a copy of host memory. The device sets `echo`, so the host sees it set only
- * if the device writes here.
+ * A driver may copy a CL_MEM_USE_HOST_PTR buffer. To detect that, a queued write sets `echo`: the
+ * host sees it set only if the device uses this very memory.
  */
 struct shared_record {
     volatile fault_record record;
@@ -57,7 +57,7 @@ static void CL_CALLBACK free_shared(cl_mem record, void *shared)
     free(shared);
 }
 
-/* Leaves the channel without a record if anything fails. */
+/* Create the record in host memory. If anything fails, the channel is left without a record. */
 static void share_record(clarion_queue *queue)
 {
     enum { PAGE = 4096 }; /* Drivers copy memory that is less aligned. */

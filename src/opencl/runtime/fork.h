@@ -1,6 +1,6 @@
 /*
- * A driver's threads do not survive fork(), so a child that used it would hang. There, every slot
- * that can fail does, and those that free something leave it to the process's exit.
+ * A driver's threads do not survive fork(), so a child that used it would hang. In a child, every
+ * slot that can fail does fail, and the slots that free something do nothing.
  */
 #ifndef OPENCL_RUNTIME_FORK_H
 #define OPENCL_RUNTIME_FORK_H

@@ -5,7 +5,7 @@
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
 
-/* Asking about a command that has not ended makes some drivers flush, so it is done seldom. */
+/* Querying an unfinished event makes some drivers flush, so poll only this often. */
 enum { POLL_PERIOD = 64 };
 
 const char barrier_name[] = "a barrier";
@@ -72,10 +72,10 @@ static void keep_failure(pending_events *p, cl_int code, const char *name)
 }
 
 /*
- * OpenCL promises nothing of a context once a command has failed. But a driver that allocates on
- * first use survives finding no memory, though it may fail the commands that were waiting too.
- * Those are judged by their cause: an earlier failure here, or for a barrier one in another
- * journal.
+ * OpenCL promises nothing of a context once a command has failed, so the device counts as lost,
+ * with two exceptions. A driver that allocates on first use survives running out of memory. And a
+ * command that failed only because an earlier one did, on this queue or behind a barrier on
+ * another, is judged by that earlier one.
  */
 static void retire(pending_events *p, pending_event entry, cl_int state)
 {
@@ -91,7 +91,7 @@ static void retire(pending_events *p, pending_event entry, cl_int state)
     clReleaseEvent(entry.event);
 }
 
-/* Returns the driver's error if it would not say how a command stands. That one then stays. */
+/* Release the events that have ended, in order. Returns the driver's error if a query fails. */
 static cl_int retire_ended(pending_events *p)
 {
     for (; p->ended < p->added; p->ended++) {
@@ -118,7 +118,7 @@ static bool grow(pending_events *p)
     return true;
 }
 
-/* For a command that there is no memory to keep. */
+/* When there is no memory to keep an event, wait for it at once. */
 static void wait_and_retire(pending_events *p, pending_event entry)
 {
     cl_int code = clWaitForEvents(1, &entry.event);

@@ -1,5 +1,5 @@
 /*
- * The commands that a queue has been given, until each is known to have ended well.
+ * The events of a queue's commands, kept until each is known to have succeeded.
  *
  * A command can fail after it was queued. Only its own event is sure to tell: clFinish() may
  * succeed, and so may the commands after it.
@@ -20,7 +20,7 @@ typedef struct pending_events {
     pthread_mutex_t lock;
     pending_event *entries; /* A ring, whose capacity is 0 or a power of two. */
     size_t capacity;
-    _Atomic uint64_t ended, added; /* How many commands so far. The ring holds those between. */
+    _Atomic uint64_t ended, added; /* Running totals. The ring holds [ended, added). */
     cl_int failure;                /* The first that no wait has reported, or CL_SUCCESS. */
     const char *failed_name;
     struct pending_events *next; /* In the context's list. */
@@ -38,7 +38,7 @@ extern const char barrier_name[];
 void pending_list_init(pending_list *list);
 void pending_list_destroy(pending_list *list);
 
-/* Call `visit` for each journal of a context. None is closed meanwhile. */
+/* Call `visit` for each queue of a context. No queue is closed meanwhile. */
 void pending_list_visit(pending_list *list, void (*visit)(pending_events *p));
 
 void pending_open(pending_events *p, clarion_queue *queue);
@@ -64,8 +64,9 @@ void pending_wait_until(pending_events *p, uint64_t position);
 bool pending_poll(pending_events *p);
 
 /*
- * After a wait: report the first failure among the commands that have ended, and forget it. Check
- * for a loss afterwards, since this takes CL_OUT_OF_RESOURCES for a lack of memory.
+ * After a wait: report the first failure among the commands that have ended, and forget it. This
+ * reports CL_OUT_OF_RESOURCES as a lack of memory, so call context_check() afterwards to learn
+ * whether the device was lost.
  */
 clarion_status pending_report(pending_events *p, clarion_message *error);
 

@@ -14,7 +14,7 @@ static struct sigaction saved[NSIG];
 void signals_save(void)
 {
     pthread_mutex_lock(&lock);
-    /* Within another bracket, the handlers may be the driver's already. */
+    /* Only the outermost pair saves: inside it, the handlers may be the driver's already. */
     if (open_pairs++ == 0)
         for (int number = 1; number < NSIG; number++)
             sigaction(number, NULL, &saved[number]);
@@ -30,8 +30,8 @@ static const void *object_at(uintptr_t address)
 }
 
 /*
- * Another thread of the host may change a handler while the driver is busy. Its code is then in the
- * program, or in a library that has handlers already, such as Python's.
+ * Whether a changed handler was installed by another thread of the host, and not by the driver. If
+ * so, its code is in the program, or in a library that had handlers already, such as Python's.
  */
 static bool is_the_hosts(const struct sigaction *action)
 {

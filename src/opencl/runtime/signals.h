@@ -6,7 +6,7 @@
 #ifndef OPENCL_RUNTIME_SIGNALS_H
 #define OPENCL_RUNTIME_SIGNALS_H
 
-/* Bracket each call in which a driver may start or compile. Pairs may nest, or overlap in time. */
+/* Call these around anything that may start a driver or compile. Pairs may nest or overlap. */
 void signals_save(void);
 void signals_restore(void);
 

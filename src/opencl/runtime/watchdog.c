@@ -39,7 +39,7 @@ clarion_status watchdog_choose(clarion_queue *queue, const char *const *options,
                     given);
     limit = limit < MAX_LIMIT ? limit : MAX_LIMIT;
     w->limit = (double)limit;
-    /* A launch that leaves compute units idle ends no sooner. */
+    /* A launch with fewer groups than compute units would take just as long. */
     w->wave_groups = given ? 1 : units;
 
     char value[32];
@@ -53,7 +53,7 @@ int64_t watchdog_groups_per_launch(const watchdog *w, int64_t groups, double gro
 {
     if ((double)groups * group_cost <= w->limit)
         return groups;
-    /* Whole waves of the compute units. */
+    /* Whole waves, of one work-group for each compute unit. */
     int64_t waves = (int64_t)(w->limit / group_cost) / w->wave_groups;
     return min_i64(groups, max_i64(waves, 1) * w->wave_groups);
 }

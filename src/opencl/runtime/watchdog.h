@@ -14,7 +14,7 @@
 /* Loading or storing one element, or applying one elementwise op to it. */
 enum { ELEMENT_COST = 16 };
 
-/* Of taking `vectors` vectors of `width` lanes through `operations` loads, stores and ops. */
+/* The cost of `operations` loads, stores and ops on each of `vectors` vectors of `width` lanes. */
 static inline double vectors_cost(int64_t vectors, int64_t width, int64_t operations)
 {
     return (double)vectors * (double)(width * operations * ELEMENT_COST);

@@ -18,7 +18,7 @@ static const char opening[] =
     "{\"ph\":\"M\",\"pid\":0,\"name\":\"process_name\",\"args\":{\"name\":\"host\"}}";
 static const char closing[] = "\n]}\n";
 
-/* It outlives its last user, so that a handle that is opened later goes on where that one ended. */
+/* It is never freed, so that a handle that is opened later appends to the same trace. */
 struct trace_file {
     trace_file *next;
     dev_t device;
@@ -80,7 +80,7 @@ static trace_file *find_or_add(const struct stat *status)
     return file;
 }
 
-/* For the first user. Returns NULL, or why not. */
+/* Lock and start the file, for its first user. Returns NULL, or the reason for a failure. */
 static const char *take(trace_file *file, int descriptor, off_t size, const char *name)
 {
     /* Where a file system has no locks, go on without one. */
@@ -97,7 +97,7 @@ static const char *take(trace_file *file, int descriptor, off_t size, const char
     return failure ? strerror(failure) : NULL;
 }
 
-/* Returns NULL, or why not. */
+/* Become a user of the file. Returns NULL, or the reason for a failure. */
 static const char *join(const char *name, trace_file **out)
 {
     /* Without O_NONBLOCK, opening a pipe would wait for its reader. */

@@ -1,6 +1,7 @@
 /*
- * A command's times are known only once it has ended, so commands wait in a list, in order. The end
- * of a span joins the same list, and so is written after its commands have stretched it.
+ * A command's times are known only once it has ended, so commands wait in a list, in order. A
+ * closed span joins the same list, so it is written after the commands that decide its start and
+ * end.
  */
 #include "opencl/trace/trace.h"
 
@@ -35,7 +36,7 @@ struct record {
     char text[];
 };
 
-/* A thread's part in the queue. */
+/* A host thread's open spans on this queue. */
 typedef struct thread_state {
     struct thread_state *next;
     unsigned thread;
@@ -117,7 +118,7 @@ static thread_state *own_thread(queue_trace *trace)
     return added;
 }
 
-/* One in the calling thread's innermost span, or NULL. */
+/* A new record inside the calling thread's innermost span, or NULL. */
 static record *record_create(queue_trace *trace, const thread_state *t, size_t text_size)
 {
     record *r = t ? calloc(1, sizeof *r + text_size) : NULL;
@@ -142,7 +143,7 @@ static void add(queue_trace *trace, record *r)
     trace->end = &r->next;
 }
 
-/* The op that the host called, which others may be steps of. */
+/* The op that the host called. The ops nested in it are run by its composite rule. */
 static const record *outermost_op(const record *span)
 {
     const record *op = NULL;
@@ -206,7 +207,10 @@ static void write_command(queue_trace *trace, record *r)
     trace_write_event(trace->unwritten, &r->shown);
 }
 
-/* A command that has failed has ended too. One whose op goes on may not be its only one. */
+/*
+ * Whether a record can be written. A failed command counts as ended. One whose op is still open
+ * must wait, since the op's bytes are shown only on a command that is its only one.
+ */
 static bool is_settled(const record *r)
 {
     if (!r->event)
@@ -247,7 +251,7 @@ static void close_span(queue_trace *trace, thread_state *t)
         return;
     }
     add(trace, span);
-    /* It ended with a wait, and the host may never make another. */
+    /* Its commands are all written, and the host may never wait again, so write it now. */
     if (trace->oldest == span)
         collect(trace, false);
 }

@@ -15,16 +15,16 @@ typedef struct knob_row {
     {{sizeof(clarion_opencl_knob), name, schedule, work, meaning, \
       (const char *const[]){__VA_ARGS__, NULL}}, first}
 
-/* In the order of the search, which prepares each kind of work once. */
+/* In the order of the search. Knobs that are timed on the same workload are adjacent. */
 static const knob_row rows[] = {
     KNOB("cpu", "vector_bytes", KNOB_VECTOR_BYTES, "vectors",
          "bytes in a vector of a kernel's widest type", "16", "32", "64"),
     KNOB("cpu", "items_per_unit", KNOB_ITEMS_PER_UNIT, "vectors",
          "work-items that share the work, for each core", "1", "4", "16", "64"),
     KNOB("cpu", "matmul_tile", KNOB_TILE_ROWS, "products",
-         "rows by vectors of a product's sums in registers", "4x3", "6x2", "6x4", "8x2", "8x3"),
+         "rows by vectors of a GEMM's register tile", "4x3", "6x2", "6x4", "8x2", "8x3"),
     KNOB("cpu", "matmul_depth", KNOB_TILE_DEPTH, "products",
-         "steps of a product's depth that stay in the cache", "128", "256", "512"),
+         "length of a GEMM's block of K that stays in the cache", "128", "256", "512"),
 
     KNOB("gpu", "group_size", KNOB_GROUP_SIZE, "vectors",
          "the most work-items in a group", "32", "64", "128", "256"),
@@ -35,7 +35,7 @@ static const knob_row rows[] = {
     KNOB("gpu", "items_per_unit", KNOB_ITEMS_PER_UNIT, "vectors",
          "work-items that keep a compute unit busy", "512", "2048", "8192"),
     KNOB("gpu", "matmul_tile", KNOB_TILE_ROWS, "products",
-         "rows of a product's sums for a work-item, by work-items across a group",
+         "rows of a GEMM's tile for a work-item, by work-items across a group",
          "4x8", "4x16", "8x8", "8x16", "8x32", "16x16"),
 };
 /* clang-format on */

@@ -10,11 +10,10 @@
 #include "opencl/jit/state.h"
 #include "opencl/runtime/context.h"
 
-/* The version is in the key, and so in the name: another version's file is never read or replaced.
- */
+/* The file's name depends on the version, so another version's is never read or replaced. */
 enum { TUNING_FORMAT_VERSION = 1, MAX_FILE_BYTES = 16 << 10, MAX_TUNING_BYTES = 512 };
 
-/* An entry as the disk cache's are, whose value is the text of the option. It is never evicted. */
+/* It has the format of a disk cache entry, and holds the option's text. It is never evicted. */
 typedef struct tuning_file {
     char *key; /* To free. */
     char name[32];

@@ -8,7 +8,7 @@
 #include "opencl/runtime/fork.h"
 #include "opencl/runtime/memory/host_memory.h"
 
-/* Below this, what malloc() keeps hardly counts, and system calls would. */
+/* Smaller buffers come from the driver's malloc(): an mmap() for each would cost too much. */
 enum { OWN_PAGES_FROM = 128 << 10 };
 
 static void release_buffer(clarion_buffer *buffer)
@@ -98,7 +98,7 @@ static void CL_CALLBACK free_marked_buffer(cl_event marker, cl_int state, void *
     release_buffer(buffer);
 }
 
-/* Rusticl would tell the memory's owner at once that it is free, whatever work is queued on it. */
+/* Rusticl calls a buffer's destructor callback on release, even while queued work still uses it. */
 static void free_after_queued_work(clarion_queue *queue, clarion_buffer *buffer)
 {
     cl_event marker;
@@ -118,7 +118,7 @@ void buffer_destroy(clarion_queue *queue, clarion_buffer *buffer)
 {
     if (!buffer || fork_has_happened())
         return;
-    /* Unmapping failed, or was refused after a loss. A driver may keep a mapped buffer for ever. */
+    /* It is still mapped if unmapping failed or the device was lost. A driver may leak it then. */
     void *mapping = buffer->mapping;
     if (mapping)
         clEnqueueUnmapMemObject(queue->runtime->cl, buffer->memory, mapping, 0, NULL, NULL);

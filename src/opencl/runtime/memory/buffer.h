@@ -6,14 +6,15 @@
 
 struct clarion_buffer {
     cl_mem memory;
-    clarion_queue *queue;    /* Its maker, whose work may outlast it. No other may reuse it. */
+    /* The queue that made it. Only that one may reuse it, since its work may be pending. */
+    clarion_queue *queue;
     uint64_t capacity;       /* In bytes. */
     int64_t alignment;       /* The address is a multiple of this many bytes. */
     bool is_wrapped;         /* The memory is a host's, and is neither counted nor pooled. */
     _Atomic(void *) mapping; /* The latest, until it is unmapped. */
     _Atomic bool is_shared; /* The host has had `memory`, and may keep it. It is not pooled then. */
 
-    /* The pool's. */
+    /* For pool.c. */
     uint64_t made_after_waits, released_at;
     clarion_buffer *older, *newer;
 };

@@ -28,7 +28,7 @@ static int64_t class_step(uint64_t bytes)
 uint64_t pool_size_class(const clarion_queue *queue, uint64_t bytes)
 {
     uint64_t rounded = (uint64_t)round_up((int64_t)bytes, class_step(bytes));
-    /* Without a pool there is nothing to share, and a checking driver sees the true bounds. */
+    /* With the pool off, keep the exact size, so that Oclgrind can check the true bounds. */
     return queue->runtime->pool_limit && rounded <= queue->device->info.max_buffer_bytes ? rounded
                                                                                          : bytes;
 }
@@ -73,7 +73,7 @@ static void shrink(buffer_pool *pool, uint64_t limit)
         evict(pool, pool->oldest);
 }
 
-/* A size that has come back after it expired belongs to a long loop, and gets more time. */
+/* Free idle buffers. A size that was wanted again after it expired is kept for longer. */
 static void expire(buffer_pool *pool)
 {
     uint64_t now = pool->usage.requests;
@@ -111,9 +111,9 @@ static bool can_serve(uint64_t capacity, uint64_t wanted)
 }
 
 /*
- * Whether a buffer may be lent to another size, or replaced by one. A loop's first round, up to its
- * wait, keeps each size apart, so that the second finds just what it needs. That ends early if it
- * leaves more memory idle than in use.
+ * Whether a buffer may serve a request of another size, or be evicted for one. One that was made
+ * since the queue's last wait may not, so that a loop's second iteration finds exactly the sizes
+ * that its first made. That rule is dropped while more memory is idle than in use.
  */
 static bool may_change_size(const buffer_pool *pool, const clarion_buffer *b, uint64_t wanted)
 {
@@ -121,7 +121,7 @@ static bool may_change_size(const buffer_pool *pool, const clarion_buffer *b, ui
            pool->usage.pooled_bytes > pool->usage.live_bytes + wanted;
 }
 
-/* Of equals the newest, since it is the likeliest to be in a cache. */
+/* Among equal sizes, take the newest, which is the likeliest to be in a cache. */
 static clarion_buffer *best_fit(const buffer_pool *pool, const clarion_queue *queue,
                                 uint64_t wanted)
 {

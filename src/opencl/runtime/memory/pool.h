@@ -16,7 +16,7 @@
 
 enum { CLASSES_PER_DOUBLING = 8 };
 
-/* Times count the pool's requests. */
+/* Time is measured in requests to the pool. */
 typedef struct class_history {
     uint64_t expired_since; /* When the last buffer to expire was released; 0 if none has. */
     uint64_t period;        /* After how long an expired one was wanted again. */
@@ -40,7 +40,7 @@ uint64_t pool_size_class(const clarion_queue *queue, uint64_t bytes);
 clarion_buffer *pool_take(clarion_queue *queue, uint64_t capacity);
 void pool_count_new(clarion_queue *queue, clarion_buffer *buffer);
 
-/* Take back a buffer that either gave. It is freed unless `is_reusable`, and within the limit. */
+/* Take back a buffer. It is kept only if `is_reusable` and within the pool's limit. */
 void pool_give_back(clarion_queue *queue, clarion_buffer *buffer, bool is_reusable);
 
 /* Free the buffers that only this queue could reuse. */
