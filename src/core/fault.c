@@ -3,13 +3,12 @@
 #include <inttypes.h>
 
 #include "core/elementwise.h"
+#include "core/op_list.h"
 
 static const char *op_name(clarion_op op)
 {
-    static const char *const indexing[] = {"index_select", "gather", "gather_elements", "gather_nd",
-                                           "index_add"};
-    if (op >= CLARION_OP_INDEX_SELECT && op - CLARION_OP_INDEX_SELECT < COUNT_OF(indexing))
-        return indexing[op - CLARION_OP_INDEX_SELECT];
+    if (op_list_find(op))
+        return op_list_find(op)->name;
     const elementwise_row *row = elementwise_find(op);
     return row ? row->name : "an earlier op";
 }

@@ -9,7 +9,7 @@
 #include "core/report.h"
 #include "device/log.h"
 #include "device/select.h"
-#include "dispatch/trace.h"
+#include "device/trace.h"
 
 static const char *const own_options[] = {"primitives_only", NULL};
 
@@ -84,6 +84,20 @@ static clarion_status make_queue(clarion_device *device, const adoption *given,
     return device->backend->queue_create(context, options, &device->queue, last_error());
 }
 
+/* Asked once, so that an op that the backend lacks costs a call nothing on its way to its rule. */
+static void find_general_ops(clarion_device *device)
+{
+    const clarion_backend *backend = device->backend;
+    if (!device->slots.math.general || !backend->queue_supports)
+        return;
+    for (size_t i = 0; i < OP_LIST_COUNT; i++)
+        for (clarion_dtype dtype = CLARION_BOOL; dtype_is_valid(dtype); dtype++)
+            if (op_list[i].route == ROUTE_GENERAL &&
+                dtype_in(dtype, device->physical->info->dtypes))
+                device->general_ops[i] |=
+                    backend->queue_supports(device->queue, op_list[i].op, dtype);
+}
+
 static clarion_status attach(clarion_device *device, const adoption *given,
                              const char *const *options)
 {
@@ -96,6 +110,7 @@ static clarion_status attach(clarion_device *device, const adoption *given,
         return status;
     }
     device->trace = trace_find(device->backend, device->queue);
+    find_general_ops(device);
     device->next = physical->handles;
     physical->handles = device;
     return CLARION_OK;

@@ -6,6 +6,7 @@
 
 #include <clarion/backend/opencl.h>
 
+#include "core/op_list.h"
 #include "device/error.h"
 #include "device/registry.h"
 
@@ -21,7 +22,8 @@ struct clarion_device {
     clarion_queue *queue;
     const clarion_trace_table *trace; /* NULL unless the backend traces this queue. */
     bool primitives_only;
-    op_slots slots; /* Those that this handle may use. */
+    op_slots slots;                  /* Those that this handle may use. */
+    bool general_ops[OP_LIST_COUNT]; /* Which ops the general slot takes, by their positions. */
 };
 
 /* Call an op slot, such as `activation.softmax`. One that is missing declines. */

@@ -5,7 +5,7 @@
 
 #include "core/overlap.h"
 #include "core/scalar.h"
-#include "dispatch/trace.h"
+#include "device/trace.h"
 
 static clarion_tensor *tensor_new(tensor_kind kind, clarion_dtype dtype, const layout *l)
 {
@@ -170,7 +170,7 @@ clarion_status tensor_copy(clarion_device *device, clarion_tensor *target,
     clarion_view to = tensor_as_view(target);
     clarion_copy_args args = {.size = sizeof args, .source = &from, .target = &to};
     if (device->trace)
-        trace_begin_copy(device, target, source);
+        trace_begin(device, "copy", &source, 1, (const clarion_tensor *[]){target}, 1);
     clarion_status status = CALL_SLOT(device, math.copy, &args);
     if (device->trace)
         clarion_device_trace_end(device);

@@ -1,148 +1,73 @@
-/* Calls by name: attributes from scalars, lists and text. */
+/* Calls by name. Setting an attribute writes its field of the op's params struct. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/options.h"
-#include "core/scalar.h"
 #include "dispatch/op_table.h"
 
-enum { MAX_LIST = 4 * MAX_RANK, USUAL_TARGETS = 8 };
+enum { USUAL_TARGETS = 8 };
 
 struct clarion_call {
     const op_def *op;
-    op_value attributes[MAX_OP_ATTRIBUTES];
+    any_params params;
+    attribute_setting settings[MAX_OP_ATTRIBUTES];
     void *owned[MAX_OP_ATTRIBUTES]; /* The memory behind a list or a text. */
 };
 
-static clarion_status refuse_value(const clarion_parameter_info *row, const char *value)
+/* Take the status of a setter. On success the attribute keeps `memory`, which may be NULL. */
+static clarion_status finish_setting(clarion_call *call, size_t index, void *memory,
+                                     clarion_status status)
 {
-    static const char *const wanted[] = {
-        [CLARION_PARAMETER_BOOL] = "true or false",
-        [CLARION_PARAMETER_INT] = "an integer",
-        [CLARION_PARAMETER_FLOAT] = "a real number",
-        [CLARION_PARAMETER_SCALAR] = "a number",
-        [CLARION_PARAMETER_INT_LIST] = "a list of integers, such as 0,2",
-        [CLARION_PARAMETER_DTYPE] = "a dtype",
-        [CLARION_PARAMETER_TEXT] = "text",
-    };
-    return REFUSE(CLARION_ERR_VALUE, "%s is '%.64s', but must be %s", row->name, value,
-                  row->choices ? format_choices(row->choices).text : wanted[row->type]);
-}
-
-static clarion_status keep_copy(clarion_call *call, size_t index, const void *data, size_t bytes)
-{
-    void *copy = malloc(bytes ? bytes : 1);
-    if (!copy)
-        return REFUSE_MEMORY();
-    if (bytes > 0)
-        memcpy(copy, data, bytes);
+    if (status != CLARION_OK) {
+        free(memory);
+        return status;
+    }
     free(call->owned[index]);
-    call->owned[index] = copy;
+    call->owned[index] = memory;
+    call->settings[index].is_set = true;
     return CLARION_OK;
 }
 
-static clarion_status set_list(clarion_call *call, size_t index, const int64_t *values,
-                               size_t count)
+static clarion_status set_list(clarion_call *call, size_t index, clarion_int_list list)
 {
-    const clarion_parameter_info *row = &call->op->attributes[index];
-    if (count > MAX_LIST)
-        return REFUSE(CLARION_ERR_VALUE, "%s is longer than the limit of %d", row->name, MAX_LIST);
-    if (row->type != CLARION_PARAMETER_INT_LIST)
-        return refuse_value(row, format_list(values, count).text);
-    TRY(keep_copy(call, index, values, count * sizeof *values));
-    call->attributes[index] = value_of_list(call->owned[index], count);
+    const op_attribute *row = &call->op->attributes[index];
+    if (list.count > MAX_LIST)
+        return REFUSE(CLARION_ERR_VALUE, "%s is longer than the limit of %d", row->info.name,
+                      MAX_LIST);
+    int64_t *copy = malloc((list.count + 1) * sizeof *copy);
+    if (!copy)
+        return REFUSE_MEMORY();
+    for (size_t i = 0; i < list.count; i++)
+        copy[i] = list.values[i];
+    list.values = copy;
+    TRY(finish_setting(call, index, copy, attribute_set_list(row, list, &call->params)));
+    call->settings[index].list = list;
     return CLARION_OK;
 }
 
 static clarion_status set_scalar(clarion_call *call, size_t index, clarion_scalar value)
 {
-    const clarion_parameter_info *row = &call->op->attributes[index];
-    bool is_int = value.kind == CLARION_SCALAR_INT;
-    bool fits = is_int;
-    switch (row->type) {
-    case CLARION_PARAMETER_BOOL:
-        fits = value.kind == CLARION_SCALAR_BOOL || (is_int && (uint64_t)value.integer <= 1);
-        value = fits ? clarion_scalar_bool(value.integer) : value;
-        break;
-    case CLARION_PARAMETER_FLOAT:
-        fits = is_int || value.kind == CLARION_SCALAR_FLOAT;
-        value = fits ? clarion_scalar_float(scalar_real(value)) : value;
-        break;
-    case CLARION_PARAMETER_SCALAR:
-        fits = scalar_is_valid(value);
-        break;
-    case CLARION_PARAMETER_INT_LIST:
-        if (is_int)
-            return set_list(call, index, &value.integer, 1);
-        break;
-    case CLARION_PARAMETER_TEXT:
-        fits = false;
-        break;
-    default:
-        break;
-    }
-    if (!fits)
-        return refuse_value(row, format_scalar(value).text);
-    call->attributes[index] = value_of_scalar(value);
-    return CLARION_OK;
-}
-
-static const char *skip_spaces(const char *text)
-{
-    return text + strspn(text, " \t");
-}
-
-/* "0,2", and also what Python prints: "[0, 2]" and "(3,)". */
-static clarion_status parse_list(clarion_call *call, size_t index, const char *text)
-{
-    const clarion_parameter_info *row = &call->op->attributes[index];
-    const char *at = skip_spaces(text);
-    const char *closer = *at == '[' ? "]" : *at == '(' ? ")" : "";
-    at = skip_spaces(at + strlen(closer));
-
-    int64_t values[MAX_LIST + 1];
-    size_t count = 0;
-    while (*at != *closer && count <= MAX_LIST) {
-        clarion_scalar item;
-        if (scalar_parse_prefix(at, &at, &item, last_error()) != CLARION_OK ||
-            item.kind != CLARION_SCALAR_INT)
-            return refuse_value(row, text);
-        values[count++] = item.integer;
-        at = skip_spaces(at);
-        if (*at == ',')
-            at = skip_spaces(at + 1);
-        else if (*at != *closer)
-            return refuse_value(row, text);
-    }
-    if (count <= MAX_LIST && *skip_spaces(at + strlen(closer)) != '\0')
-        return refuse_value(row, text);
-    return set_list(call, index, values, count);
+    const op_attribute *row = &call->op->attributes[index];
+    if (row->info.type == CLARION_PARAMETER_INT_LIST && value.kind == CLARION_SCALAR_INT)
+        return set_list(call, index, (clarion_int_list){&value.integer, 1});
+    return finish_setting(call, index, NULL, attribute_set_scalar(row, value, &call->params));
 }
 
 static clarion_status set_text(clarion_call *call, size_t index, const char *text)
 {
-    const clarion_parameter_info *row = &call->op->attributes[index];
-    clarion_scalar value;
-    clarion_dtype dtype;
-    size_t choice;
-    switch (row->type) {
-    case CLARION_PARAMETER_INT_LIST:
-        return parse_list(call, index, text);
-    case CLARION_PARAMETER_TEXT:
-        TRY(keep_copy(call, index, text, strlen(text) + 1));
-        call->attributes[index] = value_of_text(call->owned[index]);
-        return CLARION_OK;
-    case CLARION_PARAMETER_DTYPE:
-        TRY(failing_as(row->name, dtype_parse(text, &dtype, last_error())));
-        return set_scalar(call, index, clarion_scalar_int(dtype));
-    case CLARION_PARAMETER_CHOICE:
-        if (!choice_find(row->choices, text, &choice))
-            return refuse_value(row, text);
-        return set_scalar(call, index, clarion_scalar_int((int64_t)choice));
-    default:
-        TRY(failing_as(row->name, scalar_parse(text, &value, last_error())));
-        return set_scalar(call, index, value);
+    const op_attribute *row = &call->op->attributes[index];
+    if (row->info.type == CLARION_PARAMETER_INT_LIST) {
+        int64_t values[MAX_LIST + 1];
+        clarion_int_list list;
+        TRY(attribute_parse_list(row, text, values, &list));
+        return set_list(call, index, list);
     }
+    char *copy = NULL;
+    if (row->info.type == CLARION_PARAMETER_TEXT) {
+        text = copy = strdup(text);
+        if (!copy)
+            return REFUSE_MEMORY();
+    }
+    return finish_setting(call, index, copy, attribute_set_text(row, text, &call->params));
 }
 
 clarion_status clarion_call_create(const char *op_name, clarion_call **call)
@@ -157,9 +82,9 @@ clarion_status clarion_call_create(const char *op_name, clarion_call **call)
 
     made->op = op;
     clarion_status status = CLARION_OK;
-    for (size_t i = 0; i < parameter_count(op->attributes) && status == CLARION_OK; i++)
-        if (op->attributes[i].default_text)
-            status = set_text(made, i, op->attributes[i].default_text);
+    for (size_t i = 0; i < attribute_count(op->attributes) && status == CLARION_OK; i++)
+        if (op->attributes[i].info.default_text)
+            status = set_text(made, i, op->attributes[i].info.default_text);
     if (status == CLARION_OK)
         *call = made;
     else
@@ -193,7 +118,8 @@ clarion_status clarion_call_set_list(clarion_call *call, const char *attribute,
         REQUIRE(values);
     size_t index;
     TRY(op_find_attribute(call->op, attribute, &index));
-    return failing_as(call->op->info.name, set_list(call, index, values, count));
+    return failing_as(call->op->info.name,
+                      set_list(call, index, (clarion_int_list){values, count}));
 }
 
 clarion_status clarion_call_set_text(clarion_call *call, const char *attribute, const char *text)
@@ -245,7 +171,13 @@ static clarion_status complete_call(op_action act, clarion_device *device,
                       listed_inputs, listed_inputs == 1 ? "" : "s", input_count);
 
     clarion_tensor *padded[MAX_OP_INPUTS] = {NULL};
-    op_call call = {op, device, inputs, input_count, named->attributes, NULL, listed_outputs};
+    op_call call = {op,
+                    device,
+                    inputs,
+                    input_count,
+                    &named->params,
+                    .output_count = listed_outputs,
+                    .settings = named->settings};
     if (input_count < listed_inputs) {
         for (size_t i = 0; i < input_count; i++)
             padded[i] = inputs[i];

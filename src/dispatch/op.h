@@ -4,22 +4,18 @@
  *   1. The arguments are checked against the op's row: presence, devices, attribute types.
  *   2. `plan` checks the rest, and says what the results will be.
  *   3. Outputs are checked or allocated. One that overlaps an input gets a temporary.
- *   4. `native` offers the call to the backend. If that declines, `rule` rewrites it.
+ *   4. The call is offered to the backend: to the general slot, or by `native` to the op's own.
+ *      If that declines, `rule` rewrites it.
+ *
+ * An op NAME is a row of <clarion/ops.def>, and the op_def NAME_op in a file of src/ops/.
  */
 #ifndef DISPATCH_OP_H
 #define DISPATCH_OP_H
 
 #include "device/tensor.h"
+#include "dispatch/attribute.h"
 
 enum { MAX_OP_INPUTS = 16, MAX_OP_ATTRIBUTES = 12 };
-
-/* An attribute's value. BOOL, INT, DTYPE and CHOICE are in scalar.integer, FLOAT in scalar.real. */
-typedef struct op_value {
-    clarion_scalar scalar; /* Of kind NONE while an optional attribute is unset. */
-    const int64_t *list;
-    size_t count;
-    const char *text;
-} op_value;
 
 typedef struct op_def op_def;
 
@@ -28,10 +24,11 @@ typedef struct op_call {
     clarion_device *device;        /* NULL when results are only being inferred. */
     clarion_tensor *const *inputs; /* All that the row lists; NULL for an absent optional one. */
     size_t input_count;
-    const op_value *attributes; /* In the row's order. */
+    const void *params; /* The struct that the op's attributes point into. Its size is not read. */
     /* After `plan`: the tensor to write for each COMPUTED result; NULL if that is skipped. */
     clarion_tensor *const *outputs;
     size_t output_count;
+    const attribute_setting *settings; /* For each attribute of a call by name; else NULL. */
 } op_call;
 
 typedef enum result_kind {
@@ -57,14 +54,18 @@ enum {
     /* Inputs may be on other devices, and the op orders its own use of them. */
     OP_TAKES_FOREIGN = 4,
     /* It needs only views and primitive copies, so it counts as native on every device. */
-    OP_ALWAYS_NATIVE = 8
+    OP_ALWAYS_NATIVE = 8,
+    /* As OP_IN_PLACE, but for the first input alone. */
+    OP_IN_PLACE_ON_FIRST = 16
 };
 
 struct op_def {
     clarion_op_info info;
+    op_route route;
+    size_t position; /* In ops.def, if it has a route. */
     /* Each list ends with an entry that has no name. */
     const clarion_parameter_info *inputs;
-    const clarion_parameter_info *attributes; /* May be NULL. */
+    const op_attribute *attributes; /* May be NULL. */
     const clarion_parameter_info *outputs;
     unsigned traits; /* OP_* bits. */
 
@@ -72,74 +73,41 @@ struct op_def {
     clarion_status (*plan)(const op_call *call, op_result *results);
     /*
      * These two run only if some output has elements, but an input may still be empty. Either may
-     * be NULL. `native` returns CLARION_DECLINED, with nothing queued, to fall to the rule.
+     * be NULL. `native` returns CLARION_DECLINED, with nothing queued, to fall to the rule. An
+     * op whose route is GENERAL has no `native`.
      */
     clarion_status (*native)(const op_call *call);
     clarion_status (*rule)(const op_call *call);
     /* Append to the op's name in a trace, where that alone says too little. May be NULL. */
     void (*detail)(const op_call *call, clarion_message *name);
+    const void *variant; /* Tells functions that several ops share which this is. May be NULL. */
 };
 
-/* The ops of one source file. op_table.c lists the families. */
-typedef struct op_family {
-    const op_def *ops;
-    size_t count;
-} op_family;
+/* Each listed op's definition, and the columns that OP_ROW() takes from the list. */
+#define CLARION_OP(symbol, name, family, route, ...)                                               \
+    extern const op_def name##_op;                                                                 \
+    static const char family_of_##name[] __attribute__((unused)) = #family;                        \
+    enum { ID_OF_##name = CLARION_OP_##symbol, ROUTE_OF_##name = ROUTE_##route };
+#include <clarion/ops.def>
 
 /* For writing rows. */
 /* clang-format off */
 #define OP_INFO(id, name, family, dtypes, flags, formula) \
     {sizeof(clarion_op_info), (name), (family), (formula), (dtypes), (id), (flags)}
+/* The first initialisers of NAME_op. */
+#define OP_ROW(name, dtypes, flags, formula) \
+    .info = OP_INFO(ID_OF_##name, #name, family_of_##name, dtypes, flags, formula), \
+    .route = (op_route)ROUTE_OF_##name, .position = OP_POSITION_##name
 #define PARAMETERS(...) (const clarion_parameter_info[]){__VA_ARGS__, {0}}
-#define PARAMETER(name, type, preset, choices, flags) \
-    {sizeof(clarion_parameter_info), (name), (preset), (choices), CLARION_PARAMETER_##type, (flags)}
-#define TENSOR(name) PARAMETER(name, TENSOR, NULL, NULL, 0)
-#define OPTIONAL_TENSOR(name) PARAMETER(name, TENSOR, NULL, NULL, CLARION_PARAMETER_OPTIONAL)
-#define VARIADIC_TENSOR(name) PARAMETER(name, TENSOR, NULL, NULL, CLARION_PARAMETER_VARIADIC)
-/* `preset` is the default as text. With NULL, the caller must set the attribute. */
-#define ATTRIBUTE(name, type, preset) PARAMETER(name, type, preset, NULL, 0)
-#define OPTIONAL_ATTRIBUTE(name, type) PARAMETER(name, type, NULL, NULL, CLARION_PARAMETER_OPTIONAL)
-#define CHOICE_ATTRIBUTE(name, choices, preset) PARAMETER(name, CHOICE, preset, choices, 0)
+#define FLAGGED_TENSOR(name, flags) \
+    {sizeof(clarion_parameter_info), (name), NULL, NULL, CLARION_PARAMETER_TENSOR, (flags)}
+#define TENSOR(name) FLAGGED_TENSOR(name, 0)
+#define OPTIONAL_TENSOR(name) FLAGGED_TENSOR(name, CLARION_PARAMETER_OPTIONAL)
+#define VARIADIC_TENSOR(name) FLAGGED_TENSOR(name, CLARION_PARAMETER_VARIADIC)
+#define NO_INPUTS (const clarion_parameter_info[]){{0}}
 /* clang-format on */
 
 size_t parameter_count(const clarion_parameter_info *list);
-
-/* For writing typed functions. An optional DTYPE is unset if it is CLARION_DTYPE_NONE. */
-
-static inline op_value value_of_scalar(clarion_scalar scalar)
-{
-    return (op_value){.scalar = scalar};
-}
-
-static inline op_value value_of_bool(bool flag)
-{
-    return value_of_scalar(clarion_scalar_bool(flag));
-}
-
-static inline op_value value_of_int(int64_t integer)
-{
-    return value_of_scalar(clarion_scalar_int(integer));
-}
-
-static inline op_value value_of_float(double real)
-{
-    return value_of_scalar(clarion_scalar_float(real));
-}
-
-static inline op_value value_of_list(const int64_t *list, size_t count)
-{
-    return (op_value){.scalar.kind = CLARION_SCALAR_INT, .list = list, .count = count};
-}
-
-static inline op_value value_of_text(const char *text)
-{
-    return (op_value){.scalar.kind = text ? CLARION_SCALAR_INT : CLARION_SCALAR_NONE, .text = text};
-}
-
-static inline bool value_is_set(const op_value *value)
-{
-    return value->scalar.kind != CLARION_SCALAR_NONE;
-}
 
 /* For writing `plan`. */
 
@@ -169,6 +137,9 @@ static inline op_result result_update(clarion_tensor *input)
 short_text format_input(const op_call *call, size_t index);
 short_text format_output(const op_call *call, size_t index);
 
+/* Whether a call by name left the OPTIONAL attribute unset whose field of its params this is. */
+bool attribute_is_unset(const op_call *call, const void *field);
+
 /* Checks of inputs by position. An absent input passes. */
 clarion_status check_input_dtype(const op_call *call, size_t index, clarion_dtype_set allowed);
 clarion_status check_same_dtype(const op_call *call, size_t index, size_t model);
@@ -182,12 +153,22 @@ clarion_status op_run(const op_call *call, clarion_tensor **const *targets);
 
 /* The same for an op with one output. */
 clarion_status op_run_one(const op_def *op, clarion_device *device, clarion_tensor *const *inputs,
-                          size_t input_count, const op_value *attributes, clarion_tensor **out);
+                          size_t input_count, const void *params, clarion_tensor **out);
+
+/* The same with an entry in each array for every input and output that the row lists. */
+clarion_status op_run_listed(const op_def *op, clarion_device *device,
+                             clarion_tensor *const *inputs, const void *params,
+                             clarion_tensor **const *targets);
+#define INPUTS(...) ((clarion_tensor *const[]){__VA_ARGS__})
+#define TARGETS(...) ((clarion_tensor **const[]){__VA_ARGS__})
 
 /* As op_run(), but each wanted output receives a placeholder, and the device is NULL. */
 clarion_status op_infer(const op_call *call, clarion_tensor **const *targets);
 
-/* Step 1 of those two. */
+/* Step 1 of op_run() and op_infer(). */
 clarion_status op_check_arguments(const op_call *call);
+
+/* Step 4, for a call whose outputs are ready to be written. It may return CLARION_DECLINED. */
+clarion_status op_offer_general(const op_call *call);
 
 #endif

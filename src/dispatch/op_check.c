@@ -1,9 +1,7 @@
 /* Checks of a call's arguments that need nothing but the op's row. */
-#include <inttypes.h>
 #include <stdio.h>
 
-#include "core/options.h"
-#include "core/scalar.h"
+#include "core/dtype.h"
 #include "dispatch/op.h"
 
 size_t parameter_count(const clarion_parameter_info *list)
@@ -97,31 +95,12 @@ static clarion_status check_input(const op_call *call, size_t index)
     return tensor_check_device(t, call->device, format_input(call, index).text);
 }
 
-static clarion_status check_attribute(const clarion_parameter_info *row, const op_value *value)
+bool attribute_is_unset(const op_call *call, const void *field)
 {
-    bool is_optional = row->flags & CLARION_PARAMETER_OPTIONAL;
-    int64_t number = value->scalar.integer;
-    if (!value_is_set(value) && is_optional)
-        return CLARION_OK;
-    if (!scalar_is_valid(value->scalar))
-        return REFUSE(CLARION_ERR_VALUE, "the attribute %s needs a value", row->name);
-
-    if (row->type == CLARION_PARAMETER_INT_LIST && value->count > 0 && !value->list)
-        return REFUSE(CLARION_ERR_VALUE, "%s is NULL, but its count is %zu", row->name,
-                      value->count);
-    bool has_default = is_optional || row->default_text;
-    if (row->type == CLARION_PARAMETER_DTYPE && !dtype_is_valid(number) &&
-        !(has_default && number == CLARION_DTYPE_NONE))
-        return REFUSE(CLARION_ERR_DTYPE, "%s is %" PRId64 ", which is no dtype", row->name, number);
-    if (row->type == CLARION_PARAMETER_CHOICE) {
-        int64_t count = 0;
-        while (row->choices[count])
-            count++;
-        if (number < 0 || number >= count)
-            return REFUSE(CLARION_ERR_VALUE, "%s is %" PRId64 ", but must be %s", row->name, number,
-                          format_choices(row->choices).text);
-    }
-    return CLARION_OK;
+    for (size_t i = 0; call->settings && call->op->attributes[i].info.name; i++)
+        if (attribute_field(&call->op->attributes[i], call->params) == field)
+            return !call->settings[i].is_set;
+    return false;
 }
 
 clarion_status op_check_arguments(const op_call *call)
@@ -135,7 +114,8 @@ clarion_status op_check_arguments(const op_call *call)
 
     for (size_t i = 0; i < call->input_count; i++)
         TRY(check_input(call, i));
-    for (size_t i = 0; op->attributes && op->attributes[i].name; i++)
-        TRY(check_attribute(&op->attributes[i], &call->attributes[i]));
+    for (size_t i = 0; op->attributes && op->attributes[i].info.name; i++)
+        TRY(attribute_check(&op->attributes[i], call->params,
+                            call->settings ? &call->settings[i] : NULL));
     return CLARION_OK;
 }

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "core/overlap.h"
+#include "device/trace.h"
 #include "dispatch/op.h"
-#include "dispatch/trace.h"
 
 enum { USUAL_OUTPUTS = 8 };
 
@@ -110,7 +110,8 @@ static bool is_same_view(const clarion_tensor *a, const clarion_tensor *b)
            layout_same_places(&a->layout, &b->layout);
 }
 
-static bool would_spoil_an_input(const op_call *call, const clarion_tensor *output, bool in_place)
+static bool would_spoil_an_input(const op_call *call, const clarion_tensor *output,
+                                 bool reads_widely)
 {
     for (size_t i = 0; i < call->input_count; i++) {
         const clarion_tensor *input = call->inputs[i];
@@ -118,6 +119,8 @@ static bool would_spoil_an_input(const op_call *call, const clarion_tensor *outp
             continue;
         if (tensors_have_aliased_buffers(input, output))
             return true;
+        unsigned allowing = i == 0 ? OP_IN_PLACE | OP_IN_PLACE_ON_FIRST : OP_IN_PLACE;
+        bool in_place = call->op->traits & allowing && !reads_widely;
         if (!(in_place && is_same_view(input, output)) && tensors_may_overlap(input, output))
             return true;
     }
@@ -137,8 +140,7 @@ static clarion_status place_computed(op_frame *frame, size_t index, clarion_tens
 {
     const op_call *call = &frame->call;
     const op_result *result = &frame->results[index];
-    bool in_place = call->op->traits & OP_IN_PLACE && !result->reads_widely;
-    if (given && !would_spoil_an_input(call, given, in_place) &&
+    if (given && !would_spoil_an_input(call, given, result->reads_widely) &&
         !aliases_an_earlier_output(frame, index, given)) {
         frame->written[index] = clarion_tensor_retain(given);
         return CLARION_OK;
@@ -217,6 +219,11 @@ static bool has_work(const op_frame *frame)
     return false;
 }
 
+static bool takes_general_slot(const op_call *call)
+{
+    return call->op->route == ROUTE_GENERAL && call->device->general_ops[call->op->position];
+}
+
 static clarion_status compute(const op_call *call)
 {
     const op_def *op = call->op;
@@ -224,7 +231,11 @@ static clarion_status compute(const op_call *call)
         if (call->inputs[i] && call->inputs[i]->storage)
             TRY(storage_prepare(call->inputs[i]->storage, call->device, CLARION_ACCESS_READ));
 
-    clarion_status status = op->native ? op->native(call) : CLARION_DECLINED;
+    clarion_status status = CLARION_DECLINED;
+    if (op->native)
+        status = op->native(call);
+    else if (takes_general_slot(call))
+        status = op_offer_general(call);
     if (status == CLARION_DECLINED && op->rule)
         status = op->rule(call);
     if (status == CLARION_DECLINED)
@@ -233,15 +244,53 @@ static clarion_status compute(const op_call *call)
     return status;
 }
 
+/* Whether every result is a view that must be copied, and one kernel could write all the copies. */
+static bool only_copies_views(const op_frame *frame)
+{
+    const op_call *call = &frame->call;
+    bool has_elements = false;
+    for (size_t i = 0; i < call->output_count; i++) {
+        const clarion_tensor *given = given_output(frame, i);
+        if (frame->results[i].kind != RESULT_VIEW || !given)
+            return false;
+        for (size_t k = 0; k < call->input_count; k++)
+            if (call->inputs[k] && tensors_share_memory(call->inputs[k], given))
+                return false;
+        for (size_t k = 0; k < i; k++)
+            if (tensors_have_aliased_buffers(frame->finals[k], given))
+                return false;
+        has_elements |= !tensor_is_empty(given);
+    }
+    return has_elements;
+}
+
 static clarion_status fill_outputs(const op_frame *frame)
 {
     const op_call *call = &frame->call;
-    if (has_work(frame))
+    if (has_work(frame)) {
         TRY(compute(call));
+    } else if (takes_general_slot(call) && only_copies_views(frame)) {
+        op_call direct = *call;
+        direct.outputs = frame->finals;
+        clarion_status status = op_offer_general(&direct);
+        if (status != CLARION_DECLINED)
+            return status;
+    }
     for (size_t i = 0; i < call->output_count; i++)
         if (frame->written[i] && frame->written[i] != frame->finals[i])
             TRY(tensor_copy(call->device, frame->finals[i], frame->written[i]));
     return CLARION_OK;
+}
+
+static void trace_begin_op(const op_call *call)
+{
+    clarion_message name;
+    message_set(&name, "%s", call->op->info.name);
+    if (call->op->detail)
+        call->op->detail(call, &name);
+    trace_begin(call->device, name.text, (const clarion_tensor *const *)call->inputs,
+                call->input_count, (const clarion_tensor *const *)call->outputs,
+                call->output_count);
 }
 
 static clarion_status run(op_frame *frame)
@@ -303,10 +352,20 @@ clarion_status op_infer(const op_call *call, clarion_tensor **const *targets)
 }
 
 clarion_status op_run_one(const op_def *op, clarion_device *device, clarion_tensor *const *inputs,
-                          size_t input_count, const op_value *attributes, clarion_tensor **out)
+                          size_t input_count, const void *params, clarion_tensor **out)
 {
     if (!out)
         return REFUSE(CLARION_ERR_VALUE, "%s: the pointer to the output is NULL", op->info.name);
-    op_call call = {op, device, inputs, input_count, attributes, .output_count = 1};
+    op_call call = {op, device, inputs, input_count, params, .output_count = 1};
     return op_run(&call, &out);
+}
+
+clarion_status op_run_listed(const op_def *op, clarion_device *device,
+                             clarion_tensor *const *inputs, const void *params,
+                             clarion_tensor **const *targets)
+{
+    op_call call = {op,     device,
+                    inputs, parameter_count(op->inputs),
+                    params, .output_count = parameter_count(op->outputs)};
+    return op_run(&call, targets);
 }

@@ -1,43 +1,27 @@
 #include "dispatch/op_table.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
-#include "ops/families.h"
-
-#define ADDRESS_OF(family) &(family),
-static const op_family *const families[] = {OP_FAMILIES(ADDRESS_OF)};
+static const op_def *const listed_ops[] = {
+#define CLARION_OP(symbol, name, ...) &name##_op,
+#include <clarion/ops.def>
+};
 
 static const op_def *op_at(size_t index)
 {
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        if (index < families[i]->count)
-            return &families[i]->ops[index];
-        index -= families[i]->count;
-    }
-    return NULL;
+    if (index < ELEMENTWISE_ROW_COUNT)
+        return &elementwise_ops[index];
+    index -= ELEMENTWISE_ROW_COUNT;
+    return index < COUNT_OF(listed_ops) ? listed_ops[index] : NULL;
 }
 
-static const op_def *search_by_id(clarion_op id)
-{
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        for (size_t k = 0; k < families[i]->count; k++)
-            if (families[i]->ops[k].info.id == id)
-                return &families[i]->ops[k];
-    return NULL;
-}
-
-/* Every typed function starts here, so what was found is remembered. */
 const op_def *op_by_id(clarion_op id)
 {
-    static _Atomic(const op_def *) found[1024];
-    _Atomic(const op_def *) *slot = &found[(size_t)id % COUNT_OF(found)];
-    const op_def *op = atomic_load_explicit(slot, memory_order_relaxed);
-    if (!op || op->info.id != id) {
-        op = search_by_id(id);
-        atomic_store_explicit(slot, op, memory_order_relaxed);
-    }
-    return op;
+    const elementwise_row *elementwise = elementwise_find(id);
+    if (elementwise)
+        return &elementwise_ops[elementwise->position];
+    const op_list_row *row = op_list_find(id);
+    return row ? listed_ops[row - op_list] : NULL;
 }
 
 enum { MAX_COMPARED = 64 };
@@ -103,15 +87,15 @@ clarion_status op_by_name(const char *name, const op_def **op)
 
 clarion_status op_find_attribute(const op_def *op, const char *name, size_t *index)
 {
-    size_t count = parameter_count(op->attributes);
+    size_t count = attribute_count(op->attributes);
     for (*index = 0; *index < count; ++*index)
-        if (strcmp(op->attributes[*index].name, name) == 0)
+        if (strcmp(op->attributes[*index].info.name, name) == 0)
             return CLARION_OK;
 
     message_set(last_error(), "%s: there is no attribute '%.64s'; it has%s", op->info.name, name,
                 count ? "" : " none");
     for (size_t i = 0; i < count; i++)
-        message_append(last_error(), "%s %s", i ? "," : "", op->attributes[i].name);
+        message_append(last_error(), "%s %s", i ? "," : "", op->attributes[i].info.name);
     return CLARION_ERR_VALUE;
 }
 
@@ -151,7 +135,7 @@ const clarion_parameter_info *clarion_op_input(clarion_op id, size_t index)
 const clarion_parameter_info *clarion_op_attribute(clarion_op id, size_t index)
 {
     const op_def *op = op_by_id(id);
-    return op ? list_entry(op->attributes, index) : NULL;
+    return op && index < attribute_count(op->attributes) ? &op->attributes[index].info : NULL;
 }
 
 const clarion_parameter_info *clarion_op_output(clarion_op id, size_t index)

@@ -2,7 +2,11 @@
 #ifndef DISPATCH_OP_TABLE_H
 #define DISPATCH_OP_TABLE_H
 
+#include "core/elementwise.h"
 #include "dispatch/op.h"
+
+/* The table has these, in the order of elementwise.def, and then the ops of ops.def. */
+extern const op_def elementwise_ops[ELEMENTWISE_ROW_COUNT];
 
 /* NULL if no op has this id. */
 const op_def *op_by_id(clarion_op id);

@@ -161,11 +161,12 @@ clarion_status expression_add_op(clarion_expression *e, const op_def *op,
         else if (k < row->input_count)
             return REFUSE(CLARION_ERR_VALUE, "the input %s is missing", op->inputs[k].name);
         else
-            TRY(scalar_parse(op->attributes[k - row->input_count].default_text,
+            TRY(scalar_parse(op->attributes[k - row->input_count].info.default_text,
                              &defaults[default_count++], last_error()));
     }
     if (row->has_flag)
-        TRY(read_flag(e, &op->attributes[row->number_count], operands[added.count], &added.flag));
+        TRY(read_flag(e, &op->attributes[row->number_count].info, operands[added.count],
+                      &added.flag));
     TRY(check_room(e, default_count + 1));
 
     for (size_t k = 0, used = 0; k < added.count; k++) {
@@ -187,7 +188,7 @@ clarion_status clarion_expression_add_op(clarion_expression *expression, clarion
     if (!op || !elementwise_find(id))
         return REFUSE(CLARION_ERR_VALUE, "%s: %s is not one of the elementwise ops it takes",
                       __func__, op ? op->info.name : "the id");
-    size_t most = parameter_count(op->inputs) + parameter_count(op->attributes);
+    size_t most = parameter_count(op->inputs) + attribute_count(op->attributes);
     if (count > most)
         return REFUSE(CLARION_ERR_VALUE, "%s: it takes at most %zu operands, not %zu",
                       op->info.name, most, count);

@@ -60,7 +60,7 @@ static inline bool op_is_arg_reduction(clarion_op op)
 
 static inline bool op_is_reduction(clarion_op op)
 {
-    return op >= CLARION_OP_REDUCE_SUM && op <= CLARION_OP_ARGMIN;
+    return op_route_of(op) == ROUTE_REDUCE;
 }
 
 /* A caller's reduction, in which no axes means all. They are checked once the rank is known. */

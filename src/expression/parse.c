@@ -134,7 +134,7 @@ static clarion_status parse_keyword(parser *p, const op_def *op, size_t *positio
         TRY(advance(p));
         return advance(p);
     }
-    if (*position >= input_count + parameter_count(op->attributes))
+    if (*position >= input_count + attribute_count(op->attributes))
         return REFUSE(CLARION_ERR_VALUE, "%s takes no more arguments", op->info.name);
     return CLARION_OK;
 }

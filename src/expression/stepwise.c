@@ -14,8 +14,8 @@ static clarion_status run_rule(const clarion_node *node, clarion_device *device,
     clarion_message names = {""};
     for (const clarion_parameter_info *input = op->inputs; input->name; input++)
         message_append(&names, "%s,", input->name);
-    for (const clarion_parameter_info *attribute = op->attributes; attribute->name; attribute++)
-        message_append(&names, "%s,", attribute->name);
+    for (const op_attribute *attribute = op->attributes; attribute->info.name; attribute++)
+        message_append(&names, "%s,", attribute->info.name);
 
     clarion_tensor flag = tensor_of_scalar(clarion_scalar_bool(node->flag));
     clarion_tensor *inputs[MAX_NODE_OPERANDS + 1];

@@ -7,7 +7,8 @@
 /* The names of clarion_layout's values. */
 extern const char *const channel_layouts[];
 
-#define LAYOUT_ATTRIBUTE(preset) CHOICE_ATTRIBUTE("layout", channel_layouts, preset)
+#define LAYOUT_ATTRIBUTE(params, preset)                                                           \
+    ATTRIBUTE(params, layout, CHOICE, CHOICES(channel_layouts), DEFAULT(preset))
 
 /* The axes of a tensor of rank 4, as [N, C, H, W]. */
 layout image_channels_first(const clarion_tensor *t, clarion_layout order);

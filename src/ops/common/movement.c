@@ -77,11 +77,5 @@ layout layout_as_rows(const clarion_tensor *t)
 clarion_status find_axis(const op_call *call, size_t *axis)
 {
     size_t rank = tensor_shape(call->inputs[0])->rank;
-    return axis_resolve(call->attributes[0].scalar.integer, rank, "axis", axis, last_error());
-}
-
-clarion_dtype dtype_or(const op_value *attribute, clarion_dtype fallback)
-{
-    clarion_dtype dtype = (clarion_dtype)attribute->scalar.integer;
-    return value_is_set(attribute) && dtype != CLARION_DTYPE_NONE ? dtype : fallback;
+    return axis_resolve(axis_of(call), rank, "axis", axis, last_error());
 }

@@ -5,15 +5,18 @@
 #include "dispatch/op.h"
 
 /* Such an op has one output. `run` is NULL if it only makes views. */
-#define MOVEMENT_OP(symbol, name, family, input_list, attribute_list, planner, run, formula)       \
+#define MOVEMENT_OP(name, input_list, attribute_list, planner, run, formula)                       \
     {                                                                                              \
-        .info = OP_INFO(CLARION_OP_##symbol, name, family, DTYPES_ALL, 0, formula),                \
-        .inputs = (input_list), .attributes = (attribute_list),                                    \
-        .outputs = PARAMETERS(TENSOR("out")), .traits = OP_ALWAYS_NATIVE, .plan = (planner),       \
-        .native = (run),                                                                           \
+        OP_ROW(name, DTYPES_ALL, 0, formula),                                                      \
+            .inputs = (input_list), .attributes = (attribute_list),                                \
+            .outputs = PARAMETERS(TENSOR("out")), .traits = OP_ALWAYS_NATIVE, .plan = (planner),   \
+            .rule = (run),                                                                         \
     }
 
 #define ONE_INPUT PARAMETERS(TENSOR("x"))
+#define AXIS_ATTRIBUTE(...) ATTRIBUTE(clarion_axis_params, axis, INT, __VA_ARGS__)
+#define LIST_ATTRIBUTE(name, ...)                                                                  \
+    NAMED_ATTRIBUTE(name, clarion_list_params, list, INT_LIST, __VA_ARGS__)
 
 /* Another view of a stored tensor, by value. Nothing may keep it. */
 clarion_tensor tensor_alias(const clarion_tensor *t, const layout *l);
@@ -38,10 +41,23 @@ layout layout_pick(const layout *l, const size_t *axes, size_t count);
 /* The tensor's layout, with rank 0 as a row of one. */
 layout layout_as_rows(const clarion_tensor *t);
 
-/* The first attribute, as an axis of the first input. */
+/* The attribute of an op that has clarion_axis_params, or clarion_list_params. */
+static inline int64_t axis_of(const op_call *call)
+{
+    return ((const clarion_axis_params *)call->params)->axis;
+}
+
+static inline const clarion_int_list *list_of(const op_call *call)
+{
+    return &((const clarion_list_params *)call->params)->list;
+}
+
+/* axis_of(), resolved as an axis of the first input. */
 clarion_status find_axis(const op_call *call, size_t *axis);
 
-/* A DTYPE attribute, unless it is unset or CLARION_DTYPE_NONE. */
-clarion_dtype dtype_or(const op_value *attribute, clarion_dtype fallback);
+static inline clarion_dtype dtype_or(clarion_dtype dtype, clarion_dtype fallback)
+{
+    return dtype == CLARION_DTYPE_NONE ? fallback : dtype;
+}
 
 #endif

@@ -38,10 +38,10 @@ void step_run(rule *r, const op_call *call, const step *s, step_rule compose)
     }
 }
 
-clarion_status step_out_dtype(const op_call *call, size_t index, clarion_dtype usual,
-                              clarion_dtype *dtype)
+clarion_status step_out_dtype(const op_call *call, clarion_dtype usual, clarion_dtype *dtype)
 {
-    *dtype = dtype_or(&call->attributes[index], usual);
+    const step_params *params = call->params;
+    *dtype = dtype_or(params->out_dtype, usual);
     if (!dtype_in(*dtype, DTYPES_FLOAT))
         return REFUSE(CLARION_ERR_DTYPE, "out_dtype is %s, but must be %s", dtype_name(*dtype),
                       format_dtypes(DTYPES_FLOAT).text);

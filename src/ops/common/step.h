@@ -6,6 +6,14 @@
 
 enum { MAX_STEP_OUTPUTS = 4 };
 
+/* The params of the ops of <clarion/training.h>. Each has the attributes that it needs. */
+typedef struct step_params {
+    clarion_layout layout;
+    clarion_dtype out_dtype;
+} step_params;
+
+#define OUT_DTYPE_ATTRIBUTE ATTRIBUTE(step_params, out_dtype, DTYPE, OPTIONAL)
+
 /* A call's tensors, seen so that the inputs broadcast to `space` and the outputs have its rank. */
 typedef struct step {
     shape space;
@@ -19,8 +27,7 @@ typedef void (*step_rule)(rule *r, const op_call *call, const step *s);
 /* Offer the step to the backend, and if that declines, or `space` is empty, call `compose`. */
 void step_run(rule *r, const op_call *call, const step *s, step_rule compose);
 
-/* The float dtype that the attribute at `index` asks for, or else `usual`. */
-clarion_status step_out_dtype(const op_call *call, size_t index, clarion_dtype usual,
-                              clarion_dtype *dtype);
+/* The float dtype that the call's out_dtype asks for, or else `usual`. */
+clarion_status step_out_dtype(const op_call *call, clarion_dtype usual, clarion_dtype *dtype);
 
 #endif

@@ -1,10 +1,13 @@
 #include "expression/graph.h"
-#include "ops/families.h"
+
+typedef struct cast_params {
+    clarion_dtype dtype;
+} cast_params;
 
 static clarion_status plan_cast(const op_call *call, op_result *results)
 {
-    clarion_dtype dtype = (clarion_dtype)call->attributes[0].scalar.integer;
-    results[0] = result_computed(dtype, tensor_shape(call->inputs[0]));
+    const cast_params *params = call->params;
+    results[0] = result_computed(params->dtype, tensor_shape(call->inputs[0]));
     return CLARION_OK;
 }
 
@@ -21,23 +24,20 @@ static clarion_status run_cast(const op_call *call)
     return graph_run(&g, call);
 }
 
-static const op_def cast = {
-    .info = OP_INFO(CLARION_OP_CAST, "cast", "arithmetic", DTYPES_ALL,
-                    CLARION_OP_IS_ELEMENTWISE | CLARION_OP_IS_PRIMITIVE,
-                    "x as dtype, rounded once; integers wrap; floats truncate and saturate"),
+const op_def cast_op = {
+    OP_ROW(cast, DTYPES_ALL, CLARION_OP_IS_ELEMENTWISE | CLARION_OP_IS_PRIMITIVE,
+           "x as dtype, rounded once; integers wrap; floats truncate and saturate"),
     .inputs = PARAMETERS(TENSOR("x")),
-    .attributes = PARAMETERS(ATTRIBUTE("dtype", DTYPE, NULL)),
+    .attributes = ATTRIBUTES(ATTRIBUTE(cast_params, dtype, DTYPE, REQUIRED)),
     .outputs = PARAMETERS(TENSOR("out")),
     .traits = OP_IN_PLACE | OP_TAKES_SCALARS,
     .plan = plan_cast,
     .native = run_cast,
 };
 
-const op_family cast_family = {&cast, 1};
-
 clarion_status clarion_cast(clarion_device *device, clarion_tensor *x, clarion_dtype dtype,
                             clarion_tensor **out)
 {
-    op_value attribute = value_of_int(dtype);
-    return op_run_one(&cast, device, &x, 1, &attribute, out);
+    cast_params params = {dtype};
+    return op_run_one(&cast_op, device, &x, 1, &params, out);
 }

@@ -1,6 +1,7 @@
 /* The ops of elementwise.def as rows of the op table. */
+#include "ops/elementwise/elementwise.h"
+
 #include "expression/graph.h"
-#include "ops/families.h"
 
 /* The op as a graph: its inputs, its numeric attributes as constants, and itself. */
 typedef struct op_graph {
@@ -10,16 +11,17 @@ typedef struct op_graph {
 
 static const graph *make_graph(const op_call *call, op_graph *g)
 {
+    const elementwise_params *params = call->params;
     const elementwise_row *row = elementwise_find(call->op->info.id);
     uint32_t count = 0;
     for (size_t i = 0; i < row->input_count; i++)
         g->values[count++] = graph_input(i);
     for (size_t i = 0; i < row->number_count; i++)
-        g->values[count++] = graph_constant(call->attributes[i].scalar);
+        g->values[count++] = graph_constant(params->attributes[i]);
 
     graph_value *op = &g->values[count];
     *op = (graph_value){.op = row->op, .count = count};
-    op->flag = row->has_flag && call->attributes[row->number_count].scalar.integer;
+    op->flag = row->has_flag && params->attributes[row->number_count].integer;
     for (uint32_t k = 0; k < count; k++)
         op->operands[k] = k;
     g->graph = (graph){g->values, count + 1, {count}, .output_count = 1, .is_one_op = true};
@@ -62,6 +64,7 @@ static clarion_status plan_elementwise(const op_call *call, op_result *results)
 
 static clarion_status offer_activation(const op_call *call)
 {
+    const elementwise_params *params = call->params;
     const elementwise_row *row = elementwise_find(call->op->info.id);
     if (!elementwise_is_activation(row))
         return CLARION_DECLINED;
@@ -78,13 +81,13 @@ static clarion_status offer_activation(const op_call *call)
         inputs[i] = view_of_layout(&spread[i], input->storage->buffer, input->dtype);
     }
     for (size_t i = 0; i < row->number_count; i++)
-        numbers[i] = call->attributes[i].scalar.real;
+        numbers[i] = params->attributes[i].real;
 
     clarion_view output = tensor_as_view(out);
     clarion_activation_args args = {
         .size = sizeof args,
         .op = row->op,
-        .flag = row->has_flag && call->attributes[row->number_count].scalar.integer,
+        .flag = row->has_flag && params->attributes[row->number_count].integer,
         .inputs = inputs,
         .attributes = numbers,
         .output = &output,
@@ -106,25 +109,37 @@ static clarion_status run_as_expression(const op_call *call)
     static const clarion_parameter_info inputs_of_##name[] = {parameters{0}};
 #include <clarion/elementwise.def>
 
+/* clang-format off */
+#define ATTRIBUTE_AT(i, name, type, preset) \
+    NAMED_ATTRIBUTE(name, elementwise_params, attributes[i], type, DEFAULT(preset)),
+#define ATTRIBUTE_0(...) ATTRIBUTE_AT(0, __VA_ARGS__) ATTRIBUTE_1
+#define ATTRIBUTE_1(...) ATTRIBUTE_AT(1, __VA_ARGS__) ATTRIBUTE_2
+#define ATTRIBUTE_2(...) ATTRIBUTE_AT(2, __VA_ARGS__) ATTRIBUTE_3
+#define ATTRIBUTE_3(...) ATTRIBUTE_AT(3, __VA_ARGS__) ATTRIBUTE_4
+#define ATTRIBUTE_0_END
+#define ATTRIBUTE_1_END
+#define ATTRIBUTE_2_END
+#define ATTRIBUTE_3_END
+#define ATTRIBUTE_4_END
+
 #define CLARION_IN(name)
-#define CLARION_REAL(name, preset) ATTRIBUTE(#name, FLOAT, #preset),
-#define CLARION_NUMBER(name, preset) ATTRIBUTE(#name, SCALAR, #preset),
-#define CLARION_FLAG(name, preset) ATTRIBUTE(#name, BOOL, #preset),
-#define CLARION_ELEMENTWISE(id, symbol, name, parameters, ...)                                     \
-    static const clarion_parameter_info attributes_of_##name[] = {parameters{0}};
+#define CLARION_REAL(name, preset) (#name, FLOAT, #preset)
+#define CLARION_NUMBER(name, preset) (#name, SCALAR, #preset)
+#define CLARION_FLAG(name, preset) (#name, BOOL, #preset)
+#define CLARION_ELEMENTWISE(id, symbol, name, parameters, ...) \
+    static const op_attribute attributes_of_##name[] = { \
+        WALK(ATTRIBUTE_0 parameters) END_OF_ATTRIBUTES};
+/* clang-format on */
 #include <clarion/elementwise.def>
 
 static const clarion_parameter_info outputs[] = {TENSOR("out"), {0}};
 
-/* Each family has a range of ids. */
-#define FAMILY_OF(id)                                                                              \
-    ((id) < 200 ? "activation" : (id) < 250 ? "arithmetic" : (id) < 300 ? "logic" : "math")
 #define FLAGS_OF(rule)                                                                             \
     (CLARION_OP_IS_ELEMENTWISE | _Generic((rule), char * : 0, default : CLARION_OP_IS_PRIMITIVE))
 
-static const op_def ops[] = {
+const op_def elementwise_ops[ELEMENTWISE_ROW_COUNT] = {
 #define CLARION_ELEMENTWISE(id, symbol, name, parameters, dtypes, typing, accuracy, formula, text) \
-    {.info = OP_INFO(id, #name, FAMILY_OF(id), DTYPES_##dtypes, FLAGS_OF(text), formula),          \
+    {.info = OP_INFO(id, #name, CLARION_FAMILY, DTYPES_##dtypes, FLAGS_OF(text), formula),         \
      .inputs = inputs_of_##name,                                                                   \
      .attributes = attributes_of_##name,                                                           \
      .outputs = outputs,                                                                           \
@@ -134,5 +149,3 @@ static const op_def ops[] = {
      .rule = run_as_expression},
 #include <clarion/elementwise.def>
 };
-
-const op_family elementwise_family = {ops, COUNT_OF(ops)};

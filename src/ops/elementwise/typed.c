@@ -1,8 +1,6 @@
 /* The typed functions of the ops of elementwise.def. */
-#include "core/elementwise.h"
 #include "core/scalar.h"
-#include "dispatch/op_table.h"
-#include "ops/families.h"
+#include "ops/elementwise/elementwise.h"
 
 /* One argument of a typed function: an input, or else an attribute. */
 typedef struct typed_argument {
@@ -15,13 +13,13 @@ static clarion_status run_typed(clarion_op id, clarion_device *device,
 {
     const elementwise_row *row = elementwise_find(id);
     clarion_tensor *inputs[MAX_NODE_OPERANDS];
-    op_value attributes[MAX_NODE_OPERANDS];
+    elementwise_params params;
     for (size_t i = 0; i < row->input_count; i++)
         inputs[i] = arguments[i].input;
     for (size_t i = 0; i < row->number_count + row->has_flag; i++)
-        attributes[i] = value_of_scalar(arguments[row->input_count + i].attribute);
-    return op_run_one(&elementwise_family.ops[row->position], device, inputs, row->input_count,
-                      attributes, out);
+        params.attributes[i] = arguments[row->input_count + i].attribute;
+    return op_run_one(&elementwise_ops[row->position], device, inputs, row->input_count, &params,
+                      out);
 }
 
 /*
@@ -44,8 +42,6 @@ static clarion_status run_typed(clarion_op id, clarion_device *device,
 #define DECLARATIONS_B_END
 #define ARGUMENTS_A_END
 #define ARGUMENTS_B_END
-#define WALK(...) WALK_ENDED(__VA_ARGS__)
-#define WALK_ENDED(...) __VA_ARGS__##_END
 
 #define CLARION_ELEMENTWISE(id, symbol, name, parameters, ...) \
     clarion_status clarion_##name(clarion_device *device, \
@@ -71,9 +67,10 @@ static clarion_status apply_scalar(clarion_device *device, clarion_op id, clario
     clarion_tensor number = tensor_of_scalar(scalar);
     typed_argument arguments[MAX_NODE_OPERANDS + 1] = {{.input = is_reversed ? &number : x},
                                                        {.input = is_reversed ? x : &number}};
-    const clarion_parameter_info *attributes = elementwise_family.ops[row->position].attributes;
-    for (size_t i = 0; attributes[i].name; i++)
-        TRY(scalar_parse(attributes[i].default_text, &arguments[2 + i].attribute, last_error()));
+    const op_attribute *attributes = elementwise_ops[row->position].attributes;
+    for (size_t i = 0; attributes[i].info.name; i++)
+        TRY(scalar_parse(attributes[i].info.default_text, &arguments[2 + i].attribute,
+                         last_error()));
     return run_typed(id, device, arguments, out);
 }
 

@@ -3,7 +3,6 @@
 
 #include "expression/rule.h"
 #include "ops/common/movement.h"
-#include "ops/families.h"
 
 enum { X, INDEX, UPDATES };
 
@@ -139,7 +138,7 @@ static clarion_status plan_gather_nd(const op_call *call, op_result *results)
 {
     const shape *x = tensor_shape(call->inputs[X]);
     shape s = *tensor_shape(call->inputs[INDEX]);
-    int64_t batch = call->attributes[0].scalar.integer;
+    int64_t batch = axis_of(call);
     TRY(check_input_dtype(call, INDEX, DTYPES_INDEX));
     if (x->rank == 0 || s.rank == 0)
         return REFUSE(CLARION_ERR_SHAPE, "%s has rank 0", x->rank == 0 ? "x" : "index");
@@ -194,7 +193,7 @@ static clarion_status add_component(const op_call *call, clarion_tensor *places,
 /* Several indexed axes become one, which steps through every element that they span. */
 static clarion_status run_gather_nd(const op_call *call)
 {
-    size_t batch = (size_t)call->attributes[0].scalar.integer;
+    size_t batch = (size_t)axis_of(call);
     const layout *all = &call->inputs[INDEX]->layout;
     size_t last = all->shape.rank - 1;
     layout source = call->inputs[X]->layout;
@@ -264,8 +263,7 @@ static clarion_status run_index_add(const op_call *call)
     clarion_dtype type = out->dtype == CLARION_BOOL ? CLARION_I64 : dtype_compute(out->dtype);
     size_t axis;
     TRY(find_axis(call, &axis));
-    bool is_direct = type == out->dtype && !tensors_may_overlap(out, call->inputs[INDEX]) &&
-                     !tensors_may_overlap(out, call->inputs[UPDATES]);
+    bool is_direct = type == out->dtype;
 
     rule r = rule_begin(call->device);
     clarion_tensor *sums = is_direct ? out : rule_create(&r, type, tensor_shape(out));
@@ -279,70 +277,70 @@ static clarion_status run_index_add(const op_call *call)
 }
 
 static const clarion_parameter_info gather_inputs[] = {TENSOR("x"), TENSOR("index"), {0}};
-static const clarion_parameter_info axis_attribute[] = {ATTRIBUTE("axis", INT, "0"), {0}};
+static const op_attribute axis_attribute[] = {AXIS_ATTRIBUTE(DEFAULT("0")), END_OF_ATTRIBUTES};
 
-/* In the order of their ids. */
-static const op_def ops[] = {
-    MOVEMENT_OP(INDEX_SELECT, "index_select", "indexing", gather_inputs, axis_attribute,
-                plan_gather, run_gather, "the slices of x along axis that a row of indices names"),
-    MOVEMENT_OP(GATHER, "gather", "indexing", gather_inputs, axis_attribute, plan_gather,
-                run_gather, "index_select with an index of any rank"),
-    MOVEMENT_OP(GATHER_ELEMENTS, "gather_elements", "indexing", gather_inputs, axis_attribute,
-                plan_gather_elements, run_gather_elements,
-                "out[i][j] = x[index[i][j]][j] for axis 0, and so on"),
-    MOVEMENT_OP(GATHER_ND, "gather_nd", "indexing", gather_inputs,
-                PARAMETERS(ATTRIBUTE("batch_dims", INT, "0")), plan_gather_nd, run_gather_nd,
-                "the slices of x that the runs along index's last axis name"),
-    {
-        .info = OP_INFO(CLARION_OP_INDEX_ADD, "index_add", "indexing", DTYPES_ALL, 0,
-                        "x, with slice j of updates added to slice index[j], in the order of j"),
-        .inputs = PARAMETERS(TENSOR("x"), TENSOR("index"), TENSOR("updates")),
-        .attributes = axis_attribute,
-        .outputs = PARAMETERS(TENSOR("out")),
-        .traits = OP_ALWAYS_NATIVE | OP_IN_PLACE,
-        .plan = plan_index_add,
-        .native = run_index_add,
-    },
+const op_def index_select_op =
+    MOVEMENT_OP(index_select, gather_inputs, axis_attribute, plan_gather, run_gather,
+                "the slices of x along axis that a row of indices names");
+
+const op_def gather_op = MOVEMENT_OP(gather, gather_inputs, axis_attribute, plan_gather, run_gather,
+                                     "index_select with an index of any rank");
+
+const op_def gather_elements_op =
+    MOVEMENT_OP(gather_elements, gather_inputs, axis_attribute, plan_gather_elements,
+                run_gather_elements, "out[i][j] = x[index[i][j]][j] for axis 0, and so on");
+
+const op_def gather_nd_op = MOVEMENT_OP(
+    gather_nd, gather_inputs,
+    ATTRIBUTES(NAMED_ATTRIBUTE("batch_dims", clarion_axis_params, axis, INT, DEFAULT("0"))),
+    plan_gather_nd, run_gather_nd, "the slices of x that the runs along index's last axis name");
+
+const op_def index_add_op = {
+    OP_ROW(index_add, DTYPES_ALL, 0,
+           "x, with slice j of updates added to slice index[j], in the order of j"),
+    .inputs = PARAMETERS(TENSOR("x"), TENSOR("index"), TENSOR("updates")),
+    .attributes = axis_attribute,
+    .outputs = PARAMETERS(TENSOR("out")),
+    .traits = OP_ALWAYS_NATIVE | OP_IN_PLACE_ON_FIRST,
+    .plan = plan_index_add,
+    .rule = run_index_add,
 };
 
-const op_family indexing_family = {ops, COUNT_OF(ops)};
-
-static clarion_status run_typed(clarion_op id, clarion_device *device, clarion_tensor *x,
+static clarion_status run_typed(const op_def *op, clarion_device *device, clarion_tensor *x,
                                 clarion_tensor *index, clarion_tensor *updates, int64_t axis,
                                 clarion_tensor **out)
 {
-    const op_def *op = &ops[id - CLARION_OP_INDEX_SELECT];
     clarion_tensor *inputs[] = {x, index, updates};
-    op_value attribute = value_of_int(axis);
-    return op_run_one(op, device, inputs, parameter_count(op->inputs), &attribute, out);
+    clarion_axis_params params = {.axis = axis};
+    return op_run_one(op, device, inputs, parameter_count(op->inputs), &params, out);
 }
 
 clarion_status clarion_index_select(clarion_device *device, clarion_tensor *x,
                                     clarion_tensor *index, int64_t axis, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_INDEX_SELECT, device, x, index, NULL, axis, out);
+    return run_typed(&index_select_op, device, x, index, NULL, axis, out);
 }
 
 clarion_status clarion_gather(clarion_device *device, clarion_tensor *x, clarion_tensor *index,
                               int64_t axis, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_GATHER, device, x, index, NULL, axis, out);
+    return run_typed(&gather_op, device, x, index, NULL, axis, out);
 }
 
 clarion_status clarion_gather_elements(clarion_device *device, clarion_tensor *x,
                                        clarion_tensor *index, int64_t axis, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_GATHER_ELEMENTS, device, x, index, NULL, axis, out);
+    return run_typed(&gather_elements_op, device, x, index, NULL, axis, out);
 }
 
 clarion_status clarion_gather_nd(clarion_device *device, clarion_tensor *x, clarion_tensor *index,
                                  int64_t batch_dims, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_GATHER_ND, device, x, index, NULL, batch_dims, out);
+    return run_typed(&gather_nd_op, device, x, index, NULL, batch_dims, out);
 }
 
 clarion_status clarion_index_add(clarion_device *device, clarion_tensor *x, clarion_tensor *index,
                                  clarion_tensor *updates, int64_t axis, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_INDEX_ADD, device, x, index, updates, axis, out);
+    return run_typed(&index_add_op, device, x, index, updates, axis, out);
 }

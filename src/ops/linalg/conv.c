@@ -1,32 +1,32 @@
 /* conv2d. */
 #include <inttypes.h>
 
-#include "ops/common/sized.h"
-#include "ops/families.h"
+#include "dispatch/params.h"
 #include "ops/linalg/layer.h"
 #include "ops/linalg/window.h"
 
-enum { STRIDE, PADDING, DILATION, GROUPS, LAYOUT, FUSED };
+typedef struct conv_params {
+    clarion_conv2d_params conv; /* First, so that its offsets hold for the whole. */
+    layer_params layer;
+} conv_params;
 
+/* What the slot and the rule both need to have worked out. */
 typedef struct convolution {
     clarion_window window;
-    int64_t groups;
-    clarion_layout order;
-    fused fused;
+    clarion_activation activation;
     clarion_tensor *weight; /* For the rule: never packed. */
 } convolution;
 
 /* The weight has rank 4. */
-static clarion_status read_attributes(const op_call *call, convolution *c)
+static clarion_status read_convolution(const op_call *call, convolution *c)
 {
-    const int64_t *taps = &tensor_shape(call->inputs[LAYER_WEIGHT])->sizes[WEIGHT_Y];
-    *c = (convolution){.window.kernel = {taps[0], taps[1]},
-                       .groups = call->attributes[GROUPS].scalar.integer,
-                       .order = (clarion_layout)call->attributes[LAYOUT].scalar.integer};
-    TRY(window_read_pair(call, STRIDE, c->window.stride));
-    TRY(window_read_padding(call, PADDING, &c->window));
-    TRY(window_read_pair(call, DILATION, c->window.dilation));
-    return fused_read(&call->attributes[FUSED], &c->fused);
+    const conv_params *params = call->params;
+    const int64_t *kernel = &tensor_shape(call->inputs[LAYER_WEIGHT])->sizes[WEIGHT_Y];
+    *c = (convolution){.window.kernel = {kernel[0], kernel[1]}};
+    TRY(window_read_pair("stride", params->conv.stride, c->window.stride));
+    TRY(window_read_padding(params->conv.padding, &c->window));
+    TRY(window_read_pair("dilation", params->conv.dilation, c->window.dilation));
+    return activation_read(&params->layer, &c->activation);
 }
 
 static clarion_status check_weight(const shape *weight)
@@ -58,32 +58,35 @@ static clarion_status check_groups(int64_t groups, int64_t channels, const shape
 
 static clarion_status plan_conv(const op_call *call, op_result *results)
 {
+    const conv_params *params = call->params;
     const shape *weight = tensor_shape(call->inputs[LAYER_WEIGHT]);
     clarion_dtype dtype;
     convolution c;
     TRY(layer_dtype(call, &dtype));
     TRY(image_check(call));
     TRY(check_weight(weight));
-    TRY(read_attributes(call, &c));
-    layout x = image_channels_first(call->inputs[LAYER_X], c.order);
-    TRY(check_groups(c.groups, x.shape.sizes[IMAGE_CHANNEL], weight));
-    TRY(layer_check_epilogue(call, &c.fused, dtype));
+    TRY(read_convolution(call, &c));
+    layout x = image_channels_first(call->inputs[LAYER_X], params->conv.layout);
+    TRY(check_groups(params->conv.groups, x.shape.sizes[IMAGE_CHANNEL], weight));
+    TRY(layer_check_epilogue(call, &c.activation, dtype));
 
     shape s;
-    TRY(window_output_shape(&c.window, &x.shape, weight->sizes[WEIGHT_OUT], false, c.order, &s));
+    TRY(window_output_shape(&c.window, &x.shape, weight->sizes[WEIGHT_OUT], false,
+                            params->conv.layout, &s));
     results[0] = result_computed(dtype, &s);
     return CLARION_OK;
 }
 
 static clarion_status offer_conv(const op_call *call)
 {
+    const conv_params *params = call->params;
     if (layer_has_empty_input(call))
         return CLARION_DECLINED;
     convolution c;
-    TRY(read_attributes(call, &c));
+    TRY(read_convolution(call, &c));
     const clarion_tensor *given_bias = call->inputs[LAYER_BIAS];
-    layout x = image_channels_first(call->inputs[LAYER_X], c.order);
-    layout y = image_channels_first(call->outputs[0], c.order);
+    layout x = image_channels_first(call->inputs[LAYER_X], params->conv.layout);
+    layout y = image_channels_first(call->outputs[0], params->conv.layout);
     clarion_view input = view_through(call->inputs[LAYER_X], &x);
     clarion_view weight = tensor_as_view(call->inputs[LAYER_WEIGHT]);
     clarion_view bias = given_bias ? tensor_as_view(given_bias) : (clarion_view){0};
@@ -95,9 +98,9 @@ static clarion_status offer_conv(const op_call *call)
         .bias = given_bias ? &bias : NULL,
         .output = &output,
         .window = &c.window,
-        .activation = fused_activation(&c.fused),
-        .groups = c.groups,
-        .panel = c.fused.panel,
+        .activation = activation_or_null(&c.activation),
+        .groups = params->conv.groups,
+        .panel = params->layer.panel,
     };
     return CALL_SLOT(call->device, math.conv2d, &args);
 }
@@ -106,10 +109,11 @@ static clarion_status offer_conv(const op_call *call)
 static clarion_status contract_windows(const op_call *call, const convolution *c,
                                        const image_run *run, clarion_tensor *windows)
 {
+    const conv_params *params = call->params;
     const int64_t *out = run->output.shape.sizes;
     const int64_t *taps = tensor_shape(c->weight)->sizes;
-    int64_t width = out[IMAGE_CHANNEL] / c->groups;
-    shape s = {5, {out[IMAGE_BATCH], c->groups, width, out[IMAGE_Y], out[IMAGE_X]}};
+    int64_t width = out[IMAGE_CHANNEL] / params->conv.groups;
+    shape s = {5, {out[IMAGE_BATCH], params->conv.groups, width, out[IMAGE_Y], out[IMAGE_X]}};
 
     const int64_t *x = windows->layout.strides;
     const int64_t *w = c->weight->layout.strides;
@@ -121,7 +125,7 @@ static clarion_status contract_windows(const op_call *call, const convolution *c
         .summed = {3, {taps[WEIGHT_IN], taps[WEIGHT_Y], taps[WEIGHT_X]}},
         .a_strides = {x[1], x[4], x[5]},
         .b_strides = {w[1], w[2], w[3]},
-        .activation = fused_activation(&c->fused),
+        .activation = activation_or_null(&c->activation),
     };
     clarion_tensor *bias = call->inputs[LAYER_BIAS];
     if (bias) {
@@ -143,40 +147,39 @@ static clarion_status convolve_run(const op_call *call, const image_run *run, vo
 
 static clarion_status compose_conv(const op_call *call)
 {
+    const conv_params *params = call->params;
     convolution c;
-    TRY(read_attributes(call, &c));
+    TRY(read_convolution(call, &c));
     rule r = rule_begin(call->device);
-    c.weight = rule_unpack(&r, call->inputs[LAYER_WEIGHT], c.fused.panel);
-    RULE_STEP(&r, for_image_runs(call, c.order, &c.window, convolve_run, &c));
+    c.weight = rule_unpack(&r, call->inputs[LAYER_WEIGHT], params->layer.panel);
+    RULE_STEP(&r, for_image_runs(call, params->conv.layout, &c.window, convolve_run, &c));
     return rule_end(&r);
 }
 
-static const op_def conv2d = {
-    .info = OP_INFO(
-        CLARION_OP_CONV2D, "conv2d", "conv", DTYPES_FLOAT, 0,
+const op_def conv2d_op = {
+    OP_ROW(
+        conv2d, DTYPES_FLOAT, 0,
         "y[n, o, h, w] = activation(bias[o] + the sum over c, i, j of weight[o, c, i, j] "
         "x[n, first + c, h stride[0] + i dilation[0] - top, w stride[1] + j dilation[1] - left]); "
         "first is the first input channel of o's group; padding is top, left, bottom, right, of "
         "zeros"),
     .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias")),
     .attributes =
-        PARAMETERS(ATTRIBUTE("stride", INT_LIST, "1,1"), ATTRIBUTE("padding", INT_LIST, "0,0,0,0"),
-                   ATTRIBUTE("dilation", INT_LIST, "1,1"), ATTRIBUTE("groups", INT, "1"),
-                   LAYOUT_ATTRIBUTE("NCHW"), FUSED_ATTRIBUTE),
+        ATTRIBUTES(ATTRIBUTE(clarion_conv2d_params, stride, INT_LIST, DEFAULT("1,1")),
+                   ATTRIBUTE(clarion_conv2d_params, padding, INT_LIST, DEFAULT("0,0,0,0")),
+                   ATTRIBUTE(clarion_conv2d_params, dilation, INT_LIST, DEFAULT("1,1")),
+                   ATTRIBUTE(clarion_conv2d_params, groups, INT, DEFAULT("1")),
+                   LAYOUT_ATTRIBUTE(clarion_conv2d_params, "NCHW"),
+                   ACTIVATION_ATTRIBUTE(conv_params, layer.activation_text)),
     .outputs = PARAMETERS(TENSOR("y")),
     .plan = plan_conv,
     .native = offer_conv,
     .rule = compose_conv,
 };
 
-const op_family conv_family = {&conv2d, 1};
-
-static const clarion_conv2d_params defaults = {
-    .size = sizeof defaults, .stride = {1, 1}, .dilation = {1, 1}, .groups = 1};
-
 void clarion_conv2d_params_init(clarion_conv2d_params *params, size_t size)
 {
-    params_init(params, size, &defaults);
+    params_init(&conv2d_op, params, size);
 }
 
 static clarion_status run_conv(clarion_device *device, clarion_tensor *const *inputs,
@@ -184,17 +187,9 @@ static clarion_status run_conv(clarion_device *device, clarion_tensor *const *in
                                const clarion_activation *activation, int64_t panel,
                                clarion_tensor **y)
 {
-    clarion_conv2d_params p = defaults;
-    TRY(failing_as("conv2d", params_read(params, &p)));
-    op_value attributes[FUSED + FUSED_VALUES] = {
-        [STRIDE] = value_of_list(p.stride, COUNT_OF(p.stride)),
-        [PADDING] = value_of_list(p.padding, COUNT_OF(p.padding)),
-        [DILATION] = value_of_list(p.dilation, COUNT_OF(p.dilation)),
-        [GROUPS] = value_of_int(p.groups),
-        [LAYOUT] = value_of_int(p.layout),
-    };
-    TRY(failing_as("conv2d", fused_write(activation, panel, &attributes[FUSED])));
-    return op_run_one(&conv2d, device, inputs, LAYER_INPUTS, attributes, y);
+    conv_params whole = {.layer = {.activation = activation, .panel = panel}};
+    TRY(failing_as(conv2d_op.info.name, params_read(&conv2d_op, params, &whole.conv)));
+    return op_run_one(&conv2d_op, device, inputs, LAYER_INPUTS, &whole, y);
 }
 
 clarion_status clarion_conv2d(clarion_device *device, clarion_tensor *x, clarion_tensor *weight,
@@ -211,8 +206,8 @@ clarion_status clarion_conv2d_pack(clarion_device *device, clarion_tensor *weigh
     REQUIRE(device);
     REQUIRE(weight);
     REQUIRE(packed);
-    clarion_conv2d_params p = defaults;
-    TRY(failing_as(__func__, params_read(params, &p)));
+    clarion_conv2d_params p;
+    TRY(failing_as(__func__, params_read(&conv2d_op, params, &p)));
     if (p.groups < 1 || (p.layout != CLARION_NCHW && p.layout != CLARION_NHWC))
         return REFUSE(CLARION_ERR_VALUE,
                       "%s: groups is %" PRId64 " and layout %d; they must be positive, and 0 or 1",

@@ -5,10 +5,8 @@
 
 #include "core/layer.h"
 #include "core/scalar.h"
-#include "dispatch/op_table.h"
-#include "ops/common/sized.h"
-
-enum { VALUE_OP, VALUE_FLAG, VALUE_PANEL, VALUE_NUMBERS };
+#include "dispatch/params.h"
+#include "ops/elementwise/elementwise.h"
 
 static const clarion_activation no_activation = {.size = sizeof no_activation};
 
@@ -56,7 +54,7 @@ static word take_word(const char **at)
 static clarion_status take_value(const char **at, const op_def *op, size_t index,
                                  clarion_activation *out)
 {
-    const clarion_parameter_info *row = &op->attributes[index];
+    const clarion_parameter_info *row = &op->attributes[index].info;
     clarion_scalar value;
     skip_blanks(at);
     TRY(failing_as(row->name, scalar_parse_prefix(*at, at, &value, last_error())));
@@ -83,7 +81,7 @@ static clarion_status take_arguments(const char **at, const op_def *op, clarion_
         if (take_symbol(&after_name, '=')) {
             TRY(op_find_attribute(op, name.text, &index));
             *at = after_name;
-        } else if (index >= parameter_count(op->attributes)) {
+        } else if (index >= attribute_count(op->attributes)) {
             return REFUSE(CLARION_ERR_VALUE, "%s has no attribute left for '%.32s'", op->info.name,
                           *at);
         }
@@ -101,8 +99,8 @@ static clarion_status parse(const char *text, clarion_activation *out)
         TRY(op_by_name(name.text, &op));
         TRY(check_op(op->info.id));
         out->op = op->info.id;
-        for (size_t i = 0; op->attributes[i].name; i++) {
-            const char *preset = op->attributes[i].default_text;
+        for (size_t i = 0; op->attributes[i].info.name; i++) {
+            const char *preset = op->attributes[i].info.default_text;
             TRY(take_value(&preset, op, i, out));
         }
         if (take_symbol(&text, '('))
@@ -125,49 +123,39 @@ clarion_status clarion_activation_init(clarion_activation *activation, size_t si
                                                               sizeof parsed - size) != 0))
         return REFUSE(CLARION_ERR_VALUE, "activation: a size of %zu is too small for '%.64s'", size,
                       text);
-    params_init(activation, size, &parsed);
+    sized_init(activation, size, &parsed);
     return CLARION_OK;
 }
 
-clarion_status fused_write(const clarion_activation *activation, int64_t panel,
-                           op_value values[FUSED_VALUES])
+/* A caller's struct, without whatever it holds in the fields that its op does not use. */
+static clarion_status read_struct(const clarion_activation *given, clarion_activation *out)
 {
-    clarion_activation whole = no_activation;
-    TRY(failing_as("activation", params_read(activation, &whole)));
-    values[VALUE_OP] = value_of_int(whole.op);
-    values[VALUE_FLAG] = value_of_bool(whole.flag != 0);
-    values[VALUE_PANEL] = value_of_int(panel);
-    for (size_t i = 0; i < COUNT_OF(whole.attributes); i++)
-        values[VALUE_NUMBERS + i] = value_of_float(whole.attributes[i]);
-    return CLARION_OK;
-}
-
-clarion_status fused_read(const op_value *values, fused *out)
-{
-    *out = (fused){no_activation, 0};
-    if (values->text)
-        return failing_as("activation", parse(values->text, &out->activation));
-
-    out->panel = values[VALUE_PANEL].scalar.integer;
-    clarion_op op = (clarion_op)values[VALUE_OP].scalar.integer;
-    if (!op)
+    clarion_activation whole = *out = no_activation;
+    TRY(sized_read(given, &whole));
+    if (!whole.op)
         return CLARION_OK;
-    TRY(failing_as("activation", check_op(op)));
-    const elementwise_row *row = elementwise_find(op);
-    out->activation.op = op;
-    out->activation.flag = row->has_flag && values[VALUE_FLAG].scalar.integer;
+    TRY(check_op(whole.op));
+    const elementwise_row *row = elementwise_find(whole.op);
+    out->op = whole.op;
+    out->flag = row->has_flag && whole.flag;
     for (size_t i = 0; i < row->number_count; i++)
-        out->activation.attributes[i] = values[VALUE_NUMBERS + i].scalar.real;
+        out->attributes[i] = whole.attributes[i];
     return CLARION_OK;
+}
+
+clarion_status activation_read(const layer_params *params, clarion_activation *out)
+{
+    const char *text = params->activation_text;
+    return failing_as("activation", text ? parse(text, out) : read_struct(params->activation, out));
 }
 
 clarion_status activation_run(clarion_device *device, const clarion_activation *activation,
                               clarion_tensor *x, clarion_tensor **out)
 {
     size_t count = elementwise_find(activation->op)->number_count;
-    op_value attributes[MAX_NODE_OPERANDS];
+    elementwise_params params;
     for (size_t i = 0; i < count; i++)
-        attributes[i] = value_of_float(activation->attributes[i]);
-    attributes[count] = value_of_bool(activation->flag);
-    return op_run_one(op_by_id(activation->op), device, &x, 1, attributes, out);
+        params.attributes[i] = clarion_scalar_float(activation->attributes[i]);
+    params.attributes[count] = clarion_scalar_bool(activation->flag);
+    return op_run_one(op_by_id(activation->op), device, &x, 1, &params, out);
 }

@@ -1,32 +1,27 @@
-/*
- * A layer's last attribute. By name it is the text of an activation. A typed function has no text,
- * and passes FUSED_VALUES values in its place, which also say how the weight is packed.
+/* What linear and conv2d take besides their tensors: an activation, and how the weight is packed.
  */
 #ifndef OPS_LINALG_EPILOGUE_H
 #define OPS_LINALG_EPILOGUE_H
 
 #include "dispatch/op.h"
 
-#define FUSED_ATTRIBUTE ATTRIBUTE("activation", TEXT, "none")
+/* linear's params, and a part of conv2d's. */
+typedef struct layer_params {
+    const char *activation_text;          /* From a call by name; else NULL. */
+    const clarion_activation *activation; /* From a typed call, unchecked. May be NULL. */
+    int64_t panel;                        /* As in <clarion/backend/linalg.h>. */
+} layer_params;
 
-enum { FUSED_VALUES = 6 };
+#define ACTIVATION_ATTRIBUTE(params, member)                                                       \
+    NAMED_ATTRIBUTE("activation", params, member, TEXT, DEFAULT("none"))
 
-typedef struct fused {
-    clarion_activation activation;
-    int64_t panel; /* As in <clarion/backend/linalg.h>. */
-} fused;
-
-/* `activation` is a caller's, and may be NULL. */
-clarion_status fused_write(const clarion_activation *activation, int64_t panel,
-                           op_value values[FUSED_VALUES]);
-
-/* Refuses an op that is no activation. */
-clarion_status fused_read(const op_value *values, fused *out);
+/* The activation in either form, at this release's size. Refuses an op that is no activation. */
+clarion_status activation_read(const layer_params *params, clarion_activation *out);
 
 /* For a slot. */
-static inline const clarion_activation *fused_activation(const fused *f)
+static inline const clarion_activation *activation_or_null(const clarion_activation *activation)
 {
-    return f->activation.op ? &f->activation : NULL;
+    return activation->op ? activation : NULL;
 }
 
 /* Run an activation as an op of its own. */

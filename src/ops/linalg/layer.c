@@ -15,7 +15,8 @@ clarion_status layer_dtype(const op_call *call, clarion_dtype *dtype)
                   format_input(call, LAYER_WEIGHT).text, dtype_name(b));
 }
 
-clarion_status layer_check_epilogue(const op_call *call, const fused *f, clarion_dtype dtype)
+clarion_status layer_check_epilogue(const op_call *call, const clarion_activation *activation,
+                                    clarion_dtype dtype)
 {
     const clarion_tensor *weight = call->inputs[LAYER_WEIGHT];
     const clarion_tensor *bias = call->inputs[LAYER_BIAS];
@@ -28,7 +29,7 @@ clarion_status layer_check_epilogue(const op_call *call, const fused *f, clarion
         return REFUSE(CLARION_ERR_SHAPE, "bias is %s, but must be %s for a weight of %s",
                       format_shape(tensor_shape(bias)).text, format_shape(&channels).text,
                       format_shape(tensor_shape(weight)).text);
-    if (f->activation.op && !dtype_in(dtype, DTYPES_FLOAT))
+    if (activation->op && !dtype_in(dtype, DTYPES_FLOAT))
         return REFUSE(CLARION_ERR_DTYPE, "an activation needs floats, but x is %s",
                       dtype_name(dtype));
     return CLARION_OK;

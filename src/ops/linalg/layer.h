@@ -16,7 +16,8 @@ enum { RULE_ELEMENTS = 1 << 22 };
 clarion_status layer_dtype(const op_call *call, clarion_dtype *dtype);
 
 /* Check the bias and the activation of a layer whose weight has a rank of at least 1. */
-clarion_status layer_check_epilogue(const op_call *call, const fused *f, clarion_dtype dtype);
+clarion_status layer_check_epilogue(const op_call *call, const clarion_activation *activation,
+                                    clarion_dtype dtype);
 
 /* Slots take no empty views. */
 bool layer_has_empty_input(const op_call *call);

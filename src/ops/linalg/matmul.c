@@ -1,11 +1,14 @@
 /* matmul and linear. */
 #include "ops/common/movement.h"
-#include "ops/families.h"
 #include "ops/linalg/layer.h"
 
 #define DTYPES_PRODUCT                                                                             \
     (DTYPES_FLOAT | DTYPES_COMPLEX | CLARION_DTYPE_BIT(CLARION_I32) |                              \
      CLARION_DTYPE_BIT(CLARION_I64))
+
+typedef struct matmul_params {
+    clarion_dtype out_dtype;
+} matmul_params;
 
 static bool is_linear(const op_call *call)
 {
@@ -86,7 +89,7 @@ static clarion_status plan_matmul(const op_call *call, op_result *results)
     shape s;
     TRY(layer_dtype(call, &dtype));
     TRY(find_shape(call, &s));
-    clarion_dtype wanted = (clarion_dtype)call->attributes[0].scalar.integer;
+    clarion_dtype wanted = ((const matmul_params *)call->params)->out_dtype;
     if (wanted && wanted != dtype && wanted != dtype_compute(dtype))
         return REFUSE(
             CLARION_ERR_DTYPE, "out_dtype is %s, but these operands give %s", dtype_name(wanted),
@@ -99,11 +102,11 @@ static clarion_status plan_linear(const op_call *call, op_result *results)
 {
     clarion_dtype dtype;
     shape s;
-    fused f;
+    clarion_activation activation;
     TRY(layer_dtype(call, &dtype));
     TRY(find_shape(call, &s));
-    TRY(fused_read(call->attributes, &f));
-    TRY(layer_check_epilogue(call, &f, dtype));
+    TRY(activation_read(call->params, &activation));
+    TRY(layer_check_epilogue(call, &activation, dtype));
     results[0] = result_computed(dtype, &s);
     return CLARION_OK;
 }
@@ -141,18 +144,19 @@ static stacks stack_operands(const op_call *call, const clarion_tensor *b)
     return s;
 }
 
-static clarion_status read_fused(const op_call *call, fused *f)
+/* matmul is a layer with no activation and a plain weight. */
+static const layer_params *layer_of(const op_call *call)
 {
-    *f = (fused){0};
-    return is_linear(call) ? fused_read(call->attributes, f) : CLARION_OK;
+    static const layer_params plain;
+    return is_linear(call) ? call->params : &plain;
 }
 
 static clarion_status offer_product(const op_call *call)
 {
     if (layer_has_empty_input(call))
         return CLARION_DECLINED;
-    fused f;
-    TRY(read_fused(call, &f));
+    clarion_activation activation;
+    TRY(activation_read(layer_of(call), &activation));
     stacks s = stack_operands(call, call->inputs[1]);
     clarion_view a = view_through(call->inputs[0], &s.a);
     clarion_view b = view_through(call->inputs[1], &s.b);
@@ -164,13 +168,14 @@ static clarion_status offer_product(const op_call *call)
         .b = &b,
         .bias = bias_of(call) ? &bias : NULL,
         .output = &out,
-        .activation = fused_activation(&f),
-        .panel = f.panel,
+        .activation = activation_or_null(&activation),
+        .panel = layer_of(call)->panel,
     };
     return CALL_SLOT(call->device, math.matmul, &args);
 }
 
-static clarion_status contract_stacks(const op_call *call, clarion_tensor *b, const fused *f)
+static clarion_status contract_stacks(const op_call *call, clarion_tensor *b,
+                                      const clarion_activation *activation)
 {
     stacks s = stack_operands(call, b);
     size_t last = s.out.shape.rank - 1;
@@ -182,7 +187,7 @@ static clarion_status contract_stacks(const op_call *call, clarion_tensor *b, co
         .summed = {1, {columns_of(&s.a)}},
         .a_strides = {s.a.strides[last]},
         .b_strides = {s.b.strides[last - 1]},
-        .activation = fused_activation(f),
+        .activation = activation_or_null(activation),
     };
     c.a.layout.shape = c.b.layout.shape = s.out.shape;
     c.a.layout.strides[last] = c.b.layout.strides[last - 1] = 0;
@@ -191,59 +196,48 @@ static clarion_status contract_stacks(const op_call *call, clarion_tensor *b, co
 
 static clarion_status compose_product(const op_call *call)
 {
-    fused f;
-    TRY(read_fused(call, &f));
+    clarion_activation activation;
+    TRY(activation_read(layer_of(call), &activation));
     rule r = rule_begin(call->device);
-    clarion_tensor *b = rule_unpack(&r, call->inputs[1], f.panel);
-    RULE_STEP(&r, contract_stacks(call, b, &f));
+    clarion_tensor *b = rule_unpack(&r, call->inputs[1], layer_of(call)->panel);
+    RULE_STEP(&r, contract_stacks(call, b, &activation));
     return rule_end(&r);
 }
 
-enum { MATMUL, LINEAR };
-
-static const op_def ops[] = {
-    [MATMUL] = {.info = OP_INFO(CLARION_OP_MATMUL, "matmul", "matmul", DTYPES_PRODUCT, 0,
-                                "a[..., M, K] b[..., K, N]; the leading axes broadcast"),
-                .inputs = PARAMETERS(TENSOR("a"), TENSOR("b")),
-                .attributes = PARAMETERS(OPTIONAL_ATTRIBUTE("out_dtype", DTYPE)),
-                .outputs = PARAMETERS(TENSOR("out")),
-                .plan = plan_matmul,
-                .native = offer_product,
-                .rule = compose_product},
-    [LINEAR] = {.info = OP_INFO(CLARION_OP_LINEAR, "linear", "matmul", DTYPES_PRODUCT, 0,
-                                "activation(x[..., in] weight[out, in]' + bias[out])"),
-                .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias")),
-                .attributes = PARAMETERS(FUSED_ATTRIBUTE),
-                .outputs = PARAMETERS(TENSOR("y")),
-                .plan = plan_linear,
-                .native = offer_product,
-                .rule = compose_product},
+const op_def matmul_op = {
+    OP_ROW(matmul, DTYPES_PRODUCT, 0, "a[..., M, K] b[..., K, N]; the leading axes broadcast"),
+    .inputs = PARAMETERS(TENSOR("a"), TENSOR("b")),
+    .attributes = ATTRIBUTES(ATTRIBUTE(matmul_params, out_dtype, DTYPE, OPTIONAL)),
+    .outputs = PARAMETERS(TENSOR("out")),
+    .plan = plan_matmul,
+    .native = offer_product,
+    .rule = compose_product,
 };
 
-const op_family matmul_family = {ops, COUNT_OF(ops)};
+const op_def linear_op = {
+    OP_ROW(linear, DTYPES_PRODUCT, 0, "activation(x[..., in] weight[out, in]' + bias[out])"),
+    .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias")),
+    .attributes = ATTRIBUTES(ACTIVATION_ATTRIBUTE(layer_params, activation_text)),
+    .outputs = PARAMETERS(TENSOR("y")),
+    .plan = plan_linear,
+    .native = offer_product,
+    .rule = compose_product,
+};
 
 clarion_status clarion_matmul(clarion_device *device, clarion_tensor *a, clarion_tensor *b,
                               clarion_dtype out_dtype, clarion_tensor **out)
 {
     clarion_tensor *inputs[] = {a, b};
-    op_value attribute = value_of_int(out_dtype);
-    return op_run_one(&ops[MATMUL], device, inputs, COUNT_OF(inputs), &attribute, out);
-}
-
-static clarion_status run_linear(clarion_device *device, clarion_tensor *const *inputs,
-                                 const clarion_activation *activation, int64_t panel,
-                                 clarion_tensor **y)
-{
-    op_value attributes[FUSED_VALUES];
-    TRY(failing_as("linear", fused_write(activation, panel, attributes)));
-    return op_run_one(&ops[LINEAR], device, inputs, LAYER_INPUTS, attributes, y);
+    matmul_params params = {out_dtype};
+    return op_run_one(&matmul_op, device, inputs, COUNT_OF(inputs), &params, out);
 }
 
 clarion_status clarion_linear(clarion_device *device, clarion_tensor *x, clarion_tensor *weight,
                               clarion_tensor *bias, const clarion_activation *activation,
                               clarion_tensor **y)
 {
-    return run_linear(device, (clarion_tensor *[]){x, weight, bias}, activation, 0, y);
+    layer_params params = {.activation = activation};
+    return op_run_one(&linear_op, device, INPUTS(x, weight, bias), LAYER_INPUTS, &params, y);
 }
 
 clarion_status clarion_linear_pack(clarion_device *device, clarion_tensor *weight,
@@ -261,6 +255,7 @@ clarion_status clarion_linear_packed(clarion_device *device, clarion_tensor *x,
                                      const clarion_activation *activation, clarion_tensor **y)
 {
     TRY(weight_check(weight, CLARION_OP_LINEAR));
-    clarion_tensor *inputs[] = {x, weight->tensor, bias};
-    return run_linear(device, inputs, activation, weight->panel, y);
+    layer_params params = {.activation = activation, .panel = weight->panel};
+    return op_run_one(&linear_op, device, INPUTS(x, weight->tensor, bias), LAYER_INPUTS, &params,
+                      y);
 }

@@ -1,13 +1,10 @@
 /* max_pool2d and avg_pool2d. */
 #include <math.h>
 
+#include "dispatch/params.h"
 #include "ops/common/movement.h"
-#include "ops/common/sized.h"
-#include "ops/families.h"
 #include "ops/linalg/layer.h"
 #include "ops/linalg/window.h"
-
-enum { KERNEL, STRIDE, PADDING, CEIL_MODE, LAYOUT, COUNTS_PADDING, ATTRIBUTE_COUNT };
 
 typedef struct pooling {
     clarion_window window;
@@ -16,22 +13,24 @@ typedef struct pooling {
     bool counts_padding;
 } pooling;
 
-static clarion_status read_attributes(const op_call *call, pooling *p)
+static clarion_status read_pooling(const op_call *call, pooling *p)
 {
+    const clarion_pool2d_params *params = call->params;
     *p = (pooling){.window.dilation = {1, 1},
-                   .order = (clarion_layout)call->attributes[LAYOUT].scalar.integer,
+                   .order = params->layout,
                    .is_average = call->op->info.id == CLARION_OP_AVG_POOL2D};
-    p->counts_padding = p->is_average && call->attributes[COUNTS_PADDING].scalar.integer;
-    size_t stride = value_is_set(&call->attributes[STRIDE]) ? STRIDE : KERNEL;
-    TRY(window_read_pair(call, KERNEL, p->window.kernel));
-    TRY(window_read_pair(call, stride, p->window.stride));
-    return window_read_padding(call, PADDING, &p->window);
+    p->counts_padding = p->is_average && params->count_include_pad;
+    const int64_t *stride =
+        attribute_is_unset(call, params->stride) ? params->kernel : params->stride;
+    TRY(window_read_pair("kernel", params->kernel, p->window.kernel));
+    TRY(window_read_pair("stride", stride, p->window.stride));
+    return window_read_padding(params->padding, &p->window);
 }
 
 /* For a planned call. What overhangs the padding in every window counts for nothing, and is cut. */
 static clarion_status read_trimmed(const op_call *call, pooling *p)
 {
-    TRY(read_attributes(call, p));
+    TRY(read_pooling(call, p));
     clarion_window *w = &p->window;
     layout x = image_channels_first(call->inputs[0], p->order);
     for (size_t i = 0; i < 2; i++)
@@ -43,12 +42,11 @@ static clarion_status read_trimmed(const op_call *call, pooling *p)
 /* Every window must hold an element of x. */
 static clarion_status check_windows(const op_call *call, const clarion_window *w, const shape *x)
 {
-    const op_value *padding = &call->attributes[PADDING];
+    const clarion_pool2d_params *params = call->params;
     for (size_t i = 0; i < 2; i++) {
         if (max_i64(w->before[i], w->after[i]) >= w->kernel[i])
             return REFUSE(CLARION_ERR_VALUE, "padding is %s, but must be less than the kernel, %s",
-                          format_list(padding->list, padding->count).text,
-                          format_list(w->kernel, 2).text);
+                          format_list(params->padding, 4).text, format_list(w->kernel, 2).text);
         if (x->sizes[IMAGE_Y + i] == 0)
             return REFUSE(CLARION_ERR_SHAPE, "x is %s, whose images have no elements",
                           format_shape(tensor_shape(call->inputs[0])).text);
@@ -58,15 +56,16 @@ static clarion_status check_windows(const op_call *call, const clarion_window *w
 
 static clarion_status plan_pool(const op_call *call, op_result *results)
 {
+    const clarion_pool2d_params *params = call->params;
     pooling p;
     TRY(image_check(call));
-    TRY(read_attributes(call, &p));
+    TRY(read_pooling(call, &p));
     layout x = image_channels_first(call->inputs[0], p.order);
     TRY(check_windows(call, &p.window, &x.shape));
 
     shape s;
-    TRY(window_output_shape(&p.window, &x.shape, x.shape.sizes[IMAGE_CHANNEL],
-                            call->attributes[CEIL_MODE].scalar.integer, p.order, &s));
+    TRY(window_output_shape(&p.window, &x.shape, x.shape.sizes[IMAGE_CHANNEL], params->ceil_mode,
+                            p.order, &s));
     results[0] = result_computed(call->inputs[0]->dtype, &s);
     return CLARION_OK;
 }
@@ -196,63 +195,50 @@ static clarion_status compose_pool(const op_call *call)
 }
 
 #define POOL_ATTRIBUTES                                                                            \
-    ATTRIBUTE("kernel", INT_LIST, NULL), OPTIONAL_ATTRIBUTE("stride", INT_LIST),                   \
-        ATTRIBUTE("padding", INT_LIST, "0,0,0,0"), ATTRIBUTE("ceil_mode", BOOL, "false"),          \
-        LAYOUT_ATTRIBUTE("NCHW")
+    ATTRIBUTE(clarion_pool2d_params, kernel, INT_LIST, REQUIRED, .init_text = "1,1"),              \
+        ATTRIBUTE(clarion_pool2d_params, stride, INT_LIST, OPTIONAL),                              \
+        ATTRIBUTE(clarion_pool2d_params, padding, INT_LIST, DEFAULT("0,0,0,0")),                   \
+        ATTRIBUTE(clarion_pool2d_params, ceil_mode, BOOL, DEFAULT("false")),                       \
+        LAYOUT_ATTRIBUTE(clarion_pool2d_params, "NCHW")
 
-#define POOL_OP(symbol, name, formula, ...)                                                        \
+#define POOL_OP(name, formula, ...)                                                                \
     {                                                                                              \
-        .info = OP_INFO(CLARION_OP_##symbol, name, "conv", DTYPES_FLOAT, 0,                        \
-                        formula "; the stride defaults to the kernel"),                            \
-        .inputs = PARAMETERS(TENSOR("x")), .attributes = PARAMETERS(__VA_ARGS__),                  \
-        .outputs = PARAMETERS(TENSOR("y")), .plan = plan_pool, .native = offer_pool,               \
-        .rule = compose_pool,                                                                      \
+        OP_ROW(name, DTYPES_FLOAT, 0, formula "; the stride defaults to the kernel"),              \
+            .inputs = PARAMETERS(TENSOR("x")), .attributes = ATTRIBUTES(__VA_ARGS__),              \
+            .outputs = PARAMETERS(TENSOR("y")), .plan = plan_pool, .native = offer_pool,           \
+            .rule = compose_pool,                                                                  \
     }
 
-enum { MAX_POOL, AVG_POOL };
+const op_def max_pool2d_op = POOL_OP(max_pool2d, "the greatest of each window", POOL_ATTRIBUTES);
 
-static const op_def ops[] = {
-    [MAX_POOL] = POOL_OP(MAX_POOL2D, "max_pool2d", "the greatest of each window", POOL_ATTRIBUTES),
-    [AVG_POOL] = POOL_OP(AVG_POOL2D, "avg_pool2d", "the mean of each window", POOL_ATTRIBUTES,
-                         ATTRIBUTE("count_include_pad", BOOL, "true")),
-};
+const op_def avg_pool2d_op =
+    POOL_OP(avg_pool2d, "the mean of each window", POOL_ATTRIBUTES,
+            ATTRIBUTE(clarion_pool2d_params, count_include_pad, BOOL, DEFAULT("true")));
 
-const op_family pool_family = {ops, COUNT_OF(ops)};
-
-static const clarion_pool2d_params defaults = {
-    .size = sizeof defaults, .kernel = {1, 1}, .count_include_pad = true};
-
+/* Of the two rows, this one has every field. */
 void clarion_pool2d_params_init(clarion_pool2d_params *params, size_t size)
 {
-    params_init(params, size, &defaults);
+    params_init(&avg_pool2d_op, params, size);
 }
 
 static clarion_status run_pool(const op_def *op, clarion_device *device, clarion_tensor *x,
                                const clarion_pool2d_params *params, clarion_tensor **y)
 {
-    clarion_pool2d_params p = defaults;
-    TRY(failing_as(op->info.name, params_read(params, &p)));
+    clarion_pool2d_params p;
+    TRY(failing_as(op->info.name, params_read(op, params, &p)));
     for (size_t i = 0; i < 2; i++)
         p.stride[i] = p.stride[i] ? p.stride[i] : p.kernel[i];
-    op_value attributes[ATTRIBUTE_COUNT] = {
-        [KERNEL] = value_of_list(p.kernel, COUNT_OF(p.kernel)),
-        [STRIDE] = value_of_list(p.stride, COUNT_OF(p.stride)),
-        [PADDING] = value_of_list(p.padding, COUNT_OF(p.padding)),
-        [CEIL_MODE] = value_of_bool(p.ceil_mode),
-        [LAYOUT] = value_of_int(p.layout),
-        [COUNTS_PADDING] = value_of_bool(p.count_include_pad),
-    };
-    return op_run_one(op, device, &x, 1, attributes, y);
+    return op_run_one(op, device, &x, 1, &p, y);
 }
 
 clarion_status clarion_max_pool2d(clarion_device *device, clarion_tensor *x,
                                   const clarion_pool2d_params *params, clarion_tensor **y)
 {
-    return run_pool(&ops[MAX_POOL], device, x, params, y);
+    return run_pool(&max_pool2d_op, device, x, params, y);
 }
 
 clarion_status clarion_avg_pool2d(clarion_device *device, clarion_tensor *x,
                                   const clarion_pool2d_params *params, clarion_tensor **y)
 {
-    return run_pool(&ops[AVG_POOL], device, x, params, y);
+    return run_pool(&avg_pool2d_op, device, x, params, y);
 }

@@ -5,39 +5,30 @@
 #include "ops/common/movement.h"
 #include "ops/linalg/layer.h"
 
-/* A shorter list repeats. */
-static clarion_status read_list(const op_call *call, size_t attribute, int64_t least,
-                                int64_t *values, size_t count)
+static clarion_status check_range(const char *name, const int64_t *values, size_t count,
+                                  int64_t least)
 {
-    const char *name = call->op->attributes[attribute].name;
-    const op_value *given = &call->attributes[attribute];
-    if (given->count == 0 || count % given->count != 0)
-        return REFUSE(CLARION_ERR_VALUE, "%s is %s, but must have %s numbers", name,
-                      format_list(given->list, given->count).text,
-                      count == 2 ? "1 or 2" : "1, 2 or 4");
-    for (size_t i = 0; i < count; i++) {
-        values[i] = given->list[i % given->count];
+    for (size_t i = 0; i < count; i++)
         if (values[i] < least || values[i] > INT32_MAX)
             return REFUSE(CLARION_ERR_VALUE, "%s is %s, but each must be from %" PRId64 " to %d",
-                          name, format_list(given->list, given->count).text, least, INT32_MAX);
-    }
+                          name, format_list(values, count).text, least, INT32_MAX);
     return CLARION_OK;
 }
 
-clarion_status window_read_pair(const op_call *call, size_t attribute, int64_t pair[2])
+clarion_status window_read_pair(const char *name, const int64_t pair[2], int64_t to[2])
 {
-    return read_list(call, attribute, 1, pair, 2);
+    to[0] = pair[0];
+    to[1] = pair[1];
+    return check_range(name, pair, 2, 1);
 }
 
-clarion_status window_read_padding(const op_call *call, size_t attribute, clarion_window *window)
+clarion_status window_read_padding(const int64_t padding[4], clarion_window *window)
 {
-    int64_t sides[4];
-    TRY(read_list(call, attribute, 0, sides, COUNT_OF(sides)));
     for (size_t i = 0; i < 2; i++) {
-        window->before[i] = sides[i];
-        window->after[i] = sides[2 + i];
+        window->before[i] = padding[i];
+        window->after[i] = padding[2 + i];
     }
-    return CLARION_OK;
+    return check_range("padding", padding, 4, 0);
 }
 
 clarion_status image_check(const op_call *call)

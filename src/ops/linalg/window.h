@@ -6,11 +6,11 @@
 #include "expression/rule.h"
 #include "ops/common/channels.h"
 
-/* Read a list of (height, width), or one number for both. Each must be at least 1. */
-clarion_status window_read_pair(const op_call *call, size_t attribute, int64_t pair[2]);
+/* Check a pair of (height, width), each at least 1, and copy it to `to`. */
+clarion_status window_read_pair(const char *name, const int64_t pair[2], int64_t to[2]);
 
-/* Read a list of (top, left, bottom, right), or of (height, width), or one number for all. */
-clarion_status window_read_padding(const op_call *call, size_t attribute, clarion_window *window);
+/* Likewise for (top, left, bottom, right), each at least 0. */
+clarion_status window_read_padding(const int64_t padding[4], clarion_window *window);
 
 /* Refuse a first input that is no batch of float images. */
 clarion_status image_check(const op_call *call);

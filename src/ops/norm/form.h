@@ -6,6 +6,16 @@
 
 #include "expression/rule.h"
 
+/* The params of every norm but batch_norm and its gradient. Each has the attributes that it needs.
+ */
+typedef struct norm_params {
+    double eps;
+    int64_t begin_axis;
+    int64_t groups;
+    clarion_layout layout;
+    int64_t rank;
+} norm_params;
+
 typedef enum norm_role {
     /* Inputs. */
     NORM_X,

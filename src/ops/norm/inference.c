@@ -1,10 +1,8 @@
 /* batch_norm_inference, whose parameters may have any shape that broadcasts to x. */
 #include "ops/common/step.h"
-#include "ops/families.h"
 #include "ops/norm/form.h"
 
 enum { X, MEAN, VARIANCE, OFFSET, SCALE, INPUT_COUNT };
-enum { EPS, RANK };
 
 /* Rank 0 counts as [1]. */
 static shape shape_of_x(const op_call *call)
@@ -32,13 +30,14 @@ static clarion_status check_parameter(const op_call *call, size_t index)
 
 static clarion_status plan_inference(const op_call *call, op_result *results)
 {
+    const norm_params *params = call->params;
     TRY(check_input_dtype(call, X, DTYPES_FLOAT));
-    TRY(norm_check_eps(call->attributes[EPS].scalar.real));
+    TRY(norm_check_eps(params->eps));
     for (size_t i = MEAN; i < INPUT_COUNT; i++)
         if (call->inputs[i])
             TRY(check_parameter(call, i));
 
-    size_t rank = (size_t)call->attributes[RANK].scalar.integer;
+    size_t rank = (size_t)params->rank;
     shape x = shape_of_x(call);
     const shape *mean = tensor_shape(call->inputs[MEAN]);
     if (rank && (x.rank != rank || (mean->rank != 1 && mean->rank != rank)))
@@ -66,11 +65,12 @@ static bool find_channel_axis(const op_call *call, const shape *x, size_t *axis)
 
 static clarion_status run_as_batch_norm(const op_call *call, const shape *x, size_t axis)
 {
+    const norm_params *params = call->params;
     norm_form form = {
         .op = CLARION_OP_BATCH_NORM_INFERENCE,
         .flags = CLARION_NORM_SPANS_BATCH | CLARION_NORM_FROZEN | CLARION_NORM_BY_VARIANCE,
         .groups = x->sizes[axis],
-        .eps = call->attributes[EPS].scalar.real,
+        .eps = params->eps,
         .tensors =
             {
                 [NORM_X] = call->inputs[X],
@@ -100,7 +100,8 @@ static void compose_inference(rule *r, const op_call *call, const step *s)
 
 static clarion_status run_inference(const op_call *call)
 {
-    step s = {.space = shape_of_x(call), .eps = call->attributes[EPS].scalar.real};
+    const norm_params *params = call->params;
+    step s = {.space = shape_of_x(call), .eps = params->eps};
     size_t axis;
     if (find_channel_axis(call, &s.space, &axis))
         return run_as_batch_norm(call, &s.space, axis);
@@ -117,17 +118,15 @@ static clarion_status run_inference(const op_call *call)
 /* Each rank is its own position. */
 static const char *const ranks[] = {"any", "1", "2", "3", "4", NULL};
 
-static const op_def op = {
-    .info = OP_INFO(CLARION_OP_BATCH_NORM_INFERENCE, "batch_norm_inference", "norm", DTYPES_FLOAT,
-                    0, "(x - mean) scale / sqrt(variance + eps) + offset, with broadcasting"),
+const op_def batch_norm_inference_op = {
+    OP_ROW(batch_norm_inference, DTYPES_FLOAT, 0,
+           "(x - mean) scale / sqrt(variance + eps) + offset, with broadcasting"),
     .inputs = PARAMETERS(TENSOR("x"), TENSOR("mean"), TENSOR("variance"), OPTIONAL_TENSOR("offset"),
                          OPTIONAL_TENSOR("scale")),
-    .attributes =
-        PARAMETERS(ATTRIBUTE("eps", FLOAT, "0.001"), CHOICE_ATTRIBUTE("rank", ranks, "any")),
+    .attributes = ATTRIBUTES(ATTRIBUTE(norm_params, eps, FLOAT, DEFAULT("0.001")),
+                             ATTRIBUTE(norm_params, rank, CHOICE, CHOICES(ranks), DEFAULT("any"))),
     .outputs = PARAMETERS(TENSOR("y")),
     .traits = OP_IN_PLACE,
     .plan = plan_inference,
     .native = run_inference,
 };
-
-const op_family norm_inference_family = {&op, 1};

@@ -3,13 +3,9 @@
 #include <string.h>
 
 #include "ops/common/channels.h"
-#include "ops/families.h"
 #include "ops/norm/form.h"
 
-enum { NORM_COUNT = CLARION_OP_BATCH_NORM_BACKWARD - CLARION_OP_BATCH_NORM, MOST_TENSORS = 5 };
-
-/* The attributes of batch_norm. */
-enum { MOMENTUM, BATCH_EPS, BATCH_LAYOUT, IS_TEST, GLOBAL_STATS, TRAINABLE_STATS, UNBIASED_VAR };
+enum { MOST_TENSORS = 5 };
 
 /* A call, understood. */
 typedef struct norm_reading {
@@ -18,7 +14,7 @@ typedef struct norm_reading {
     shape statistics;
 } norm_reading;
 
-static clarion_status read_channels(const op_call *call, size_t least_rank, int64_t order,
+static clarion_status read_channels(const op_call *call, size_t least_rank, clarion_layout order,
                                     norm_reading *n)
 {
     const shape *x = tensor_shape(call->inputs[0]);
@@ -42,18 +38,17 @@ static clarion_status read_channels(const op_call *call, size_t least_rank, int6
 
 static clarion_status read_batch(const op_call *call, norm_reading *n)
 {
-    const op_value *a = call->attributes;
+    const clarion_batch_norm_params *params = call->params;
     norm_form *form = &n->form;
-    TRY(read_channels(call, 2, a[BATCH_LAYOUT].scalar.integer, n));
+    TRY(read_channels(call, 2, params->layout, n));
     n->statistics = n->parameters;
-    form->momentum = a[MOMENTUM].scalar.real;
-    form->eps = a[BATCH_EPS].scalar.real;
+    form->momentum = params->momentum;
+    form->eps = params->eps;
     form->flags = CLARION_NORM_SPANS_BATCH;
 
-    if (a[GLOBAL_STATS].scalar.integer ||
-        (a[IS_TEST].scalar.integer && !a[TRAINABLE_STATS].scalar.integer)) {
+    if (params->use_global_stats || (params->is_test && !params->trainable_statistics)) {
         form->flags |= CLARION_NORM_FROZEN | CLARION_NORM_BY_VARIANCE;
-    } else if (a[UNBIASED_VAR].scalar.integer && form->op == CLARION_OP_BATCH_NORM) {
+    } else if (params->unbiased_running_var && form->op == CLARION_OP_BATCH_NORM) {
         form->flags |= CLARION_NORM_UNBIASED_VAR;
         if (form->samples * form->positions == 1)
             return REFUSE(CLARION_ERR_VALUE,
@@ -65,13 +60,13 @@ static clarion_status read_batch(const op_call *call, norm_reading *n)
 
 static clarion_status read_trailing_axes(const op_call *call, uint32_t flags, norm_reading *n)
 {
+    const norm_params *params = call->params;
     const shape *x = tensor_shape(call->inputs[0]);
     size_t begin;
-    TRY(axis_resolve(call->attributes[1].scalar.integer, x->rank, "begin_axis", &begin,
-                     last_error()));
+    TRY(axis_resolve(params->begin_axis, x->rank, "begin_axis", &begin, last_error()));
     norm_form_fold(&n->form, x, begin, x->rank);
     n->form.groups = 1;
-    n->form.eps = call->attributes[0].scalar.real;
+    n->form.eps = params->eps;
     n->form.flags = flags;
     n->statistics = *x;
     n->statistics.rank = begin;
@@ -92,23 +87,25 @@ static clarion_status read_rms(const op_call *call, norm_reading *n)
 
 static clarion_status read_instance(const op_call *call, norm_reading *n)
 {
+    const norm_params *params = call->params;
     TRY(read_channels(call, 3, CLARION_NCHW, n));
-    n->form.eps = call->attributes[0].scalar.real;
+    n->form.eps = params->eps;
     n->statistics = (shape){1, {n->form.samples * n->form.channels}};
     return CLARION_OK;
 }
 
 static clarion_status read_group(const op_call *call, norm_reading *n)
 {
+    const norm_params *params = call->params;
     norm_form *form = &n->form;
-    TRY(read_channels(call, 2, call->attributes[2].scalar.integer, n));
-    form->groups = call->attributes[0].scalar.integer;
+    TRY(read_channels(call, 2, params->layout, n));
+    form->groups = params->groups;
     if (form->groups < 1 || form->channels % form->groups != 0)
         return REFUSE(CLARION_ERR_VALUE,
                       "groups is %" PRId64 ", but must be positive and divide the %" PRId64
                       " channels of x",
                       form->groups, form->channels);
-    form->eps = call->attributes[1].scalar.real;
+    form->eps = params->eps;
     form->flags = CLARION_NORM_BY_VARIANCE;
     n->statistics = (shape){2, {form->samples, form->groups}};
     return CLARION_OK;
@@ -128,25 +125,25 @@ typedef struct signature {
     {NORM_OUT, NORM_DSCALE, NORM_DBIAS}
 /* clang-format on */
 
-/* In the order of their ids. */
-static const signature signatures[2 * NORM_COUNT] = {
-    {read_batch,
-     {NORM_X, NORM_RUNNING_MEAN, NORM_RUNNING_VAR, NORM_SCALE, NORM_BIAS},
-     {NORM_OUT, NORM_NEW_MEAN, NORM_NEW_VAR, NORM_SAVED_MEAN, NORM_SAVED_SPREAD}},
-    {read_layer, FORWARD_ROLES},
-    {read_instance, FORWARD_ROLES},
-    {read_group, FORWARD_ROLES},
-    {read_rms, {NORM_X, NORM_SCALE}, {NORM_OUT, NORM_SAVED_SPREAD}},
-    {read_batch, BACKWARD_ROLES},
-    {read_layer, BACKWARD_ROLES},
-    {read_instance, BACKWARD_ROLES},
-    {read_group, BACKWARD_ROLES},
-    {read_rms, {NORM_X, NORM_DY, NORM_SCALE, NORM_GIVEN_SPREAD}, {NORM_OUT, NORM_DSCALE}},
-};
+static const signature batch_norm_signature = {
+    read_batch,
+    {NORM_X, NORM_RUNNING_MEAN, NORM_RUNNING_VAR, NORM_SCALE, NORM_BIAS},
+    {NORM_OUT, NORM_NEW_MEAN, NORM_NEW_VAR, NORM_SAVED_MEAN, NORM_SAVED_SPREAD}};
+static const signature layer_norm_signature = {read_layer, FORWARD_ROLES};
+static const signature instance_norm_signature = {read_instance, FORWARD_ROLES};
+static const signature group_norm_signature = {read_group, FORWARD_ROLES};
+static const signature rms_norm_signature = {
+    read_rms, {NORM_X, NORM_SCALE}, {NORM_OUT, NORM_SAVED_SPREAD}};
+static const signature batch_norm_backward_signature = {read_batch, BACKWARD_ROLES};
+static const signature layer_norm_backward_signature = {read_layer, BACKWARD_ROLES};
+static const signature instance_norm_backward_signature = {read_instance, BACKWARD_ROLES};
+static const signature group_norm_backward_signature = {read_group, BACKWARD_ROLES};
+static const signature rms_norm_backward_signature = {
+    read_rms, {NORM_X, NORM_DY, NORM_SCALE, NORM_GIVEN_SPREAD}, {NORM_OUT, NORM_DSCALE}};
 
 static const signature *signature_of(const op_call *call)
 {
-    return &signatures[call->op->info.id - CLARION_OP_BATCH_NORM];
+    return call->op->variant;
 }
 
 static clarion_status read_call(const op_call *call, norm_reading *n)
@@ -218,41 +215,42 @@ static clarion_status run_norm(const op_call *call)
     return norm_form_run(call->device, &n.form);
 }
 
-#define EPS ATTRIBUTE("eps", FLOAT, "1e-5")
+#define EPS(params) ATTRIBUTE(params, eps, FLOAT, DEFAULT("1e-5"))
 
-static const clarion_parameter_info batch_attributes[] = {
-    [MOMENTUM] = ATTRIBUTE("momentum", FLOAT, "0.9"),
-    [BATCH_EPS] = EPS,
-    [BATCH_LAYOUT] = LAYOUT_ATTRIBUTE("NCHW"),
-    [IS_TEST] = ATTRIBUTE("is_test", BOOL, "false"),
-    [GLOBAL_STATS] = ATTRIBUTE("use_global_stats", BOOL, "false"),
-    [TRAINABLE_STATS] = ATTRIBUTE("trainable_statistics", BOOL, "false"),
-    [UNBIASED_VAR] = ATTRIBUTE("unbiased_running_var", BOOL, "false"),
-    {0},
+static const op_attribute batch_attributes[] = {
+    ATTRIBUTE(clarion_batch_norm_params, momentum, FLOAT, DEFAULT("0.9")),
+    EPS(clarion_batch_norm_params),
+    LAYOUT_ATTRIBUTE(clarion_batch_norm_params, "NCHW"),
+    ATTRIBUTE(clarion_batch_norm_params, is_test, BOOL, DEFAULT("false")),
+    ATTRIBUTE(clarion_batch_norm_params, use_global_stats, BOOL, DEFAULT("false")),
+    ATTRIBUTE(clarion_batch_norm_params, trainable_statistics, BOOL, DEFAULT("false")),
+    ATTRIBUTE(clarion_batch_norm_params, unbiased_running_var, BOOL, DEFAULT("false")),
+    END_OF_ATTRIBUTES,
 };
-static const clarion_parameter_info layer_attributes[] = {
-    EPS, ATTRIBUTE("begin_axis", INT, "1"), {0}};
-static const clarion_parameter_info instance_attributes[] = {EPS, {0}};
-static const clarion_parameter_info group_attributes[] = {
-    ATTRIBUTE("groups", INT, NULL), EPS, LAYOUT_ATTRIBUTE("NCHW"), {0}};
-static const clarion_parameter_info rms_attributes[] = {
-    EPS, ATTRIBUTE("begin_axis", INT, "-1"), {0}};
+static const op_attribute layer_attributes[] = {
+    EPS(norm_params), ATTRIBUTE(norm_params, begin_axis, INT, DEFAULT("1")), END_OF_ATTRIBUTES};
+static const op_attribute instance_attributes[] = {EPS(norm_params), END_OF_ATTRIBUTES};
+static const op_attribute group_attributes[] = {
+    ATTRIBUTE(norm_params, groups, INT, REQUIRED), EPS(norm_params),
+    LAYOUT_ATTRIBUTE(norm_params, "NCHW"), END_OF_ATTRIBUTES};
+static const op_attribute rms_attributes[] = {
+    EPS(norm_params), ATTRIBUTE(norm_params, begin_axis, INT, DEFAULT("-1")), END_OF_ATTRIBUTES};
 
-#define NORM_OP(symbol, kind, suffix, input_list, output_list, formula)                            \
+#define NORM_OP(name, kind, input_list, output_list, formula)                                      \
     {                                                                                              \
-        .info =                                                                                    \
-            OP_INFO(CLARION_OP_##symbol, #kind "_norm" suffix, "norm", DTYPES_FLOAT, 0, formula),  \
-        .inputs = (input_list), .attributes = kind##_attributes, .outputs = (output_list),         \
-        .traits = OP_IN_PLACE, .plan = plan_norm, .native = run_norm,                              \
+        OP_ROW(name, DTYPES_FLOAT, 0, formula),                                                    \
+            .inputs = (input_list), .attributes = kind##_attributes, .outputs = (output_list),     \
+            .traits = OP_IN_PLACE, .plan = plan_norm, .native = run_norm,                          \
+            .variant = &name##_signature,                                                          \
     }
 
-#define FORWARD_OP(symbol, kind, spread, group)                                                    \
-    NORM_OP(symbol, kind, "",                                                                      \
+#define FORWARD_OP(name, kind, spread, group)                                                      \
+    NORM_OP(name, kind,                                                                            \
             PARAMETERS(TENSOR("x"), OPTIONAL_TENSOR("scale"), OPTIONAL_TENSOR("bias")),            \
             PARAMETERS(TENSOR("y"), TENSOR("mean"), TENSOR(spread)), NORMALISED group)
 
-#define BACKWARD_OP(symbol, kind, spread, note)                                                    \
-    NORM_OP(symbol, kind, "_backward",                                                             \
+#define BACKWARD_OP(name, kind, spread, note)                                                      \
+    NORM_OP(name, kind,                                                                            \
             PARAMETERS(TENSOR("x"), TENSOR("dy"), OPTIONAL_TENSOR("scale"), TENSOR("mean"),        \
                        TENSOR(spread)),                                                            \
             PARAMETERS(TENSOR("dx"), TENSOR("dscale"), TENSOR("dbias")),                           \
@@ -262,32 +260,46 @@ static const clarion_parameter_info rms_attributes[] = {
 #define FROM_VARIANCE "1 / sqrt(variance + eps)"
 #define NORMALISED "(x - mean) / sqrt(variance + eps) scale + bias, over "
 
-/* In the order of their ids. */
-static const op_def ops[] = {
-    NORM_OP(BATCH_NORM, batch, "",
+const op_def batch_norm_op =
+    NORM_OP(batch_norm, batch,
             PARAMETERS(TENSOR("x"), TENSOR("running_mean"), TENSOR("running_var"),
                        OPTIONAL_TENSOR("scale"), OPTIONAL_TENSOR("bias")),
             PARAMETERS(TENSOR("y"), TENSOR("new_mean"), TENSOR("new_var"), TENSOR("mean"),
                        TENSOR("inv_std")),
             NORMALISED "each channel; new = momentum running + (1 - momentum) the batch's; "
-                       "if frozen, mean and variance are the running ones"),
-    FORWARD_OP(LAYER_NORM, layer, "variance", "the axes from begin_axis on"),
-    FORWARD_OP(INSTANCE_NORM, instance, "inv_std", "each channel of each sample"),
-    FORWARD_OP(GROUP_NORM, group, "variance", "each run of C / groups channels of each sample"),
-    NORM_OP(RMS_NORM, rms, "", PARAMETERS(TENSOR("x"), OPTIONAL_TENSOR("scale")),
+                       "if frozen, mean and variance are the running ones");
+
+const op_def layer_norm_op =
+    FORWARD_OP(layer_norm, layer, "variance", "the axes from begin_axis on");
+
+const op_def instance_norm_op =
+    FORWARD_OP(instance_norm, instance, "inv_std", "each channel of each sample");
+
+const op_def group_norm_op =
+    FORWARD_OP(group_norm, group, "variance", "each run of C / groups channels of each sample");
+
+const op_def rms_norm_op =
+    NORM_OP(rms_norm, rms, PARAMETERS(TENSOR("x"), OPTIONAL_TENSOR("scale")),
             PARAMETERS(TENSOR("y"), TENSOR("inv_rms")),
-            "x / sqrt(mean(x^2) + eps) scale, over the axes from begin_axis on"),
-    BACKWARD_OP(BATCH_NORM_BACKWARD, batch, "spread",
+            "x / sqrt(mean(x^2) + eps) scale, over the axes from begin_axis on");
+
+const op_def batch_norm_backward_op =
+    BACKWARD_OP(batch_norm_backward, batch, "spread",
                 "spread, the saved inv_std; if frozen, mean and spread are the running ones, "
-                "r = 1 / sqrt(spread + eps), and dx = r g"),
-    BACKWARD_OP(LAYER_NORM_BACKWARD, layer, "variance", FROM_VARIANCE),
-    BACKWARD_OP(INSTANCE_NORM_BACKWARD, instance, "inv_std", "inv_std"),
-    BACKWARD_OP(GROUP_NORM_BACKWARD, group, "variance", FROM_VARIANCE),
-    NORM_OP(RMS_NORM_BACKWARD, rms, "_backward",
+                "r = 1 / sqrt(spread + eps), and dx = r g");
+
+const op_def layer_norm_backward_op =
+    BACKWARD_OP(layer_norm_backward, layer, "variance", FROM_VARIANCE);
+
+const op_def instance_norm_backward_op =
+    BACKWARD_OP(instance_norm_backward, instance, "inv_std", "inv_std");
+
+const op_def group_norm_backward_op =
+    BACKWARD_OP(group_norm_backward, group, "variance", FROM_VARIANCE);
+
+const op_def rms_norm_backward_op =
+    NORM_OP(rms_norm_backward, rms,
             PARAMETERS(TENSOR("x"), TENSOR("dy"), OPTIONAL_TENSOR("scale"), TENSOR("inv_rms")),
             PARAMETERS(TENSOR("dx"), TENSOR("dscale")),
             "dx = inv_rms (g - n mean(g n)) over each group of rms_norm, dscale = sum(dy n); "
-            "g = dy scale, n = x inv_rms"),
-};
-
-const op_family norm_family = {ops, COUNT_OF(ops)};
+            "g = dy scale, n = x inv_rms");

@@ -1,28 +1,20 @@
 /* The functions of <clarion/norm.h>. */
-#include "ops/common/typed.h"
-#include "ops/common/sized.h"
-
-static const clarion_batch_norm_params batch_defaults = {
-    .size = sizeof batch_defaults, .momentum = 0.9, .eps = 1e-5, .layout = CLARION_NCHW};
+#include "dispatch/params.h"
+#include "ops/norm/form.h"
 
 void clarion_batch_norm_params_init(clarion_batch_norm_params *params, size_t size)
 {
-    params_init(params, size, &batch_defaults);
+    params_init(&batch_norm_op, params, size);
 }
 
-static clarion_status run_batch(clarion_device *device, clarion_op id,
+static clarion_status run_batch(const op_def *op, clarion_device *device,
                                 clarion_tensor *const *inputs,
                                 const clarion_batch_norm_params *params,
                                 clarion_tensor **const *targets)
 {
-    clarion_batch_norm_params p = batch_defaults;
-    TRY(failing_as(clarion_op_describe(id)->name, params_read(params, &p)));
-    return run_typed_op(
-        device, id, inputs,
-        ATTRIBUTES(value_of_float(p.momentum), value_of_float(p.eps), value_of_int(p.layout),
-                   value_of_bool(p.is_test), value_of_bool(p.use_global_stats),
-                   value_of_bool(p.trainable_statistics), value_of_bool(p.unbiased_running_var)),
-        targets);
+    clarion_batch_norm_params whole;
+    TRY(failing_as(op->info.name, params_read(op, params, &whole)));
+    return op_run_listed(op, device, inputs, &whole, targets);
 }
 
 clarion_status clarion_batch_norm(clarion_device *device, clarion_tensor *x,
@@ -32,9 +24,8 @@ clarion_status clarion_batch_norm(clarion_device *device, clarion_tensor *x,
                                   clarion_tensor **new_mean, clarion_tensor **new_var,
                                   clarion_tensor **mean, clarion_tensor **inv_std)
 {
-    return run_batch(device, CLARION_OP_BATCH_NORM,
-                     INPUTS(x, running_mean, running_var, scale, bias), params,
-                     TARGETS(y, new_mean, new_var, mean, inv_std));
+    return run_batch(&batch_norm_op, device, INPUTS(x, running_mean, running_var, scale, bias),
+                     params, TARGETS(y, new_mean, new_var, mean, inv_std));
 }
 
 clarion_status clarion_batch_norm_backward(clarion_device *device, clarion_tensor *x,
@@ -44,8 +35,8 @@ clarion_status clarion_batch_norm_backward(clarion_device *device, clarion_tenso
                                            clarion_tensor **dx, clarion_tensor **dscale,
                                            clarion_tensor **dbias)
 {
-    return run_batch(device, CLARION_OP_BATCH_NORM_BACKWARD, INPUTS(x, dy, scale, mean, spread),
-                     params, TARGETS(dx, dscale, dbias));
+    return run_batch(&batch_norm_backward_op, device, INPUTS(x, dy, scale, mean, spread), params,
+                     TARGETS(dx, dscale, dbias));
 }
 
 clarion_status clarion_batch_norm_inference(clarion_device *device, clarion_tensor *x,
@@ -53,9 +44,9 @@ clarion_status clarion_batch_norm_inference(clarion_device *device, clarion_tens
                                             clarion_tensor *offset, clarion_tensor *scale,
                                             double eps, int64_t rank, clarion_tensor **y)
 {
-    return run_typed_op(device, CLARION_OP_BATCH_NORM_INFERENCE,
-                        INPUTS(x, mean, variance, offset, scale),
-                        ATTRIBUTES(value_of_float(eps), value_of_int(rank)), TARGETS(y));
+    norm_params params = {.eps = eps, .rank = rank};
+    return op_run_listed(&batch_norm_inference_op, device, INPUTS(x, mean, variance, offset, scale),
+                         &params, TARGETS(y));
 }
 
 clarion_status clarion_layer_norm(clarion_device *device, clarion_tensor *x, clarion_tensor *scale,
@@ -63,9 +54,9 @@ clarion_status clarion_layer_norm(clarion_device *device, clarion_tensor *x, cla
                                   clarion_tensor **y, clarion_tensor **mean,
                                   clarion_tensor **variance)
 {
-    return run_typed_op(device, CLARION_OP_LAYER_NORM, INPUTS(x, scale, bias),
-                        ATTRIBUTES(value_of_float(eps), value_of_int(begin_axis)),
-                        TARGETS(y, mean, variance));
+    norm_params params = {.eps = eps, .begin_axis = begin_axis};
+    return op_run_listed(&layer_norm_op, device, INPUTS(x, scale, bias), &params,
+                         TARGETS(y, mean, variance));
 }
 
 clarion_status clarion_layer_norm_backward(clarion_device *device, clarion_tensor *x,
@@ -74,9 +65,9 @@ clarion_status clarion_layer_norm_backward(clarion_device *device, clarion_tenso
                                            double eps, int64_t begin_axis, clarion_tensor **dx,
                                            clarion_tensor **dscale, clarion_tensor **dbias)
 {
-    return run_typed_op(
-        device, CLARION_OP_LAYER_NORM_BACKWARD, INPUTS(x, dy, scale, mean, variance),
-        ATTRIBUTES(value_of_float(eps), value_of_int(begin_axis)), TARGETS(dx, dscale, dbias));
+    norm_params params = {.eps = eps, .begin_axis = begin_axis};
+    return op_run_listed(&layer_norm_backward_op, device, INPUTS(x, dy, scale, mean, variance),
+                         &params, TARGETS(dx, dscale, dbias));
 }
 
 clarion_status clarion_instance_norm(clarion_device *device, clarion_tensor *x,
@@ -84,8 +75,9 @@ clarion_status clarion_instance_norm(clarion_device *device, clarion_tensor *x,
                                      clarion_tensor **y, clarion_tensor **mean,
                                      clarion_tensor **inv_std)
 {
-    return run_typed_op(device, CLARION_OP_INSTANCE_NORM, INPUTS(x, scale, bias),
-                        ATTRIBUTES(value_of_float(eps)), TARGETS(y, mean, inv_std));
+    norm_params params = {.eps = eps};
+    return op_run_listed(&instance_norm_op, device, INPUTS(x, scale, bias), &params,
+                         TARGETS(y, mean, inv_std));
 }
 
 clarion_status clarion_instance_norm_backward(clarion_device *device, clarion_tensor *x,
@@ -94,9 +86,9 @@ clarion_status clarion_instance_norm_backward(clarion_device *device, clarion_te
                                               double eps, clarion_tensor **dx,
                                               clarion_tensor **dscale, clarion_tensor **dbias)
 {
-    return run_typed_op(device, CLARION_OP_INSTANCE_NORM_BACKWARD,
-                        INPUTS(x, dy, scale, mean, inv_std), ATTRIBUTES(value_of_float(eps)),
-                        TARGETS(dx, dscale, dbias));
+    norm_params params = {.eps = eps};
+    return op_run_listed(&instance_norm_backward_op, device, INPUTS(x, dy, scale, mean, inv_std),
+                         &params, TARGETS(dx, dscale, dbias));
 }
 
 clarion_status clarion_group_norm(clarion_device *device, clarion_tensor *x, clarion_tensor *scale,
@@ -104,9 +96,9 @@ clarion_status clarion_group_norm(clarion_device *device, clarion_tensor *x, cla
                                   clarion_layout order, clarion_tensor **y, clarion_tensor **mean,
                                   clarion_tensor **variance)
 {
-    return run_typed_op(device, CLARION_OP_GROUP_NORM, INPUTS(x, scale, bias),
-                        ATTRIBUTES(value_of_int(groups), value_of_float(eps), value_of_int(order)),
-                        TARGETS(y, mean, variance));
+    norm_params params = {.groups = groups, .eps = eps, .layout = order};
+    return op_run_listed(&group_norm_op, device, INPUTS(x, scale, bias), &params,
+                         TARGETS(y, mean, variance));
 }
 
 clarion_status clarion_group_norm_backward(clarion_device *device, clarion_tensor *x,
@@ -116,19 +108,17 @@ clarion_status clarion_group_norm_backward(clarion_device *device, clarion_tenso
                                            clarion_tensor **dx, clarion_tensor **dscale,
                                            clarion_tensor **dbias)
 {
-    return run_typed_op(device, CLARION_OP_GROUP_NORM_BACKWARD,
-                        INPUTS(x, dy, scale, mean, variance),
-                        ATTRIBUTES(value_of_int(groups), value_of_float(eps), value_of_int(order)),
-                        TARGETS(dx, dscale, dbias));
+    norm_params params = {.groups = groups, .eps = eps, .layout = order};
+    return op_run_listed(&group_norm_backward_op, device, INPUTS(x, dy, scale, mean, variance),
+                         &params, TARGETS(dx, dscale, dbias));
 }
 
 clarion_status clarion_rms_norm(clarion_device *device, clarion_tensor *x, clarion_tensor *scale,
                                 double eps, int64_t begin_axis, clarion_tensor **y,
                                 clarion_tensor **inv_rms)
 {
-    return run_typed_op(device, CLARION_OP_RMS_NORM, INPUTS(x, scale),
-                        ATTRIBUTES(value_of_float(eps), value_of_int(begin_axis)),
-                        TARGETS(y, inv_rms));
+    norm_params params = {.eps = eps, .begin_axis = begin_axis};
+    return op_run_listed(&rms_norm_op, device, INPUTS(x, scale), &params, TARGETS(y, inv_rms));
 }
 
 clarion_status clarion_rms_norm_backward(clarion_device *device, clarion_tensor *x,
@@ -136,7 +126,7 @@ clarion_status clarion_rms_norm_backward(clarion_device *device, clarion_tensor 
                                          clarion_tensor *inv_rms, double eps, int64_t begin_axis,
                                          clarion_tensor **dx, clarion_tensor **dscale)
 {
-    return run_typed_op(device, CLARION_OP_RMS_NORM_BACKWARD, INPUTS(x, dy, scale, inv_rms),
-                        ATTRIBUTES(value_of_float(eps), value_of_int(begin_axis)),
-                        TARGETS(dx, dscale));
+    norm_params params = {.eps = eps, .begin_axis = begin_axis};
+    return op_run_listed(&rms_norm_backward_op, device, INPUTS(x, dy, scale, inv_rms), &params,
+                         TARGETS(dx, dscale));
 }

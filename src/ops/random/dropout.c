@@ -1,14 +1,12 @@
 /* Dropout and its gradient. */
+#include "dispatch/params.h"
 #include "ops/common/movement.h"
-#include "ops/common/sized.h"
-#include "ops/families.h"
 #include "ops/random/stream.h"
 
-enum { P, IS_TEST, MODE, SEED, OFFSET };
 enum { Y, MASK };
 
 /* What training divides the kept elements by. At p = 1 none is kept. */
-static double divisor_of(double p, int64_t mode, clarion_dtype dtype)
+static double divisor_of(double p, clarion_dropout_mode mode, clarion_dtype dtype)
 {
     bool upscales = mode == CLARION_UPSCALE_IN_TRAIN && p < 1;
     return upscales ? rounded_to(dtype_compute(dtype), 1 - p) : 1;
@@ -16,17 +14,19 @@ static double divisor_of(double p, int64_t mode, clarion_dtype dtype)
 
 static bool is_training(const op_call *call)
 {
-    return !call->attributes[IS_TEST].scalar.integer;
+    const clarion_dropout_params *params = call->params;
+    return !params->is_test;
 }
 
 static clarion_status plan_dropout(const op_call *call, op_result *results)
 {
+    const clarion_dropout_params *params = call->params;
     TRY(check_input_dtype(call, 0, DTYPES_FLOAT));
-    TRY(check_probability(call->attributes[P].scalar.real));
+    TRY(check_probability(params->p));
     results[Y] = result_like(call->inputs[0]);
     if (!is_training(call))
         return CLARION_OK;
-    if (!value_is_set(&call->attributes[SEED]))
+    if (attribute_is_unset(call, &params->seed))
         return REFUSE(CLARION_ERR_VALUE, "the attribute seed needs a value in training");
     results[MASK] = result_computed(CLARION_U8, tensor_shape(call->inputs[0]));
     results[MASK].may_skip = true;
@@ -36,13 +36,13 @@ static clarion_status plan_dropout(const op_call *call, op_result *results)
 /* All but the views. */
 static clarion_dropout_args describe(const op_call *call)
 {
-    const op_value *a = call->attributes;
+    const clarion_dropout_params *params = call->params;
     return (clarion_dropout_args){
         .size = sizeof(clarion_dropout_args),
-        .seed = (uint64_t)a[SEED].scalar.integer,
-        .offset = (uint64_t)a[OFFSET].scalar.integer,
-        .threshold = threshold_of(a[P].scalar.real),
-        .divisor = divisor_of(a[P].scalar.real, a[MODE].scalar.integer, call->inputs[0]->dtype),
+        .seed = params->seed,
+        .offset = params->offset,
+        .threshold = threshold_of(params->p),
+        .divisor = divisor_of(params->p, params->mode, call->inputs[0]->dtype),
     };
 }
 
@@ -65,13 +65,14 @@ static clarion_status offer_dropout(const op_call *call)
 
 static void compose_inference(rule *r, const op_call *call)
 {
+    const clarion_dropout_params *params = call->params;
     clarion_tensor *x = call->inputs[0];
     clarion_tensor *y = call->outputs[Y];
-    if (call->attributes[MODE].scalar.integer == CLARION_UPSCALE_IN_TRAIN) {
+    if (params->mode == CLARION_UPSCALE_IN_TRAIN) {
         RULE_STEP(r, clarion_cast(r->device, x, x->dtype, &y));
         return;
     }
-    clarion_tensor *share = rule_float(r, 1 - call->attributes[P].scalar.real);
+    clarion_tensor *share = rule_float(r, 1 - params->p);
     RULE_STORE(r, y, "x * share", x, share);
 }
 
@@ -98,87 +99,75 @@ static clarion_status compose_dropout(const op_call *call)
 
 static clarion_status plan_backward(const op_call *call, op_result *results)
 {
+    const clarion_dropout_params *params = call->params;
     TRY(check_input_dtype(call, 0, DTYPES_BOOL | CLARION_DTYPE_BIT(CLARION_U8)));
     TRY(check_input_dtype(call, 1, DTYPES_FLOAT));
     TRY(check_same_shape(call, 0, 1));
-    TRY(check_probability(call->attributes[0].scalar.real));
+    TRY(check_probability(params->p));
     results[0] = result_like(call->inputs[1]);
     return CLARION_OK;
 }
 
 static clarion_status compose_backward(const op_call *call)
 {
+    const clarion_dropout_params *params = call->params;
     clarion_tensor *mask = call->inputs[0];
     clarion_tensor *dy = call->inputs[1];
-    double p = call->attributes[0].scalar.real;
+    double p = params->p;
     if (p == 1)
         return tensor_fill(call->device, call->outputs[0], clarion_scalar_int(0));
 
     rule r = rule_begin(call->device);
-    clarion_tensor *divisor =
-        rule_float(&r, divisor_of(p, call->attributes[1].scalar.integer, dy->dtype));
+    clarion_tensor *divisor = rule_float(&r, divisor_of(p, params->mode, dy->dtype));
     RULE_STORE(&r, call->outputs[0], "where(cast(mask, bool), dy / divisor, 0)", mask, dy, divisor);
     return rule_end(&r);
 }
 
 static const char *const modes[] = {"upscale_in_train", "downscale_in_infer", NULL};
 
-enum { FORWARD, BACKWARD };
-
-static const op_def ops[] = {
-    {
-        .info = OP_INFO(CLARION_OP_DROPOUT, "dropout", "random", DTYPES_FLOAT, 0,
-                        "x / (1 - p) where U >= p, else +0; downscale_in_infer keeps x in "
-                        "training, and infers x (1 - p)"),
-        .inputs = ONE_INPUT,
-        .attributes = PARAMETERS(ATTRIBUTE("p", FLOAT, "0.5"), ATTRIBUTE("is_test", BOOL, "false"),
-                                 CHOICE_ATTRIBUTE("mode", modes, "upscale_in_train"),
-                                 OPTIONAL_ATTRIBUTE("seed", INT), ATTRIBUTE("offset", INT, "0")),
-        .outputs = PARAMETERS(TENSOR("y"), TENSOR("mask")),
-        .traits = OP_IN_PLACE,
-        .plan = plan_dropout,
-        .native = offer_dropout,
-        .rule = compose_dropout,
-    },
-    {
-        .info =
-            OP_INFO(CLARION_OP_DROPOUT_BACKWARD, "dropout_backward", "random", DTYPES_FLOAT, 0,
-                    "dy / (1 - p) where mask is set, else +0; downscale_in_infer does not divide"),
-        .inputs = PARAMETERS(TENSOR("mask"), TENSOR("dy")),
-        .attributes = PARAMETERS(ATTRIBUTE("p", FLOAT, "0.5"),
-                                 CHOICE_ATTRIBUTE("mode", modes, "upscale_in_train")),
-        .outputs = PARAMETERS(TENSOR("dx")),
-        .traits = OP_IN_PLACE,
-        .plan = plan_backward,
-        .rule = compose_backward,
-    },
+const op_def dropout_op = {
+    OP_ROW(dropout, DTYPES_FLOAT, 0,
+           "x / (1 - p) where U >= p, else +0; downscale_in_infer keeps x in "
+           "training, and infers x (1 - p)"),
+    .inputs = ONE_INPUT,
+    .attributes = ATTRIBUTES(ATTRIBUTE(clarion_dropout_params, p, FLOAT, DEFAULT("0.5")),
+                             ATTRIBUTE(clarion_dropout_params, is_test, BOOL, DEFAULT("false")),
+                             ATTRIBUTE(clarion_dropout_params, mode, CHOICE, CHOICES(modes),
+                                       DEFAULT("upscale_in_train")),
+                             ATTRIBUTE(clarion_dropout_params, seed, INT, OPTIONAL),
+                             ATTRIBUTE(clarion_dropout_params, offset, INT, DEFAULT("0"))),
+    .outputs = PARAMETERS(TENSOR("y"), TENSOR("mask")),
+    .traits = OP_IN_PLACE,
+    .plan = plan_dropout,
+    .native = offer_dropout,
+    .rule = compose_dropout,
 };
 
-const op_family dropout_family = {ops, COUNT_OF(ops)};
-
-static const clarion_dropout_params defaults = {.size = sizeof defaults, .p = 0.5};
+const op_def dropout_backward_op = {
+    OP_ROW(dropout_backward, DTYPES_FLOAT, 0,
+           "dy / (1 - p) where mask is set, else +0; downscale_in_infer does not divide"),
+    .inputs = PARAMETERS(TENSOR("mask"), TENSOR("dy")),
+    .attributes = ATTRIBUTES(ATTRIBUTE(clarion_dropout_params, p, FLOAT, DEFAULT("0.5")),
+                             ATTRIBUTE(clarion_dropout_params, mode, CHOICE, CHOICES(modes),
+                                       DEFAULT("upscale_in_train"))),
+    .outputs = PARAMETERS(TENSOR("dx")),
+    .traits = OP_IN_PLACE,
+    .plan = plan_backward,
+    .rule = compose_backward,
+};
 
 void clarion_dropout_params_init(clarion_dropout_params *params, size_t size)
 {
-    params_init(params, size, &defaults);
+    params_init(&dropout_op, params, size);
 }
 
 clarion_status clarion_dropout(clarion_device *device, clarion_tensor *x,
                                const clarion_dropout_params *params, clarion_tensor **y,
                                clarion_tensor **mask)
 {
-    clarion_dropout_params given = defaults;
-    TRY(failing_as(ops[FORWARD].info.name, params_read(params, &given)));
-    op_value attributes[] = {
-        [P] = value_of_float(given.p),
-        [IS_TEST] = value_of_bool(given.is_test),
-        [MODE] = value_of_int(given.mode),
-        [SEED] = value_of_int((int64_t)given.seed),
-        [OFFSET] = value_of_int((int64_t)given.offset),
-    };
-    clarion_tensor **targets[] = {y, mask};
-    op_call call = {&ops[FORWARD], device, &x, 1, attributes, .output_count = COUNT_OF(targets)};
-    return op_run(&call, targets);
+    clarion_dropout_params whole;
+    TRY(failing_as(dropout_op.info.name, params_read(&dropout_op, params, &whole)));
+    return op_run_listed(&dropout_op, device, &x, &whole, TARGETS(y, mask));
 }
 
 clarion_status clarion_dropout_backward(clarion_device *device, clarion_tensor *mask,
@@ -186,6 +175,6 @@ clarion_status clarion_dropout_backward(clarion_device *device, clarion_tensor *
                                         clarion_tensor **dx)
 {
     clarion_tensor *inputs[] = {mask, dy};
-    op_value attributes[] = {value_of_float(p), value_of_int(mode)};
-    return op_run_one(&ops[BACKWARD], device, inputs, COUNT_OF(inputs), attributes, dx);
+    clarion_dropout_params params = {.p = p, .mode = mode};
+    return op_run_one(&dropout_backward_op, device, inputs, COUNT_OF(inputs), &params, dx);
 }

@@ -3,15 +3,21 @@
 
 #include "core/scalar.h"
 #include "ops/common/movement.h"
-#include "ops/families.h"
 #include "ops/random/stream.h"
 
-/* The attributes. One or two numbers come next, and then the seed and the offset. */
-enum { SHAPE, DTYPE, NUMBERS };
+typedef struct random_params {
+    clarion_int_list shape;
+    clarion_dtype dtype;
+    double p;         /* Of bernoulli_mask. */
+    double low, high; /* Of uniform. */
+    double mean, std; /* Of normal. */
+    uint64_t seed, offset;
+} random_params;
 
 static clarion_dtype result_dtype(const op_call *call)
 {
-    return dtype_or(&call->attributes[DTYPE], CLARION_F32);
+    const random_params *params = call->params;
+    return dtype_or(params->dtype, CLARION_F32);
 }
 
 /* The greatest number of a float dtype that is below `value`, which is one too. */
@@ -60,34 +66,32 @@ static clarion_status describe_normal(clarion_dtype dtype, double mean, double s
 /* Check the attributes, and fill in all but the output. */
 static clarion_status describe(const op_call *call, clarion_random_args *args)
 {
-    const op_value *numbers = &call->attributes[NUMBERS];
-    const op_value *stream = &call->attributes[parameter_count(call->op->attributes) - 2];
+    const random_params *params = call->params;
     *args = (clarion_random_args){
         .size = sizeof *args,
         .op = call->op->info.id,
-        .seed = (uint64_t)stream[0].scalar.integer,
-        .offset = (uint64_t)stream[1].scalar.integer,
+        .seed = params->seed,
+        .offset = params->offset,
     };
-    double first = numbers[0].scalar.real;
     if (args->op == CLARION_OP_UNIFORM)
-        return describe_uniform(result_dtype(call), first, numbers[1].scalar.real, args);
+        return describe_uniform(result_dtype(call), params->low, params->high, args);
     if (args->op == CLARION_OP_NORMAL)
-        return describe_normal(result_dtype(call), first, numbers[1].scalar.real, args);
-    TRY(check_probability(first));
-    args->threshold = threshold_of(first);
+        return describe_normal(result_dtype(call), params->mean, params->std, args);
+    TRY(check_probability(params->p));
+    args->threshold = threshold_of(params->p);
     return CLARION_OK;
 }
 
 static clarion_status plan_random(const op_call *call, op_result *results)
 {
-    const op_value *sizes = &call->attributes[SHAPE];
+    const random_params *params = call->params;
     clarion_dtype dtype = result_dtype(call);
     clarion_random_args args;
     shape s;
     if (!dtype_in(dtype, DTYPES_FLOAT))
         return REFUSE(CLARION_ERR_DTYPE, "dtype is %s, but must be %s", dtype_name(dtype),
                       format_dtypes(DTYPES_FLOAT).text);
-    TRY(shape_make(sizes->list, sizes->count, &s, last_error()));
+    TRY(shape_make(params->shape.values, params->shape.count, &s, last_error()));
     TRY(describe(call, &args));
     results[0] = result_computed(dtype, &s);
     return CLARION_OK;
@@ -145,55 +149,52 @@ static clarion_status compose_random(const op_call *call)
     return rule_end(&r);
 }
 
-#define RANDOM_OP(symbol, name, formula, ...)                                                      \
+#define RANDOM_OP(name, formula, ...)                                                              \
     {                                                                                              \
-        .info = OP_INFO(CLARION_OP_##symbol, name, "random", DTYPES_FLOAT, 0, formula),            \
-        .inputs = (const clarion_parameter_info[]){{0}},                                           \
-        .attributes =                                                                              \
-            PARAMETERS(ATTRIBUTE("shape", INT_LIST, NULL), ATTRIBUTE("dtype", DTYPE, "f32"),       \
-                       __VA_ARGS__, ATTRIBUTE("seed", INT, NULL), ATTRIBUTE("offset", INT, "0")),  \
-        .outputs = PARAMETERS(TENSOR("out")), .plan = plan_random, .native = offer_random,         \
-        .rule = compose_random,                                                                    \
+        OP_ROW(name, DTYPES_FLOAT, 0, formula),                                                    \
+            .inputs = NO_INPUTS,                                                                   \
+            .attributes = ATTRIBUTES(ATTRIBUTE(random_params, shape, INT_LIST, REQUIRED),          \
+                                     ATTRIBUTE(random_params, dtype, DTYPE, DEFAULT("f32")),       \
+                                     __VA_ARGS__, ATTRIBUTE(random_params, seed, INT, REQUIRED),   \
+                                     ATTRIBUTE(random_params, offset, INT, DEFAULT("0"))),         \
+            .outputs = PARAMETERS(TENSOR("out")), .plan = plan_random, .native = offer_random,     \
+            .rule = compose_random,                                                                \
     }
 
-enum { BERNOULLI_MASK, UNIFORM, NORMAL };
+const op_def bernoulli_mask_op =
+    RANDOM_OP(bernoulli_mask, "1 where U >= p, so p is the chance of 0",
+              ATTRIBUTE(random_params, p, FLOAT, REQUIRED));
 
-static const op_def ops[] = {
-    RANDOM_OP(BERNOULLI_MASK, "bernoulli_mask", "1 where U >= p, so p is the chance of 0",
-              ATTRIBUTE("p", FLOAT, NULL)),
-    RANDOM_OP(UNIFORM, "uniform", "low + (high - low) U, kept below high",
-              ATTRIBUTE("low", FLOAT, "0"), ATTRIBUTE("high", FLOAT, "1")),
-    RANDOM_OP(NORMAL, "normal", "mean + std z, with z from the Box-Muller transform",
-              ATTRIBUTE("mean", FLOAT, "0"), ATTRIBUTE("std", FLOAT, "1")),
-};
+const op_def uniform_op = RANDOM_OP(uniform, "low + (high - low) U, kept below high",
+                                    ATTRIBUTE(random_params, low, FLOAT, DEFAULT("0")),
+                                    ATTRIBUTE(random_params, high, FLOAT, DEFAULT("1")));
 
-const op_family random_family = {ops, COUNT_OF(ops)};
+const op_def normal_op = RANDOM_OP(normal, "mean + std z, with z from the Box-Muller transform",
+                                   ATTRIBUTE(random_params, mean, FLOAT, DEFAULT("0")),
+                                   ATTRIBUTE(random_params, std, FLOAT, DEFAULT("1")));
 
 clarion_status clarion_bernoulli_mask(clarion_device *device, const int64_t *sizes, size_t rank,
                                       clarion_dtype dtype, double p, uint64_t seed, uint64_t offset,
                                       clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_list(sizes, rank), value_of_int(dtype), value_of_float(p),
-                             value_of_int((int64_t)seed), value_of_int((int64_t)offset)};
-    return op_run_one(&ops[BERNOULLI_MASK], device, NULL, 0, attributes, out);
+    random_params params = {{sizes, rank}, dtype, .p = p, .seed = seed, .offset = offset};
+    return op_run_one(&bernoulli_mask_op, device, NULL, 0, &params, out);
 }
 
 clarion_status clarion_uniform(clarion_device *device, const int64_t *sizes, size_t rank,
                                clarion_dtype dtype, double low, double high, uint64_t seed,
                                uint64_t offset, clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_list(sizes, rank),  value_of_int(dtype),
-                             value_of_float(low),         value_of_float(high),
-                             value_of_int((int64_t)seed), value_of_int((int64_t)offset)};
-    return op_run_one(&ops[UNIFORM], device, NULL, 0, attributes, out);
+    random_params params = {{sizes, rank}, dtype,        .low = low,
+                            .high = high,  .seed = seed, .offset = offset};
+    return op_run_one(&uniform_op, device, NULL, 0, &params, out);
 }
 
 clarion_status clarion_normal(clarion_device *device, const int64_t *sizes, size_t rank,
                               clarion_dtype dtype, double mean, double std, uint64_t seed,
                               uint64_t offset, clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_list(sizes, rank),  value_of_int(dtype),
-                             value_of_float(mean),        value_of_float(std),
-                             value_of_int((int64_t)seed), value_of_int((int64_t)offset)};
-    return op_run_one(&ops[NORMAL], device, NULL, 0, attributes, out);
+    random_params params = {{sizes, rank}, dtype,        .mean = mean,
+                            .std = std,    .seed = seed, .offset = offset};
+    return op_run_one(&normal_op, device, NULL, 0, &params, out);
 }

@@ -1,6 +1,5 @@
 #include "expression/rule.h"
 #include "ops/common/movement.h"
-#include "ops/families.h"
 
 static clarion_status plan_cumsum(const op_call *call, op_result *results)
 {
@@ -65,11 +64,10 @@ static clarion_status compose_cumsum(const op_call *call)
     return rule_end(&r);
 }
 
-static const op_def cumsum = {
-    .info = OP_INFO(CLARION_OP_CUMSUM, "cumsum", "indexing", DTYPES_ALL, 0,
-                    "running sums along axis; integers and bool give i64"),
+const op_def cumsum_op = {
+    OP_ROW(cumsum, DTYPES_ALL, 0, "running sums along axis; integers and bool give i64"),
     .inputs = ONE_INPUT,
-    .attributes = PARAMETERS(ATTRIBUTE("axis", INT, NULL)),
+    .attributes = ATTRIBUTES(AXIS_ATTRIBUTE(REQUIRED)),
     .outputs = PARAMETERS(TENSOR("out")),
     .traits = OP_IN_PLACE,
     .plan = plan_cumsum,
@@ -77,11 +75,9 @@ static const op_def cumsum = {
     .rule = compose_cumsum,
 };
 
-const op_family cumsum_family = {&cumsum, 1};
-
 clarion_status clarion_cumsum(clarion_device *device, clarion_tensor *x, int64_t axis,
                               clarion_tensor **out)
 {
-    op_value attribute = value_of_int(axis);
-    return op_run_one(&cumsum, device, &x, 1, &attribute, out);
+    clarion_axis_params params = {.axis = axis};
+    return op_run_one(&cumsum_op, device, &x, 1, &params, out);
 }

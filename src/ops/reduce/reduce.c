@@ -1,18 +1,23 @@
 #include "expression/graph.h"
 #include "expression/rule.h"
-#include "ops/families.h"
+
+typedef struct reduce_params {
+    clarion_int_list axes;
+    int64_t axis; /* argmax and argmin have this instead. */
+    bool keepdim;
+} reduce_params;
 
 /* A reduction is the graph that has nothing but its input. */
 static clarion_status make_graph(const op_call *call, graph_value *input, graph *g)
 {
     clarion_op op = call->op->info.id;
-    const op_value *axes = &call->attributes[0];
-    bool keepdim = call->attributes[1].scalar.integer;
+    const reduce_params *params = call->params;
     *input = graph_input(0);
     *g = (graph){input, 1, .is_one_op = true};
     if (op_is_arg_reduction(op))
-        return graph_reduction_make(op, 0, &axes->scalar.integer, 1, keepdim, &g->reduction);
-    return graph_reduction_make(op, 0, axes->list, axes->count, keepdim, &g->reduction);
+        return graph_reduction_make(op, 0, &params->axis, 1, params->keepdim, &g->reduction);
+    return graph_reduction_make(op, 0, params->axes.values, params->axes.count, params->keepdim,
+                                &g->reduction);
 }
 
 static clarion_status plan_reduce(const op_call *call, op_result *results)
@@ -78,125 +83,124 @@ static clarion_status compose_add_n(const op_call *call)
     return rule_end(&r);
 }
 
-static const clarion_parameter_info over_axes[] = {
-    ATTRIBUTE("axes", INT_LIST, ""), ATTRIBUTE("keepdim", BOOL, "false"), {0}};
-static const clarion_parameter_info along_axis[] = {
-    ATTRIBUTE("axis", INT, "-1"), ATTRIBUTE("keepdim", BOOL, "false"), {0}};
+static const op_attribute over_axes[] = {ATTRIBUTE(reduce_params, axes, INT_LIST, DEFAULT("")),
+                                         ATTRIBUTE(reduce_params, keepdim, BOOL, DEFAULT("false")),
+                                         END_OF_ATTRIBUTES};
+static const op_attribute along_axis[] = {ATTRIBUTE(reduce_params, axis, INT, DEFAULT("-1")),
+                                          ATTRIBUTE(reduce_params, keepdim, BOOL, DEFAULT("false")),
+                                          END_OF_ATTRIBUTES};
 
-#define REDUCE_OP(symbol, name, dtypes, flags, attribute_list, formula)                            \
+#define REDUCE_OP(name, dtypes, flags, attribute_list, formula)                                    \
     {                                                                                              \
-        .info = OP_INFO(CLARION_OP_##symbol, name, "reduction", dtypes, flags, formula),           \
-        .inputs = PARAMETERS(TENSOR("x")), .attributes = (attribute_list),                         \
-        .outputs = PARAMETERS(TENSOR("out")), .plan = plan_reduce, .native = run_reduce,           \
+        OP_ROW(name, dtypes, flags, formula),                                                      \
+            .inputs = PARAMETERS(TENSOR("x")), .attributes = (attribute_list),                     \
+            .outputs = PARAMETERS(TENSOR("out")), .plan = plan_reduce, .native = run_reduce,       \
     }
 
-/* In the order of their ids. */
-static const op_def ops[] = {
-    REDUCE_OP(REDUCE_SUM, "reduce_sum", DTYPES_ALL, CLARION_OP_IS_PRIMITIVE, over_axes,
-              "the sum over axes, or over all if there are none; integers and bool give i64"),
-    REDUCE_OP(REDUCE_MEAN, "reduce_mean", DTYPES_FLOAT | DTYPES_COMPLEX, 0, over_axes,
-              "reduce_sum / count"),
-    REDUCE_OP(REDUCE_PROD, "reduce_prod", DTYPES_ALL, CLARION_OP_IS_PRIMITIVE, over_axes,
-              "the product; integers and bool give i64"),
-    REDUCE_OP(REDUCE_MAX, "reduce_max", DTYPES_NOT_COMPLEX, CLARION_OP_IS_PRIMITIVE, over_axes,
-              "the greatest element; NaN wins, and -0 < +0"),
-    REDUCE_OP(REDUCE_MIN, "reduce_min", DTYPES_NOT_COMPLEX, CLARION_OP_IS_PRIMITIVE, over_axes,
-              "the least element; NaN wins, and -0 < +0"),
-    REDUCE_OP(REDUCE_ALL, "reduce_all", DTYPES_ALL, 0, over_axes, "whether no element is zero"),
-    REDUCE_OP(REDUCE_ANY, "reduce_any", DTYPES_ALL, 0, over_axes,
-              "whether some element is not zero"),
-    REDUCE_OP(ARGMAX, "argmax", DTYPES_NOT_COMPLEX, 0, along_axis,
-              "the i64 position of the first greatest element, or of the first NaN"),
-    REDUCE_OP(ARGMIN, "argmin", DTYPES_NOT_COMPLEX, 0, along_axis,
-              "the i64 position of the first least element, or of the first NaN"),
-    {
-        .info = OP_INFO(CLARION_OP_ADD_N, "add_n", "reduction", DTYPES_NOT_BOOL, 0,
-                        "xs[0] + xs[1] + ..., in order"),
-        .inputs = PARAMETERS(VARIADIC_TENSOR("xs")),
-        .outputs = PARAMETERS(TENSOR("out")),
-        .traits = OP_IN_PLACE,
-        .plan = plan_add_n,
-        .rule = compose_add_n,
-    },
+const op_def reduce_sum_op =
+    REDUCE_OP(reduce_sum, DTYPES_ALL, CLARION_OP_IS_PRIMITIVE, over_axes,
+              "the sum over axes, or over all if there are none; integers and bool give i64");
+
+const op_def reduce_mean_op =
+    REDUCE_OP(reduce_mean, DTYPES_FLOAT | DTYPES_COMPLEX, 0, over_axes, "reduce_sum / count");
+
+const op_def reduce_prod_op = REDUCE_OP(reduce_prod, DTYPES_ALL, CLARION_OP_IS_PRIMITIVE, over_axes,
+                                        "the product; integers and bool give i64");
+
+const op_def reduce_max_op = REDUCE_OP(reduce_max, DTYPES_NOT_COMPLEX, CLARION_OP_IS_PRIMITIVE,
+                                       over_axes, "the greatest element; NaN wins, and -0 < +0");
+
+const op_def reduce_min_op = REDUCE_OP(reduce_min, DTYPES_NOT_COMPLEX, CLARION_OP_IS_PRIMITIVE,
+                                       over_axes, "the least element; NaN wins, and -0 < +0");
+
+const op_def reduce_all_op =
+    REDUCE_OP(reduce_all, DTYPES_ALL, 0, over_axes, "whether no element is zero");
+
+const op_def reduce_any_op =
+    REDUCE_OP(reduce_any, DTYPES_ALL, 0, over_axes, "whether some element is not zero");
+
+const op_def argmax_op =
+    REDUCE_OP(argmax, DTYPES_NOT_COMPLEX, 0, along_axis,
+              "the i64 position of the first greatest element, or of the first NaN");
+
+const op_def argmin_op =
+    REDUCE_OP(argmin, DTYPES_NOT_COMPLEX, 0, along_axis,
+              "the i64 position of the first least element, or of the first NaN");
+
+const op_def add_n_op = {
+    OP_ROW(add_n, DTYPES_NOT_BOOL, 0, "xs[0] + xs[1] + ..., in order"),
+    .inputs = PARAMETERS(VARIADIC_TENSOR("xs")),
+    .outputs = PARAMETERS(TENSOR("out")),
+    .traits = OP_IN_PLACE,
+    .plan = plan_add_n,
+    .rule = compose_add_n,
 };
-
-const op_family reduce_family = {ops, COUNT_OF(ops)};
-
-static const op_def *row_of(clarion_op id)
-{
-    return &ops[id - CLARION_OP_REDUCE_SUM];
-}
-
-static clarion_status run_typed(clarion_op id, clarion_device *device, clarion_tensor *x,
-                                op_value axes, bool keepdim, clarion_tensor **out)
-{
-    op_value attributes[] = {axes, value_of_bool(keepdim)};
-    return op_run_one(row_of(id), device, &x, 1, attributes, out);
-}
 
 clarion_status clarion_reduce_sum(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                                   size_t axis_count, bool keepdim, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_REDUCE_SUM, device, x, value_of_list(axes, axis_count), keepdim,
-                     out);
+    reduce_params params = {.axes = {axes, axis_count}, .keepdim = keepdim};
+    return op_run_one(&reduce_sum_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_reduce_mean(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                                    size_t axis_count, bool keepdim, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_REDUCE_MEAN, device, x, value_of_list(axes, axis_count), keepdim,
-                     out);
+    reduce_params params = {.axes = {axes, axis_count}, .keepdim = keepdim};
+    return op_run_one(&reduce_mean_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_reduce_prod(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                                    size_t axis_count, bool keepdim, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_REDUCE_PROD, device, x, value_of_list(axes, axis_count), keepdim,
-                     out);
+    reduce_params params = {.axes = {axes, axis_count}, .keepdim = keepdim};
+    return op_run_one(&reduce_prod_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_reduce_max(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                                   size_t axis_count, bool keepdim, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_REDUCE_MAX, device, x, value_of_list(axes, axis_count), keepdim,
-                     out);
+    reduce_params params = {.axes = {axes, axis_count}, .keepdim = keepdim};
+    return op_run_one(&reduce_max_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_reduce_min(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                                   size_t axis_count, bool keepdim, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_REDUCE_MIN, device, x, value_of_list(axes, axis_count), keepdim,
-                     out);
+    reduce_params params = {.axes = {axes, axis_count}, .keepdim = keepdim};
+    return op_run_one(&reduce_min_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_reduce_all(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                                   size_t axis_count, bool keepdim, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_REDUCE_ALL, device, x, value_of_list(axes, axis_count), keepdim,
-                     out);
+    reduce_params params = {.axes = {axes, axis_count}, .keepdim = keepdim};
+    return op_run_one(&reduce_all_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_reduce_any(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                                   size_t axis_count, bool keepdim, clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_REDUCE_ANY, device, x, value_of_list(axes, axis_count), keepdim,
-                     out);
+    reduce_params params = {.axes = {axes, axis_count}, .keepdim = keepdim};
+    return op_run_one(&reduce_any_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_argmax(clarion_device *device, clarion_tensor *x, int64_t axis, bool keepdim,
                               clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_ARGMAX, device, x, value_of_int(axis), keepdim, out);
+    reduce_params params = {.axis = axis, .keepdim = keepdim};
+    return op_run_one(&argmax_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_argmin(clarion_device *device, clarion_tensor *x, int64_t axis, bool keepdim,
                               clarion_tensor **out)
 {
-    return run_typed(CLARION_OP_ARGMIN, device, x, value_of_int(axis), keepdim, out);
+    reduce_params params = {.axis = axis, .keepdim = keepdim};
+    return op_run_one(&argmin_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_add_n(clarion_device *device, clarion_tensor *const *xs, size_t count,
                              clarion_tensor **out)
 {
-    return op_run_one(row_of(CLARION_OP_ADD_N), device, xs, count, NULL, out);
+    return op_run_one(&add_n_op, device, xs, count, NULL, out);
 }

@@ -3,7 +3,6 @@
 
 #include "expression/rule.h"
 #include "ops/common/movement.h"
-#include "ops/families.h"
 
 static clarion_status refuse_size(size_t axis)
 {
@@ -15,22 +14,22 @@ static clarion_status refuse_size(size_t axis)
 static layout tiled_input(const op_call *call)
 {
     layout l = call->inputs[0]->layout;
-    while (l.shape.rank < call->attributes[0].count)
+    while (l.shape.rank < list_of(call)->count)
         layout_insert_axis(&l, 0, 1, 0);
     return l;
 }
 
 static clarion_status plan_tile(const op_call *call, op_result *results)
 {
-    const op_value *repeats = &call->attributes[0];
+    const clarion_int_list *repeats = list_of(call);
     TRY(check_rank(repeats->count));
     shape s = tiled_input(call).shape;
     for (size_t i = 0; i < repeats->count; i++) {
         size_t axis = s.rank - repeats->count + i;
-        if (repeats->list[i] < 0)
+        if (repeats->values[i] < 0)
             return REFUSE(CLARION_ERR_SHAPE, "the repeats %s have a negative count",
-                          format_list(repeats->list, repeats->count).text);
-        if (__builtin_mul_overflow(s.sizes[axis], repeats->list[i], &s.sizes[axis]))
+                          format_list(repeats->values, repeats->count).text);
+        if (__builtin_mul_overflow(s.sizes[axis], repeats->values[i], &s.sizes[axis]))
             return refuse_size(axis);
     }
     results[0] = result_computed(call->inputs[0]->dtype, &s);
@@ -87,7 +86,7 @@ static clarion_status find_joined_axis(const op_call *call, size_t *axis)
     TRY(check_rank(rank));
     if (rank == 0)
         return REFUSE(CLARION_ERR_SHAPE, "xs[0] has rank 0, so it has no axis to be joined along");
-    return axis_resolve(call->attributes[0].scalar.integer, rank, "axis", axis, last_error());
+    return axis_resolve(axis_of(call), rank, "axis", axis, last_error());
 }
 
 /* An input as the part of the result that it becomes. */
@@ -147,16 +146,17 @@ static clarion_status run_join(const op_call *call)
 
 static clarion_status plan_pad(const op_call *call, op_result *results)
 {
-    const op_value *before = &call->attributes[0];
-    const op_value *after = &call->attributes[1];
+    const clarion_pad_params *params = call->params;
+    const clarion_int_list *before = &params->before;
+    const clarion_int_list *after = &params->after;
     shape s = *tensor_shape(call->inputs[0]);
     if (before->count != s.rank || after->count != s.rank)
         return REFUSE(CLARION_ERR_SHAPE,
                       "before has %zu values and after has %zu, but x has rank %zu", before->count,
                       after->count, s.rank);
     for (size_t axis = 0; axis < s.rank; axis++) {
-        int64_t front = before->list[axis];
-        int64_t back = after->list[axis];
+        int64_t front = before->values[axis];
+        int64_t back = after->values[axis];
         if (front > MAX_ELEMENTS || back > MAX_ELEMENTS)
             return refuse_size(axis);
         if (front < -s.sizes[axis] || min_i64(back, 0) < -s.sizes[axis] - min_i64(front, 0))
@@ -172,73 +172,73 @@ static clarion_status plan_pad(const op_call *call, op_result *results)
 static clarion_status fill_border(const op_call *call, const layout *box, size_t axis,
                                   int64_t start, int64_t size)
 {
+    const clarion_pad_params *params = call->params;
     layout border = layout_narrow(box, axis, start, size);
     clarion_tensor view = tensor_alias(call->outputs[0], &border);
-    return tensor_fill(call->device, &view, call->attributes[2].scalar);
+    return tensor_fill(call->device, &view, params->value);
 }
 
 /* Each element is written once: an axis's borders are filled, and then left out of the box. */
 static clarion_status run_pad(const op_call *call)
 {
+    const clarion_pad_params *params = call->params;
     layout box = call->outputs[0]->layout;
     layout kept = call->inputs[0]->layout;
     for (size_t axis = 0; axis < box.shape.rank; axis++) {
-        int64_t front = max_i64(call->attributes[0].list[axis], 0);
-        int64_t back = max_i64(call->attributes[1].list[axis], 0);
+        int64_t front = max_i64(params->before.values[axis], 0);
+        int64_t back = max_i64(params->after.values[axis], 0);
         int64_t size = box.shape.sizes[axis] - front - back;
         TRY(fill_border(call, &box, axis, 0, front));
         TRY(fill_border(call, &box, axis, front + size, back));
         box = layout_narrow(&box, axis, front, size);
-        kept = layout_narrow(&kept, axis, front - call->attributes[0].list[axis], size);
+        kept = layout_narrow(&kept, axis, front - params->before.values[axis], size);
     }
     return copy_between(call->device, call->outputs[0], &box, call->inputs[0], &kept);
 }
 
-enum { TILE, CONCAT, STACK, PAD };
+const op_def tile_op = MOVEMENT_OP(tile, ONE_INPUT, ATTRIBUTES(LIST_ATTRIBUTE("repeats", REQUIRED)),
+                                   plan_tile, run_tile, "x, repeated along each axis");
 
-static const op_def ops[] = {
-    MOVEMENT_OP(TILE, "tile", "shape", ONE_INPUT, PARAMETERS(ATTRIBUTE("repeats", INT_LIST, NULL)),
-                plan_tile, run_tile, "x, repeated along each axis"),
-    MOVEMENT_OP(CONCAT, "concat", "shape", PARAMETERS(VARIADIC_TENSOR("xs")),
-                PARAMETERS(ATTRIBUTE("axis", INT, "0")), plan_join, run_join,
-                "xs, joined along axis"),
-    MOVEMENT_OP(STACK, "stack", "shape", PARAMETERS(VARIADIC_TENSOR("xs")),
-                PARAMETERS(ATTRIBUTE("axis", INT, "0")), plan_join, run_join,
-                "xs, joined along a new axis"),
-    MOVEMENT_OP(PAD, "pad", "shape", ONE_INPUT,
-                PARAMETERS(ATTRIBUTE("before", INT_LIST, NULL), ATTRIBUTE("after", INT_LIST, NULL),
-                           ATTRIBUTE("value", SCALAR, "0")),
-                plan_pad, run_pad, "x with value at both ends of each axis; negative counts crop"),
-};
+const op_def concat_op =
+    MOVEMENT_OP(concat, PARAMETERS(VARIADIC_TENSOR("xs")), ATTRIBUTES(AXIS_ATTRIBUTE(DEFAULT("0"))),
+                plan_join, run_join, "xs, joined along axis");
 
-const op_family assemble_family = {ops, COUNT_OF(ops)};
+const op_def stack_op =
+    MOVEMENT_OP(stack, PARAMETERS(VARIADIC_TENSOR("xs")), ATTRIBUTES(AXIS_ATTRIBUTE(DEFAULT("0"))),
+                plan_join, run_join, "xs, joined along a new axis");
+
+const op_def pad_op =
+    MOVEMENT_OP(pad, ONE_INPUT,
+                ATTRIBUTES(ATTRIBUTE(clarion_pad_params, before, INT_LIST, REQUIRED),
+                           ATTRIBUTE(clarion_pad_params, after, INT_LIST, REQUIRED),
+                           ATTRIBUTE(clarion_pad_params, value, SCALAR, DEFAULT("0"))),
+                plan_pad, run_pad, "x with value at both ends of each axis; negative counts crop");
 
 clarion_status clarion_tile(clarion_device *device, clarion_tensor *x, const int64_t *repeats,
                             size_t count, clarion_tensor **out)
 {
-    op_value attribute = value_of_list(repeats, count);
-    return op_run_one(&ops[TILE], device, &x, 1, &attribute, out);
+    clarion_list_params params = {.list = {repeats, count}};
+    return op_run_one(&tile_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_concat(clarion_device *device, clarion_tensor *const *xs, size_t count,
                               int64_t axis, clarion_tensor **out)
 {
-    op_value attribute = value_of_int(axis);
-    return op_run_one(&ops[CONCAT], device, xs, count, &attribute, out);
+    clarion_axis_params params = {.axis = axis};
+    return op_run_one(&concat_op, device, xs, count, &params, out);
 }
 
 clarion_status clarion_stack(clarion_device *device, clarion_tensor *const *xs, size_t count,
                              int64_t axis, clarion_tensor **out)
 {
-    op_value attribute = value_of_int(axis);
-    return op_run_one(&ops[STACK], device, xs, count, &attribute, out);
+    clarion_axis_params params = {.axis = axis};
+    return op_run_one(&stack_op, device, xs, count, &params, out);
 }
 
 clarion_status clarion_pad(clarion_device *device, clarion_tensor *x, const int64_t *before,
                            const int64_t *after, size_t rank, clarion_scalar value,
                            clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_list(before, rank), value_of_list(after, rank),
-                             value_of_scalar(value)};
-    return op_run_one(&ops[PAD], device, &x, 1, attributes, out);
+    clarion_pad_params params = {.before = {before, rank}, .after = {after, rank}, .value = value};
+    return op_run_one(&pad_op, device, &x, 1, &params, out);
 }

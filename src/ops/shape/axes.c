@@ -1,16 +1,15 @@
 /* Views that broadcast or reorder axes. */
 #include "ops/common/movement.h"
-#include "ops/families.h"
 
 static clarion_status plan_expand(const op_call *call, op_result *results)
 {
-    const op_value *wanted = &call->attributes[0];
+    const clarion_int_list *wanted = list_of(call);
     clarion_tensor *x = call->inputs[0];
     const shape *old = tensor_shape(x);
     TRY(check_rank(wanted->count));
     shape s = {.rank = wanted->count};
     for (size_t back = 1; back <= s.rank; back++) {
-        int64_t size = wanted->list[s.rank - back];
+        int64_t size = wanted->values[s.rank - back];
         bool is_kept = size == -1 && back <= old->rank;
         s.sizes[s.rank - back] = is_kept ? old->sizes[old->rank - back] : size;
     }
@@ -25,16 +24,16 @@ static clarion_status plan_expand(const op_call *call, op_result *results)
 
 static clarion_status plan_transpose(const op_call *call, op_result *results)
 {
-    const op_value *perm = &call->attributes[0];
+    const clarion_int_list *perm = list_of(call);
     clarion_tensor *x = call->inputs[0];
     layout l = x->layout;
     uint64_t listed;
     if (perm->count != l.shape.rank)
         return REFUSE(CLARION_ERR_AXIS, "perm has %zu axes, but x has rank %zu", perm->count,
                       l.shape.rank);
-    TRY(axes_resolve(perm->list, perm->count, l.shape.rank, &listed, last_error()));
+    TRY(axes_resolve(perm->values, perm->count, l.shape.rank, &listed, last_error()));
     for (size_t axis = 0; axis < l.shape.rank; axis++) {
-        int64_t old = perm->list[axis] + (perm->list[axis] < 0 ? (int64_t)l.shape.rank : 0);
+        int64_t old = perm->values[axis] + (perm->values[axis] < 0 ? (int64_t)l.shape.rank : 0);
         l.shape.sizes[axis] = x->layout.shape.sizes[old];
         l.strides[axis] = x->layout.strides[old];
     }
@@ -89,64 +88,62 @@ static clarion_status plan_meshgrid(const op_call *call, op_result *results)
     return CLARION_OK;
 }
 
-enum { EXPAND, TRANSPOSE, REVERSE_AXES, MATRIX_TRANSPOSE, MESHGRID };
+const op_def expand_op =
+    MOVEMENT_OP(expand, ONE_INPUT, ATTRIBUTES(LIST_ATTRIBUTE("shape", REQUIRED)), plan_expand, NULL,
+                "x broadcast to shape, in which -1 keeps a size");
 
-static const op_def ops[] = {
-    MOVEMENT_OP(EXPAND, "expand", "shape", ONE_INPUT,
-                PARAMETERS(ATTRIBUTE("shape", INT_LIST, NULL)), plan_expand, NULL,
-                "x broadcast to shape, in which -1 keeps a size"),
-    MOVEMENT_OP(TRANSPOSE, "transpose", "shape", ONE_INPUT,
-                PARAMETERS(ATTRIBUTE("perm", INT_LIST, NULL)), plan_transpose, NULL,
-                "axis i of out is axis perm[i] of x"),
-    MOVEMENT_OP(REVERSE_AXES, "reverse_axes", "shape", ONE_INPUT, NULL, plan_reverse_axes, NULL,
-                "x with its axes in reverse order"),
-    MOVEMENT_OP(MATRIX_TRANSPOSE, "matrix_transpose", "shape", ONE_INPUT, NULL,
-                plan_matrix_transpose, NULL, "x with its last two axes swapped"),
-    {
-        .info = OP_INFO(CLARION_OP_MESHGRID, "meshgrid", "shape", DTYPES_ALL, 0,
-                        "outs[j] is xs[j] along axis j, broadcast along the others"),
-        .inputs = PARAMETERS(VARIADIC_TENSOR("xs")),
-        .outputs = PARAMETERS(VARIADIC_TENSOR("outs")),
-        .traits = OP_ALWAYS_NATIVE,
-        .plan = plan_meshgrid,
-    },
+const op_def transpose_op =
+    MOVEMENT_OP(transpose, ONE_INPUT, ATTRIBUTES(LIST_ATTRIBUTE("perm", REQUIRED)), plan_transpose,
+                NULL, "axis i of out is axis perm[i] of x");
+
+const op_def reverse_axes_op = MOVEMENT_OP(reverse_axes, ONE_INPUT, NULL, plan_reverse_axes, NULL,
+                                           "x with its axes in reverse order");
+
+const op_def matrix_transpose_op =
+    MOVEMENT_OP(matrix_transpose, ONE_INPUT, NULL, plan_matrix_transpose, NULL,
+                "x with its last two axes swapped");
+
+const op_def meshgrid_op = {
+    OP_ROW(meshgrid, DTYPES_ALL, 0, "outs[j] is xs[j] along axis j, broadcast along the others"),
+    .inputs = PARAMETERS(VARIADIC_TENSOR("xs")),
+    .outputs = PARAMETERS(VARIADIC_TENSOR("outs")),
+    .traits = OP_ALWAYS_NATIVE,
+    .plan = plan_meshgrid,
 };
-
-const op_family axes_family = {ops, COUNT_OF(ops)};
 
 clarion_status clarion_expand(clarion_device *device, clarion_tensor *x, const int64_t *sizes,
                               size_t rank, clarion_tensor **out)
 {
-    op_value attribute = value_of_list(sizes, rank);
-    return op_run_one(&ops[EXPAND], device, &x, 1, &attribute, out);
+    clarion_list_params params = {.list = {sizes, rank}};
+    return op_run_one(&expand_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_transpose(clarion_device *device, clarion_tensor *x, const int64_t *perm,
                                  size_t rank, clarion_tensor **out)
 {
-    op_value attribute = value_of_list(perm, rank);
-    return op_run_one(&ops[TRANSPOSE], device, &x, 1, &attribute, out);
+    clarion_list_params params = {.list = {perm, rank}};
+    return op_run_one(&transpose_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_reverse_axes(clarion_device *device, clarion_tensor *x, clarion_tensor **out)
 {
-    return op_run_one(&ops[REVERSE_AXES], device, &x, 1, NULL, out);
+    return op_run_one(&reverse_axes_op, device, &x, 1, NULL, out);
 }
 
 clarion_status clarion_matrix_transpose(clarion_device *device, clarion_tensor *x,
                                         clarion_tensor **out)
 {
-    return op_run_one(&ops[MATRIX_TRANSPOSE], device, &x, 1, NULL, out);
+    return op_run_one(&matrix_transpose_op, device, &x, 1, NULL, out);
 }
 
 clarion_status clarion_meshgrid(clarion_device *device, clarion_tensor *const *xs, size_t count,
                                 clarion_tensor **outs)
 {
     REQUIRE(outs);
-    TRY(failing_as(ops[MESHGRID].info.name, check_rank(count)));
+    TRY(failing_as(meshgrid_op.info.name, check_rank(count)));
     clarion_tensor **targets[MAX_RANK];
     for (size_t i = 0; i < count; i++)
         targets[i] = &outs[i];
-    op_call call = {&ops[MESHGRID], device, xs, count, .output_count = count};
+    op_call call = {&meshgrid_op, device, xs, count, .output_count = count};
     return op_run(&call, targets);
 }

@@ -4,7 +4,6 @@
 
 #include "expression/rule.h"
 #include "ops/common/movement.h"
-#include "ops/families.h"
 
 static clarion_status plan_clone(const op_call *call, op_result *results)
 {
@@ -41,8 +40,6 @@ static clarion_status run_copy(const op_call *call)
     return clarion_cast(call->device, &view, out->dtype, &out);
 }
 
-enum { DTYPE, BLOCKING, COPIES };
-
 static bool is_foreign(const op_call *call)
 {
     return call->device && call->inputs[0]->storage->owner->physical != call->device->physical;
@@ -50,12 +47,12 @@ static bool is_foreign(const op_call *call)
 
 static clarion_status plan_to(const op_call *call, op_result *results)
 {
+    const clarion_to_params *params = call->params;
     clarion_tensor *x = call->inputs[0];
-    clarion_dtype dtype = dtype_or(&call->attributes[DTYPE], x->dtype);
+    clarion_dtype dtype = dtype_or(params->dtype, x->dtype);
     bool is_same = dtype == x->dtype && !is_foreign(call);
-    results[0] = is_same && !call->attributes[COPIES].scalar.integer
-                     ? result_view(x, &x->layout)
-                     : result_computed(dtype, tensor_shape(x));
+    results[0] = is_same && !params->copy ? result_view(x, &x->layout)
+                                          : result_computed(dtype, tensor_shape(x));
     return CLARION_OK;
 }
 
@@ -83,9 +80,9 @@ static clarion_status upload_later(clarion_device *device, clarion_tensor *out, 
 static clarion_status upload(const op_call *call, clarion_tensor *out, const void *data,
                              size_t bytes)
 {
-    return call->attributes[BLOCKING].scalar.integer
-               ? clarion_tensor_write(call->device, out, data, bytes)
-               : upload_later(call->device, out, data, bytes);
+    const clarion_to_params *params = call->params;
+    return params->blocking ? clarion_tensor_write(call->device, out, data, bytes)
+                            : upload_later(call->device, out, data, bytes);
 }
 
 /*
@@ -140,50 +137,44 @@ static clarion_status run_to(const op_call *call)
     return rule_end(&r);
 }
 
-enum { CLONE, COPY, TO };
+const op_def clone_op =
+    MOVEMENT_OP(clone, ONE_INPUT, NULL, plan_clone, run_clone, "an independent copy of x");
 
-static const op_def ops[] = {
-    MOVEMENT_OP(CLONE, "clone", "creation", ONE_INPUT, NULL, plan_clone, run_clone,
-                "an independent copy of x"),
-    {
-        .info = OP_INFO(CLARION_OP_COPY, "copy", "creation", DTYPES_ALL, 0,
-                        "src, broadcast and cast, written into dst"),
-        .inputs = PARAMETERS(TENSOR("dst"), TENSOR("src")),
-        .outputs = PARAMETERS(TENSOR("out")),
-        .traits = OP_ALWAYS_NATIVE | OP_IN_PLACE | OP_TAKES_SCALARS,
-        .plan = plan_copy,
-        .native = run_copy,
-    },
-    {
-        .info = OP_INFO(CLARION_OP_TO, "to", "creation", DTYPES_ALL, 0,
-                        "x, cast to dtype and moved to the call's device"),
-        .inputs = ONE_INPUT,
-        .attributes =
-            PARAMETERS(OPTIONAL_ATTRIBUTE("dtype", DTYPE), ATTRIBUTE("blocking", BOOL, "true"),
-                       ATTRIBUTE("copy", BOOL, "false")),
-        .outputs = PARAMETERS(TENSOR("out")),
-        .traits = OP_ALWAYS_NATIVE | OP_IN_PLACE | OP_TAKES_FOREIGN,
-        .plan = plan_to,
-        .native = run_to,
-    },
+const op_def copy_op = {
+    OP_ROW(copy, DTYPES_ALL, 0, "src, broadcast and cast, written into dst"),
+    .inputs = PARAMETERS(TENSOR("dst"), TENSOR("src")),
+    .outputs = PARAMETERS(TENSOR("out")),
+    .traits = OP_ALWAYS_NATIVE | OP_IN_PLACE | OP_TAKES_SCALARS,
+    .plan = plan_copy,
+    .rule = run_copy,
 };
 
-const op_family copy_family = {ops, COUNT_OF(ops)};
+const op_def to_op = {
+    OP_ROW(to, DTYPES_ALL, 0, "x, cast to dtype and moved to the call's device"),
+    .inputs = ONE_INPUT,
+    .attributes = ATTRIBUTES(ATTRIBUTE(clarion_to_params, dtype, DTYPE, OPTIONAL),
+                             ATTRIBUTE(clarion_to_params, blocking, BOOL, DEFAULT("true")),
+                             ATTRIBUTE(clarion_to_params, copy, BOOL, DEFAULT("false"))),
+    .outputs = PARAMETERS(TENSOR("out")),
+    .traits = OP_ALWAYS_NATIVE | OP_IN_PLACE | OP_TAKES_FOREIGN,
+    .plan = plan_to,
+    .rule = run_to,
+};
 
 clarion_status clarion_clone(clarion_device *device, clarion_tensor *x, clarion_tensor **out)
 {
-    return op_run_one(&ops[CLONE], device, &x, 1, NULL, out);
+    return op_run_one(&clone_op, device, &x, 1, NULL, out);
 }
 
 clarion_status clarion_copy(clarion_device *device, clarion_tensor *dst, clarion_tensor *src)
 {
     clarion_tensor *inputs[] = {dst, src};
-    return op_run_one(&ops[COPY], device, inputs, COUNT_OF(inputs), NULL, &dst);
+    return op_run_one(&copy_op, device, inputs, COUNT_OF(inputs), NULL, &dst);
 }
 
 clarion_status clarion_to(clarion_device *device, clarion_tensor *x, clarion_dtype dtype,
                           bool blocking, bool copy, clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_int(dtype), value_of_bool(blocking), value_of_bool(copy)};
-    return op_run_one(&ops[TO], device, &x, 1, attributes, out);
+    clarion_to_params params = {.dtype = dtype, .blocking = blocking, .copy = copy};
+    return op_run_one(&to_op, device, &x, 1, &params, out);
 }

@@ -4,42 +4,40 @@
 #include "core/scalar.h"
 #include "expression/rule.h"
 #include "ops/common/movement.h"
-#include "ops/families.h"
 
 static clarion_status plan_full(const op_call *call, op_result *results)
 {
-    const op_value *a = call->attributes;
+    const clarion_full_params *params = call->params;
     shape s;
-    TRY(shape_make(a[0].list, a[0].count, &s, last_error()));
-    results[0] = result_computed(dtype_or(&a[2], dtype_of_kind(a[1].scalar.kind)), &s);
+    TRY(shape_make(params->shape.values, params->shape.count, &s, last_error()));
+    results[0] = result_computed(dtype_or(params->dtype, dtype_of_kind(params->value.kind)), &s);
     return CLARION_OK;
 }
 
 static clarion_status run_full(const op_call *call)
 {
-    return tensor_fill(call->device, call->outputs[0], call->attributes[1].scalar);
+    const clarion_full_params *params = call->params;
+    return tensor_fill(call->device, call->outputs[0], params->value);
 }
 
 static clarion_status plan_full_like(const op_call *call, op_result *results)
 {
+    const clarion_full_params *params = call->params;
     const clarion_tensor *x = call->inputs[0];
-    results[0] = result_computed(dtype_or(&call->attributes[1], x->dtype), tensor_shape(x));
+    results[0] = result_computed(dtype_or(params->dtype, x->dtype), tensor_shape(x));
     return CLARION_OK;
 }
 
-static clarion_status run_full_like(const op_call *call)
-{
-    return tensor_fill(call->device, call->outputs[0], call->attributes[0].scalar);
-}
-
-enum { START, STOP, STEP, DTYPE };
+typedef struct arange_params {
+    clarion_scalar start, stop, step;
+    clarion_dtype dtype;
+} arange_params;
 
 static bool is_integer_range(const op_call *call)
 {
-    for (size_t i = START; i <= STEP; i++)
-        if (call->attributes[i].scalar.kind > CLARION_SCALAR_INT)
-            return false;
-    return true;
+    const arange_params *params = call->params;
+    return params->start.kind <= CLARION_SCALAR_INT && params->stop.kind <= CLARION_SCALAR_INT &&
+           params->step.kind <= CLARION_SCALAR_INT;
 }
 
 /* These two give a negative count if the step leads away, and cut off one that is too large. */
@@ -59,17 +57,23 @@ static int64_t count_reals(double start, double stop, double step)
     return (int64_t)fmin(fmax(ceil((stop - start) / step), 1), 2 * (double)MAX_ELEMENTS);
 }
 
+static clarion_status check_finite(const char *name, clarion_scalar value)
+{
+    if (value.kind == CLARION_SCALAR_COMPLEX || !isfinite(scalar_real(value)))
+        return REFUSE(CLARION_ERR_VALUE, "%s is %s, but must be real and finite", name,
+                      format_scalar(value).text);
+    return CLARION_OK;
+}
+
 static clarion_status count_range(const op_call *call, int64_t *count)
 {
-    for (size_t i = START; i <= STEP; i++) {
-        clarion_scalar value = call->attributes[i].scalar;
-        if (value.kind == CLARION_SCALAR_COMPLEX || !isfinite(scalar_real(value)))
-            return REFUSE(CLARION_ERR_VALUE, "%s is %s, but must be real and finite",
-                          call->op->attributes[i].name, format_scalar(value).text);
-    }
-    clarion_scalar start = call->attributes[START].scalar;
-    clarion_scalar stop = call->attributes[STOP].scalar;
-    clarion_scalar step = call->attributes[STEP].scalar;
+    const arange_params *params = call->params;
+    clarion_scalar start = params->start;
+    clarion_scalar stop = params->stop;
+    clarion_scalar step = params->step;
+    TRY(check_finite("start", start));
+    TRY(check_finite("stop", stop));
+    TRY(check_finite("step", step));
     if (scalar_real(step) == 0)
         return REFUSE(CLARION_ERR_VALUE, "step is 0");
     *count = is_integer_range(call)
@@ -86,8 +90,9 @@ static clarion_status count_range(const op_call *call, int64_t *count)
 
 static clarion_status plan_arange(const op_call *call, op_result *results)
 {
+    const arange_params *params = call->params;
     clarion_dtype dtype =
-        dtype_or(&call->attributes[DTYPE], is_integer_range(call) ? CLARION_I64 : CLARION_F32);
+        dtype_or(params->dtype, is_integer_range(call) ? CLARION_I64 : CLARION_F32);
     if (!dtype_in(dtype, DTYPES_NUMERIC))
         return REFUSE(CLARION_ERR_DTYPE, "dtype is %s, but must be %s", dtype_name(dtype),
                       format_dtypes(DTYPES_NUMERIC).text);
@@ -117,10 +122,11 @@ static clarion_status count_into(clarion_device *device, clarion_tensor *out, in
 
 static clarion_status run_arange(const op_call *call)
 {
+    const arange_params *params = call->params;
     clarion_device *device = call->device;
     clarion_tensor *out = call->outputs[0];
-    clarion_scalar first = call->attributes[START].scalar;
-    clarion_scalar increment = call->attributes[STEP].scalar;
+    clarion_scalar first = params->start;
+    clarion_scalar increment = params->step;
     if (is_integer_range(call) && out->dtype == CLARION_I64)
         return count_into(device, out, first.integer, increment.integer);
 
@@ -140,52 +146,48 @@ static clarion_status run_arange(const op_call *call)
     return rule_end(&r);
 }
 
-enum { FULL, FULL_LIKE, ARANGE };
+const op_def full_op =
+    MOVEMENT_OP(full, NO_INPUTS,
+                ATTRIBUTES(ATTRIBUTE(clarion_full_params, shape, INT_LIST, REQUIRED),
+                           ATTRIBUTE(clarion_full_params, value, SCALAR, REQUIRED),
+                           ATTRIBUTE(clarion_full_params, dtype, DTYPE, OPTIONAL)),
+                plan_full, run_full, "value everywhere; by default its kind decides the dtype");
 
-static const clarion_parameter_info no_inputs[] = {{0}};
+const op_def full_like_op =
+    MOVEMENT_OP(full_like, ONE_INPUT,
+                ATTRIBUTES(ATTRIBUTE(clarion_full_params, value, SCALAR, REQUIRED),
+                           ATTRIBUTE(clarion_full_params, dtype, DTYPE, OPTIONAL)),
+                plan_full_like, run_full, "value in x's shape, and by default in its dtype");
 
-static const op_def ops[] = {
-    MOVEMENT_OP(FULL, "full", "creation", no_inputs,
-                PARAMETERS(ATTRIBUTE("shape", INT_LIST, NULL), ATTRIBUTE("value", SCALAR, NULL),
-                           OPTIONAL_ATTRIBUTE("dtype", DTYPE)),
-                plan_full, run_full, "value everywhere; by default its kind decides the dtype"),
-    MOVEMENT_OP(FULL_LIKE, "full_like", "creation", ONE_INPUT,
-                PARAMETERS(ATTRIBUTE("value", SCALAR, NULL), OPTIONAL_ATTRIBUTE("dtype", DTYPE)),
-                plan_full_like, run_full_like, "value in x's shape, and by default in its dtype"),
-    {
-        .info = OP_INFO(CLARION_OP_ARANGE, "arange", "creation", DTYPES_NUMERIC, 0,
-                        "start, start + step, ... up to but without stop"),
-        .inputs = no_inputs,
-        .attributes =
-            PARAMETERS(ATTRIBUTE("start", SCALAR, "0"), ATTRIBUTE("stop", SCALAR, NULL),
-                       ATTRIBUTE("step", SCALAR, "1"), OPTIONAL_ATTRIBUTE("dtype", DTYPE)),
-        .outputs = PARAMETERS(TENSOR("out")),
-        .plan = plan_arange,
-        .rule = run_arange,
-    },
+const op_def arange_op = {
+    OP_ROW(arange, DTYPES_NUMERIC, 0, "start, start + step, ... up to but without stop"),
+    .inputs = NO_INPUTS,
+    .attributes = ATTRIBUTES(ATTRIBUTE(arange_params, start, SCALAR, DEFAULT("0")),
+                             ATTRIBUTE(arange_params, stop, SCALAR, REQUIRED),
+                             ATTRIBUTE(arange_params, step, SCALAR, DEFAULT("1")),
+                             ATTRIBUTE(arange_params, dtype, DTYPE, OPTIONAL)),
+    .outputs = PARAMETERS(TENSOR("out")),
+    .plan = plan_arange,
+    .rule = run_arange,
 };
-
-const op_family creation_family = {ops, COUNT_OF(ops)};
 
 clarion_status clarion_full(clarion_device *device, const int64_t *sizes, size_t rank,
                             clarion_scalar value, clarion_dtype dtype, clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_list(sizes, rank), value_of_scalar(value),
-                             value_of_int(dtype)};
-    return op_run_one(&ops[FULL], device, NULL, 0, attributes, out);
+    clarion_full_params params = {.shape = {sizes, rank}, .dtype = dtype, .value = value};
+    return op_run_one(&full_op, device, NULL, 0, &params, out);
 }
 
 clarion_status clarion_full_like(clarion_device *device, clarion_tensor *x, clarion_scalar value,
                                  clarion_dtype dtype, clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_scalar(value), value_of_int(dtype)};
-    return op_run_one(&ops[FULL_LIKE], device, &x, 1, attributes, out);
+    clarion_full_params params = {.dtype = dtype, .value = value};
+    return op_run_one(&full_like_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_arange(clarion_device *device, clarion_scalar start, clarion_scalar stop,
                               clarion_scalar step, clarion_dtype dtype, clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_scalar(start), value_of_scalar(stop), value_of_scalar(step),
-                             value_of_int(dtype)};
-    return op_run_one(&ops[ARANGE], device, NULL, 0, attributes, out);
+    arange_params params = {start, stop, step, dtype};
+    return op_run_one(&arange_op, device, NULL, 0, &params, out);
 }

@@ -3,7 +3,6 @@
 
 #include "expression/rule.h"
 #include "ops/common/movement.h"
-#include "ops/families.h"
 
 static op_result result_reshaped(clarion_tensor *x, const shape *s)
 {
@@ -28,16 +27,16 @@ static clarion_status copy_reshaped(const op_call *call)
 
 static clarion_status plan_reshape(const op_call *call, op_result *results)
 {
-    const op_value *wanted = &call->attributes[0];
+    const clarion_int_list *wanted = list_of(call);
     const shape *old = tensor_shape(call->inputs[0]);
     TRY(check_rank(wanted->count));
     shape s = {.rank = wanted->count};
     int64_t *inferred = NULL;
     for (size_t axis = 0; axis < s.rank; axis++) {
-        s.sizes[axis] = wanted->list[axis];
+        s.sizes[axis] = wanted->values[axis];
         if (s.sizes[axis] < -1 || (s.sizes[axis] == -1 && inferred))
             return REFUSE(CLARION_ERR_SHAPE, "the shape %s has a negative size, other than one -1",
-                          format_list(wanted->list, wanted->count).text);
+                          format_list(wanted->values, wanted->count).text);
         if (s.sizes[axis] == -1) {
             inferred = &s.sizes[axis];
             *inferred = 1;
@@ -48,25 +47,26 @@ static clarion_status plan_reshape(const op_call *call, op_result *results)
     int64_t known = shape_count(&s);
     if (inferred && known == 0)
         return REFUSE(CLARION_ERR_SHAPE, "the -1 in the shape %s cannot be inferred beside a 0",
-                      format_list(wanted->list, wanted->count).text);
+                      format_list(wanted->values, wanted->count).text);
     if (inferred)
         *inferred = shape_count(old) / known;
     if (shape_count(&s) != shape_count(old))
         return REFUSE(CLARION_ERR_SHAPE, "x is %s, whose %" PRId64 " elements do not fill %s",
                       format_shape(old).text, shape_count(old),
-                      format_list(wanted->list, wanted->count).text);
+                      format_list(wanted->values, wanted->count).text);
     results[0] = result_reshaped(call->inputs[0], &s);
     return CLARION_OK;
 }
 
 static clarion_status plan_flatten(const op_call *call, op_result *results)
 {
+    const clarion_flatten_params *params = call->params;
     clarion_tensor *x = call->inputs[0];
     size_t rank = tensor_shape(x)->rank;
     size_t start;
     size_t stop;
-    TRY(axis_resolve(call->attributes[0].scalar.integer, rank, "start", &start, last_error()));
-    TRY(axis_resolve(call->attributes[1].scalar.integer, rank, "stop", &stop, last_error()));
+    TRY(axis_resolve(params->start, rank, "start", &start, last_error()));
+    TRY(axis_resolve(params->stop, rank, "stop", &stop, last_error()));
     if (start > stop)
         return REFUSE(CLARION_ERR_AXIS, "start is axis %zu, which is after stop, axis %zu", start,
                       stop);
@@ -82,12 +82,12 @@ static clarion_status plan_flatten(const op_call *call, op_result *results)
 
 static clarion_status plan_squeeze(const op_call *call, op_result *results)
 {
-    const op_value *axes = &call->attributes[0];
+    const clarion_int_list *axes = list_of(call);
     layout l = call->inputs[0]->layout;
     uint64_t listed = axes->count == 0 ? UINT64_MAX : 0;
     for (size_t i = 0; i < axes->count; i++) {
         size_t axis;
-        TRY(axis_resolve(axes->list[i], l.shape.rank, "axis", &axis, last_error()));
+        TRY(axis_resolve(axes->values[i], l.shape.rank, "axis", &axis, last_error()));
         listed |= (uint64_t)1 << axis;
     }
     for (size_t axis = l.shape.rank; axis-- > 0;)
@@ -99,60 +99,60 @@ static clarion_status plan_squeeze(const op_call *call, op_result *results)
 
 static clarion_status plan_unsqueeze(const op_call *call, op_result *results)
 {
-    const op_value *axes = &call->attributes[0];
+    const clarion_int_list *axes = list_of(call);
     layout l = call->inputs[0]->layout;
     for (size_t i = 0; i < axes->count; i++) {
         size_t axis;
         TRY(check_rank(l.shape.rank + 1));
-        TRY(axis_resolve(axes->list[i], l.shape.rank + 1, "axis", &axis, last_error()));
+        TRY(axis_resolve(axes->values[i], l.shape.rank + 1, "axis", &axis, last_error()));
         layout_insert_axis(&l, axis, 1, 1);
     }
     results[0] = result_view(call->inputs[0], &l);
     return CLARION_OK;
 }
 
-enum { RESHAPE, FLATTEN, SQUEEZE, UNSQUEEZE };
+const op_def reshape_op =
+    MOVEMENT_OP(reshape, ONE_INPUT, ATTRIBUTES(LIST_ATTRIBUTE("shape", REQUIRED)), plan_reshape,
+                copy_reshaped, "x in row-major order with another shape; one -1 is inferred");
 
-static const op_def ops[] = {
-    MOVEMENT_OP(RESHAPE, "reshape", "shape", ONE_INPUT,
-                PARAMETERS(ATTRIBUTE("shape", INT_LIST, NULL)), plan_reshape, copy_reshaped,
-                "x in row-major order with another shape; one -1 is inferred"),
-    MOVEMENT_OP(FLATTEN, "flatten", "shape", ONE_INPUT,
-                PARAMETERS(ATTRIBUTE("start", INT, "0"), ATTRIBUTE("stop", INT, "-1")),
-                plan_flatten, copy_reshaped, "x with the axes from start to stop merged"),
-    MOVEMENT_OP(SQUEEZE, "squeeze", "shape", ONE_INPUT, PARAMETERS(ATTRIBUTE("axes", INT_LIST, "")),
-                plan_squeeze, NULL, "x without those of axes that have size 1; none means all"),
-    MOVEMENT_OP(UNSQUEEZE, "unsqueeze", "shape", ONE_INPUT,
-                PARAMETERS(ATTRIBUTE("axes", INT_LIST, NULL)), plan_unsqueeze, NULL,
-                "x with axes of size 1 put in, one at a time"),
-};
+const op_def flatten_op =
+    MOVEMENT_OP(flatten, ONE_INPUT,
+                ATTRIBUTES(ATTRIBUTE(clarion_flatten_params, start, INT, DEFAULT("0")),
+                           ATTRIBUTE(clarion_flatten_params, stop, INT, DEFAULT("-1"))),
+                plan_flatten, copy_reshaped, "x with the axes from start to stop merged");
 
-const op_family reshape_family = {ops, COUNT_OF(ops)};
+const op_def squeeze_op =
+    MOVEMENT_OP(squeeze, ONE_INPUT, ATTRIBUTES(LIST_ATTRIBUTE("axes", DEFAULT(""))), plan_squeeze,
+                NULL, "x without those of axes that have size 1; none means all");
+
+const op_def unsqueeze_op =
+    MOVEMENT_OP(unsqueeze, ONE_INPUT, ATTRIBUTES(LIST_ATTRIBUTE("axes", REQUIRED)), plan_unsqueeze,
+                NULL, "x with axes of size 1 put in, one at a time");
 
 clarion_status clarion_reshape(clarion_device *device, clarion_tensor *x, const int64_t *sizes,
                                size_t rank, clarion_tensor **out)
 {
-    op_value attribute = value_of_list(sizes, rank);
-    return op_run_one(&ops[RESHAPE], device, &x, 1, &attribute, out);
+    clarion_list_params params = {.list = {sizes, rank}};
+    return op_run_one(&reshape_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_flatten(clarion_device *device, clarion_tensor *x, int64_t start,
                                int64_t stop, clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_int(start), value_of_int(stop)};
-    return op_run_one(&ops[FLATTEN], device, &x, 1, attributes, out);
+    clarion_flatten_params params = {.start = start, .stop = stop};
+    return op_run_one(&flatten_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_squeeze(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                                size_t axis_count, clarion_tensor **out)
 {
-    op_value attribute = value_of_list(axes, axis_count);
-    return op_run_one(&ops[SQUEEZE], device, &x, 1, &attribute, out);
+    clarion_list_params params = {.list = {axes, axis_count}};
+    return op_run_one(&squeeze_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_unsqueeze(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                                  size_t axis_count, clarion_tensor **out)
 {
-    op_value attribute = value_of_list(axes, axis_count);
-    return op_run_one(&ops[UNSQUEEZE], device, &x, 1, &attribute, out);
+    clarion_list_params params = {.list = {axes, axis_count}};
+    return op_run_one(&unsqueeze_op, device, &x, 1, &params, out);
 }

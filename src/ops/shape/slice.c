@@ -3,7 +3,6 @@
 
 #include "core/scalar.h"
 #include "ops/common/movement.h"
-#include "ops/families.h"
 
 /* Python's rule. Going backwards, the bounds lie in [-1, size - 1]. */
 static int64_t clip_bound(int64_t bound, int64_t size, int64_t step)
@@ -27,40 +26,42 @@ static layout slice_axis(const layout *l, size_t axis, int64_t start, int64_t en
     return part;
 }
 
+static clarion_status check_as_long_as_starts(const char *name, size_t own, size_t count)
+{
+    if (own != count)
+        return REFUSE(CLARION_ERR_VALUE, "%s has %zu values, but starts has %zu", name, own, count);
+    return CLARION_OK;
+}
+
 static clarion_status check_slice_lists(const op_call *call)
 {
-    enum { STARTS = 1, ENDS = 2, LIST_COUNT = 4 };
-    size_t count = call->attributes[STARTS].count;
-    for (size_t i = 0; i < LIST_COUNT; i++) {
-        size_t own = call->attributes[i].count;
-        if (own != count && (own > 0 || i == ENDS))
-            return REFUSE(CLARION_ERR_VALUE, "%s has %zu values, but starts has %zu",
-                          call->op->attributes[i].name, own, count);
-    }
+    const clarion_slice_params *params = call->params;
+    size_t count = params->starts.count;
+    if (params->axes.count > 0)
+        TRY(check_as_long_as_starts("axes", params->axes.count, count));
+    TRY(check_as_long_as_starts("ends", params->ends.count, count));
+    if (params->steps.count > 0)
+        TRY(check_as_long_as_starts("steps", params->steps.count, count));
     size_t rank = tensor_shape(call->inputs[0])->rank;
     if (count > rank)
         return REFUSE(CLARION_ERR_AXIS, "%zu axes are sliced, but x has rank %zu", count, rank);
     uint64_t listed;
-    return axes_resolve(call->attributes[0].list, call->attributes[0].count, rank, &listed,
-                        last_error());
+    return axes_resolve(params->axes.values, params->axes.count, rank, &listed, last_error());
 }
 
 static clarion_status plan_slice(const op_call *call, op_result *results)
 {
-    const op_value *axes = &call->attributes[0];
-    const op_value *starts = &call->attributes[1];
-    const op_value *ends = &call->attributes[2];
-    const op_value *steps = &call->attributes[3];
+    const clarion_slice_params *params = call->params;
     layout l = call->inputs[0]->layout;
     TRY(check_slice_lists(call));
-    for (size_t i = 0; i < starts->count; i++) {
+    for (size_t i = 0; i < params->starts.count; i++) {
         size_t axis = i;
-        int64_t step = steps->count ? steps->list[i] : 1;
-        if (axes->count)
-            TRY(axis_resolve(axes->list[i], l.shape.rank, "axis", &axis, last_error()));
+        int64_t step = params->steps.count ? params->steps.values[i] : 1;
+        if (params->axes.count)
+            TRY(axis_resolve(params->axes.values[i], l.shape.rank, "axis", &axis, last_error()));
         if (step == 0)
             return REFUSE(CLARION_ERR_VALUE, "steps[%zu] is 0", i);
-        l = slice_axis(&l, axis, starts->list[i], ends->list[i], step);
+        l = slice_axis(&l, axis, params->starts.values[i], params->ends.values[i], step);
     }
     results[0] = result_view(call->inputs[0], &l);
     return CLARION_OK;
@@ -68,17 +69,18 @@ static clarion_status plan_slice(const op_call *call, op_result *results)
 
 static clarion_status plan_as_strided(const op_call *call, op_result *results)
 {
-    const op_value *sizes = &call->attributes[0];
-    const op_value *strides = &call->attributes[1];
-    const op_value *offset = &call->attributes[2];
+    const clarion_as_strided_params *params = call->params;
+    const clarion_int_list *sizes = &params->shape;
+    const clarion_int_list *strides = &params->strides;
     clarion_tensor *x = call->inputs[0];
-    layout l = {.offset = value_is_set(offset) ? offset->scalar.integer : x->layout.offset};
-    TRY(shape_make(sizes->list, sizes->count, &l.shape, last_error()));
+    bool has_offset = params->offset.kind != CLARION_SCALAR_NONE;
+    layout l = {.offset = has_offset ? params->offset.integer : x->layout.offset};
+    TRY(shape_make(sizes->values, sizes->count, &l.shape, last_error()));
     if (strides->count != sizes->count)
         return REFUSE(CLARION_ERR_SHAPE, "there are %zu strides, but the shape has rank %zu",
                       strides->count, sizes->count);
     for (size_t axis = 0; axis < strides->count; axis++)
-        l.strides[axis] = strides->list[axis];
+        l.strides[axis] = strides->values[axis];
     TRY(tensor_check_bounds(x, &l));
     results[0] = result_view(x, &l);
     return CLARION_OK;
@@ -93,18 +95,18 @@ static clarion_status resolve_index(int64_t index, int64_t size, int64_t *positi
     return CLARION_OK;
 }
 
-static clarion_status find_row_major_position(const shape *s, const op_value *indices,
+static clarion_status find_row_major_position(const shape *s, const clarion_int_list *indices,
                                               int64_t *flat)
 {
     *flat = 0;
     if (indices->count == 1)
-        return resolve_index(indices->list[0], shape_count(s), flat);
+        return resolve_index(indices->values[0], shape_count(s), flat);
     if (indices->count == 0 ? shape_count(s) != 1 : indices->count != s->rank)
         return REFUSE(CLARION_ERR_SHAPE, "x is %s, so %zu indices do not name one element",
                       format_shape(s).text, indices->count);
     for (size_t axis = 0; axis < indices->count; axis++) {
         int64_t position;
-        TRY(resolve_index(indices->list[axis], s->sizes[axis], &position));
+        TRY(resolve_index(indices->values[axis], s->sizes[axis], &position));
         *flat = *flat * s->sizes[axis] + position;
     }
     return CLARION_OK;
@@ -114,7 +116,7 @@ static clarion_status plan_item(const op_call *call, op_result *results)
 {
     const layout *l = &call->inputs[0]->layout;
     int64_t flat;
-    TRY(find_row_major_position(&l->shape, &call->attributes[0], &flat));
+    TRY(find_row_major_position(&l->shape, list_of(call), &flat));
     layout element = {.offset = l->offset};
     for (size_t axis = l->shape.rank; axis-- > 0;) {
         element.offset += flat % l->shape.sizes[axis] * l->strides[axis];
@@ -124,48 +126,52 @@ static clarion_status plan_item(const op_call *call, op_result *results)
     return CLARION_OK;
 }
 
-enum { SLICE, AS_STRIDED, ITEM };
+const op_def slice_op =
+    MOVEMENT_OP(slice, ONE_INPUT,
+                ATTRIBUTES(ATTRIBUTE(clarion_slice_params, axes, INT_LIST, DEFAULT("")),
+                           ATTRIBUTE(clarion_slice_params, starts, INT_LIST, REQUIRED),
+                           ATTRIBUTE(clarion_slice_params, ends, INT_LIST, REQUIRED),
+                           ATTRIBUTE(clarion_slice_params, steps, INT_LIST, DEFAULT(""))),
+                plan_slice, NULL, "x[start:end:step] on each of axes, by Python's rules");
 
-static const op_def ops[] = {
-    MOVEMENT_OP(SLICE, "slice", "shape", ONE_INPUT,
-                PARAMETERS(ATTRIBUTE("axes", INT_LIST, ""), ATTRIBUTE("starts", INT_LIST, NULL),
-                           ATTRIBUTE("ends", INT_LIST, NULL), ATTRIBUTE("steps", INT_LIST, "")),
-                plan_slice, NULL, "x[start:end:step] on each of axes, by Python's rules"),
-    MOVEMENT_OP(AS_STRIDED, "as_strided", "shape", ONE_INPUT,
-                PARAMETERS(ATTRIBUTE("shape", INT_LIST, NULL), ATTRIBUTE("strides", INT_LIST, NULL),
-                           OPTIONAL_ATTRIBUTE("offset", INT)),
-                plan_as_strided, NULL, "any view of x's buffer; the offset is x's by default"),
-    MOVEMENT_OP(ITEM, "item", "shape", ONE_INPUT, PARAMETERS(ATTRIBUTE("indices", INT_LIST, "")),
-                plan_item, NULL, "one element, by an index for each axis or one row-major index"),
-};
+const op_def as_strided_op =
+    MOVEMENT_OP(as_strided, ONE_INPUT,
+                ATTRIBUTES(ATTRIBUTE(clarion_as_strided_params, shape, INT_LIST, REQUIRED),
+                           ATTRIBUTE(clarion_as_strided_params, strides, INT_LIST, REQUIRED),
+                           ATTRIBUTE(clarion_as_strided_params, offset, INT, OPTIONAL)),
+                plan_as_strided, NULL, "any view of x's buffer; the offset is x's by default");
 
-const op_family slice_family = {ops, COUNT_OF(ops)};
+const op_def item_op =
+    MOVEMENT_OP(item, ONE_INPUT, ATTRIBUTES(LIST_ATTRIBUTE("indices", DEFAULT(""))), plan_item,
+                NULL, "one element, by an index for each axis or one row-major index");
 
 clarion_status clarion_slice(clarion_device *device, clarion_tensor *x, const int64_t *axes,
                              const int64_t *starts, const int64_t *ends, const int64_t *steps,
                              size_t count, clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_list(axes, axes ? count : 0), value_of_list(starts, count),
-                             value_of_list(ends, count), value_of_list(steps, steps ? count : 0)};
-    return op_run_one(&ops[SLICE], device, &x, 1, attributes, out);
+    clarion_slice_params params = {.axes = {axes, axes ? count : 0},
+                                   .starts = {starts, count},
+                                   .ends = {ends, count},
+                                   .steps = {steps, steps ? count : 0}};
+    return op_run_one(&slice_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_as_strided(clarion_device *device, clarion_tensor *x, const int64_t *sizes,
                                   const int64_t *strides, size_t rank, int64_t offset,
                                   clarion_tensor **out)
 {
-    op_value attributes[] = {value_of_list(sizes, rank), value_of_list(strides, rank),
-                             value_of_int(offset)};
-    return op_run_one(&ops[AS_STRIDED], device, &x, 1, attributes, out);
+    clarion_as_strided_params params = {
+        .shape = {sizes, rank}, .strides = {strides, rank}, .offset = clarion_scalar_int(offset)};
+    return op_run_one(&as_strided_op, device, &x, 1, &params, out);
 }
 
 clarion_status clarion_item(clarion_device *device, clarion_tensor *x, const int64_t *indices,
                             size_t count, clarion_scalar *value)
 {
     REQUIRE(value);
-    op_value attribute = value_of_list(indices, count);
+    clarion_list_params params = {.list = {indices, count}};
     clarion_tensor *element = NULL;
-    TRY(op_run_one(&ops[ITEM], device, &x, 1, &attribute, &element));
+    TRY(op_run_one(&item_op, device, &x, 1, &params, &element));
 
     char bytes[MAX_ITEM_SIZE];
     clarion_status status =

@@ -1,6 +1,5 @@
 #include "expression/rule.h"
 #include "ops/common/movement.h"
-#include "ops/families.h"
 
 static bool is_backward(const op_call *call)
 {
@@ -90,67 +89,65 @@ static clarion_status compose_softmax(const op_call *call)
     return rule_end(&r);
 }
 
-#define SOFTMAX_OP(symbol, name, input_list, output, formula)                                      \
+#define SOFTMAX_OP(name, input_list, output, formula)                                              \
     {                                                                                              \
-        .info = OP_INFO(CLARION_OP_##symbol, name, "activation", DTYPES_FLOAT, 0, formula),        \
-        .inputs = (input_list), .attributes = PARAMETERS(ATTRIBUTE("axis", INT, "-1")),            \
-        .outputs = PARAMETERS(TENSOR(output)), .traits = OP_IN_PLACE, .plan = plan_softmax,        \
-        .native = offer_softmax, .rule = compose_softmax,                                          \
+        OP_ROW(name, DTYPES_FLOAT, 0, formula),                                                    \
+            .inputs = (input_list), .attributes = ATTRIBUTES(AXIS_ATTRIBUTE(DEFAULT("-1"))),       \
+            .outputs = PARAMETERS(TENSOR(output)), .traits = OP_IN_PLACE, .plan = plan_softmax,    \
+            .native = offer_softmax, .rule = compose_softmax,                                      \
     }
 
 static const clarion_parameter_info forward_inputs[] = {TENSOR("x"), {0}};
 static const clarion_parameter_info backward_inputs[] = {TENSOR("y"), TENSOR("dy"), {0}};
 
-/* In the order of their ids. */
-static const op_def ops[] = {
-    SOFTMAX_OP(SOFTMAX, "softmax", forward_inputs, "y",
-               "exp(z) / sum(exp(z)), z = x - max(x), along axis"),
-    SOFTMAX_OP(LOG_SOFTMAX, "log_softmax", forward_inputs, "y",
-               "z - log(sum(exp(z))), z = x - max(x), along axis"),
-    SOFTMAX_OP(SOFTMIN, "softmin", forward_inputs, "y", "softmax(-x)"),
-    SOFTMAX_OP(SOFTMAX_BACKWARD, "softmax_backward", backward_inputs, "dx",
-               "y (dy - sum(dy y)), along axis"),
-    SOFTMAX_OP(LOG_SOFTMAX_BACKWARD, "log_softmax_backward", backward_inputs, "dx",
-               "dy - exp(y) sum(dy), along axis"),
-};
+const op_def softmax_op =
+    SOFTMAX_OP(softmax, forward_inputs, "y", "exp(z) / sum(exp(z)), z = x - max(x), along axis");
 
-const op_family softmax_family = {ops, COUNT_OF(ops)};
+const op_def log_softmax_op = SOFTMAX_OP(log_softmax, forward_inputs, "y",
+                                         "z - log(sum(exp(z))), z = x - max(x), along axis");
 
-static clarion_status run_typed(clarion_op id, clarion_device *device, clarion_tensor *first,
+const op_def softmin_op = SOFTMAX_OP(softmin, forward_inputs, "y", "softmax(-x)");
+
+const op_def softmax_backward_op =
+    SOFTMAX_OP(softmax_backward, backward_inputs, "dx", "y (dy - sum(dy y)), along axis");
+
+const op_def log_softmax_backward_op =
+    SOFTMAX_OP(log_softmax_backward, backward_inputs, "dx", "dy - exp(y) sum(dy), along axis");
+
+static clarion_status run_typed(const op_def *op, clarion_device *device, clarion_tensor *first,
                                 clarion_tensor *dy, int64_t axis, clarion_tensor **out)
 {
-    const op_def *op = &ops[id - CLARION_OP_SOFTMAX];
     clarion_tensor *inputs[] = {first, dy};
-    op_value attribute = value_of_int(axis);
-    return op_run_one(op, device, inputs, parameter_count(op->inputs), &attribute, out);
+    clarion_axis_params params = {.axis = axis};
+    return op_run_one(op, device, inputs, parameter_count(op->inputs), &params, out);
 }
 
 clarion_status clarion_softmax(clarion_device *device, clarion_tensor *x, int64_t axis,
                                clarion_tensor **y)
 {
-    return run_typed(CLARION_OP_SOFTMAX, device, x, NULL, axis, y);
+    return run_typed(&softmax_op, device, x, NULL, axis, y);
 }
 
 clarion_status clarion_log_softmax(clarion_device *device, clarion_tensor *x, int64_t axis,
                                    clarion_tensor **y)
 {
-    return run_typed(CLARION_OP_LOG_SOFTMAX, device, x, NULL, axis, y);
+    return run_typed(&log_softmax_op, device, x, NULL, axis, y);
 }
 
 clarion_status clarion_softmin(clarion_device *device, clarion_tensor *x, int64_t axis,
                                clarion_tensor **y)
 {
-    return run_typed(CLARION_OP_SOFTMIN, device, x, NULL, axis, y);
+    return run_typed(&softmin_op, device, x, NULL, axis, y);
 }
 
 clarion_status clarion_softmax_backward(clarion_device *device, clarion_tensor *y,
                                         clarion_tensor *dy, int64_t axis, clarion_tensor **dx)
 {
-    return run_typed(CLARION_OP_SOFTMAX_BACKWARD, device, y, dy, axis, dx);
+    return run_typed(&softmax_backward_op, device, y, dy, axis, dx);
 }
 
 clarion_status clarion_log_softmax_backward(clarion_device *device, clarion_tensor *y,
                                             clarion_tensor *dy, int64_t axis, clarion_tensor **dx)
 {
-    return run_typed(CLARION_OP_LOG_SOFTMAX_BACKWARD, device, y, dy, axis, dx);
+    return run_typed(&log_softmax_backward_op, device, y, dy, axis, dx);
 }

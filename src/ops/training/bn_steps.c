@@ -7,10 +7,13 @@
 #include "core/options.h"
 #include "ops/common/channels.h"
 #include "ops/common/step.h"
-#include "ops/families.h"
 
-enum { LAYOUT, OUT_DTYPE };
 enum { N, C, H, W, RANK };
+
+static const op_attribute in_compute_type[] = {LAYOUT_ATTRIBUTE(step_params, "NHWC"),
+                                               END_OF_ATTRIBUTES};
+static const op_attribute in_any_dtype[] = {LAYOUT_ATTRIBUTE(step_params, "NHWC"),
+                                            OUT_DTYPE_ATTRIBUTE, END_OF_ATTRIBUTES};
 
 /* The position of the input called `stem` and then `suffix`, or past the last if there is none. */
 static size_t find_input(const op_call *call, const char *stem, const char *suffix)
@@ -42,19 +45,21 @@ static bool is_activation(const op_call *call, size_t index)
 /* An activation's layout, with its axes in the order N, C, H, W. */
 static layout channels_first(const op_call *call, const clarion_tensor *t)
 {
-    return image_channels_first(t, (clarion_layout)call->attributes[LAYOUT].scalar.integer);
+    const step_params *params = call->params;
+    return image_channels_first(t, params->layout);
 }
 
 static clarion_status check_vector(const op_call *call, size_t index, const clarion_tensor *x,
                                    const shape *wanted)
 {
+    const step_params *params = call->params;
     const shape *given = tensor_shape(call->inputs[index]);
     TRY(check_input_dtype(call, index, CLARION_DTYPE_BIT(dtype_compute(x->dtype))));
     if (!shape_equal(given, wanted))
         return REFUSE(CLARION_ERR_SHAPE, "%s is %s, but for %s activations of %s it must be %s",
                       format_input(call, index).text, format_shape(given).text,
-                      channel_layouts[call->attributes[LAYOUT].scalar.integer],
-                      format_shape(tensor_shape(x)).text, format_shape(wanted).text);
+                      channel_layouts[params->layout], format_shape(tensor_shape(x)).text,
+                      format_shape(wanted).text);
     return CLARION_OK;
 }
 
@@ -80,8 +85,8 @@ static clarion_status plan_step(const op_call *call, op_result *results)
     }
 
     clarion_dtype dtype = dtype_compute(x->dtype);
-    if (parameter_count(call->op->attributes) > OUT_DTYPE)
-        TRY(step_out_dtype(call, OUT_DTYPE, x->dtype, &dtype));
+    if (call->op->attributes == in_any_dtype)
+        TRY(step_out_dtype(call, x->dtype, &dtype));
     shape result = id == CLARION_OP_BN_CENTERED_DOT ? vector : *tensor_shape(x);
     if (id == CLARION_OP_BN_ADD_RELU_AVGPOOL)
         result = (shape){2, {space.sizes[N], space.sizes[C]}};
@@ -201,62 +206,74 @@ static clarion_tensor *along_nchw(rule *r, const op_call *call, clarion_tensor *
     return rule_view(r, t, &l);
 }
 
+static step_rule rule_of(clarion_op id)
+{
+    switch (id) {
+    case CLARION_OP_BN_CENTERED_DOT:
+        return compose_dot;
+    case CLARION_OP_BN_BACKWARD_INPUT:
+    case CLARION_OP_RELU_BN_BACKWARD_INPUT:
+        return compose_backward;
+    case CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT:
+        return compose_dual_backward;
+    default:
+        return compose_forward;
+    }
+}
+
 static clarion_status run_step(const op_call *call)
 {
-    /* In the order of their ids. */
-    static const step_rule rules[] = {compose_forward,  compose_forward,  compose_dot,
-                                      compose_backward, compose_backward, compose_dual_backward};
     rule r = rule_begin(call->device);
     step s = {.space = channels_first(call, call->inputs[find_model(call)]).shape};
     for (size_t i = 0; i < call->input_count; i++)
         s.inputs[i] = along_nchw(&r, call, call->inputs[i]);
     for (size_t i = 0; i < call->output_count; i++)
         s.outputs[i] = along_nchw(&r, call, call->outputs[i]);
-    step_run(&r, call, &s, rules[call->op->info.id - CLARION_OP_BN_APPLY]);
+    step_run(&r, call, &s, rule_of(call->op->info.id));
     return rule_end(&r);
 }
 
-static const clarion_parameter_info in_compute_type[] = {LAYOUT_ATTRIBUTE("NHWC"), {0}};
-static const clarion_parameter_info in_any_dtype[] = {
-    LAYOUT_ATTRIBUTE("NHWC"), OPTIONAL_ATTRIBUTE("out_dtype", DTYPE), {0}};
-
-#define STEP_OP(symbol, name, op_traits, attribute_list, output_list, formula, ...)                \
+#define STEP_OP(name, op_traits, attribute_list, output_list, formula, ...)                        \
     {                                                                                              \
-        .info = OP_INFO(CLARION_OP_##symbol, name, "training", DTYPES_FLOAT, 0, formula),          \
-        .inputs = PARAMETERS(__VA_ARGS__), .attributes = (attribute_list),                         \
-        .outputs = (output_list), .traits = (op_traits), .plan = plan_step, .native = run_step,    \
+        OP_ROW(name, DTYPES_FLOAT, 0, formula),                                                    \
+            .inputs = PARAMETERS(__VA_ARGS__), .attributes = (attribute_list),                     \
+            .outputs = (output_list), .traits = (op_traits), .plan = plan_step,                    \
+            .native = run_step,                                                                    \
     }
 
 #define M_TEXT ", M = N H W"
 #define F_TEXT "beta + gamma inv_std (x - sum_x / M)"
 #define B_TEXT "gamma inv_std / M (M g - sum_dy - (x - sum_x / M) dot / var_eps)"
 
-/* In the order of their ids. */
-static const op_def ops[] = {
-    STEP_OP(BN_APPLY, "bn_apply", OP_IN_PLACE, in_compute_type, PARAMETERS(TENSOR("y")),
-            F_TEXT M_TEXT, TENSOR("beta"), TENSOR("gamma"), TENSOR("inv_std"), TENSOR("sum_x"),
-            TENSOR("x")),
-    STEP_OP(BN_ADD_RELU_AVGPOOL, "bn_add_relu_avgpool", 0, in_any_dtype, PARAMETERS(TENSOR("y")),
-            "the mean over H and W of relu(residual + " F_TEXT ")" M_TEXT, TENSOR("residual"),
-            TENSOR("beta"), TENSOR("gamma"), TENSOR("inv_std"), TENSOR("sum_x"), TENSOR("x")),
-    STEP_OP(BN_CENTERED_DOT, "bn_centered_dot", 0, in_compute_type, PARAMETERS(TENSOR("dot")),
-            "the sum over N, H and W of dy (x - sum_x / M)" M_TEXT, TENSOR("dy"), TENSOR("x"),
-            TENSOR("sum_x")),
-    STEP_OP(BN_BACKWARD_INPUT, "bn_backward_input", OP_IN_PLACE, in_any_dtype,
-            PARAMETERS(TENSOR("dx")), B_TEXT ", g = dy" M_TEXT, TENSOR("var_eps"), TENSOR("dot"),
-            TENSOR("sum_dy"), TENSOR("dy"), TENSOR("gamma"), TENSOR("inv_std"), TENSOR("sum_x"),
-            TENSOR("x")),
-    STEP_OP(RELU_BN_BACKWARD_INPUT, "relu_bn_backward_input", OP_IN_PLACE, in_any_dtype,
-            PARAMETERS(TENSOR("dx")), B_TEXT ", g = relu_backward(relu_out, dy)" M_TEXT,
-            TENSOR("var_eps"), TENSOR("dot"), TENSOR("sum_dy"), TENSOR("gamma"), TENSOR("inv_std"),
-            TENSOR("sum_x"), TENSOR("x"), TENSOR("dy"), TENSOR("relu_out")),
-    STEP_OP(RELU_DUAL_BN_BACKWARD_INPUT, "relu_dual_bn_backward_input", OP_IN_PLACE, in_any_dtype,
-            PARAMETERS(TENSOR("dx_a"), TENSOR("dx_b")),
-            B_TEXT " for a and for b, g = relu_backward(relu_out, dy1 + dy2)" M_TEXT,
-            TENSOR("var_eps_a"), TENSOR("dot_a"), TENSOR("gamma_a"), TENSOR("inv_std_a"),
-            TENSOR("sum_x_a"), TENSOR("x_a"), TENSOR("sum_dy"), TENSOR("var_eps_b"),
-            TENSOR("sum_x_b"), TENSOR("x_b"), TENSOR("dot_b"), TENSOR("gamma_b"),
-            TENSOR("inv_std_b"), TENSOR("dy1"), TENSOR("dy2"), TENSOR("relu_out")),
-};
+const op_def bn_apply_op =
+    STEP_OP(bn_apply, OP_IN_PLACE, in_compute_type, PARAMETERS(TENSOR("y")), F_TEXT M_TEXT,
+            TENSOR("beta"), TENSOR("gamma"), TENSOR("inv_std"), TENSOR("sum_x"), TENSOR("x"));
 
-const op_family bn_step_family = {ops, COUNT_OF(ops)};
+const op_def bn_add_relu_avgpool_op =
+    STEP_OP(bn_add_relu_avgpool, 0, in_any_dtype, PARAMETERS(TENSOR("y")),
+            "the mean over H and W of relu(residual + " F_TEXT ")" M_TEXT, TENSOR("residual"),
+            TENSOR("beta"), TENSOR("gamma"), TENSOR("inv_std"), TENSOR("sum_x"), TENSOR("x"));
+
+const op_def bn_centered_dot_op =
+    STEP_OP(bn_centered_dot, 0, in_compute_type, PARAMETERS(TENSOR("dot")),
+            "the sum over N, H and W of dy (x - sum_x / M)" M_TEXT, TENSOR("dy"), TENSOR("x"),
+            TENSOR("sum_x"));
+
+const op_def bn_backward_input_op =
+    STEP_OP(bn_backward_input, OP_IN_PLACE, in_any_dtype, PARAMETERS(TENSOR("dx")),
+            B_TEXT ", g = dy" M_TEXT, TENSOR("var_eps"), TENSOR("dot"), TENSOR("sum_dy"),
+            TENSOR("dy"), TENSOR("gamma"), TENSOR("inv_std"), TENSOR("sum_x"), TENSOR("x"));
+
+const op_def relu_bn_backward_input_op =
+    STEP_OP(relu_bn_backward_input, OP_IN_PLACE, in_any_dtype, PARAMETERS(TENSOR("dx")),
+            B_TEXT ", g = relu_backward(relu_out, dy)" M_TEXT, TENSOR("var_eps"), TENSOR("dot"),
+            TENSOR("sum_dy"), TENSOR("gamma"), TENSOR("inv_std"), TENSOR("sum_x"), TENSOR("x"),
+            TENSOR("dy"), TENSOR("relu_out"));
+
+const op_def relu_dual_bn_backward_input_op = STEP_OP(
+    relu_dual_bn_backward_input, OP_IN_PLACE, in_any_dtype,
+    PARAMETERS(TENSOR("dx_a"), TENSOR("dx_b")),
+    B_TEXT " for a and for b, g = relu_backward(relu_out, dy1 + dy2)" M_TEXT, TENSOR("var_eps_a"),
+    TENSOR("dot_a"), TENSOR("gamma_a"), TENSOR("inv_std_a"), TENSOR("sum_x_a"), TENSOR("x_a"),
+    TENSOR("sum_dy"), TENSOR("var_eps_b"), TENSOR("sum_x_b"), TENSOR("x_b"), TENSOR("dot_b"),
+    TENSOR("gamma_b"), TENSOR("inv_std_b"), TENSOR("dy1"), TENSOR("dy2"), TENSOR("relu_out"));

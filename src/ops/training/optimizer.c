@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "ops/common/step.h"
-#include "ops/families.h"
 
 static clarion_status plan_check_finite(const op_call *call, op_result *results)
 {
@@ -11,7 +10,7 @@ static clarion_status plan_check_finite(const op_call *call, op_result *results)
     TRY(check_input_dtype(call, 0, DTYPES_FLOAT));
     TRY(check_same_dtype(call, 1, 0));
     TRY(check_same_shape(call, 1, 0));
-    TRY(step_out_dtype(call, 0, a->dtype, &dtype));
+    TRY(step_out_dtype(call, a->dtype, &dtype));
     results[0] = result_computed(CLARION_BOOL, &(shape){0});
     for (size_t i = 1; i < call->output_count; i++)
         results[i] = result_computed(dtype, tensor_shape(a));
@@ -100,30 +99,26 @@ static clarion_status run_adagrad(const op_call *call)
     return rule_end(&r);
 }
 
-static const op_def ops[] = {
-    {
-        .info = OP_INFO(CLARION_OP_MUL_ABS_CHECK_FINITE, "mul_abs_check_finite", "training",
-                        DTYPES_FLOAT, 0, "whether all of a |b| is finite; a |b|; |b|; 1 / b^2"),
-        .inputs = PARAMETERS(TENSOR("a"), TENSOR("b")),
-        .attributes = PARAMETERS(OPTIONAL_ATTRIBUTE("out_dtype", DTYPE)),
-        .outputs = PARAMETERS(TENSOR("all_finite"), TENSOR("product"), TENSOR("magnitude"),
-                              TENSOR("inv_square")),
-        .traits = OP_IN_PLACE,
-        .plan = plan_check_finite,
-        .native = run_check_finite,
-    },
-    {
-        .info = OP_INFO(CLARION_OP_ADAGRAD_DA, "adagrad_da", "training", DTYPES_FLOAT, 0,
-                        "in place: grad_sum += grad; grad_sq_sum += grad^2; var = -lr t / (l2 step "
-                        "lr + sqrt(grad_sq_sum)), t = grad_sum moved toward 0 by l1 step"),
-        .inputs =
-            PARAMETERS(TENSOR("var"), TENSOR("grad_sum"), TENSOR("grad_sq_sum"), TENSOR("grad"),
-                       TENSOR("lr"), TENSOR("l1"), TENSOR("l2"), TENSOR("step")),
-        .outputs = PARAMETERS(TENSOR("var"), TENSOR("grad_sum"), TENSOR("grad_sq_sum")),
-        .traits = OP_IN_PLACE,
-        .plan = plan_adagrad,
-        .native = run_adagrad,
-    },
+const op_def mul_abs_check_finite_op = {
+    OP_ROW(mul_abs_check_finite, DTYPES_FLOAT, 0,
+           "whether all of a |b| is finite; a |b|; |b|; 1 / b^2"),
+    .inputs = PARAMETERS(TENSOR("a"), TENSOR("b")),
+    .attributes = ATTRIBUTES(OUT_DTYPE_ATTRIBUTE),
+    .outputs = PARAMETERS(TENSOR("all_finite"), TENSOR("product"), TENSOR("magnitude"),
+                          TENSOR("inv_square")),
+    .traits = OP_IN_PLACE,
+    .plan = plan_check_finite,
+    .native = run_check_finite,
 };
 
-const op_family optimizer_family = {ops, COUNT_OF(ops)};
+const op_def adagrad_da_op = {
+    OP_ROW(adagrad_da, DTYPES_FLOAT, 0,
+           "in place: grad_sum += grad; grad_sq_sum += grad^2; var = -lr t / (l2 step "
+           "lr + sqrt(grad_sq_sum)), t = grad_sum moved toward 0 by l1 step"),
+    .inputs = PARAMETERS(TENSOR("var"), TENSOR("grad_sum"), TENSOR("grad_sq_sum"), TENSOR("grad"),
+                         TENSOR("lr"), TENSOR("l1"), TENSOR("l2"), TENSOR("step")),
+    .outputs = PARAMETERS(TENSOR("var"), TENSOR("grad_sum"), TENSOR("grad_sq_sum")),
+    .traits = OP_IN_PLACE,
+    .plan = plan_adagrad,
+    .native = run_adagrad,
+};

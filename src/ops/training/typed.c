@@ -1,38 +1,36 @@
 /* The functions of <clarion/training.h>. */
-#include "ops/common/typed.h"
-#include "ops/common/sized.h"
+#include "dispatch/params.h"
+#include "ops/common/step.h"
 
 static const clarion_bn_state no_state = {.size = sizeof no_state};
 
 void clarion_bn_state_init(clarion_bn_state *norm, size_t size)
 {
-    params_init(norm, size, &no_state);
+    sized_init(norm, size, &no_state);
 }
 
 /* What the caller's struct lacks is NULL, and is then reported as a missing input. */
-static clarion_status read_state(clarion_op id, const clarion_bn_state *given,
+static clarion_status read_state(const op_def *op, const clarion_bn_state *given,
                                  clarion_bn_state *whole)
 {
     *whole = no_state;
-    return failing_as(clarion_op_describe(id)->name, params_read(given, whole));
+    return failing_as(op->info.name, sized_read(given, whole));
 }
 
-static clarion_status run_bn_step(clarion_device *device, clarion_op id,
+static clarion_status run_bn_step(const op_def *op, clarion_device *device,
                                   clarion_tensor *const *inputs, clarion_layout order,
                                   clarion_dtype out_dtype, clarion_tensor **const *targets)
 {
-    return run_typed_op(device, id, inputs,
-                        ATTRIBUTES(value_of_int(order), value_of_int(out_dtype)), targets);
+    return op_run_listed(op, device, inputs, &(step_params){order, out_dtype}, targets);
 }
 
 clarion_status clarion_bn_apply(clarion_device *device, const clarion_bn_state *norm,
                                 clarion_layout order, clarion_tensor **y)
 {
     clarion_bn_state n;
-    TRY(read_state(CLARION_OP_BN_APPLY, norm, &n));
-    return run_bn_step(device, CLARION_OP_BN_APPLY,
-                       INPUTS(n.beta, n.gamma, n.inv_std, n.sum_x, n.x), order, CLARION_DTYPE_NONE,
-                       TARGETS(y));
+    TRY(read_state(&bn_apply_op, norm, &n));
+    return run_bn_step(&bn_apply_op, device, INPUTS(n.beta, n.gamma, n.inv_std, n.sum_x, n.x),
+                       order, CLARION_DTYPE_NONE, TARGETS(y));
 }
 
 clarion_status clarion_bn_add_relu_avgpool(clarion_device *device, const clarion_bn_state *norm,
@@ -40,8 +38,8 @@ clarion_status clarion_bn_add_relu_avgpool(clarion_device *device, const clarion
                                            clarion_dtype out_dtype, clarion_tensor **y)
 {
     clarion_bn_state n;
-    TRY(read_state(CLARION_OP_BN_ADD_RELU_AVGPOOL, norm, &n));
-    return run_bn_step(device, CLARION_OP_BN_ADD_RELU_AVGPOOL,
+    TRY(read_state(&bn_add_relu_avgpool_op, norm, &n));
+    return run_bn_step(&bn_add_relu_avgpool_op, device,
                        INPUTS(residual, n.beta, n.gamma, n.inv_std, n.sum_x, n.x), order, out_dtype,
                        TARGETS(y));
 }
@@ -51,8 +49,8 @@ clarion_status clarion_bn_centered_dot(clarion_device *device, const clarion_bn_
                                        clarion_tensor **dot)
 {
     clarion_bn_state n;
-    TRY(read_state(CLARION_OP_BN_CENTERED_DOT, norm, &n));
-    return run_bn_step(device, CLARION_OP_BN_CENTERED_DOT, INPUTS(dy, n.x, n.sum_x), order,
+    TRY(read_state(&bn_centered_dot_op, norm, &n));
+    return run_bn_step(&bn_centered_dot_op, device, INPUTS(dy, n.x, n.sum_x), order,
                        CLARION_DTYPE_NONE, TARGETS(dot));
 }
 
@@ -62,8 +60,8 @@ clarion_status clarion_bn_backward_input(clarion_device *device, const clarion_b
                                          clarion_tensor **dx)
 {
     clarion_bn_state n;
-    TRY(read_state(CLARION_OP_BN_BACKWARD_INPUT, norm, &n));
-    return run_bn_step(device, CLARION_OP_BN_BACKWARD_INPUT,
+    TRY(read_state(&bn_backward_input_op, norm, &n));
+    return run_bn_step(&bn_backward_input_op, device,
                        INPUTS(n.var_eps, n.dot, sum_dy, dy, n.gamma, n.inv_std, n.sum_x, n.x),
                        order, out_dtype, TARGETS(dx));
 }
@@ -74,9 +72,9 @@ clarion_status clarion_relu_bn_backward_input(clarion_device *device, const clar
                                               clarion_dtype out_dtype, clarion_tensor **dx)
 {
     clarion_bn_state n;
-    TRY(read_state(CLARION_OP_RELU_BN_BACKWARD_INPUT, norm, &n));
+    TRY(read_state(&relu_bn_backward_input_op, norm, &n));
     return run_bn_step(
-        device, CLARION_OP_RELU_BN_BACKWARD_INPUT,
+        &relu_bn_backward_input_op, device,
         INPUTS(n.var_eps, n.dot, sum_dy, n.gamma, n.inv_std, n.sum_x, n.x, dy, relu_out), order,
         out_dtype, TARGETS(dx));
 }
@@ -87,10 +85,10 @@ clarion_status clarion_relu_dual_bn_backward_input(
     clarion_layout order, clarion_dtype out_dtype, clarion_tensor **dx_a, clarion_tensor **dx_b)
 {
     clarion_bn_state a;
-    TRY(read_state(CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT, norm_a, &a));
+    TRY(read_state(&relu_dual_bn_backward_input_op, norm_a, &a));
     clarion_bn_state b;
-    TRY(read_state(CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT, norm_b, &b));
-    return run_bn_step(device, CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT,
+    TRY(read_state(&relu_dual_bn_backward_input_op, norm_b, &b));
+    return run_bn_step(&relu_dual_bn_backward_input_op, device,
                        INPUTS(a.var_eps, a.dot, a.gamma, a.inv_std, a.sum_x, a.x, sum_dy, b.var_eps,
                               b.sum_x, b.x, b.dot, b.gamma, b.inv_std, dy1, dy2, relu_out),
                        order, out_dtype, TARGETS(dx_a, dx_b));
@@ -101,9 +99,9 @@ clarion_status clarion_mul_abs_check_finite(clarion_device *device, clarion_tens
                                             clarion_tensor **all_finite, clarion_tensor **product,
                                             clarion_tensor **magnitude, clarion_tensor **inv_square)
 {
-    return run_typed_op(device, CLARION_OP_MUL_ABS_CHECK_FINITE, INPUTS(a, b),
-                        ATTRIBUTES(value_of_int(out_dtype)),
-                        TARGETS(all_finite, product, magnitude, inv_square));
+    return op_run_listed(&mul_abs_check_finite_op, device, INPUTS(a, b),
+                         &(step_params){.out_dtype = out_dtype},
+                         TARGETS(all_finite, product, magnitude, inv_square));
 }
 
 clarion_status clarion_adagrad_da(clarion_device *device, clarion_tensor *var,
@@ -111,7 +109,7 @@ clarion_status clarion_adagrad_da(clarion_device *device, clarion_tensor *var,
                                   clarion_tensor *grad, clarion_tensor *lr, clarion_tensor *l1,
                                   clarion_tensor *l2, clarion_tensor *steps)
 {
-    return run_typed_op(device, CLARION_OP_ADAGRAD_DA,
-                        INPUTS(var, grad_sum, grad_sq_sum, grad, lr, l1, l2, steps), NULL,
-                        TARGETS(NULL, NULL, NULL));
+    return op_run_listed(&adagrad_da_op, device,
+                         INPUTS(var, grad_sum, grad_sq_sum, grad, lr, l1, l2, steps), NULL,
+                         TARGETS(NULL, NULL, NULL));
 }

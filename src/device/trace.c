@@ -1,4 +1,4 @@
-#include "dispatch/trace.h"
+#include "device/trace.h"
 
 #include "core/dtype.h"
 
@@ -32,41 +32,18 @@ static void list_tensor(operand_list *list, const clarion_tensor *t)
     list->separator = ", ";
 }
 
-static void start_outputs(operand_list *list)
+void trace_begin(clarion_device *device, const char *name, const clarion_tensor *const *inputs,
+                 size_t input_count, const clarion_tensor *const *outputs, size_t output_count)
 {
-    list->separator = list->text.text[0] ? " -> " : "-> ";
-}
+    operand_list list = {.separator = ""};
+    for (size_t i = 0; i < input_count; i++)
+        list_tensor(&list, inputs[i]);
+    list.separator = list.text.text[0] ? " -> " : "-> ";
+    for (size_t i = 0; i < output_count; i++)
+        list_tensor(&list, outputs[i]);
 
-static void begin(clarion_device *device, const char *name, const operand_list *list)
-{
-    clarion_trace_span span = {sizeof span, name, list->text.text, list->bytes};
+    clarion_trace_span span = {sizeof span, name, list.text.text, list.bytes};
     device->trace->begin(device->queue, &span);
-}
-
-void trace_begin_op(const op_call *call)
-{
-    operand_list list = {.separator = ""};
-    for (size_t i = 0; i < call->input_count; i++)
-        list_tensor(&list, call->inputs[i]);
-    start_outputs(&list);
-    for (size_t i = 0; i < call->output_count; i++)
-        list_tensor(&list, call->outputs[i]);
-
-    clarion_message name;
-    message_set(&name, "%s", call->op->info.name);
-    if (call->op->detail)
-        call->op->detail(call, &name);
-    begin(call->device, name.text, &list);
-}
-
-void trace_begin_copy(clarion_device *device, const clarion_tensor *target,
-                      const clarion_tensor *source)
-{
-    operand_list list = {.separator = ""};
-    list_tensor(&list, source);
-    start_outputs(&list);
-    list_tensor(&list, target);
-    begin(device, "copy", &list);
 }
 
 void clarion_device_trace_begin(clarion_device *device, const char *name)
