@@ -1,10 +1,10 @@
 /* The plugin's vtable. */
 #include <string.h>
 
-#include "core/elementwise.h"
+#include "core/dtype.h"
 #include "opencl/cache/disk_cache.h"
 #include "opencl/interop.h"
-#include "opencl/ops/slots.h"
+#include "opencl/op_tables.h"
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
 #include "opencl/runtime/fork.h"
@@ -21,8 +21,7 @@ static const clarion_device_info *describe(size_t index)
 static bool supports(const clarion_queue *queue, clarion_op op, clarion_dtype dtype)
 {
     return dtype_is_valid(dtype) && dtype_in(dtype, queue->device->info.dtypes) &&
-           (op == CLARION_OP_CAST || elementwise_find(op) || activation_table_supports(op) ||
-            norm_table_supports(op) || math_table_supports(op));
+           op_tables_support(op);
 }
 
 static bool is_traced(const clarion_queue *queue)

@@ -129,8 +129,7 @@ static clarion_status run(clarion_queue *queue, const random_job *job, clarion_m
 clarion_status opencl_random(clarion_queue *queue, const clarion_random_args *args,
                              clarion_message *error)
 {
-    if (!CLARION_ARGS_KNOWN(args) || args->op < CLARION_OP_BERNOULLI_MASK ||
-        args->op > CLARION_OP_NORMAL)
+    if (!CLARION_ARGS_KNOWN(args) || op_route_of(args->op) != ROUTE_RANDOM)
         return CLARION_DECLINED;
     random_job job = {
         .op = args->op,

@@ -1,17 +1,18 @@
-/* The op tables, and their slots but for the norms and linear algebra. */
+/* The op slots, but for the norms and linear algebra. */
 #ifndef OPENCL_OPS_SLOTS_H
 #define OPENCL_OPS_SLOTS_H
 
+#include "core/op_list.h"
 #include "opencl/runtime/queue.h"
 
-extern const clarion_activation_table opencl_activation_table;
-extern const clarion_norm_table opencl_norm_table;
-extern const clarion_math_table opencl_math_table;
-
-/* Whether each table has kernels for an op that is neither elementwise nor a primitive. */
-bool activation_table_supports(clarion_op op);
-bool norm_table_supports(clarion_op op);
-bool math_table_supports(clarion_op op);
+/*
+ * An op whose row in ops.def says GENERAL and KERNEL defines general_NAME(). It must decline params
+ * that are not CLARION_ARGS_KNOWN().
+ */
+typedef clarion_status general_fn(clarion_queue *queue, const clarion_op_args *args,
+                                  clarion_message *error);
+#define CLARION_OP(symbol, name, ...) general_fn general_##name;
+#include <clarion/ops.def>
 
 clarion_status opencl_evaluate(clarion_queue *queue, const clarion_expression_args *args,
                                clarion_message *error);

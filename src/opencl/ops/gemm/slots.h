@@ -12,10 +12,4 @@ clarion_status opencl_pool2d(clarion_queue *queue, const clarion_pool2d_args *ar
                              clarion_message *error);
 int64_t opencl_choose_panel(const clarion_queue *queue, const clarion_packing_args *args);
 
-static inline bool linalg_supports(clarion_op op)
-{
-    return op == CLARION_OP_MATMUL || op == CLARION_OP_LINEAR ||
-           (op >= CLARION_OP_CONV2D && op <= CLARION_OP_AVG_POOL2D);
-}
-
 #endif

@@ -63,7 +63,7 @@ static clarion_status make_plan(norm_plan *plan, clarion_queue *queue,
 clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *args,
                                 clarion_message *error)
 {
-    if (!CLARION_ARGS_KNOWN(args) || !norm_table_supports(args->op) ||
+    if (!CLARION_ARGS_KNOWN(args) || op_route_of(args->op) != ROUTE_NORMALIZE ||
         queue->device->max_parameter_bytes < PARAMETER_BYTES)
         return CLARION_DECLINED;
     norm_plan plan;

@@ -324,8 +324,8 @@ static clarion_op primitive_of(clarion_op op)
 clarion_status opencl_reduce(clarion_queue *queue, const clarion_reduce_args *args,
                              clarion_message *error)
 {
-    if (!CLARION_ARGS_KNOWN(args) || args->op < CLARION_OP_REDUCE_SUM ||
-        args->op > CLARION_OP_ARGMIN || !expression_is_supported(args->expression))
+    if (!CLARION_ARGS_KNOWN(args) || op_route_of(args->op) != ROUTE_REDUCE ||
+        !expression_is_supported(args->expression))
         return CLARION_DECLINED;
 
     const clarion_view *input = &args->expression->inputs[0];

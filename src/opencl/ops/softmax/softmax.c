@@ -62,7 +62,7 @@ static void plan_softmax(softmax_plan *plan, const clarion_queue *queue,
 clarion_status opencl_softmax(clarion_queue *queue, const clarion_softmax_args *args,
                               clarion_message *error)
 {
-    if (!CLARION_ARGS_KNOWN(args) || !activation_table_supports(args->op) ||
+    if (!CLARION_ARGS_KNOWN(args) || op_route_of(args->op) != ROUTE_SOFTMAX ||
         args->output->rank > MAX_RANK)
         return CLARION_DECLINED;
     softmax_plan plan;
