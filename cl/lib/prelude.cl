@@ -90,6 +90,11 @@
 
 typedef PASTE(SIGNED_, INDEX_BITS) index_t;
 
+/* For the headers that the host includes too: see src/opencl/launch/args.h. */
+typedef uint cl_uint;
+typedef long cl_long;
+typedef ulong cl_ulong;
+
 typedef VECTOR(uchar) b8_vector; /* Lanes are 0 or 1. */
 typedef VECTOR(uchar) u8_vector;
 typedef VECTOR(char) i8_vector;

@@ -2,12 +2,7 @@
  * Work that is cut into independent, numbered tasks. A work-item takes a block of them in the cpu
  * schedule, and one in the gpu schedule. src/opencl/launch/tasks.c launches such kernels.
  */
-
-/* A kernel's last argument. */
-typedef struct {
-    index_t end; /* The number of tasks. */
-    index_t block;
-} task_range;
+#include "lib/task_range.h"
 
 #if SCHEDULE_CPU
 #define FOR_EACH_TASK(task, range)                                                                 \

@@ -1,10 +1,10 @@
 /* start + i step, in i64. A task is an element. */
 #include "lib/tasks.cl"
+#include "ops/arange_args.h"
 
-__kernel void arange(__global ulong *out, long offset, long stride, ulong start, ulong step,
-                     task_range range LOOP_WATCH_PARAMETER)
+__kernel void arange(__global ulong *out, arange_args args, task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (i, range)
-        out[offset + i * stride] = start + i * step;
+        out[args.offset + i * args.stride] = args.start + i * args.step;
     WATCH_LOOPS
 }

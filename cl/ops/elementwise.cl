@@ -2,20 +2,17 @@
  * An expression over every element. The host has written evaluate(), which computes and stores
  * one vector. The vectors are numbered row by row.
  */
-
-typedef struct {
-    index_t depth; /* Loops in use. */
-    index_t end;   /* The number of vectors. */
-    index_t block; /* Vectors for each work-item. */
-} work;
+#include "lib/task_range.h"
+#include "ops/elementwise_args.h"
 
 #if SCHEDULE_CPU
 
-__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work args LOOP_WATCH_PARAMETER)
+__kernel void elementwise(EXPRESSION_PARAMETERS geometry g,
+                          elementwise_args args LOOP_WATCH_PARAMETER)
 {
     index_t per_row = vectors_per_row(&g), full = g.sizes[0] / WIDTH;
-    index_t first = get_global_id(0) * args.block;
-    index_t left = least(args.block, args.end - first);
+    index_t first = get_global_id(0) * args.range.block;
+    index_t left = least(args.range.block, args.range.end - first);
 
     for (index_t row = first / per_row, vector = first % per_row; left > 0; row++, vector = 0) {
         cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);
@@ -33,13 +30,14 @@ __kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work args LOOP_WATCH
 #else
 
 /* A work-item's ITEM_VECTORS vectors are a group apart, so that each access is coalesced. */
-__kernel void elementwise(EXPRESSION_PARAMETERS geometry g, work args LOOP_WATCH_PARAMETER)
+__kernel void elementwise(EXPRESSION_PARAMETERS geometry g,
+                          elementwise_args args LOOP_WATCH_PARAMETER)
 {
     index_t thread = get_local_id(0);
     index_t number = ((index_t)get_global_id(0) - thread) * ITEM_VECTORS + thread;
     UNROLL
     for (int i = 0; i < ITEM_VECTORS; i++, number += get_local_size(0)) {
-        if (number < args.end) {
+        if (number < args.range.end) {
             index_t row = args.depth > 1 ? number / vectors_per_row(&g) : 0;
             index_t vector = number - row * vectors_per_row(&g);
             cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);

@@ -5,8 +5,7 @@
  */
 #include "lib/launch.cl"
 #include "lib/tasks.cl"
-
-enum { SOURCE, TARGET };
+#include "ops/transpose_args.h"
 
 /* The part of the two inner loops that is left from a corner on. */
 typedef struct {
@@ -84,10 +83,10 @@ INLINE void copy_tile(region r)
 }
 
 __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *target, geometry g,
-                        index_t depth, task_range range LOOP_WATCH_PARAMETER)
+                        transpose_args args, task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (task, range) {
-        region block = find_block(source, target, &g, depth, task);
+        region block = find_block(source, target, &g, args.depth, task);
         for (index_t j = 0; j < least(block.size_1, BLOCK_1); j += WIDTH) {
             NO_UNROLL
             for (index_t i = 0; i < least(block.size_0, BLOCK_0); i += WIDTH)
@@ -105,10 +104,10 @@ __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *targ
 
 /* A work-group takes a block, which is one tile. The spare column spreads it over the banks. */
 __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *target, geometry g,
-                        index_t depth LOOP_WATCH_PARAMETER)
+                        transpose_args args LOOP_WATCH_PARAMETER)
 {
     __local SOURCE_t tile[BLOCK_0][BLOCK_1 + 1];
-    region r = find_block(source, target, &g, depth, group_number());
+    region r = find_block(source, target, &g, args.depth, group_number());
     uint items = get_local_size(0);
     for (uint first = get_local_id(0); first < BLOCK_0 * BLOCK_1; first += IN_FLIGHT * items) {
         /* Past an edge it reads the edge again, which needs no branch. */

@@ -5,14 +5,7 @@
  */
 #include "lib/fault.cl"
 #include "lib/tasks.cl"
-
-enum { INDEX, INDEXED, PLAIN };
-
-typedef struct {
-    long size;
-    long stride;
-    long op;
-} indexed_axis;
+#include "ops/indexing/args.h"
 
 /* The position that an index names; or, once the fault is recorded, -1. */
 INLINE long resolve(long index, indexed_axis axis, __global fault_record *fault)

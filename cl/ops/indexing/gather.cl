@@ -65,14 +65,9 @@ INLINE void gather_run(__global PLAIN_t *target, const __global position_t *inde
 
 #endif
 
-typedef struct {
-    index_t depth;
-    index_t runs; /* In each row. */
-} work;
-
 __kernel void gather(const __global position_t *index, const __global INDEXED_t *source,
                      __global PLAIN_t *target, __global fault_record *fault, geometry g,
-                     indexed_axis axis, work args, task_range range LOOP_WATCH_PARAMETER)
+                     indexed_axis axis, gather_args args, task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (task, range) {
         index_t row = task, run = split_off(&row, args.runs);

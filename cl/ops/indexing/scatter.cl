@@ -5,19 +5,6 @@
  */
 #include "ops/indexing/axis.cl"
 
-typedef struct {
-    long update_offset, update_stride; /* This launch's first step along the axis, and the next. */
-    long index_offset, index_stride;
-    long part_size;
-} scatter_axis;
-
-typedef struct {
-    index_t depth;
-    index_t runs; /* In each row. */
-    index_t parts;
-    index_t index_count;
-} work;
-
 INLINE void add_run(__global INDEXED_t *target, const __global PLAIN_t *updates, const geometry *g,
                     cursor at, index_t first)
 {
@@ -34,7 +21,7 @@ INLINE void add_run(__global INDEXED_t *target, const __global PLAIN_t *updates,
 
 __kernel void scatter_add(const __global position_t *index, __global INDEXED_t *target,
                           const __global PLAIN_t *updates, __global fault_record *fault, geometry g,
-                          indexed_axis axis, work args, scatter_axis s,
+                          indexed_axis axis, scatter_args args, scatter_axis s,
                           task_range range LOOP_WATCH_PARAMETER)
 {
     FOR_EACH_TASK (task, range) {

@@ -14,7 +14,7 @@ typedef struct {
     index_t chunks;
 } task;
 
-INLINE task find_task(const work *args, index_t number)
+INLINE task find_task(const norm_args *args, index_t number)
 {
     /* A row group past the last task has no chunks, but still meets the group's barriers. */
     bool is_idle = number >= args->tasks;
@@ -94,7 +94,7 @@ __kernel void norm_combine(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
-    FOR_EACH_TASK (number, rg, args) {
+    FOR_EACH_NORM_TASK (number, rg, args) {
         task t = find_task(&args, number);
         run_task(&o, &t, rg SCRATCH_ARGUMENT);
     }

@@ -1,15 +1,7 @@
-/*
- * The arguments that all the norm kernels take, and the small tensors among them.
- * src/opencl/ops/norm/launch.c fills them in. A buffer that the call lacks is NULL.
- *
- * A group that one row group does not take whole is cut into *chunks*. `partials` has a row for
- * each chunk of a sample, a column for each *cell*, and a plane for each value: mean, squares and
- * count going forward, and the two sums going backward. A cell is a channel, or in a kernel along
- * channels a group. The kernel `combine_recipe` folds them into `group_stats`, which has a column
- * for each group, and two planes: mean and inv_std, or drift and slope.
- */
+/* What the norm kernels share: reading and writing their operands. args.h explains the terms. */
 #include "lib/geometry.cl"
 #include "lib/prefetch.cl"
+#include "ops/norm/args.h"
 #include "ops/norm/forms.cl"
 
 /* After the file that defines group_value. */
@@ -17,73 +9,31 @@
 
 #define OUT_OPERAND (OPERANDS - 1)
 
-/* clang-format off */
-#define BUFFERS(EACH) \
-    EACH(const __global X_t, x) EACH(const __global X_t, dy) EACH(__global OUT_t, out) \
-    EACH(const __global SCALE_t, scale) EACH(const __global BIAS_t, bias) \
-    EACH(__global lane_t, mean) EACH(__global lane_t, spread) \
-    EACH(const __global lane_t, running_mean) EACH(const __global lane_t, running_var) \
-    EACH(__global lane_t, new_mean) EACH(__global lane_t, new_var) \
-    EACH(__global SCALE_t, dscale) EACH(__global SCALE_t, dbias) \
-    EACH(__global lane_t, partials) EACH(__global lane_t, group_stats) EACH(__global lane_t, param_sums)
-/* clang-format on */
-
-typedef struct {
-    /* Where the first element of each vector is. */
-    index_t scale_offset, bias_offset, mean_offset, spread_offset, running_mean_offset,
-        running_var_offset, new_mean_offset, new_var_offset;
-    index_t dscale_offset, dbias_offset;
-
-    index_t is_centered, is_by_variance;
-    index_t channels;    /* C */
-    index_t cells;       /* In a sample, */
-    index_t group_cells; /* and in a group. */
-    index_t
-        sample_groups; /* How far a sample moves a group's number: 0 if groups span the batch. */
-    index_t rows_are_cells;
-
-    index_t chunks; /* For each cell of a sample; for `combine_recipe`, of a group. */
-    index_t chunk_rows, chunk_vectors; /* The last chunks may have fewer. */
-    index_t row_chunks;                /* Those that lie side by side. */
-    index_t partials_plane, group_stats_plane, param_sums_plane;
-
-    index_t tasks;       /* What row groups take, one at a time. */
-    index_t block;       /* Tasks for each row group, */
-    index_t task_stride; /* and how far apart they are. */
-    index_t row_group_size, row_group_spacing;
-} work;
-
-typedef struct {
-    lane_t eps;
-    lane_t count;                                   /* The elements of a group. */
-    lane_t running_weight, mean_weight, var_weight; /* The weights in a running statistic. */
-} constants;
-
-#define AS_PARAMETER(type, name) type *name,
-#define AS_FIELD(type, name) type *name;
+#define AS_PARAMETER(type, name) __global type *name,
+#define AS_FIELD(type, name) __global type *name;
 #define AS_ARGUMENT(type, name) name,
 
 typedef struct {
-    BUFFERS(AS_FIELD)
+    NORM_BUFFERS(AS_FIELD)
     const geometry *g;
-    const work *args;
-    const constants *scalars;
+    const norm_args *args;
+    const norm_scalars *scalars;
 } operands;
 
 #define NORM_PARAMETERS                                                                            \
-    BUFFERS(AS_PARAMETER) geometry g, work args, constants scalars SCRATCH_PARAMETER
+    NORM_BUFFERS(AS_PARAMETER) geometry g, norm_args args, norm_scalars scalars SCRATCH_PARAMETER
 #define NORM_OPERANDS                                                                              \
     {                                                                                              \
-        BUFFERS(AS_ARGUMENT) & g, &args, &scalars                                                  \
+        NORM_BUFFERS(AS_ARGUMENT) & g, &args, &scalars                                             \
     }
 
 /* For a kernel whose row groups have one task each in the gpu schedule. It starts a block. */
 #if SCHEDULE_CPU
-#define FOR_EACH_TASK(task, t, args)                                                               \
+#define FOR_EACH_NORM_TASK(task, t, args)                                                          \
     for (index_t task = t.number * args.block, end = least(task + args.block, args.tasks);         \
          task < end; task++)
 #else
-#define FOR_EACH_TASK(task, t, args) index_t task = t.number;
+#define FOR_EACH_NORM_TASK(task, t, args) index_t task = t.number;
 #endif
 
 INLINE real_t read_lanes(const __global lane_t *p, int lanes)
@@ -121,7 +71,7 @@ INLINE real_t inverse_root(const operands *o, real_t variance)
  */
 INLINE real_t store_stats(const operands *o, index_t group, int lanes, moments m)
 {
-    const work *args = o->args;
+    const norm_args *args = o->args;
     real_t variance = m.squares / o->scalars->count, inv_std = inverse_root(o, variance);
     if (lanes == 0)
         return inv_std;

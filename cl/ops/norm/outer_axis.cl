@@ -101,7 +101,7 @@ __kernel void norm_outer_axis(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
-    FOR_EACH_TASK (number, rg, args) {
+    FOR_EACH_NORM_TASK (number, rg, args) {
         task t = find_task(&o, number);
         run_task(&o, &t, rg SCRATCH_ARGUMENT);
     }

@@ -5,26 +5,19 @@
  */
 #include "lib/tasks.cl"
 #include "math/real/residual.cl"
-
-typedef struct {
-    ulong seed, offset, threshold;
-} stream;
-
-typedef struct {
-    lane_t shift, scale, limit; /* Dropout's divisor is in `scale`. */
-} numbers;
+#include "ops/random/args.h"
 
 INLINE real_t unit_interval(i32_vector draws)
 {
     return CONVERT(lane_t, draws) * REAL(0x1p-24);
 }
 
-INLINE real_t headroom_of(numbers n)
+INLINE real_t headroom_of(random_scalars n)
 {
     return FN(headroom)(FN(magnitude)((real_t)n.shift) + n.scale);
 }
 
-INLINE real_t uniform(numbers n, i32_vector draws)
+INLINE real_t uniform(random_scalars n, i32_vector draws)
 {
     real_t headroom = headroom_of(n), span = n.scale * headroom;
 #if FLUSHES
@@ -50,7 +43,7 @@ INLINE real_t standard_normal(i32_vector draws)
     return radius * FN(op_cos)(REAL(6.283185307179586) * turns);
 }
 
-INLINE real_t normal(numbers n, i32_vector draws)
+INLINE real_t normal(random_scalars n, i32_vector draws)
 {
     real_t headroom = headroom_of(n);
     return FN(unscaled)(n.shift * headroom + n.scale * headroom * standard_normal(draws), headroom);
@@ -67,7 +60,7 @@ INLINE real_t normal(numbers n, i32_vector draws)
 #define BUFFERS __global OUT_t *out
 #endif
 
-__kernel void fill_random(BUFFERS, geometry g, stream s, numbers n,
+__kernel void fill_random(BUFFERS, geometry g, random_stream s, random_scalars n,
                           task_range range LOOP_WATCH_PARAMETER)
 {
     cursor at = cursor_origin(&g);

@@ -8,19 +8,7 @@
  *   INNER_AXIS            loop 0 is reduced, so the lanes fold in the end; if not, each is a result
  *   VALUE, POSITION  defined for each result that it stores
  */
-
-typedef struct {
-    index_t kept_from; /* Loops from 1 up to here are reduced, and the rest up to `depth` kept. */
-    index_t depth;
-    index_t tasks;         /* Results if INNER_AXIS, and otherwise vectors of them. */
-    index_t task_vectors;  /* Vectors that fold into one task. */
-    index_t split_vectors; /* Each run of this many has a partial result of its own. */
-    index_t split_stride;
-    index_t block;          /* Tasks for each work-item, in the cpu schedule. */
-    index_t row_group_size; /* And in the gpu schedule. */
-    index_t row_group_spacing;
-    index_t divisor;
-} work;
+#include "ops/reduce/args.h"
 
 #if IS_COMPLEX
 #define EACH_PART(function, z) FN(make)(function((z).re), function((z).im))
@@ -186,7 +174,7 @@ INLINE reduce_acc reduce_load(EXPRESSION_PARAMETERS const geometry *g, cursor at
 #endif
 
 /* Store a task. Both results have the geometry of the last operand. */
-INLINE void reduce_store(RESULT_PARAMETERS const geometry *g, const work *args, cursor at,
+INLINE void reduce_store(RESULT_PARAMETERS const geometry *g, const reduce_args *args, cursor at,
                          index_t vector, index_t split, reduce_acc result)
 {
     index_t stride = LANE_STRIDE(g, OPERANDS - 1);

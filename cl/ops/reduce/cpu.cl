@@ -5,7 +5,7 @@
 #if INNER_AXIS
 
 /* The steps from `first` up to `end` of one task. They run along rows of the reduced loops. */
-INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const work *args,
+INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,
                                cursor start, index_t first, index_t end)
 {
     index_t per_row = vectors_per_row(g), full = g->sizes[0] / WIDTH;
@@ -48,7 +48,7 @@ INLINE reduce_acc reduce_short_row(EXPRESSION_PARAMETERS const geometry *g, curs
 }
 
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
-                     work args LOOP_WATCH_PARAMETER)
+                     reduce_args args LOOP_WATCH_PARAMETER)
 {
     index_t splits = (args.task_vectors + args.split_vectors - 1) / args.split_vectors;
     index_t split = get_global_id(0) % splits, first_task = get_global_id(0) / splits * args.block;
@@ -72,8 +72,8 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
 /* Neighbouring tasks fold together, so that each step reads a run of memory and not one vector. */
 #define TILE 64
 
-INLINE void reduce_tile(EXPRESSION_PARAMETERS const geometry *g, const work *args, cursor start,
-                        index_t vector, int count, index_t first, index_t end,
+INLINE void reduce_tile(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,
+                        cursor start, index_t vector, int count, index_t first, index_t end,
                         reduce_total sums[TILE])
 {
     int full = least(count, g->sizes[0] / WIDTH - vector);
@@ -108,7 +108,7 @@ INLINE void reduce_tile(EXPRESSION_PARAMETERS const geometry *g, const work *arg
 }
 
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
-                     work args LOOP_WATCH_PARAMETER)
+                     reduce_args args LOOP_WATCH_PARAMETER)
 {
     index_t splits = (args.task_vectors + args.split_vectors - 1) / args.split_vectors,
             per_row = vectors_per_row(&g);

@@ -13,7 +13,7 @@ typedef struct {
     index_t vector;
 } vector_cursor;
 
-INLINE vector_cursor find_vector(const geometry *g, const work *args, vector_cursor start,
+INLINE vector_cursor find_vector(const geometry *g, const reduce_args *args, vector_cursor start,
                                  index_t index)
 {
     index_t row = index, vector = start.vector;
@@ -25,7 +25,7 @@ INLINE vector_cursor find_vector(const geometry *g, const work *args, vector_cur
 }
 
 /* All steps below this one are whole vectors. */
-INLINE index_t full_vectors(const geometry *g, const work *args, vector_cursor start)
+INLINE index_t full_vectors(const geometry *g, const reduce_args *args, vector_cursor start)
 {
     if (INNER_AXIS)
         return g->sizes[0] % WIDTH == 0 ? args->task_vectors : g->sizes[0] / WIDTH;
@@ -33,7 +33,7 @@ INLINE index_t full_vectors(const geometry *g, const work *args, vector_cursor s
 }
 
 /* The steps `index`, `index` + `stride` and so on, below `end`. */
-INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const work *args,
+INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,
                                vector_cursor start, index_t index, index_t stride, index_t end)
 {
     reduce_total sum = total_start();
@@ -62,7 +62,7 @@ INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const wo
 }
 
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
-                     work args SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
+                     reduce_args args SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
     index_t split = rg.number < args.tasks ? 0 : rg.number / args.tasks;

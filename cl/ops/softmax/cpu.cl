@@ -9,6 +9,7 @@
 #include "lib/geometry.cl"
 #include "lib/prefetch.cl"
 #include "math/kahan.cl"
+#include "ops/softmax/args.h"
 #include "ops/softmax/forms.cl"
 
 #define OUT_OPERAND (OPERANDS - 1)
@@ -16,13 +17,6 @@
 /* A row is still in the cache for its next pass. Columns may all fall into a few of its sets. */
 #define CACHES_X (CACHES && !INNER_AXIS)
 #define CACHES_TERM (CACHES && OUTPUT_USES_TERM)
-
-typedef struct {
-    index_t depth;
-    index_t lines;
-    index_t block; /* Lines for each work-item, */
-    index_t tile;  /* and in a tile: at most TILE. */
-} work;
 
 typedef struct {
     const __global X_t *xs, *dys;
@@ -208,7 +202,7 @@ INLINE void sweep(const tile *t, int pass, line_stats stats[TILE])
 #endif
 
 /* Move the tile to the line with this number. It ends where that line's neighbours do. */
-INLINE void find_tile(tile *t, const work *args, index_t number, index_t end)
+INLINE void find_tile(tile *t, const softmax_cpu_args *args, index_t number, index_t end)
 {
     const geometry *g = t->g;
     index_t neighbours = INNER_AXIS ? g->sizes[1] : vectors_per_row(g);
@@ -222,7 +216,8 @@ INLINE void find_tile(tile *t, const work *args, index_t number, index_t end)
 }
 
 __kernel void softmax_cpu(const __global X_t *xs, const __global X_t *dys, __global OUT_t *outs,
-                          geometry g, work args, __local real_t *cache LOOP_WATCH_PARAMETER)
+                          geometry g, softmax_cpu_args args,
+                          __local real_t *cache LOOP_WATCH_PARAMETER)
 {
     tile t = {xs, dys, outs, cache, &g};
     line_stats stats[TILE];

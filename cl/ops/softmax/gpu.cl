@@ -11,18 +11,11 @@
 #include "lib/geometry.cl"
 #include "lib/registers.cl"
 #include "math/kahan.cl"
+#include "ops/softmax/args.h"
 #include "ops/softmax/forms.cl"
 
 /* After the file that defines group_value. */
 #include "lib/row_group.cl"
-
-typedef struct {
-    index_t depth;
-    index_t lines;
-    index_t chunks;   /* Row groups for each line. */
-    index_t partials; /* That each line has in `partials_in`. */
-    index_t row_group_size, row_group_spacing;
-} work;
 
 /* The sum of some terms, and the top that they were taken against. */
 typedef struct {
@@ -47,7 +40,7 @@ typedef struct {
 #define INPUT_ARGUMENTS xs
 #endif
 
-INLINE slice find_slice(const geometry *g, const work *args, row_group rg, index_t line,
+INLINE slice find_slice(const geometry *g, const softmax_gpu_args *args, row_group rg, index_t line,
                         index_t chunk)
 {
     index_t row = INNER_AXIS || args->depth <= 2 ? INNER_AXIS * line : line / vectors_per_row(g);
@@ -171,7 +164,7 @@ INLINE void normalize_slice(__global OUT_t *outs, const register_tile *regs, con
 __kernel void softmax_in_registers(INPUT_PARAMETERS, __global OUT_t *outs,
                                    const __global group_slot *partials_in,
                                    __global group_slot *partials, geometry g,
-                                   work args SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
+                                   softmax_gpu_args args SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
     /* A row group past the last has no steps, but still meets the group's barriers. */

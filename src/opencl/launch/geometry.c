@@ -131,22 +131,6 @@ void geometry_write(source *s, const geometry_variant *variant)
     source_include(s, "lib/geometry.cl", CLARION_DTYPE_NONE);
 }
 
-static void put_field(index_struct *room, int index_bits, size_t position, int64_t value)
-{
-    if (index_bits == 32)
-        room->narrow[position] = (cl_int)value;
-    else
-        room->wide[position] = value;
-}
-
-kernel_arg index_struct_pack(index_struct *room, int index_bits, const int64_t *fields,
-                             size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        put_field(room, index_bits, i, fields[i]);
-    return (kernel_arg){count * (size_t)index_bits / 8, room};
-}
-
 int64_t geometry_packed_size(const geometry *g)
 {
     int64_t loops = g->variant.loops;
@@ -159,11 +143,12 @@ kernel_arg geometry_pack(index_struct *room, const geometry *g)
     int bits = g->variant.index_bits;
     size_t position = 0;
     for (size_t k = 0; k < g->variant.loops; k++)
-        put_field(room, bits, position++, k < nest->depth ? nest->loops[k].size : 1);
+        index_struct_set(room, bits, position++, k < nest->depth ? nest->loops[k].size : 1);
     for (size_t i = 0; i < nest->operand_count; i++)
-        put_field(room, bits, position++, g->views[i]->offset);
+        index_struct_set(room, bits, position++, g->views[i]->offset);
     for (size_t k = 0; k < g->variant.loops; k++)
         for (size_t i = 0; i < nest->operand_count; i++)
-            put_field(room, bits, position++, k < nest->depth ? nest->loops[k].strides[i] : 0);
+            index_struct_set(room, bits, position++,
+                             k < nest->depth ? nest->loops[k].strides[i] : 0);
     return (kernel_arg){(size_t)geometry_packed_size(g), room};
 }

@@ -2,8 +2,7 @@
 #ifndef OPENCL_LAUNCH_GEOMETRY_H
 #define OPENCL_LAUNCH_GEOMETRY_H
 
-#include "core/loop_nest.h"
-#include "opencl/jit/kernel.h"
+#include "opencl/launch/args.h"
 #include "opencl/launch/storage.h"
 
 /* The part of a kernel's variant that its geometry decides. */
@@ -37,25 +36,7 @@ static inline int64_t geometry_vectors_per_row(const geometry *g)
 /* Start a source with the prelude, and cl/lib/geometry.cl. */
 void geometry_write(source *s, const geometry_variant *variant);
 
-/*
- * A kernel's integer arguments are a struct of index_t, in a header of cl/ that both sides include.
- * The host fills in a struct of this wide type, and narrows it for a kernel with 32-bit indices.
- */
-typedef int64_t index_t;
-
-/* Room for a kernel's argument that is a struct of index_t. */
-typedef struct index_struct {
-    union {
-        cl_int narrow[(MAX_RANK + 1) * (MAX_LOOP_OPERANDS + 1)];
-        cl_long wide[(MAX_RANK + 1) * (MAX_LOOP_OPERANDS + 1)];
-    };
-} index_struct;
-
-/* The arguments point into `room`. */
-kernel_arg index_struct_pack(index_struct *room, int index_bits, const int64_t *fields,
-                             size_t count);
-#define ARG_INDICES(room, index_bits, args)                                                        \
-    index_struct_pack(room, index_bits, (const index_t *)&(args), sizeof(args) / sizeof(index_t))
+/* The kernel's `geometry` argument, which points into `room`. */
 kernel_arg geometry_pack(index_struct *room, const geometry *g);
 
 /* The bytes of what geometry_pack() gives. */

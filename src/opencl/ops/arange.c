@@ -2,6 +2,8 @@
 #include "opencl/launch/tasks.h"
 #include "opencl/ops/slots.h"
 
+#include "cl/ops/arange_args.h"
+
 enum { WIDTH = 2, INDEX_BITS = 64 };
 
 static void write_arange(source *s, const void *variant)
@@ -21,9 +23,13 @@ clarion_status opencl_arange(clarion_queue *queue, const clarion_arange_args *ar
     kernel *k;
     TRY(kernel_find(queue, &recipe, "", 0, &k, error));
     const clarion_view *out = args->output;
-    kernel_arg arguments[6] = {ARG_BUFFER(out->buffer), ARG_VALUE(out->offset),
-                               ARG_VALUE(out->strides[0]), ARG_VALUE(args->start),
-                               ARG_VALUE(args->step)};
+    arange_args sequence = {
+        .offset = out->offset,
+        .stride = out->strides[0],
+        .start = (cl_ulong)args->start,
+        .step = (cl_ulong)args->step,
+    };
+    kernel_arg arguments[3] = {ARG_BUFFER(out->buffer), ARG_VALUE(sequence)};
     return tasks_launch(queue, k, arguments, COUNT_OF(arguments) - 1,
                         (task_grid){out->shape[0], 1, INDEX_BITS}, error);
 }

@@ -1,9 +1,9 @@
 /* The elementwise engine: cl/ops/elementwise.cl. */
 #include "opencl/launch/expression.h"
-#include "opencl/launch/schedule.h"
+#include "opencl/launch/tasks.h"
 #include "opencl/ops/slots.h"
 
-enum { WORK_FIELDS = 3 };
+#include "cl/ops/elementwise_args.h"
 
 static void write_elementwise(source *s, const void *variant)
 {
@@ -36,20 +36,16 @@ static clarion_status launch(clarion_queue *queue, kernel *k, const clarion_expr
                              const geometry *g, expression_arguments *arguments,
                              clarion_message *error)
 {
-    index_struct packed_geometry;
-    index_struct packed_work;
-    arguments->args[arguments->count++] = geometry_pack(&packed_geometry, g);
+    task_grid tasks = {geometry_vectors_per_row(g) * loop_nest_count(&g->nest, 1), 1,
+                       g->variant.index_bits};
+    elementwise_args indices = {.depth = (index_t)g->nest.depth};
+    launch_grid grid = tasks_divide(queue, k, tasks, gpu_item_vectors(queue), &indices.range);
+    grid.item_cost = expression_cost(e, g, indices.range.block);
 
-    bool is_cpu = queue->schedule == SCHEDULE_CPU;
-    int64_t total = geometry_vectors_per_row(g) * loop_nest_count(&g->nest, 1);
-    int64_t group_size = is_cpu ? 1 : gpu_group_size(queue, k, 0);
-    int64_t block =
-        is_cpu ? divide_up(total, cpu_item_count(queue, total)) : gpu_item_vectors(queue);
-    int64_t work[WORK_FIELDS] = {(int64_t)g->nest.depth, total, block};
-    arguments->args[arguments->count++] =
-        index_struct_pack(&packed_work, g->variant.index_bits, work, WORK_FIELDS);
-    launch_grid grid = {divide_up(total, block * group_size), group_size,
-                        expression_cost(e, g, block)};
+    index_struct packed_geometry;
+    index_struct packed_indices;
+    arguments->args[arguments->count++] = geometry_pack(&packed_geometry, g);
+    arguments->args[arguments->count++] = ARG_INDICES(&packed_indices, tasks.index_bits, indices);
     return kernel_launch(queue, k, arguments->args, arguments->count, grid, error);
 }
 
@@ -62,7 +58,7 @@ clarion_status opencl_evaluate(clarion_queue *queue, const clarion_expression_ar
     expression_arguments arguments;
     lay_out(&g, queue, args);
     expression_arguments_make(&arguments, args);
-    if (!expression_arguments_fit(queue, &arguments, &g, WORK_FIELDS * sizeof(cl_long)))
+    if (!expression_arguments_fit(queue, &arguments, &g, sizeof(elementwise_args)))
         return CLARION_DECLINED;
 
     expression_variant variant;

@@ -7,8 +7,8 @@
 #include "opencl/ops/copy.h"
 #include "opencl/ops/slots.h"
 
-/* PLAIN is the view that has the index's shape. */
-enum { INDEX, INDEXED, PLAIN, OPERAND_COUNT };
+#include "cl/ops/indexing/args.h"
+
 enum { CPU_RUN_VECTORS = 64, CPU_RUN_ELEMENTS = 1024, LEAST_WIDTH = 2, COMMON_ARGS = 7 };
 
 typedef struct indexing_variant {
@@ -54,16 +54,13 @@ static const kernel_recipe scatter_recipe = {"scatter_add", write_scatter};
 
 typedef struct indexing_plan {
     geometry geometry;
-    clarion_view views[OPERAND_COUNT];
+    clarion_view views[INDEXING_OPERANDS];
     int64_t flat_strides[MAX_RANK]; /* Those of the indexed view, but 0 along its axis. */
-    struct {
-        cl_long size, stride, op;
-    } axis;
+    indexed_axis axis;
     bool by_rows;
     int64_t run;  /* Vectors or elements in a task. */
     int64_t runs; /* Tasks in a row. */
     index_struct packed_geometry;
-    index_struct packed_work;
 } indexing_plan;
 
 /* With the views in place, make loops over `axes`. */
@@ -78,9 +75,9 @@ static void lay_out(indexing_plan *plan, clarion_op op, uint32_t axis, uint64_t 
     plan->flat_strides[axis] = 0;
     indexed->strides = plan->flat_strides;
 
-    for (size_t i = 0; i < OPERAND_COUNT; i++)
+    for (size_t i = 0; i < INDEXING_OPERANDS; i++)
         g->views[i] = &plan->views[i];
-    loop_nest_make(&g->nest, g->views, OPERAND_COUNT, axes, PLAIN);
+    loop_nest_make(&g->nest, g->views, INDEXING_OPERANDS, axes, PLAIN);
 }
 
 static int full_width(const clarion_queue *queue, const indexing_plan *plan)
@@ -98,7 +95,7 @@ static void choose_variant(indexing_plan *plan, const clarion_queue *queue, int 
         access[INDEXED] = ACCESS_CONTIGUOUS;
     /* Single elements gain little from knowing their strides, so they all share a program. */
     if (!plan->by_rows)
-        memset(access, ACCESS_STRIDED, OPERAND_COUNT);
+        memset(access, ACCESS_STRIDED, INDEXING_OPERANDS);
 
     int64_t most = plan->by_rows ? CPU_RUN_VECTORS : CPU_RUN_ELEMENTS;
     int64_t length = plan->by_rows ? geometry_vectors_per_row(g) : g->nest.loops[0].size;
@@ -124,16 +121,14 @@ static clarion_status find_kernel(clarion_queue *queue, const kernel_recipe *rec
 }
 
 /* Fill in the first COMMON_ARGS, which point into the plan. */
-static void list_arguments(indexing_plan *plan, const int64_t *work, size_t field_count,
-                           kernel_arg *args)
+static void list_arguments(indexing_plan *plan, kernel_arg indices, kernel_arg *args)
 {
-    for (size_t i = 0; i < OPERAND_COUNT; i++)
+    for (size_t i = 0; i < INDEXING_OPERANDS; i++)
         *args++ = ARG_BUFFER(plan->views[i].buffer);
     *args++ = ARG_FAULT;
     *args++ = geometry_pack(&plan->packed_geometry, &plan->geometry);
     *args++ = ARG_VALUE(plan->axis);
-    *args =
-        index_struct_pack(&plan->packed_work, plan->geometry.variant.index_bits, work, field_count);
+    *args = indices;
 }
 
 static void plan_gather(indexing_plan *plan, const clarion_queue *queue,
@@ -163,9 +158,10 @@ clarion_status opencl_gather(clarion_queue *queue, const clarion_gather_args *ar
     TRY(find_kernel(queue, &gather_recipe, &plan, &k, error));
 
     const geometry *g = &plan.geometry;
-    int64_t work[] = {(int64_t)g->nest.depth, plan.runs};
+    gather_args indices = {.depth = (index_t)g->nest.depth, .runs = plan.runs};
+    index_struct packed;
     kernel_arg arguments[COMMON_ARGS + 1];
-    list_arguments(&plan, work, COUNT_OF(work), arguments);
+    list_arguments(&plan, ARG_INDICES(&packed, g->variant.index_bits, indices), arguments);
     task_grid tasks = {plan.runs * loop_nest_count(&g->nest, 1), vectors_per_run(&plan),
                        g->variant.index_bits};
     return tasks_launch(queue, k, arguments, COMMON_ARGS, tasks, error);
@@ -178,7 +174,7 @@ static void plan_scatter(indexing_plan *plan, const clarion_queue *queue,
     plan->views[PLAIN] = *args->updates;
     plan->views[INDEX] = *args->index;
     plan->views[INDEXED] = *args->target;
-    plan->geometry.input_count = OPERAND_COUNT; /* The target is read too. */
+    plan->geometry.input_count = INDEXING_OPERANDS; /* The target is read too. */
     lay_out(plan, args->op, args->axis, ~((uint64_t)1 << args->axis));
 
     /* Where the index changes along every row, each element is a row of its own. */
@@ -216,12 +212,23 @@ clarion_status opencl_scatter_add(clarion_queue *queue, const clarion_scatter_ad
     cl_long index_stride = args->index->strides[args->axis];
     for (int64_t first = 0; first < index_count; first += per_launch) {
         int64_t count = min_i64(index_count - first, per_launch);
-        int64_t work[] = {(int64_t)g->nest.depth, plan.runs, parts, count};
-        cl_long scatter_axis[] = {first * update_stride, update_stride, first * index_stride,
-                                  index_stride, divide_up(plan.axis.size, parts)};
+        scatter_args indices = {
+            .depth = (index_t)g->nest.depth,
+            .runs = plan.runs,
+            .parts = parts,
+            .index_count = count,
+        };
+        scatter_axis axis = {
+            .update_offset = first * update_stride,
+            .update_stride = update_stride,
+            .index_offset = first * index_stride,
+            .index_stride = index_stride,
+            .part_size = divide_up(plan.axis.size, parts),
+        };
+        index_struct packed;
         kernel_arg arguments[COMMON_ARGS + 2];
-        list_arguments(&plan, work, COUNT_OF(work), arguments);
-        arguments[COMMON_ARGS] = ARG_VALUE(scatter_axis);
+        list_arguments(&plan, ARG_INDICES(&packed, g->variant.index_bits, indices), arguments);
+        arguments[COMMON_ARGS] = ARG_VALUE(axis);
         task_grid tasks = {runs * parts, count * vectors_per_run(&plan), g->variant.index_bits};
         TRY(tasks_launch(queue, k, arguments, COMMON_ARGS + 1, tasks, error));
     }

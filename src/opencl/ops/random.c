@@ -1,14 +1,15 @@
 /* Random numbers and dropout: cl/ops/random/. */
 #include <string.h>
 
-#include "core/scalar.h"
 #include "opencl/launch/geometry.h"
 #include "opencl/launch/tasks.h"
 #include "opencl/ops/copy.h"
 #include "opencl/ops/slots.h"
 #include "opencl/runtime/memory/scratch.h"
 
-enum { MAX_OPERANDS = 3, WORDS_PER_COUNTER = 4, NUMBER_COUNT = 3 };
+#include "cl/ops/random/args.h"
+
+enum { MAX_OPERANDS = 3, WORDS_PER_COUNTER = 4 };
 
 typedef struct random_variant {
     clarion_op op;
@@ -44,11 +45,10 @@ static void write_random(source *s, const void *variant)
 
 static const kernel_recipe recipe = {"fill_random", write_random};
 
-/* The stream and the numbers are as in cl/ops/random/fill.cl. */
 typedef struct random_job {
     clarion_op op;
-    cl_ulong stream[3];
-    double numbers[NUMBER_COUNT];
+    random_stream stream;
+    random_scalars scalars;
     const clarion_view *views[MAX_OPERANDS];
     size_t input_count;
     size_t view_count;
@@ -75,17 +75,15 @@ static clarion_status launch(clarion_queue *queue, const random_job *job,
     variant.geometry = g.variant;
     TRY(kernel_find(queue, &recipe, &variant, sizeof variant, &k, error));
 
-    char numbers[NUMBER_COUNT * sizeof(cl_double)];
-    for (int64_t i = 0; i < NUMBER_COUNT; i++)
-        scalar_store(clarion_scalar_float(job->numbers[i]), type, numbers + i * size);
     index_struct packed;
+    real_struct packed_scalars;
     kernel_arg args[MAX_OPERANDS + 4];
     size_t count = 0;
     for (; count < job->view_count; count++)
         args[count] = ARG_BUFFER(views[count]->buffer);
     args[count++] = geometry_pack(&packed, &g);
     args[count++] = ARG_VALUE(job->stream);
-    args[count++] = (kernel_arg){(size_t)(NUMBER_COUNT * size), numbers};
+    args[count++] = ARG_REALS(&packed_scalars, type, job->scalars);
 
     int64_t vectors = is_cpu ? WORDS_PER_COUNTER : 1;
     task_grid tasks = {divide_up(geometry_vectors_per_row(&g), vectors), vectors,
@@ -133,8 +131,8 @@ clarion_status opencl_random(clarion_queue *queue, const clarion_random_args *ar
         return CLARION_DECLINED;
     random_job job = {
         .op = args->op,
-        .stream = {args->seed, args->offset, args->threshold},
-        .numbers = {args->shift, args->scale, args->limit},
+        .stream = {.seed = args->seed, .offset = args->offset, .threshold = args->threshold},
+        .scalars = {.shift = args->shift, .scale = args->scale, .limit = args->limit},
         .views = {args->output},
         .view_count = 1,
     };
@@ -148,8 +146,8 @@ clarion_status opencl_dropout(clarion_queue *queue, const clarion_dropout_args *
         return CLARION_DECLINED;
     random_job job = {
         .op = CLARION_OP_DROPOUT,
-        .stream = {args->seed, args->offset, args->threshold},
-        .numbers = {0, args->divisor},
+        .stream = {.seed = args->seed, .offset = args->offset, .threshold = args->threshold},
+        .scalars = {.scale = args->divisor},
         .views = {args->input, args->output, args->mask},
         .input_count = 1,
         .view_count = args->mask ? 3 : 2,

@@ -130,7 +130,7 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
     int64_t threads =
         min_i64(ceil_power_of_two(divide_up(tasks.vectors, THREAD_VECTORS)), group_size);
 
-    scan_args work = {
+    scan_args indices = {
         .depth = (index_t)g.nest.depth,
         .pass = pass,
         .line_vectors = plan->line_vectors,
@@ -141,13 +141,13 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
         .log2_threads = __builtin_ctzll((uint64_t)threads),
     };
     index_struct packed_geometry;
-    index_struct packed_work;
+    index_struct packed_indices;
     kernel_arg args[SCAN_OPERANDS + 3] = {
         ARG_BUFFER(plan->input->buffer),
         ARG_BUFFER(totals->buffer),
         ARG_BUFFER(plan->output->buffer),
         geometry_pack(&packed_geometry, &g),
-        ARG_INDICES(&packed_work, g.variant.index_bits, work),
+        ARG_INDICES(&packed_indices, g.variant.index_bits, indices),
     };
     if (!by_row_groups)
         return tasks_launch(queue, k, args, COUNT_OF(args) - 1, tasks, error);

@@ -6,7 +6,8 @@
 #include "opencl/launch/schedule.h"
 #include "opencl/launch/tasks.h"
 
-enum { SOURCE, TARGET, OPERAND_COUNT };
+#include "cl/ops/transpose_args.h"
+
 enum { CPU_BLOCK_0 = 256, CPU_BLOCK_1 = 32, GPU_TILE = 32, LEAST_SIZE = 8 };
 
 typedef struct transpose_variant {
@@ -81,7 +82,7 @@ clarion_status copy_by_tiles(clarion_queue *queue, const clarion_view *to, const
                              clarion_message *error)
 {
     geometry g = {.input_count = 1, .views = {from, to}};
-    loop_nest_make(&g.nest, g.views, OPERAND_COUNT, ALL_AXES, TARGET);
+    loop_nest_make(&g.nest, g.views, TRANSPOSE_OPERANDS, ALL_AXES, TARGET);
     if (!arrange_loops(&g))
         return CLARION_DECLINED;
     transpose_variant v;
@@ -90,13 +91,12 @@ clarion_status copy_by_tiles(clarion_queue *queue, const clarion_view *to, const
     TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
 
     int bits = g.variant.index_bits;
-    int64_t depth = (int64_t)g.nest.depth;
+    transpose_args indices = {.depth = (index_t)g.nest.depth};
     int64_t blocks = divide_up(g.nest.loops[0].size, v.block[0]) *
                      divide_up(g.nest.loops[1].size, v.block[1]) * loop_nest_count(&g.nest, 2);
     index_struct packed[2];
     kernel_arg args[5] = {ARG_BUFFER(from->buffer), ARG_BUFFER(to->buffer),
-                          geometry_pack(&packed[0], &g),
-                          index_struct_pack(&packed[1], bits, &depth, 1)};
+                          geometry_pack(&packed[0], &g), ARG_INDICES(&packed[1], bits, indices)};
     if (queue->schedule == SCHEDULE_CPU) {
         int64_t vectors = divide_up(view_count(to), blocks * g.variant.width);
         return tasks_launch(queue, k, args, 4, (task_grid){blocks, vectors, bits}, error);

@@ -8,13 +8,7 @@
 #include "opencl/runtime/context.h"
 #include "opencl/runtime/memory/transfer.h"
 
-/* As in cl/lib/fault.cl. */
-typedef struct fault_record {
-    cl_uint status;
-    cl_uint op;
-    cl_long index;
-    cl_long size;
-} fault_record;
+#include "cl/lib/fault_record.h"
 
 struct fault_report {
     fault_report *next;

@@ -5,7 +5,8 @@
 #include "opencl/ops/norm/norm.h"
 #include "opencl/runtime/queue.h"
 
-enum { ACTIVATIONS = 3, BUFFERS = ACTIVATIONS + NORM_VECTORS + 3, CONSTANTS = 5 };
+#define BUFFER_NUMBER(type, name) BUFFER_##name,
+enum { NORM_BUFFERS(BUFFER_NUMBER) BUFFER_COUNT };
 
 typedef struct norm_variant {
     uint8_t vector_axis;
@@ -31,7 +32,7 @@ static bool reduces_lanes_first(norm_vector_axis vector_axis, int phases)
 static void write_norm(source *s, const norm_variant *v, const char *path)
 {
     const geometry_variant *g = &v->geometry;
-    bool is_backward = g->operand_count == ACTIVATIONS;
+    bool is_backward = g->operand_count == 3;
     clarion_dtype compute = dtype_compute(g->dtypes[0]);
     geometry_write(s, g);
     source_define_int(s, "IS_BACKWARD", is_backward);
@@ -235,66 +236,64 @@ static double item_cost(const clarion_queue *queue, const norm_plan *plan, const
     return vectors_cost(vectors, plan->geometry.variant.width, OPS_PER_ELEMENT);
 }
 
-static kernel_arg pack_work(index_struct *room, const norm_plan *plan, const launch_shape *d)
+static int64_t offset_or_zero(const clarion_view *view)
+{
+    return view ? view->offset : 0;
+}
+
+static norm_args make_indices(const norm_plan *plan, const launch_shape *d)
 {
     const clarion_norm_args *args = plan->args;
     int64_t channels = args->x->shape[1];
-    const int64_t rest[] = {
-        !norm_has(plan, CLARION_NORM_UNCENTERED),
-        norm_has(plan, CLARION_NORM_BY_VARIANCE),
-        channels,
-        d->cells,
-        plan->group_cells,
-        norm_has(plan, CLARION_NORM_SPANS_BATCH) ? 0 : args->groups,
-        plan->rows_are_cells,
-        d->chunks,
-        plan->chunk_rows,
-        plan->chunk_vectors,
-        d->row_chunks,
-        d->rows * d->cells,
-        plan->group_count,
-        plan->param_rows * channels,
-        d->tasks,
-        d->block,
-        d->task_stride,
-        d->row_group.size,
-        d->row_group.spacing,
+    norm_args indices = {
+        .is_centered = !norm_has(plan, CLARION_NORM_UNCENTERED),
+        .is_by_variance = norm_has(plan, CLARION_NORM_BY_VARIANCE),
+        .channels = channels,
+        .cells = d->cells,
+        .group_cells = plan->group_cells,
+        .sample_groups = norm_has(plan, CLARION_NORM_SPANS_BATCH) ? 0 : args->groups,
+        .rows_are_cells = plan->rows_are_cells,
+        .chunks = d->chunks,
+        .chunk_rows = plan->chunk_rows,
+        .chunk_vectors = plan->chunk_vectors,
+        .row_chunks = d->row_chunks,
+        .partials_plane = d->rows * d->cells,
+        .group_stats_plane = plan->group_count,
+        .param_sums_plane = plan->param_rows * channels,
+        .tasks = d->tasks,
+        .block = d->block,
+        .task_stride = d->task_stride,
+        .row_group_size = d->row_group.size,
+        .row_group_spacing = d->row_group.spacing,
     };
-    const clarion_view *vectors[NORM_VECTORS];
-    int64_t fields[NORM_VECTORS + COUNT_OF(rest)];
-    norm_list_vectors(args, vectors);
-    for (size_t i = 0; i < NORM_VECTORS; i++)
-        fields[i] = vectors[i] ? vectors[i]->offset : 0;
-    memcpy(fields + NORM_VECTORS, rest, sizeof rest);
-    return index_struct_pack(room, plan->geometry.variant.index_bits, fields, COUNT_OF(fields));
+#define SET_OFFSET(type, name) indices.name##_offset = offset_or_zero(args->name);
+    NORM_VECTORS(SET_OFFSET)
+#undef SET_OFFSET
+    return indices;
 }
 
-typedef struct constants {
-    cl_double wide[CONSTANTS];
-    cl_float narrow[CONSTANTS];
-} constants;
-
-static kernel_arg pack_constants(constants *room, const norm_plan *plan)
+static norm_scalars make_scalars(const norm_plan *plan)
 {
     const clarion_norm_args *args = plan->args;
     double count = (double)plan->group_elements;
-    double taken = 1 - args->momentum;
     double correction = norm_has(plan, CLARION_NORM_UNBIASED_VAR) ? count / (count - 1) : 1;
-    *room = (constants){.wide = {args->eps, count, args->momentum, taken, taken * correction}};
-    for (size_t i = 0; i < CONSTANTS; i++)
-        room->narrow[i] = (cl_float)room->wide[i];
-    return args->x->dtype == CLARION_F64 ? ARG_VALUE(room->wide) : ARG_VALUE(room->narrow);
+    return (norm_scalars){
+        .eps = args->eps,
+        .count = count,
+        .running_weight = args->momentum,
+        .mean_weight = 1 - args->momentum,
+        .var_weight = (1 - args->momentum) * correction,
+    };
 }
 
-static kernel_arg buffer_or_null(const clarion_buffer *buffer)
+static kernel_arg optional_view(const clarion_view *view)
 {
-    static const clarion_buffer none;
-    return ARG_BUFFER(buffer ? buffer : &none);
+    return arg_optional_buffer(view ? view->buffer : NULL);
 }
 
 /* A kernel does what it has the buffers for, so each launch gets only those of its phases. */
-static size_t list_buffers(kernel_arg *list, const norm_plan *plan, const norm_scratch *scratch,
-                           int phases)
+static void list_buffers(kernel_arg list[BUFFER_COUNT], const norm_plan *plan,
+                         const norm_scratch *scratch, int phases)
 {
     clarion_norm_args args = *plan->args;
     norm_scratch own = *scratch;
@@ -306,15 +305,13 @@ static size_t list_buffers(kernel_arg *list, const norm_plan *plan, const norm_s
     if (phases == NORM_PARAM_GRADS)
         own = (norm_scratch){.partials = own.param_sums ? own.param_sums : own.partials};
 
-    const clarion_view *views[ACTIVATIONS + NORM_VECTORS] = {args.x, args.dy, args.out};
-    norm_list_vectors(&args, views + ACTIVATIONS);
-    size_t count = 0;
-    for (; count < COUNT_OF(views); count++)
-        list[count] = buffer_or_null(views[count] ? views[count]->buffer : NULL);
-    list[count++] = buffer_or_null(own.partials);
-    list[count++] = buffer_or_null(own.group_stats);
-    list[count++] = buffer_or_null(own.param_sums);
-    return count;
+#define LIST_VIEW(type, name) list[BUFFER_##name] = optional_view(args.name);
+#define LIST_SCRATCH(type, name) list[BUFFER_##name] = arg_optional_buffer(own.name);
+    NORM_ACTIVATIONS(LIST_VIEW)
+    NORM_VECTORS(LIST_VIEW)
+    NORM_SCRATCH(LIST_SCRATCH)
+#undef LIST_VIEW
+#undef LIST_SCRATCH
 }
 
 clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const norm_scratch *scratch,
@@ -323,15 +320,18 @@ clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const no
     kernel *k;
     TRY(find_kernel(queue, plan, phases, &k, error));
     launch_shape d = shape_launch(queue, k, plan, phases);
+    norm_args indices = make_indices(plan, &d);
+    norm_scalars scalars = make_scalars(plan);
 
     index_struct packed_geometry;
-    index_struct packed_work;
-    constants packed_constants;
-    kernel_arg args[BUFFERS + 4];
-    size_t count = list_buffers(args, plan, scratch, phases);
+    index_struct packed_indices;
+    real_struct packed_scalars;
+    kernel_arg args[BUFFER_COUNT + 4];
+    list_buffers(args, plan, scratch, phases);
+    size_t count = BUFFER_COUNT;
     args[count++] = geometry_pack(&packed_geometry, &plan->geometry);
-    args[count++] = pack_work(&packed_work, plan, &d);
-    args[count++] = pack_constants(&packed_constants, plan);
+    args[count++] = ARG_INDICES(&packed_indices, plan->geometry.variant.index_bits, indices);
+    args[count++] = ARG_REALS(&packed_scalars, dtype_compute(plan->args->x->dtype), scalars);
     if (queue->schedule == SCHEDULE_GPU)
         args[count++] = ARG_LOCAL(d.group_size * scratch_bytes_per_item(plan, phases));
 

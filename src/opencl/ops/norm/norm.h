@@ -1,9 +1,11 @@
-/* The norm engine: the host's side of cl/ops/norm/, whose operands.cl explains the terms. */
+/* The norm engine: the host's side of cl/ops/norm/, whose args.h explains the terms. */
 #ifndef OPENCL_OPS_NORM_NORM_H
 #define OPENCL_OPS_NORM_NORM_H
 
 #include "opencl/launch/geometry.h"
 #include "opencl/launch/registers.h"
+
+#include "cl/ops/norm/args.h"
 
 typedef enum norm_vector_axis {
     NORM_INNER_POSITIONS, /* Channels-first data. */
@@ -43,10 +45,6 @@ typedef struct norm_plan {
 typedef struct norm_scratch {
     clarion_buffer *partials, *group_stats, *param_sums;
 } norm_scratch;
-
-/* The call's views of rank 1 that kernels take, in their order. */
-enum { NORM_VECTORS = 10 };
-void norm_list_vectors(const clarion_norm_args *args, const clarion_view *vectors[NORM_VECTORS]);
 
 /* In the gpu schedule, for work-groups of at most `most_items`. */
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args,

@@ -1,6 +1,4 @@
 /* How a norm is divided among row groups. */
-#include <string.h>
-
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/norm/norm.h"
 #include "opencl/runtime/queue.h"
@@ -197,20 +195,13 @@ static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
     plan->param_rows = divide_up(samples, plan->block);
 }
 
-void norm_list_vectors(const clarion_norm_args *args, const clarion_view *vectors[NORM_VECTORS])
-{
-    const clarion_view *listed[NORM_VECTORS] = {
-        args->scale,       args->bias,     args->mean,    args->spread, args->running_mean,
-        args->running_var, args->new_mean, args->new_var, args->dscale, args->dbias};
-    memcpy(vectors, listed, sizeof listed);
-}
-
 /* The geometry has judged the activations, and scratch is at most three times as long as they. */
 static uint8_t choose_index_bits(const norm_plan *plan)
 {
-    const clarion_view *vectors[NORM_VECTORS];
-    norm_list_vectors(plan->args, vectors);
-    for (size_t i = 0; i < NORM_VECTORS; i++)
+#define VIEW_OF(type, name) plan->args->name,
+    const clarion_view *vectors[] = {NORM_VECTORS(VIEW_OF)};
+#undef VIEW_OF
+    for (size_t i = 0; i < COUNT_OF(vectors); i++)
         if (vectors[i] && vectors[i]->offset > INT32_MAX / 2)
             return 64;
     return plan->geometry.variant.index_bits;

@@ -7,7 +7,9 @@
 #include "opencl/ops/reduce/source.h"
 #include "opencl/ops/slots.h"
 
-enum { WORK_FIELDS = 10, GPU_VECTORS_PER_THREAD = 8 };
+#include "cl/ops/reduce/args.h"
+
+enum { GPU_VECTORS_PER_THREAD = 8 };
 
 /* One launch. The views all have the expression's shape. */
 typedef struct pass {
@@ -182,7 +184,7 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
     expression_arguments arguments;
     kernel *k;
     expression_arguments_make(&arguments, p->expression);
-    if (!expression_arguments_fit(queue, &arguments, g, (WORK_FIELDS + 3) * sizeof(cl_long)))
+    if (!expression_arguments_fit(queue, &arguments, g, sizeof(reduce_args) + 3 * sizeof(cl_long)))
         return CLARION_DECLINED;
     TRY(find_kernel(queue, p, plan, &k, error));
 
@@ -203,27 +205,27 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
         groups = divide_up(plan->tasks * p->splits, group_size / row_group.size);
     }
 
-    int64_t work[WORK_FIELDS] = {
-        (int64_t)plan->kept_from,
-        (int64_t)g->nest.depth,
-        plan->tasks,
-        plan->task_vectors,
-        split_vectors,
-        result_count(p),
-        block,
-        row_group.size,
-        row_group.spacing,
-        p->divisor,
+    reduce_args indices = {
+        .kept_from = (index_t)plan->kept_from,
+        .depth = (index_t)g->nest.depth,
+        .tasks = plan->tasks,
+        .task_vectors = plan->task_vectors,
+        .split_vectors = split_vectors,
+        .split_stride = result_count(p),
+        .block = block,
+        .row_group_size = row_group.size,
+        .row_group_spacing = row_group.spacing,
+        .divisor = p->divisor,
     };
     index_struct packed_geometry;
-    index_struct packed_work;
+    index_struct packed_indices;
     kernel_arg *args = arguments.args;
     size_t count = arguments.count;
     args[count++] = ARG_BUFFER(p->result->buffer);
     if (p->positions)
         args[count++] = ARG_BUFFER(p->positions);
     args[count++] = geometry_pack(&packed_geometry, g);
-    args[count++] = index_struct_pack(&packed_work, g->variant.index_bits, work, WORK_FIELDS);
+    args[count++] = ARG_INDICES(&packed_indices, g->variant.index_bits, indices);
     if (queue->schedule == SCHEDULE_GPU)
         args[count++] = ARG_LOCAL(group_size * scratch_bytes);
     double cost =

@@ -5,6 +5,8 @@
 #include "opencl/ops/softmax/softmax.h"
 #include "opencl/runtime/queue.h"
 
+#include "cl/ops/softmax/args.h"
+
 /* Rows make up a tile of about this many vectors, which the first cache holds. */
 enum { ROW_TILE_VECTORS = 64 };
 
@@ -94,14 +96,19 @@ clarion_status softmax_run_cpu(clarion_queue *queue, clarion_op op, const softma
     kernel *k;
     TRY(kernel_find(queue, &recipe, &variant, sizeof variant, &k, error));
 
-    int64_t work[] = {(int64_t)g->nest.depth, plan->lines, t.block, t.tile};
+    softmax_cpu_args indices = {
+        .depth = (index_t)g->nest.depth,
+        .lines = plan->lines,
+        .block = t.block,
+        .tile = t.tile,
+    };
     index_struct packed[2];
     kernel_arg args[] = {
         ARG_BUFFER(g->views[0]->buffer),
         ARG_BUFFER(g->views[g->input_count - 1]->buffer),
         ARG_BUFFER(g->views[g->input_count]->buffer),
         geometry_pack(&packed[0], g),
-        index_struct_pack(&packed[1], g->variant.index_bits, work, COUNT_OF(work)),
+        ARG_INDICES(&packed[1], g->variant.index_bits, indices),
         ARG_LOCAL(plan->vector_bytes * (t.caches ? t.tile * plan->line_vectors : 1)),
     };
     double cost = vectors_cost(t.block * plan->line_vectors, g->variant.width, OPS_PER_ELEMENT);

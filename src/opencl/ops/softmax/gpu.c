@@ -5,6 +5,8 @@
 #include "opencl/ops/softmax/softmax.h"
 #include "opencl/runtime/memory/buffer.h"
 
+#include "cl/ops/softmax/args.h"
+
 /* A launch that does neither folds digests. */
 enum { COMBINE = 0, STATS = 1, NORMALIZE = 2 };
 
@@ -95,27 +97,31 @@ static clarion_status launch(clarion_queue *queue, const chunk_plan *d, int phas
                              clarion_message *error)
 {
     enum { OPS_PER_ELEMENT = 4 }; /* Two loads, an exponential and a store. */
-    static const clarion_buffer none;
     const geometry *g = &d->plan->geometry;
     bool is_combine = phases == COMBINE;
     row_group_shape row_group = d->registers.row_group;
     if (is_combine)
         row_group = gpu_row_group_shape(d->group_size, d->chunks, d->plan->lines, true);
     int64_t chunks = is_combine ? 1 : d->chunks;
-    int64_t line_partials = d->combines && !is_combine ? 1 : d->chunks;
-    int64_t work[] = {(int64_t)g->nest.depth, d->plan->lines, chunks,
-                      line_partials,          row_group.size, row_group.spacing};
+    softmax_gpu_args indices = {
+        .depth = (index_t)g->nest.depth,
+        .lines = d->plan->lines,
+        .chunks = chunks,
+        .partials = d->combines && !is_combine ? 1 : d->chunks,
+        .row_group_size = row_group.size,
+        .row_group_spacing = row_group.spacing,
+    };
 
     index_struct packed_geometry;
-    index_struct packed_work;
+    index_struct packed_indices;
     kernel_arg args[8];
     size_t count = 0;
     for (; count < g->nest.operand_count; count++)
         args[count] = ARG_BUFFER(g->views[count]->buffer);
-    args[count++] = ARG_BUFFER(partials_in ? partials_in : &none);
-    args[count++] = ARG_BUFFER(partials ? partials : &none);
+    args[count++] = arg_optional_buffer(partials_in);
+    args[count++] = arg_optional_buffer(partials);
     args[count++] = geometry_pack(&packed_geometry, g);
-    args[count++] = index_struct_pack(&packed_work, g->variant.index_bits, work, COUNT_OF(work));
+    args[count++] = ARG_INDICES(&packed_indices, g->variant.index_bits, indices);
     args[count++] = ARG_LOCAL(d->group_size * slot_bytes(d->plan));
 
     int64_t vectors =
