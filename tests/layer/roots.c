@@ -1,4 +1,7 @@
-/* Devices whose square roots are missing or rough. */
+/*
+ * Devices whose square roots are missing or rough. Only programs with cl/math/real/roots.cl are
+ * changed: tests/math/devices.sh checks that no other file names a built-in root.
+ */
 #include "layer/layer.h"
 
 #define REDEFINE(name, replacement) "#undef " #name "\n#define " #name " " #replacement "\n"
@@ -9,6 +12,7 @@
 /* Any use of a root fails to compile, and so does a built-in that would be made from one. */
 const imitation no_roots = {
     .name = "no-roots",
+    .word = "op_sqrt",
     .prefix =
         REMOVE(sqrt) REMOVE(native_sqrt) REMOVE(half_sqrt) REMOVE(__builtin_sqrt)
         REMOVE(rsqrt) REMOVE(native_rsqrt) REMOVE(half_rsqrt) REMOVE(__builtin_sqrtf)

@@ -268,7 +268,9 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("accuracy");
     int64_t group_count = divide_up((int64_t)math_function_count, GROUP_SIZE);
-    tcase_add_loop_test(test_case_add(suite, "unary"), functions_keep_their_bounds, 0,
+    const int roots_end = (ROOT_GROUP + 1) * COUNT_OF(dtypes);
+    tcase_add_loop_test(test_case_add(suite, "roots"), functions_keep_their_bounds, 0, roots_end);
+    tcase_add_loop_test(test_case_add(suite, "unary"), functions_keep_their_bounds, roots_end,
                         (int)(group_count * COUNT_OF(dtypes)));
 
     TCase *newton = test_case_add(suite, "newton");

@@ -1,5 +1,5 @@
 #!/bin/sh
-# On imitations of three devices, the probe chooses rightly and the math suite passes.
+# On imitations of three devices, the probe chooses rightly and the functions of roots are right.
 # shellcheck disable=SC2154
 set -eu
 
@@ -44,7 +44,8 @@ check_device() {
         warm) test ! -s "$scratch/calls" || fail "a warm start compiled or launched something" ;;
         esac
     done
-    "$top_builddir/tests/math/accuracy" || fail "the math suite failed"
+    # The suite's other cases reach no built-in root, so these devices change nothing for them.
+    CK_RUN_CASE=roots "$top_builddir/tests/math/accuracy" || fail "the math suite failed"
     exits 0 "$clarion" selftest sqrt || fail "selftest failed"
 }
 
@@ -60,7 +61,8 @@ exits 0 "$clarion" run abs 'c64:[3]' || fail "a complex modulus reached a built-
 exits 0 "$clarion" selftest rms_norm adagrad_da || fail "a kernel reached a built-in root"
 
 # No other kernel can reach one either, since only the switch calls them.
+roots='(native_|half_|__builtin_)?r?sqrtf?|hypot|length|normalize|distance|a(sin|cos)h?'
 if find "$top_srcdir/cl" -name '*.cl' ! -name roots.cl -exec sed 's|/\*.*||; /^ \*/d' {} + |
-    grep -E '(^|[^_[:alnum:]])((native_|half_)?r?sqrt|hypot|length|normalize|distance)\('; then
+    grep -E "(^|[^_[:alnum:]])($roots)\("; then
     fail "those lines bypass cl/math/real/roots.cl"
 fi

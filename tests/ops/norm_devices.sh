@@ -11,7 +11,7 @@ for TEST_IMITATION in rough-roots no-roots; do
         echo "FAIL: the ICD loader did not load the layer"
         exit 1
     }
-    # Each imitation compiles its programs anew, so the whole suites wait for the wide sweep.
+    # Each imitation compiles the norms anew, so the whole suites wait for the wide sweep.
     if [ -z "${TEST_WIDE-}" ]; then
         CK_RUN_CASE=roots "$top_builddir/tests/ops/norms"
         continue

@@ -72,7 +72,6 @@ void source_start(source *s, int width, int index_bits)
     source_define_int(s, "HAS_FMA", (info->features & CLARION_FEATURE_FMA) != 0);
     source_define_int(s, "HAS_DENORMALS", (info->features & CLARION_FEATURE_DENORMALS) != 0);
     source_define_int(s, "CONVERTS_F16", s->queue->device->converts_f16);
-    math_mode_define(s->queue->jit->math, s);
     source_include(s, "lib/prelude.cl", CLARION_DTYPE_NONE);
     if (s->queue->device->cuts_loops_short)
         source_include(s, "lib/loop_watch.cl", CLARION_DTYPE_NONE);
@@ -134,6 +133,9 @@ static void include_file(source *s, const embedded_file *file, clarion_dtype typ
         }
     }
 
+    /* Only here, so that programs without roots are the same in every math mode. */
+    if (strcmp(file->path, "math/real/roots.cl") == 0)
+        math_mode_define(s->queue->jit->math, s);
     if (type)
         source_define(s, "T", "%s", source_type_name(type));
     source_printf(s, "#line 1 \"%s\"\n", file->path);
