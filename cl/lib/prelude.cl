@@ -39,7 +39,7 @@
 /*
  * Every kernel ends its parameters with the first of these, has the second at the end of its body
  * and before each `return`. The build checks that. They are empty unless the driver needs
- * lib/loop_watch.cl.
+ * lib/loop_watch.cl or lib/pocl.cl.
  */
 #define LOOP_WATCH_PARAMETER
 #define WATCH_LOOPS

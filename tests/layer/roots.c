@@ -29,6 +29,7 @@ const imitation rough_roots = {
     .word = "op_sqrt",
     .prefix =
         "#define ROUGH_ONE(name, real, bits, mask, call) \\\n"
+        "    __attribute__((overloadable)) real sqrt(real), rsqrt(real); \\\n"
         "    static real __attribute__((overloadable)) name(real x) \\\n"
         "    { return as_##real(as_##bits(call) & mask); }\n"
         "#define ROUGH(real, bits, mask) \\\n"

@@ -60,9 +60,10 @@ exits 1 env CLARION_MATH=builtin "$clarion" run sqrt '[4]' || fail "a missing ro
 exits 0 "$clarion" run abs 'c64:[3]' || fail "a complex modulus reached a built-in root"
 exits 0 "$clarion" selftest rms_norm adagrad_da || fail "a kernel reached a built-in root"
 
-# No other kernel can reach one either, since only the switch calls them.
+# No other kernel can reach one either, since only the switch calls them. pocl.cl declares them.
 roots='(native_|half_|__builtin_)?r?sqrtf?|hypot|length|normalize|distance|a(sin|cos)h?'
-if find "$top_srcdir/cl" -name '*.cl' ! -name roots.cl -exec sed 's|/\*.*||; /^ \*/d' {} + |
+if find "$top_srcdir/cl" -name '*.cl' ! -name roots.cl ! -name pocl.cl \
+    -exec sed 's|/\*.*||; /^ \*/d' {} + |
     grep -E "(^|[^_[:alnum:]])($roots)\("; then
     fail "those lines bypass cl/math/real/roots.cl"
 fi

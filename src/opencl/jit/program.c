@@ -23,6 +23,8 @@ struct unsaved_program {
  */
 static const char *build_options(const device_facts *d)
 {
+    if (d->is_pocl_3_1) /* _OPENCL_H_ is the include guard of opencl-c.h. See cl/lib/pocl.cl. */
+        return "-cl-std=CL1.2 -w -D_OPENCL_H_ -DSKIPS_OPENCL_HEADER";
     return d->misruns_optimised_code ? "-cl-std=CL1.2 -w -cl-opt-disable -Dalways_inline=unused"
                                      : "-cl-std=CL1.2 -w";
 }

@@ -149,6 +149,7 @@ static void read_abilities(inquiry *q, device_facts *d)
     d->misruns_optimised_code = strstr(d->name, "Oclgrind");
     d->blocks_in_flush = strstr(d->name, "Oclgrind");
     d->is_rusticl = strstr(d->platform, "rusticl");
+    d->is_pocl_3_1 = strstr(d->platform, "PoCL 3.1") && strstr(d->version, "pthread-x86_64");
     d->converts_f16 = converts_f16(q, d);
     d->runs_natively = d->info.kind == CLARION_DEVICE_CPU && !d->cuts_loops_short;
     d->info.dtypes = has_f64 ? DTYPES_ALL : DTYPES_ALL & ~DTYPES_DOUBLE;

@@ -14,7 +14,8 @@ typedef struct device_facts {
     /* Oclgrind 21.10 then widens a vector's `true` to 255, and lacks some of the intrinsics. */
     bool misruns_optimised_code;
     bool blocks_in_flush; /* Until the work has run, as Oclgrind does. */
-    bool is_rusticl; /* Its waits and its buffers' lifetimes need help: see docs/portability.md. */
+    bool is_rusticl;  /* Its waits and its buffers' lifetimes need help: see docs/portability.md. */
+    bool is_pocl_3_1; /* And its CPU device, on x86-64. See cl/lib/pocl.cl. */
     bool converts_f16; /* See cl/lib/prelude.cl. */
 
     int64_t max_group_size;      /* In one dimension. A kernel's own limit may be lower. */
