@@ -8,13 +8,13 @@
 const verify_family *family_find(const clarion_op_info *op)
 {
     static const verify_family *const *const families[OP_LIST_COUNT] = {
-#define CLARION_OP(symbol, name, ...) &family_of_##name,
+#define CLARION_OP(symbol, name, ...) &verifier_of_##name,
 #include <clarion/ops.def>
     };
     const op_list_row *row = op_list_find(op->id);
     if (row)
         return *families[row - op_list];
-    return elementwise_find(op->id) ? &elementwise_family : NULL;
+    return elementwise_find(op->id) ? &verify_elementwise : NULL;
 }
 
 clarion_dtype quick_dtype(const clarion_op_info *op, clarion_dtype_set set, unsigned pass)
@@ -42,6 +42,12 @@ verify_depth standard_depth(const verify_plan *plan, unsigned pass)
     bool is_one_step_away =
         plan->layout == LAYOUT_DENSE || (plan->layout == LAYOUT_STRIDED && plan->variant == 0);
     return is_chosen && is_one_step_away ? VERIFY_WIDE : VERIFY_EXHAUSTIVE;
+}
+
+verify_depth family_depth(const verify_plan *plan, unsigned pass)
+{
+    const verify_family *family = family_find(plan->op);
+    return (family->depth ? family->depth : standard_depth)(plan, pass);
 }
 
 static bool is_inexact_tensor(const host_tensor *t)

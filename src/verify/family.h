@@ -45,13 +45,13 @@ typedef struct verify_family {
 } verify_family;
 
 /* Give an op of ops.def its family. Without this line the verifier does not link. */
-#define VERIFY_OP(name, ...) const verify_family *const family_of_##name = __VA_ARGS__
+#define VERIFY_OP(name, ...) const verify_family *const verifier_of_##name = __VA_ARGS__
 
-#define CLARION_OP(symbol, name, ...) extern const verify_family *const family_of_##name;
+#define CLARION_OP(symbol, name, ...) extern const verify_family *const verifier_of_##name;
 #include <clarion/ops.def>
 
 /* The family of every op of elementwise.def. */
-extern const verify_family elementwise_family;
+extern const verify_family verify_elementwise;
 
 /* NULL for an op of a libclarion that is newer than this verifier. */
 const verify_family *family_find(const clarion_op_info *op);
@@ -67,6 +67,9 @@ bool is_quick_dtype(const verify_plan *plan, unsigned pass);
  * quick dtype the other variants, and variant 0 strided. Exhaustive: all else.
  */
 verify_depth standard_depth(const verify_plan *plan, unsigned pass);
+
+/* The least depth at which the op's family runs the plan. */
+verify_depth family_depth(const verify_plan *plan, unsigned pass);
 
 /* Make every float input f64, and every complex one c128. */
 void widen_floats(verify_case *c, const host_tensor *outputs);

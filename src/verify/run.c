@@ -139,7 +139,7 @@ bool case_run(verify_case *c, clarion_device *device, case_results *results,
 bool case_run_on_reference(verify_case *c, clarion_device *reference, case_results *results,
                            clarion_message *failure)
 {
-    case_results inferred;
+    case_results inferred = {0};
     if (!case_infer(c, &inferred, failure))
         return false;
     invocation v;

@@ -32,8 +32,7 @@ static bool dtype_passes(op_run *run, const clarion_op_info *op, clarion_dtype d
     for (unsigned variant = 0; variant == 0 || variant < family->variant_count; variant++) {
         for (int arrangement = 0; arrangement < LAYOUT_COUNT; arrangement++) {
             verify_plan plan = {op, dtype, variant, (verify_layout)arrangement};
-            verify_depth depth = (family->depth ? family->depth : standard_depth)(&plan, pass);
-            if (depth <= run->options->depth && !plan_passes(run, &plan))
+            if (family_depth(&plan, pass) <= run->options->depth && !plan_passes(run, &plan))
                 return false;
         }
     }

@@ -302,7 +302,7 @@ static void bound(const bound_query *query, verify_bound *bounds)
     }
 }
 
-const verify_family elementwise_family = {
+const verify_family verify_elementwise = {
     .variant_count = VARIANT_COUNT,
     .depth = depth,
     .draw = draw,
