@@ -67,7 +67,7 @@ clarion_status input_parse(const char *name, const char *word, const input_rules
     return status;
 }
 
-/* Opened by one of these names, a redirected file would start again at its first array. */
+/* Names of standard input. Reopening a redirected file would rewind it to its first array. */
 static bool names_standard_input(const char *path)
 {
     static const char *const names[] = {"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"};
@@ -93,7 +93,7 @@ static clarion_status read_file(const char *path, host_array *array, clarion_mes
     FILE *stream = open_file(path);
     if (!stream)
         return FAIL(error, CLARION_ERR_IO, "%s", strerror(errno));
-    /* A buffer would swallow the start of a pipe's next array. */
+    /* Unbuffered: reading ahead would consume the start of a pipe's next array. */
     setvbuf(stream, NULL, _IONBF, 0);
     clarion_status status = npy_read(stream, array, error);
     fclose(stream);

@@ -10,7 +10,7 @@ typedef struct execution {
     clarion_device *device;
     clarion_tensor **inputs;
     clarion_tensor **outputs;
-    host_array *results; /* One holds nothing if the op did not produce it. */
+    host_array *results; /* Empty for an output that the op did not produce. */
     size_t wanted;       /* The leading outputs that are saved or printed. */
 } execution;
 

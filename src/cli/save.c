@@ -112,7 +112,7 @@ static bool is_standard_output(const struct stat *file)
            output.st_ino == file->st_ino;
 }
 
-/* Whoever holds the descriptor would not see a file that was renamed into place. */
+/* An inherited descriptor is written in place: its owner would not see a renamed file. */
 static bool names_descriptor(const char *path)
 {
     return strstr(path, "/dev/fd/") == path || strstr(path, "/proc/self/fd/") == path;

@@ -6,7 +6,7 @@
 typedef struct entry {
     const clarion_device_info *info;
     clarion_device *handle; /* NULL if the device cannot be opened. */
-    const char *problem;    /* Then why. */
+    const char *problem;    /* The reason, if it cannot. */
     bool is_chosen;
 } entry;
 

@@ -16,7 +16,7 @@ static const clarion_setting *setting_named(const clarion_device *device, const 
     return NULL;
 }
 
-/* The tuner lasts as `device` does. */
+/* The tuner is valid while `device` is open. */
 static clarion_status tuner_describe(tuner *t, const clarion_device *device, clarion_message *error)
 {
     const clarion_setting *schedule = setting_named(device, "schedule");
@@ -50,7 +50,7 @@ static clarion_status check_knob_names(const tuner *t, clarion_message *error)
     return CLARION_OK;
 }
 
-/* What a new handle gets, which an option may decide. */
+/* The tuning that a newly opened handle uses. An option may override the saved one. */
 static clarion_status show(const tuner *t, clarion_message *error)
 {
     clarion_device *device;

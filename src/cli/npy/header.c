@@ -140,7 +140,7 @@ clarion_status npy_header_parse(const char *text, npy_header *header, clarion_me
 
 short_text npy_header_format(clarion_dtype dtype, const shape *s)
 {
-    /* A checked shape has few digits in all, since its product is bounded. */
+    /* It fits: a checked shape's element count is bounded, and so are its digits. */
     short_text sizes = format_shape(s);
     short_text header;
     snprintf(header.text, sizeof header.text,

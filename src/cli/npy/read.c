@@ -58,7 +58,7 @@ static clarion_status read_header(FILE *stream, npy_header *header, clarion_mess
     TRY(read_header_part(stream, text, size, error));
     text[size] = '\0';
 
-    /* Parse first: NumPy writes a longer header only for a structured array, the better message. */
+    /* Parse first: an oversized header means a structured array, and that error is clearer. */
     TRY(npy_header_parse(text, header, error));
     if (claimed > size)
         return FAIL(error, CLARION_ERR_VALUE, "its header claims %zu bytes; the limit is %d",

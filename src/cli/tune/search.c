@@ -63,7 +63,7 @@ static clarion_message format_tuning(const tuner *t, const tuning *chosen)
     return text;
 }
 
-/* The knobs bear only on our own products. Losers' programs would crowd the disk cache. */
+/* CLBlast ignores the knobs. The disk cache is off, so that losing candidates do not fill it. */
 static clarion_status open_tuned(const tuner *t, const tuning *chosen, clarion_device **device,
                                  clarion_message *error)
 {
@@ -84,7 +84,7 @@ static bool has_time(const search *s)
     return seconds_now() < s->deadline;
 }
 
-/* The first run brings the tensors to this handle, and the cache to where a loop would have it. */
+/* The first run is a warm-up: it moves the tensors to this handle, and fills the caches. */
 static clarion_status time_warm(probe *p, clarion_device *device, double *seconds,
                                 clarion_message *error)
 {
@@ -108,7 +108,7 @@ static clarion_status play_round(search *s, clarion_device *candidate, duel *d,
     return CLARION_OK;
 }
 
-/* A failure is the candidate's. The verdict stays open if time runs out. */
+/* Any failure is blamed on the candidate. The verdict stays open if time runs out. */
 static clarion_status judge(search *s, clarion_device *candidate, duel *d, verdict *outcome,
                             clarion_message *error)
 {
@@ -173,7 +173,7 @@ static clarion_status search_knob(search *s, size_t index, clarion_message *erro
         fprintf(stderr, "        preparing to time %s\n", knob->work);
         TRY(probes_make(&s->probes, knob->work, s->deadline, error));
     }
-    /* The default takes the place of the value that is in force. */
+    /* The current value needs no trial, so the default is tried in its turn. */
     const char *at_first = s->best.values[index];
     for (const char *const *value = knob->values; *value && has_time(s); value++)
         TRY(try_value(s, index, *value == at_first ? NULL : *value, error));
@@ -190,7 +190,7 @@ static bool is_wanted(const tuner *t, size_t index)
 static clarion_status run_search(search *s, clarion_message *error)
 {
     const tuner *t = s->tuner;
-    TRY(save(t, &s->best, error)); /* A folder that is of no use should not cost a search. */
+    TRY(save(t, &s->best, error)); /* Find an unwritable folder before the search. */
     TRY(open_tuned(t, &(tuning){{NULL}}, &s->probes.untuned, error));
     TRY(open_tuned(t, &s->best, &s->holder, error));
     for (size_t i = 0; i < t->knob_count && has_time(s); i++)

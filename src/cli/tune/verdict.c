@@ -7,7 +7,7 @@
 enum { MOST_LOST_ROUNDS = 2 };
 static const double ROUND_MARGIN = 1.01, LEAST_SPEEDUP = 1.03, LEAST_PROBE_SPEEDUP = 0.95;
 
-/* A time of zero, from a coarse clock, shows nothing. */
+/* A coarse clock may give a time of zero, which counts as a tie. */
 static double speedup_at(const duel *d, size_t round, size_t probe)
 {
     double speedup = d->speedups[round][probe];

@@ -10,7 +10,7 @@ enum { DUEL_ROUNDS = 15, MAX_PROBES = 8 };
 typedef struct duel {
     size_t round_count; /* From 1 to DUEL_ROUNDS. */
     size_t probe_count;
-    double speedups[DUEL_ROUNDS][MAX_PROBES]; /* The holder's time over the candidate's. */
+    double speedups[DUEL_ROUNDS][MAX_PROBES]; /* The best tuning's time / the candidate's. */
 } duel;
 
 typedef enum verdict {
