@@ -43,15 +43,6 @@ size_t parameter_count(const clarion_parameter_info *(*list)(clarion_op, size_t)
     return count;
 }
 
-bool op_has_attribute(clarion_op op, const char *name)
-{
-    const clarion_parameter_info *attribute;
-    for (size_t i = 0; (attribute = clarion_op_attribute(op, i)); i++)
-        if (strcmp(attribute->name, name) == 0)
-            return true;
-    return false;
-}
-
 short_text format_bytes(uint64_t bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};

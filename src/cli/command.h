@@ -6,6 +6,7 @@
 
 #include "cli/arguments.h"
 #include "cli/json.h"
+#include "verify/checked.h"
 
 typedef enum exit_status {
     EXIT_OK = 0,
@@ -34,12 +35,6 @@ extern const command run_command;
 extern const command selftest_command;
 extern const command tune_command;
 
-/* Pass on the status of a call to libclarion, with its message if it failed. */
-static inline clarion_status checked(clarion_status status, clarion_message *error)
-{
-    return status == CLARION_OK ? status : FAIL(error, status, "%s", clarion_last_error());
-}
-
 static inline exit_status exit_status_of(clarion_status status)
 {
     return status == CLARION_OK ? EXIT_OK : EXIT_FAILED;
@@ -60,10 +55,8 @@ bool op_matches_any(const clarion_op_info *op, const char *const *patterns);
 /* Refuse a pattern that matches no op, and suggest the nearest name. */
 clarion_status op_pattern_check(const char *pattern, clarion_message *error);
 
-/* How many parameters clarion_op_input() or one of its kin lists. */
+/* How many parameters `list`, such as clarion_op_input(), gives. */
 size_t parameter_count(const clarion_parameter_info *(*list)(clarion_op, size_t), clarion_op op);
-
-bool op_has_attribute(clarion_op op, const char *name);
 
 /* "1.5 GiB" */
 short_text format_bytes(uint64_t bytes);

@@ -132,9 +132,17 @@ class Bench(ProgramTest):
         self.assertTrue(rows["where"].isdigit() and rows["add_n"].isdigit())
         self.assertIn("lacks f32", rows["bitwise_and"])
 
+    def test_every_op_has_a_representative_call(self):
+        for dtype in ("f32", "f16", "i32"):
+            text = self.text("bench", "*", "--shape", "2,3,4,5", "--dtype", dtype)
+            skipped = re.findall(r"(?m)^\w+ +skipped: .+", text)
+            lacking = [row for row in skipped if not re.search(f"lacks {dtype}$|a view$", row)]
+            self.assertEqual(lacking, [], "add a USE_BENCH row to src/verify/calls/table.c")
+
     def test_attributes_and_flags(self):
-        text = self.text("bench", "*bn_*", "rms_norm_backward", "--shape", "2,3,4,5")
-        self.assertNotIn("skipped", text)
+        for attributes in ([], ["layout=NHWC", "groups=5"], ["layout=NCHW", "begin_axis=-1"]):
+            text = self.text("bench", "*bn_*", "norm", *attributes, "--shape", "2,3,4,5")
+            self.assertNotIn("skipped", text)
         self.assertRegex(self.text("bench", "cast", "dtype=f16", "--shape=8"), r"cast +\d")
         self.call("bench", "softmax", "axis=3", "--shape=8", status=1)
         self.refused(2, "attribute 'axis'", "bench", "relu", "axis=0")

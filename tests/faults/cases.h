@@ -18,12 +18,13 @@ typedef struct api_state {
     bool is_wrong;
 } api_state;
 
-/* Either an op, or an API case: calls that check their own results. */
+enum { MAX_CASES = 128 };
+
+/* Either a USE_FAULTS row of the table of calls, or an API case, which checks its own results. */
 typedef struct fault_case {
     const char *name;
-    const char *call;      /* As for run_op(). */
-    const char *inputs[5]; /* Such as "f32[3,4]". They hold small integers; i64 ones are indices. */
-    const char *option;    /* For the device, or NULL. */
+    const call_row *row;
+    const char *option; /* For the device, or NULL. */
     clarion_status (*api)(api_state *e);
 } fault_case;
 

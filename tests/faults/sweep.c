@@ -22,7 +22,7 @@ typedef struct hazard {
     const char *status, *cause; /* What a failure must be, and what its message must hold. */
 } hazard;
 
-/* The first code is one that nothing tries again after. */
+/* The first is an error after which Clarion never retries. */
 static const hazard hazards[] = {
     {"a refusal", DRIVER_REFUSES, CL_INVALID_OPERATION, "CLARION_ERR_DEVICE", "INVALID_OPERATION"},
     {"a driver short of memory", DRIVER_REFUSES, CL_OUT_OF_HOST_MEMORY, "CLARION_ERR_MEMORY",
@@ -93,7 +93,7 @@ static bool is_fatal(const trial *t)
     return t->victim && (t->hazard->fault == DRIVER_RESETS || t->hazard->fault == DRIVER_IS_LOST);
 }
 
-/* Even once the driver seems to work again. */
+/* The device stays lost even after the driver seems to work again. */
 static void assert_stays_lost(const trial *t, const baseline *r, clarion_device *device)
 {
     clarion_message failure = {""};
@@ -251,7 +251,7 @@ Suite *test_suite(void)
     TCase *cases = add_sweep(suite, "cases");
     const char *only = environment_get("TEST_CASE");
     for (int i = 0; i < fault_case_count(); i++)
-        if (!only || strcmp(fault_case_at(i)->name, only) == 0)
+        if (!only || strstr(fault_case_at(i)->name, only))
             tcase_add_loop_test(cases, a_case, i * SCHEDULE_COUNT, (i + 1) * SCHEDULE_COUNT);
     ADD_TABLE_TEST(add_sweep(suite, "lives"), a_life, lives);
     return suite;

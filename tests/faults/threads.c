@@ -4,7 +4,7 @@
 
 #include "faults/cases.h"
 
-enum { THREAD_COUNT = 8, MAX_CASES = 64 };
+enum { THREAD_COUNT = 8 };
 
 static baseline baselines[MAX_CASES];
 static clarion_device *shared[MAX_CASES];
@@ -92,7 +92,6 @@ static void close_shared_handles(void)
 
 START_TEST(eight_threads_get_what_one_does)
 {
-    ck_assert_int_le(fault_case_count(), MAX_CASES);
     open_shared_handles();
     for (int i = 0; i < fault_case_count(); i++)
         baseline_record(&baselines[i], fault_case_at(i), shared[i]);

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import compilers
-from .offline_cases import CASES, Case
-from .recording import Launch, launches_of
+from .recording import Launch, OfflineCall, launches_of, offline_calls
 
 _KERNELS = Path(__file__).resolve().parents[2] / "cl"
 _TARGETS = {"NVIDIA": compilers.compile_for_nvidia, "AMD": compilers.compile_for_amd}
@@ -28,7 +27,7 @@ class Program:
     stores: int
 
 
-def programs_of(case: Case, call: str, launches: list[Launch]) -> Iterator[Program]:
+def programs_of(case: OfflineCall, call: str, launches: list[Launch]) -> Iterator[Program]:
     """Where a call has several launches, each must be wide in the parts that it has."""
     for launch in launches:
         if launch.is_over_scratch(launches) or launch.kernel == "transpose":
@@ -40,7 +39,7 @@ def programs_of(case: Case, call: str, launches: list[Launch]) -> Iterator[Progr
 
 
 def record(pattern: str) -> list[Program]:
-    cases = {re.sub(r"(?<=[ =])T\b", d, case.call): case for case in CASES for d in case.dtypes}
+    cases = {case.line: case for case in [OfflineCall("probe", 0, 0), *offline_calls()]}
     calls = [call for call in cases if re.search(pattern, call)]
     programs: dict[str, Program] = {}
     for call, launches in launches_of(calls).items():
@@ -108,7 +107,7 @@ def main() -> int:
 
     uncovered = [] if arguments.pattern else missing_kernels(programs)
     for kernel in uncovered:
-        print(f"FAIL: no call in tests/gpu/offline_cases.py launches the kernel {kernel}")
+        print(f"FAIL: no USE_OFFLINE call in src/verify/calls/table.c launches the kernel {kernel}")
     print(f"{len(programs)} programs, of which {failures} failed")
     return int(bool(failures or uncovered))
 

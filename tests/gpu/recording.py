@@ -11,6 +11,7 @@ from pathlib import Path
 COMPUTE_UNITS = 128  # Of the imitation.
 
 _BUILD = Path(os.environ.get("top_builddir", ".")).resolve()  # noqa: SIM112
+_WORKLOAD = _BUILD / "tests/gpu/workload"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,21 @@ class Launch:
         return self.macro("DOES_STATS") == self.macro("DOES_NORMALIZE") == 0
 
 
+@dataclass(frozen=True)
+class OfflineCall:
+    """A USE_OFFLINE row of src/verify/calls/table.c, in one dtype."""
+
+    line: str
+    loads: int
+    stores: int
+
+
+def offline_calls() -> list[OfflineCall]:
+    listing = subprocess.check_output([_WORKLOAD, "--list"], text=True)
+    rows = (row.split(maxsplit=2) for row in listing.splitlines())
+    return [OfflineCall(line, int(loads), int(stores)) for loads, stores, line in rows]
+
+
 def _watch(calls: Sequence[str], wrapper: Sequence[str], variables: Mapping[str, str]) -> list[str]:
     """The text that is printed during each call."""
     environment = {
@@ -40,7 +56,7 @@ def _watch(calls: Sequence[str], wrapper: Sequence[str], variables: Mapping[str,
         if name == "CLARION_DEVICE" or not name.startswith("CLARION_")
     }
     output = subprocess.run(
-        [*wrapper, _BUILD / "tests/gpu/workload"],
+        [*wrapper, _WORKLOAD],
         input="".join(f"{call}\n" for call in calls),
         env=environment | dict(variables),
         stdout=subprocess.PIPE,

@@ -1,114 +1,79 @@
 /*
- * Run the calls on standard input, one to a line, and print "done" after each has ended. The
- * tensors' values are unset: this is for tools that watch the driver.
+ * Run the calls on standard input, one to a line as in verify/calls/spec.h, and print "done" after
+ * each has ended. The tensors' values are unset: this is for tools that watch the driver.
  *
- *   layer_norm eps=0 f16[8,512] none f16[512]      an op, with its attributes and inputs
- *   eval silu(a)*b f32[4096] f32[64,4096]T         an expression; T swaps the last two axes
+ * With --list, print each USE_OFFLINE call after its counts of wide loads and stores.
  */
-#include <clarion/clarion.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/layout.h"
+#include "verify/calls/table.h"
+#include "verify/calls/workload.h"
+#include "verify/checked.h"
 
-enum { MOST_TENSORS = 20 };
+static clarion_message error;
 
 static void require(clarion_status status)
 {
     if (status != CLARION_OK) {
-        fprintf(stderr, "workload: %s\n", clarion_last_error());
+        fprintf(stderr, "workload: %s\n", error.text);
         exit(EXIT_FAILURE);
     }
 }
 
-static clarion_tensor *make_tensor(clarion_device *device, char *text)
+static void list_offline_calls(void)
 {
-    char *at = text + strcspn(text, "[");
-    if (!*at)
-        return NULL;
-    *at = '\0';
-    clarion_dtype dtype;
-    require(clarion_dtype_parse(text, &dtype));
-    shape s = {0};
-    do
-        s.sizes[s.rank++] = strtoll(at + 1, &at, 10);
-    while (*at == ',' && s.rank < MAX_RANK);
-
-    clarion_tensor *dense = NULL;
-    require(clarion_tensor_create(device, dtype, s.sizes, s.rank, &dense));
-    if (strcmp(at, "]T") != 0)
-        return dense;
-    clarion_tensor *swapped = NULL;
-    require(clarion_matrix_transpose(device, dense, &swapped));
-    clarion_tensor_release(dense);
-    return swapped;
-}
-
-static const char separators[] = " \n";
-
-static void run_line(clarion_device *device, char *line)
-{
-    clarion_call *call = NULL;
-    clarion_expression *expression = NULL;
-    size_t output_count = 0;
-    const char *name = strtok(line, separators);
-    if (strcmp(name, "eval") == 0) {
-        require(clarion_expression_parse(strtok(NULL, separators), &expression));
-        output_count = clarion_expression_output_count(expression);
-    } else {
-        const clarion_op_info *op;
-        require(clarion_op_find(name, &op));
-        require(clarion_call_create(name, &call));
-        while (clarion_op_output(op->id, output_count))
-            output_count++;
-    }
-
-    clarion_tensor *inputs[MOST_TENSORS] = {NULL};
-    clarion_tensor *outputs[MOST_TENSORS] = {NULL};
-    size_t count = 0;
-    for (char *word; count < MOST_TENSORS && (word = strtok(NULL, separators));) {
-        char *equals = strchr(word, '=');
-        if (equals) {
-            *equals = '\0';
-            require(clarion_call_set_text(call, word, equals + 1));
-        } else {
-            inputs[count++] = make_tensor(device, word);
+    const call_row *row;
+    for (int i = 0; (row = call_row_at(USE_OFFLINE, i)); i++) {
+        for (clarion_dtype dtype = CLARION_BOOL; dtype <= CLARION_C128; dtype++) {
+            if (row->dtypes ? !dtype_in(dtype, row->dtypes) : dtype != CLARION_F32)
+                continue;
+            call_spec spec;
+            call_variables variables = {.dtype = dtype, .shape = {2, {4096, 1024}}};
+            require(call_spec_parse(row->line, &variables, &spec, &error));
+            printf("%d %d %s\n", row->wide_loads, row->wide_stores, spec.text.text);
         }
     }
-    require(call
-                ? clarion_call_run(device, call, inputs, count, outputs, output_count)
-                : clarion_expression_run(device, expression, inputs, count, outputs, output_count));
-    require(clarion_device_sync(device));
-
-    for (size_t i = 0; i < MOST_TENSORS; i++) {
-        clarion_tensor_release(inputs[i]);
-        clarion_tensor_release(outputs[i]);
-    }
-    clarion_call_release(call);
-    clarion_expression_release(expression);
 }
 
-/* The line "probe" asks for the kernel that opening a device runs. */
+static void run_line(clarion_device *device, const char *line)
+{
+    call_spec spec;
+    workload w;
+    require(call_spec_parse(line, NULL, &spec, &error));
+    require(workload_create(device, &spec, VALUES_UNSET, &w, &error));
+    require(workload_run(device, &w, &error));
+    require(checked(clarion_device_sync(device), &error));
+    workload_free(&w);
+}
+
+/* The line "probe" asks for the kernel with which a new device tests its square roots. */
 static void probe_the_roots(void)
 {
     const char *const options[] = {"schedule=gpu", "math=auto", "cache_dir=off", NULL};
     clarion_device *device;
-    require(clarion_device_open(NULL, options, &device));
+    require(checked(clarion_device_open(NULL, options, &device), &error));
     clarion_device_release(device);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    /* No probe runs, and every product is by our own kernels. */
+    if (argc > 1 && strcmp(argv[1], "--list") == 0) {
+        list_offline_calls();
+        return EXIT_SUCCESS;
+    }
+
+    /* No probe runs, and no GEMM goes to CLBlast. */
     const char *const options[] = {"schedule=gpu", "math=builtin", "gemm=own", "cache_dir=off",
                                    NULL};
     clarion_device *device;
-    require(clarion_device_open(NULL, options, &device));
+    require(checked(clarion_device_open(NULL, options, &device), &error));
     for (char line[1024]; fgets(line, sizeof line, stdin);) {
-        if (strcmp(line, "probe\n") == 0)
+        line[strcspn(line, "\n")] = '\0';
+        if (strcmp(line, "probe") == 0)
             probe_the_roots();
-        else if (line[strspn(line, separators)])
+        else
             run_line(device, line);
         puts("done");
         fflush(stdout);

@@ -1,21 +1,37 @@
 /* Calls written as text, and table rows that are checked with them. */
-#include <string.h>
-
 #include "harness/harness.h"
+#include "verify/draw.h"
 
-static clarion_status parse_call(const char *text, clarion_call **call)
+call_spec call_of(const char *line)
 {
-    clarion_message words;
-    message_set(&words, "%s", text);
-    char *rest;
-    TRY(clarion_call_create(strtok_r(words.text, " ", &rest), call));
-    for (char *name; (name = strtok_r(NULL, " ", &rest));) {
-        char *value = name + strcspn(name, "=");
-        if (*value)
-            *value++ = '\0';
-        TRY(clarion_call_set_text(*call, name, value));
+    call_spec spec;
+    clarion_message error;
+    if (call_spec_parse(line, NULL, &spec, &error) != CLARION_OK)
+        ck_abort_msg("%s: %s", line, error.text);
+    return spec;
+}
+
+void begin_row_case(verify_case *c, const clarion_device *device, const call_row *row,
+                    void (*fill)(verify_case *c, const host_tensor *t))
+{
+    call_spec spec = call_of(row->line);
+    verify_plan plan = {.op = spec.op,
+                        .dtype = spec.input_count ? spec.inputs[0].dtype : CLARION_F32,
+                        .layout = row->is_strided ? LAYOUT_STRIDED : LAYOUT_DENSE};
+    case_begin(c, device, &plan, test_seed(), 0);
+    for (size_t i = 0; i < spec.attribute_count; i++)
+        case_set_text(c, op_find_attribute(spec.op->id, spec.attributes[i].name.text)->name,
+                      spec.attributes[i].value.text);
+    for (const input_spec *input = spec.inputs; input < spec.inputs + spec.input_count; input++) {
+        ck_assert_msg(!input->is_transposed, "%s: the verifier chooses the strides", row->line);
+        if (input->dtype == CLARION_DTYPE_NONE)
+            case_add_absent(c);
+        else if (input->limit)
+            fill_uniform(c, case_add_input(c, input->dtype, &input->shape), 0,
+                         (double)(input->limit - dtype_in(input->dtype, DTYPES_BITS)));
+        else
+            fill(c, case_add_input(c, input->dtype, &input->shape));
     }
-    return CLARION_OK;
 }
 
 clarion_status run_op(clarion_device *device, const char *call, clarion_tensor *const *inputs,
@@ -26,7 +42,8 @@ clarion_status run_op(clarion_device *device, const char *call, clarion_tensor *
         is_new |= (uint64_t)!outputs[i] << i;
 
     clarion_call *parsed = NULL;
-    clarion_status status = parse_call(call, &parsed);
+    call_spec spec = call_of(call);
+    clarion_status status = call_spec_create_call(&spec, &parsed);
     if (status == CLARION_OK)
         status = clarion_call_run(device, parsed, inputs, input_count, outputs, output_count);
     clarion_call_release(parsed);

@@ -10,6 +10,7 @@
 #endif
 #include <check.h>
 
+#include "verify/calls/table.h"
 #include "verify/check.h"
 
 /* Suites. */
@@ -101,6 +102,13 @@ void assert_tensor_at(const char *where, clarion_device *device, clarion_tensor 
                       const char *literal, double ulps);
 
 /* Calls. */
+
+/* Parse a line without variables, in the syntax of verify/calls/spec.h. */
+call_spec call_of(const char *line);
+
+/* Start a case from a representative call. `fill` sets the inputs whose values are free. */
+void begin_row_case(verify_case *c, const clarion_device *device, const call_row *row,
+                    void (*fill)(verify_case *c, const host_tensor *t));
 
 /* Run an op that is written with its attributes, as in "softmax axis=0". New outputs are kept. */
 clarion_status run_op(clarion_device *device, const char *call, clarion_tensor *const *inputs,

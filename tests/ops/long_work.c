@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "harness/harness.h"
+#include "verify/calls/workload.h"
 
 typedef struct traffic {
     size_t launches, flushes;
@@ -46,88 +47,21 @@ CLARION_API cl_int clFlush(cl_command_queue queue)
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
-/* An input is a literal, whose values are replaced. It is transposed if it ends in an apostrophe.
- */
-typedef struct long_call {
-    const char *call;
-    const char *inputs[5];
-} long_call;
-
-#define ROWS "f32[1021,260] 0"
-#define IMAGES "f32[5,8,80,80] 0"
-#define CHANNELS "f32[8] 0"
-
-/* One for each kernel that numbers its work-items in its own way. */
-static const long_call calls[] = {
-    {"add", {ROWS, ROWS}},
-    {"clone", {ROWS " '"}},
-    {"reduce_sum axes=1", {ROWS}},
-    {"softmax", {ROWS}},
-    {"layer_norm", {ROWS}},
-    {"cumsum axis=1", {ROWS}},
-    {"gather", {ROWS, "i64[1000] 0"}},
-    {"uniform shape=1021,260 dtype=f32 seed=1", {NULL}},
-    {"matmul", {ROWS, "f32[260,500] 0"}},
-    {"matmul", {"f32[1,64] 0", "f32[64,16388] 0"}},
-    {"max_pool2d kernel=2", {IMAGES}},
-};
-
-/* These share that code, and are left to the wide sweep. */
-static const long_call more_calls[] = {
-    {"reduce_sum", {"f32[1100000] 0"}},
-    {"argmax axis=0", {"f32[64,16388] 0"}},
-    {"softmax", {"f32[9,40000] 0"}},
-    {"softmax axis=0", {"f32[33,8200] 0"}},
-    {"batch_norm", {IMAGES, CHANNELS, CHANNELS}},
-    {"batch_norm layout=NHWC", {"f32[5,80,80,8] 0", CHANNELS, CHANNELS}},
-    {"rms_norm_backward", {ROWS, ROWS, "f32[260] 0", "f32[1021] 0"}},
-    {"index_add", {"f32[7,40000] 0", "i64[9] 0", "f32[9,40000] 0"}},
-    {"arange start=0 stop=100000 dtype=i64", {NULL}},
-    {"dropout seed=1", {ROWS}},
-    {"conv2d padding=1", {IMAGES, "f32[8,8,3,3] 0"}},
-    {"conv2d padding=1 groups=8", {IMAGES, "f32[8,1,3,3] 0"}},
-};
-
-#ifdef HAVE_CLBLAST
-static const long_call clblast_calls[] = {
-    {"matmul", {"f32[385,70] 0", "f32[70,300] 0"}},
-    {"matmul", {"f32[70,385] 0 '", "f32[300,70] 0 '"}},
-    {"matmul", {"f32[3,130,70] 0", "f32[1,70,140] 0"}},
-};
-#endif
-
-/* Every sum rounds, so that another order of adding would show. Indices are from 0 to 6. */
-static clarion_tensor *make_input(clarion_device *device, const char *literal, uint32_t seed)
+/* The inputs are random, so every sum rounds, and another summation order would show. */
+static host_tensor run_watched(clarion_device *device, const call_row *row, traffic *sent)
 {
-    clarion_message plain;
-    message_set(&plain, "%.*s", (int)strcspn(literal, "'"), literal);
-    host_tensor values = host_tensor_of(plain.text);
-    for (int64_t i = 0; i < values.count; i++) {
-        seed = seed * 1664525 + 1013904223;
-        scalar_store(clarion_scalar_float(seed * (7 / 0x1p32)), values.dtype,
-                     host_element(&values, i));
-    }
-    clarion_tensor *input = NULL;
-    clarion_tensor *transposed = NULL;
-    ASSERT_OK(host_upload(&values, device, &input));
-    keep(input);
-    if (!strchr(literal, '\''))
-        return input;
-    ASSERT_OK(run_op(device, "transpose perm=1,0", &input, 1, &transposed, 1));
-    return transposed;
-}
-
-static host_tensor run_watched(clarion_device *device, const long_call *c, traffic *sent)
-{
-    clarion_tensor *inputs[COUNT_OF(c->inputs)];
-    size_t count = 0;
-    for (; count < COUNT_OF(inputs) && c->inputs[count]; count++)
-        inputs[count] = make_input(device, c->inputs[count], (uint32_t)count);
-    clarion_tensor *output = NULL;
+    call_spec spec = call_of(row->line);
+    workload w;
+    clarion_message error;
+    ck_assert_msg(workload_create(device, &spec, VALUES_RANDOM, &w, &error) == CLARION_OK, "%s",
+                  error.text);
+    w.output_count = 1;
     seen = (traffic){0};
-    ASSERT_OK(run_op(device, c->call, inputs, count, &output, 1));
+    ck_assert_msg(workload_run(device, &w, &error) == CLARION_OK, "%s", error.text);
     *sent = seen;
-    return read_tensor(device, output);
+    host_tensor result = read_tensor(device, w.outputs[0]);
+    workload_free(&w);
+    return result;
 }
 
 static clarion_device *open_with(const char *schedule, const char *gemm, const char *limit)
@@ -137,8 +71,9 @@ static clarion_device *open_with(const char *schedule, const char *gemm, const c
     return device;
 }
 
-static void assert_split(const long_call *c, const char *schedule, const char *gemm)
+static void assert_split(const call_row *c, const char *schedule)
 {
+    const char *gemm = c->option ? c->option : "gemm=own";
     test_device(ON_GPU_SCHEDULE); /* It keeps the programs from one test to the next. */
     clarion_device *unlimited = open_with(schedule, gemm, "launch_limit=off");
     clarion_device *limited = open_with(schedule, gemm, "launch_limit=1M");
@@ -151,37 +86,30 @@ static void assert_split(const long_call *c, const char *schedule, const char *g
     clarion_device_release(limited);
 
     ck_assert_msg(memcmp(got.data, wanted.data, host_bytes(&wanted)) == 0,
-                  "%s with %s: splitting changed the result", c->call, schedule);
+                  "%s with %s: splitting changed the result", c->line, schedule);
     ck_assert_msg(split.launches > whole.launches && split.largest < whole.largest,
-                  "%s with %s: %zu launches of up to %zu items became %zu of up to %zu", c->call,
+                  "%s with %s: %zu launches of up to %zu items became %zu of up to %zu", c->line,
                   schedule, whole.launches, whole.largest, split.launches, split.largest);
     ck_assert_msg(split.flushes >= whole.flushes + (split.launches - whole.launches) / 2 &&
                       split.flushes > whole.flushes,
-                  "%s with %s: %zu launches came with %zu flushes", c->call, schedule,
+                  "%s with %s: %zu launches came with %zu flushes", c->line, schedule,
                   split.launches, split.flushes);
 }
 
 START_TEST(each_engine_is_split)
 {
-    assert_split(&calls[_i], "schedule=gpu", "gemm=own");
-    if (test_is_wide())
-        assert_split(&calls[_i], "schedule=cpu", "gemm=own");
+    const call_row *row = call_row_at(USE_SPLIT, _i);
+    assert_split(row, "schedule=gpu");
+    if (test_is_wide() && !row->option)
+        assert_split(row, "schedule=cpu");
 }
 END_TEST
 
 START_TEST(each_other_form_is_split)
 {
-    assert_split(&more_calls[_i], "schedule=gpu", "gemm=own");
+    assert_split(call_row_at(USE_SPLIT_WIDE, _i), "schedule=gpu");
 }
 END_TEST
-
-#ifdef HAVE_CLBLAST
-START_TEST(clblast_gets_blocks)
-{
-    assert_split(&clblast_calls[_i], "schedule=gpu", "gemm=clblast");
-}
-END_TEST
-#endif
 
 /* Each add costs 4 * 16 * 4096 operations, so that 16 of them reach the limit. */
 START_TEST(short_work_is_whole_and_flushed_only_as_it_adds_up)
@@ -213,13 +141,10 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("long work");
     TCase *launches = test_case_add(suite, "launches");
-    ADD_TABLE_TEST(launches, each_engine_is_split, calls);
+    tcase_add_loop_test(launches, each_engine_is_split, 0, call_row_count(USE_SPLIT));
     if (test_is_wide())
-        ADD_TABLE_TEST(launches, each_other_form_is_split, more_calls);
+        tcase_add_loop_test(launches, each_other_form_is_split, 0, call_row_count(USE_SPLIT_WIDE));
     tcase_add_test(launches, short_work_is_whole_and_flushed_only_as_it_adds_up);
     tcase_add_test(launches, a_bad_limit_is_refused);
-#ifdef HAVE_CLBLAST
-    ADD_TABLE_TEST(test_case_add(suite, "CLBlast"), clblast_gets_blocks, clblast_calls);
-#endif
     return suite;
 }

@@ -3,7 +3,8 @@
 
 #include "cli/command.h"
 #include "cli/timing.h"
-#include "cli/workload.h"
+#include "verify/calls/table.h"
+#include "verify/calls/workload.h"
 
 enum { MIN_RUNS = 3, MAX_RUNS = 101 };
 static const double SECONDS_PER_OP = 0.2;
@@ -44,21 +45,14 @@ static clarion_status median_time(const bench *b, workload *w, double *median,
     return CLARION_OK;
 }
 
-/* Each op takes those of the given attributes that it has. */
-static clarion_status make_call(const bench *b, const clarion_op_info *op, clarion_call **call,
-                                clarion_message *error)
+static double total_bytes(clarion_tensor *const *tensors, size_t count)
 {
-    TRY(checked(clarion_call_create(op->name, call), error));
-    if (!clarion_op_input(op->id, 0) && op_has_attribute(op->id, "shape")) {
-        TRY(checked(clarion_call_set_list(*call, "shape", b->shape.sizes, b->shape.rank), error));
-        TRY(checked(clarion_call_set_text(*call, "dtype", dtype_name(b->dtype)), error));
-    }
-    for (const char *const *word = b->args->words.items; *word; word++) {
-        assignment attribute;
-        if (assignment_split(*word, &attribute) && op_has_attribute(op->id, attribute.name))
-            TRY(checked(clarion_call_set_text(*call, attribute.name, attribute.value), error));
-    }
-    return CLARION_OK;
+    double bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        if (tensors[i])
+            bytes += (double)clarion_tensor_numel(tensors[i]) *
+                     (double)clarion_tensor_itemsize(tensors[i]);
+    return bytes;
 }
 
 static clarion_status measure(bench *b, const clarion_op_info *op, workload *w,
@@ -68,16 +62,19 @@ static clarion_status measure(bench *b, const clarion_op_info *op, workload *w,
     if (support == CLARION_SUPPORT_NONE)
         return FAIL(error, CLARION_ERR_UNSUPPORTED, "the op or the device lacks %s",
                     dtype_name(b->dtype));
-    TRY(make_call(b, op, &w->call, error));
-    TRY(workload_make_inputs(b->device, op->id, b->dtype, &b->shape, w, error));
+    call_spec spec;
+    TRY(call_for_bench(op, &(call_variables){b->dtype, b->shape, b->args->words.items}, &spec,
+                       error));
+    TRY(workload_create(b->device, &spec, VALUES_RANDOM, w, error));
     TRY(run_and_wait(b, w, error));
-    if (workload_is_view(w))
+    if (w->inputs[0] && w->outputs[0] && clarion_tensor_shares_buffer(w->inputs[0], w->outputs[0]))
         return FAIL(error, CLARION_ERR_UNSUPPORTED, "it only makes a view");
 
     double seconds;
     TRY(median_time(b, w, &seconds, error));
-    printf("%-32s %10.3f %9.1f%s\n", op->name, 1e3 * seconds,
-           1e-9 * (double)workload_bytes(w) / seconds,
+    double bytes =
+        total_bytes(w->inputs, w->input_count) + total_bytes(w->outputs, w->output_count);
+    printf("%-32s %10.3f %9.1f%s\n", op->name, 1e3 * seconds, 1e-9 * bytes / seconds,
            support == CLARION_SUPPORT_BY_RULE ? "  by rule" : "");
     b->timed++;
     return CLARION_OK;
@@ -117,7 +114,7 @@ static clarion_status check_attribute(const bench *b, const char *name, clarion_
 {
     const clarion_op_info *op;
     for (size_t i = 0; (op = clarion_op_at(i)); i++)
-        if (op_matches_any(op, b->patterns) && op_has_attribute(op->id, name))
+        if (op_matches_any(op, b->patterns) && op_find_attribute(op->id, name))
             return CLARION_OK;
     return FAIL(error, CLARION_ERR_VALUE, "none of these ops has the attribute '%s'", name);
 }

@@ -1,42 +1,13 @@
 #include "cli/tune/probes.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "cli/command.h"
 #include "cli/timing.h"
+#include "verify/calls/table.h"
+#include "verify/checked.h"
 #include "verify/selftest.h"
-
-/* The size of an axis that grows until the call is long enough to time. */
-#define GROWS 0
-
-typedef struct probe_kind {
-    const char *work;
-    const char *op;
-    const char *axes; /* Of a reduction. */
-    shape inputs[2];  /* An absent one has rank 0. */
-    clarion_dtype dtype;
-    bool cancels; /* Its results are differences of about 1, so a small one is not exact. */
-} probe_kind;
-
-/* One for each engine and way of reading memory that the knobs bear on. */
-static const probe_kind kinds[] = {
-    {"vectors", "add", NULL, {{2, {GROWS, 1024}}, {2, {GROWS, 1024}}}, CLARION_F32, false},
-    {"vectors", "gelu", NULL, {{2, {GROWS, 1024}}}, CLARION_F32, false},
-    {"vectors", "silu", NULL, {{2, {GROWS, 1024}}}, CLARION_F16, false},
-    {"vectors", "reduce_sum", "1", {{2, {GROWS, 1024}}}, CLARION_F32, false},
-    {"vectors", "reduce_sum", "0", {{2, {GROWS, 1024}}}, CLARION_F32, false},
-    {"vectors", "softmax", NULL, {{2, {GROWS, 1000}}}, CLARION_F32, false},
-    {"vectors", "layer_norm", NULL, {{2, {GROWS, 768}}}, CLARION_F32, true},
-    {"products", "matmul", NULL, {{2, {GROWS, 1024}}, {2, {1024, 1024}}}, CLARION_F32, false},
-    {"products", "matmul", NULL, {{2, {GROWS, 768}}, {2, {768, 768}}}, CLARION_F16, false},
-    {"products",
-     "conv2d",
-     NULL,
-     {{4, {1, 64, GROWS, 30}}, {4, {64, 64, 3, 3}}},
-     CLARION_F32,
-     false},
-};
 
 clarion_status probe_time(probe *p, clarion_device *device, double *seconds, clarion_message *error)
 {
@@ -47,28 +18,28 @@ clarion_status probe_time(probe *p, clarion_device *device, double *seconds, cla
     return CLARION_OK;
 }
 
-/* Inputs are positive, so that a sum's error is small beside the sum. */
-static clarion_status make_workload(clarion_device *device, probe *p, int64_t size,
-                                    clarion_message *error)
+/* Inputs are positive, so that sums do not cancel and their relative error stays small. */
+static clarion_status make_workload(clarion_device *device, const call_row *row, int64_t size,
+                                    probe *p, clarion_message *error)
 {
+    call_spec spec;
     workload *w = &p->workload;
     workload_free(w);
-    *w = (workload){.output_count = 1};
-    TRY(checked(clarion_call_create(p->kind->op, &w->call), error));
-    if (p->kind->axes)
-        TRY(checked(clarion_call_set_text(w->call, "axes", p->kind->axes), error));
-    for (size_t i = 0; i < COUNT_OF(p->kind->inputs) && p->kind->inputs[i].rank; i++) {
-        shape s = p->kind->inputs[i];
-        for (size_t axis = 0; axis < s.rank; axis++)
-            s.sizes[axis] = s.sizes[axis] == GROWS ? size : s.sizes[axis];
-        TRY(checked(clarion_uniform(device, s.sizes, s.rank, p->kind->dtype, 0.125, 1, i, 0,
-                                    &w->inputs[w->input_count++]),
+    TRY(call_spec_parse(row->line, &(call_variables){CLARION_F32, {1, {size}}, NULL}, &spec,
+                        error));
+    TRY(workload_create(device, &spec, VALUES_UNSET, w, error));
+    p->op = spec.op;
+    w->output_count = 1;
+    for (size_t i = 0; i < spec.input_count; i++) {
+        const input_spec *input = &spec.inputs[i];
+        TRY(checked(clarion_uniform(device, input->shape.sizes, input->shape.rank, input->dtype,
+                                    0.125, 1, i, 0, &w->inputs[i]),
                     error));
     }
     return CLARION_OK;
 }
 
-/* The least of a few, since the first compiles, and others may be disturbed. */
+/* The minimum of a few runs: the first compiles, and noise may slow any. */
 static clarion_status least_time(probe *p, clarion_device *device, double *least,
                                  clarion_message *error)
 {
@@ -81,9 +52,10 @@ static clarion_status least_time(probe *p, clarion_device *device, double *least
     return CLARION_OK;
 }
 
-static clarion_status make_probe(clarion_device *device, probe *p, clarion_message *error)
+static clarion_status make_probe(clarion_device *device, const call_row *row, probe *p,
+                                 clarion_message *error)
 {
-    /* Past any cache; and all of the probes' tensors take less than half of the memory. */
+    /* An input may outgrow any cache, but all probes together use under half of the memory. */
     enum { FIRST_SIZE = 64, MOST_BYTES = 128 << 20, MEMORY_SHARES = 64 };
     static const double enough_seconds = 0.002;
     const clarion_device_info *info = clarion_device_get_info(device);
@@ -91,7 +63,7 @@ static clarion_status make_probe(clarion_device *device, probe *p, clarion_messa
                                  (int64_t)info->memory_bytes / MEMORY_SHARES);
     for (int64_t size = FIRST_SIZE;; size *= 2) {
         double seconds;
-        TRY(make_workload(device, p, size, error));
+        TRY(make_workload(device, row, size, p, error));
         TRY(least_time(p, device, &seconds, error));
         const clarion_tensor *x = p->workload.inputs[0];
         if (seconds >= enough_seconds ||
@@ -105,14 +77,14 @@ static clarion_status make_probe(clarion_device *device, probe *p, clarion_messa
 clarion_status probes_make(probe_set *set, const char *work, double deadline,
                            clarion_message *error)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds) && set->count < MAX_PROBES; i++) {
-        if (strcmp(kinds[i].work, work) != 0)
-            continue;
+    unsigned use = strcmp(work, "vectors") == 0    ? USE_TUNE_VECTORS
+                   : strcmp(work, "products") == 0 ? USE_TUNE_GEMM
+                                                   : 0;
+    const call_row *row;
+    for (int i = 0; (row = call_row_at(use, i)) && set->count < MAX_PROBES; i++) {
         if (seconds_now() >= deadline)
             return CLARION_OK;
-        probe *p = &set->probes[set->count++];
-        p->kind = &kinds[i];
-        TRY(make_probe(set->untuned, p, error));
+        TRY(make_probe(set->untuned, row, &set->probes[set->count++], error));
     }
     if (set->count == 0)
         return FAIL(error, CLARION_ERR_UNSUPPORTED, "this program cannot time %s", work);
@@ -132,12 +104,13 @@ void probes_free(probe_set *set)
 static clarion_status compare(clarion_device *device, const probe *p, uint8_t *agrees,
                               clarion_message *error)
 {
-    /* Two steps of f16; in f32, far more than another order of summing makes. */
-    const char *tolerance = p->kind->dtype == CLARION_F16 ? "0.002" : "0.00003";
+    /* 2 ULP of f16. In f32, far more than the error of another summation order. */
+    const char *tolerance = clarion_tensor_dtype(p->expected) == CLARION_F16 ? "0.002" : "0.00003";
+    /* A norm subtracts values near 1, so its error is absolute and not only relative. */
+    bool cancels = strcmp(p->op->family, "norm") == 0;
     short_text formula;
     snprintf(formula.text, sizeof formula.text,
-             "reduce_all(abs(got - expected) <= %s * (abs(expected) + %d))", tolerance,
-             p->kind->cancels);
+             "reduce_all(abs(got - expected) <= %s * (abs(expected) + %d))", tolerance, cancels);
     clarion_expression *expression;
     TRY(checked(clarion_expression_parse(formula.text, &expression), error));
     clarion_tensor *inputs[] = {p->workload.outputs[0], p->expected};
@@ -155,7 +128,7 @@ clarion_status probe_check(const probe_set *set, probe *p, clarion_device *devic
 {
     /* An element that is not written must not pass for what an earlier run left there. */
     TRY(checked(clarion_full_like(set->untuned, p->expected, clarion_scalar_float(NAN),
-                                  p->kind->dtype, &p->workload.outputs[0]),
+                                  clarion_tensor_dtype(p->expected), &p->workload.outputs[0]),
                 error));
     double seconds;
     uint8_t agrees;
@@ -163,7 +136,7 @@ clarion_status probe_check(const probe_set *set, probe *p, clarion_device *devic
     TRY(compare(set->untuned, p, &agrees, error));
     if (!agrees)
         return FAIL(error, CLARION_ERR_DEVICE, "%s in %s differs from what the defaults give",
-                    p->kind->op, dtype_name(p->kind->dtype));
+                    p->op->name, dtype_name(clarion_tensor_dtype(p->expected)));
     return CLARION_OK;
 }
 
@@ -175,7 +148,7 @@ static void keep_failure(void *error, const selftest_result *result)
 
 clarion_status probe_verify(const probe *p, clarion_device *device, clarion_message *error)
 {
-    selftest_options options = {.op_name = p->kind->op, .progress = keep_failure, .user = error};
+    selftest_options options = {.op_name = p->op->name, .progress = keep_failure, .user = error};
     selftest_summary summary;
     TRY(checked(selftest_run(device, &options, &summary), error));
     return summary.failed ? CLARION_ERR_DEVICE : CLARION_OK;

@@ -3,10 +3,10 @@
 #define CLI_TUNE_PROBES_H
 
 #include "cli/tune/verdict.h"
-#include "cli/workload.h"
+#include "verify/calls/workload.h"
 
 typedef struct probe {
-    const struct probe_kind *kind;
+    const clarion_op_info *op;
     workload workload;
     clarion_tensor *expected; /* What the defaults give. */
 } probe;

@@ -1,0 +1,289 @@
+#include "verify/calls/table.h"
+
+#include <string.h>
+
+#include "verify/calls/workload.h"
+
+#define ONLY(dtype) CLARION_DTYPE_BIT(CLARION_##dtype)
+#define F32_F16 (ONLY(F32) | ONLY(F16))
+#define FLOATS (ONLY(F32) | DTYPES_HALF)
+
+/* The line, its uses, and then any further fields of call_row. */
+#define ROW(text, ...)                                                                             \
+    {                                                                                              \
+        .line = (text), .uses = __VA_ARGS__                                                        \
+    }
+
+/* clang-format off */
+static const call_row rows[] = {
+    /* Elementwise. */
+    ROW("add f32[3,37] f32[37]", USE_TOUR),
+    ROW("add f32[37,131] f32[131]", USE_FAULTS),
+    ROW("add f32[1021,260] f32[1021,260]", USE_SPLIT),
+    ROW("add i8[S] i8[S]", USE_OFFLINE, 2, 1),
+    ROW("add f32[1024,1023] f32[1023,1024]'", USE_OFFLINE),
+    ROW("add f32[N,1024] f32[N,1024]", USE_TUNE_VECTORS),
+    ROW("multiply c64[3,11] c64[3,1]", USE_TOUR, .is_strided = true),
+    ROW("floor_divide i32[37] i32[37]", USE_TOUR),
+    ROW("gelu f16[67]", USE_TOUR),
+    ROW("gelu f32[4099]", USE_FAULTS),
+    ROW("gelu T[N,1024]", USE_OFFLINE | USE_TUNE_VECTORS, 1, 1, FLOATS),
+    ROW("silu f16[N,1024]", USE_TUNE_VECTORS),
+    ROW("cast dtype=bf16 i64[37]<1000", USE_TOUR),
+    ROW("cast dtype=f16 T[S]", USE_BENCH),
+    ROW("where bool[S] T[S] T[S]", USE_BENCH),
+    ROW("eval silu(a)*b+c f16[S] f16[S] f16[L]", USE_OFFLINE, 3, 1),
+
+    /* Reductions: over the inner axis, over an outer one, and in two passes. */
+    ROW("reduce_sum axes=1 f32[3,71]", USE_TOUR),
+    ROW("reduce_sum axes=1 f32[19,1031]", USE_FAULTS),
+    ROW("reduce_sum axes=1 f32[1021,260]", USE_SPLIT),
+    ROW("reduce_sum axes=1 f32[N,1024]", USE_TUNE_VECTORS),
+    ROW("reduce_sum axes=0 f32[35,19]", USE_TOUR),
+    ROW("reduce_sum axes=0 f32[N,1024]", USE_TUNE_VECTORS),
+    ROW("reduce_sum f32[70001]", USE_FAULTS),
+    ROW("reduce_sum f32[1100000]", USE_SPLIT_WIDE),
+    ROW("reduce_sum T[16777216]", USE_OFFLINE, 1, 0, FLOATS),
+    ROW("reduce_mean f32[20011]", USE_TOUR),
+    ROW("reduce_max axes=0 T[64,1048576]", USE_OFFLINE, 1, 0, FLOATS),
+    ROW("reduce_all axes=1 bool[3,71]<2", USE_TOUR),
+    ROW("argmax axis=1 f32[3,71]", USE_TOUR),
+    ROW("argmax T[8192,1024]", USE_OFFLINE, 1, 0, F32_F16),
+    ROW("argmax axis=0 f32[301,67]", USE_FAULTS),
+    ROW("argmax axis=0 f32[64,16388]", USE_SPLIT_WIDE),
+    ROW("argmin axis=0 f32[35,19]", USE_TOUR),
+    ROW("add_n f32[300] f32[300] f32[300]", USE_FAULTS),
+
+    /* Softmax: rows that fit in registers, rows in chunks, and an outer axis. */
+    ROW("softmax axis=1 f32[3,71]", USE_TOUR),
+    ROW("softmax f32[13,517]", USE_FAULTS),
+    ROW("softmax f32[5,37]", USE_FAULTS, .option = "primitives_only=true"),
+    ROW("softmax f32[1021,260]", USE_SPLIT),
+    ROW("softmax T[S]", USE_OFFLINE, 1, 1, FLOATS),
+    ROW("softmax T[256,16384]", USE_OFFLINE, 1, 1, F32_F16),
+    ROW("softmax f32[N,1000]", USE_TUNE_VECTORS),
+    ROW("softmax f32[20001]", USE_FAULTS),
+    ROW("softmax f32[9,40000]", USE_SPLIT_WIDE),
+    ROW("log_softmax f32[16777216]", USE_OFFLINE, 1, 1),
+    ROW("softmax axis=1 f32[3,7,19]", USE_TOUR),
+    ROW("softmax axis=0 f32[33,8200]", USE_SPLIT_WIDE),
+    ROW("softmax axis=0 f32[512,4096]", USE_OFFLINE, 1, 1),
+    ROW("log_softmax axis=0 f32[601,19]", USE_TOUR),
+    ROW("log_softmax axis=0 f32[70,45]", USE_FAULTS),
+    ROW("softmax_backward axis=1 f32[3,71]<1 f32[3,71]", USE_TOUR),
+    ROW("softmax_backward T[512,8192] T[512,8192]", USE_OFFLINE, 2, 1, ONLY(F32) | ONLY(BF16)),
+
+    /* Norms. */
+    ROW("layer_norm f32[3,71] f32[71] f32[71]", USE_TOUR),
+    ROW("layer_norm f32[13,517] f32[517] f32[517]", USE_FAULTS),
+    ROW("layer_norm f32[1021,260]", USE_SPLIT),
+    ROW("layer_norm T[S] T[L] T[L]", USE_OFFLINE, 1, 1, FLOATS),
+    ROW("layer_norm f32[N,768]", USE_TUNE_VECTORS),
+    ROW("rms_norm f32[1,9001] f32[9001]", USE_TOUR),
+    ROW("rms_norm T[256,16384] T[16384]", USE_OFFLINE, 1, 1, F32_F16),
+    ROW("instance_norm f32[1,2,190,191]", USE_FAULTS),
+    ROW("group_norm groups=2 f32[2,4,37] f32[4] f32[4]", USE_TOUR),
+    ROW("group_norm groups=3 layout=NHWC f32[2,31,29,24]", USE_FAULTS),
+    ROW("group_norm groups=1 T[S]", USE_BENCH),
+    ROW("batch_norm T[S] T[C] T[C]", USE_BENCH),
+    ROW("batch_norm f32[5,8,80,80] f32[8] f32[8]", USE_SPLIT_WIDE),
+    ROW("batch_norm T[64,64,4096] f32[64] f32[64]", USE_OFFLINE, 1, 1, FLOATS),
+    ROW("batch_norm layout=NHWC f32[2,9,19] f32[19] f32[19]", USE_TOUR),
+    ROW("batch_norm layout=NHWC f32[5,80,80,8] f32[8] f32[8]", USE_SPLIT_WIDE),
+    ROW("batch_norm layout=NHWC f32[256,4096] f32[4096] f32[4096]", USE_OFFLINE, 1, 1),
+    ROW("batch_norm layout=NHWC T[64,4096,64] f32[64] f32[64]", USE_OFFLINE, 1, 1, FLOATS),
+    ROW("batch_norm_inference T[S] T[L] T[L]", USE_BENCH),
+
+    /* The norms' gradients. */
+    ROW("layer_norm_backward f32[5,37] f32[5,37] f32[37] f32[5] f32[5]", USE_TOUR),
+    ROW("layer_norm_backward T[512,8192] T[512,8192] T[8192] f32[512] f32[512]", USE_OFFLINE, 2, 1,
+        FLOATS),
+    ROW("layer_norm_backward T[S] T[S] T[L] F[R] F[R]", USE_BENCH),
+    ROW("layer_norm_backward T[S] T[S] none F[N] F[N]", USE_BENCH),
+    ROW("rms_norm_backward f32[1021,260] f32[1021,260] f32[260] f32[1021]", USE_SPLIT_WIDE),
+    ROW("rms_norm_backward f16[512,8191] f16[512,8191] f16[8191] f32[512]", USE_OFFLINE),
+    ROW("rms_norm_backward T[S] T[S] T[L] F[R]", USE_OFFLINE | USE_BENCH, 2, 1),
+    ROW("rms_norm_backward T[S] T[S] none F[N]", USE_BENCH),
+    ROW("instance_norm_backward T[S] T[S] T[C] F[P] F[P]", USE_BENCH),
+    ROW("group_norm_backward groups=32 T[8,256,256] T[8,256,256] none T[8,G] T[8,G]", USE_OFFLINE,
+        2, 1),
+    ROW("group_norm_backward groups=1 T[S] T[S] T[C] F[N,G] F[N,G]", USE_BENCH),
+    ROW("batch_norm_backward f32[2,3,37] f32[2,3,37] f32[3] f32[3] f32[3]", USE_TOUR),
+    ROW("batch_norm_backward T[64,64,4096] T[64,64,4096] none T[64] T[64]", USE_OFFLINE, 2, 1),
+    ROW("batch_norm_backward T[S] T[S] T[C] F[C] F[C]", USE_BENCH),
+    ROW("batch_norm_backward layout=NHWC f32[2,9,19] f32[2,9,19] f32[19] f32[19] f32[19]",
+        USE_TOUR),
+    ROW("batch_norm_backward layout=NHWC T[262144,64] T[262144,64] none T[64] T[64]", USE_OFFLINE,
+        2, 1),
+
+    /* Training steps. */
+    ROW("bn_apply F[C] F[C] F[C] F[C] T[S]", USE_BENCH),
+    ROW("bn_add_relu_avgpool T[S] F[C] F[C] F[C] F[C] T[S]", USE_BENCH),
+    ROW("bn_centered_dot T[S] T[S] F[C]", USE_BENCH),
+    ROW("bn_backward_input F[C] F[C] F[C] T[S] F[C] F[C] F[C] T[S]", USE_BENCH),
+    ROW("relu_bn_backward_input F[C] F[C] F[C] F[C] F[C] F[C] T[S] T[S] T[S]", USE_BENCH),
+    ROW("relu_dual_bn_backward_input F[C] F[C] F[C] F[C] F[C] T[S] F[C] F[C] F[C] T[S] F[C] F[C] "
+        "F[C] T[S] T[S] T[S]", USE_BENCH),
+    ROW("adagrad_da T[S] T[S] T[S] T[S] T[] T[] T[] i32[]", USE_BENCH),
+
+    /* Views and copies. */
+    ROW("reshape shape=E T[S]", USE_BENCH),
+    ROW("unsqueeze axes=0 T[S]", USE_BENCH),
+    ROW("expand shape=2,S T[S]", USE_BENCH),
+    ROW("transpose perm=1,0 T[N,L]", USE_BENCH),
+    ROW("slice starts=0 ends=1 T[S]", USE_BENCH),
+    ROW("as_strided shape=E strides=1 T[S]", USE_BENCH),
+    ROW("item indices=0 T[E]", USE_BENCH),
+    ROW("meshgrid T[N] T[L]", USE_BENCH),
+    ROW("matrix_transpose f32[37,35]", USE_TOUR),
+    ROW("clone f32[1021,260]'", USE_SPLIT),
+    ROW("clone T[1024,1024]'", USE_OFFLINE, 0, 0, F32_F16),
+    ROW("concat axis=1 f32[9,70] f32[9,33]", USE_FAULTS),
+    ROW("tile repeats=2 T[S]", USE_BENCH),
+    ROW("pad before=1 after=1 T[S]", USE_BENCH),
+    ROW("pad before=1 after=1 T[E]", USE_BENCH),
+
+    /* Gathers, scatters and scans. */
+    ROW("index_select f32[5,19] i64[7]<5", USE_TOUR),
+    ROW("index_select f32[7,131] i64[45]<7", USE_FAULTS),
+    ROW("index_select T[S] i64[A]<A", USE_OFFLINE | USE_BENCH, 1, 1, F32_F16),
+    ROW("gather f32[1021,260] i64[1000]<1021", USE_SPLIT),
+    ROW("gather T[S] i64[A]<A", USE_BENCH),
+    ROW("gather_elements axis=1 f32[3,9] i32[3,5]<10", USE_TOUR), /* 9 is out of range. */
+    ROW("gather_elements axis=-1 T[S] i64[S]<A", USE_OFFLINE | USE_BENCH),
+    ROW("gather_nd T[S] i64[N,1]<N", USE_BENCH),
+    ROW("index_add f32[5,19] i64[7]<5 f32[7,19]", USE_TOUR),
+    ROW("index_add f32[7,131] i64[45]<7 f32[45,131]", USE_FAULTS),
+    ROW("index_add f32[7,40000] i64[9]<7 f32[9,40000]", USE_SPLIT_WIDE),
+    ROW("index_add T[S] i64[A]<A T[S]", USE_OFFLINE | USE_BENCH, 1, 1, F32_F16),
+    ROW("cumsum axis=1 f32[3,71]", USE_TOUR),
+    ROW("cumsum axis=1 f32[1021,260]", USE_SPLIT),
+    ROW("cumsum axis=-1 T[S]", USE_OFFLINE | USE_BENCH, 1, 1, FLOATS),
+    ROW("cumsum axis=0 f32[40001]", USE_FAULTS),
+    ROW("cumsum axis=0 f32[71,19]", USE_TOUR | USE_FAULTS),
+    ROW("cumsum axis=0 f32[16,1048576]", USE_OFFLINE, 1, 1),
+
+    /* Creation and random numbers. */
+    ROW("full shape=S dtype=T value=1", USE_BENCH),
+    ROW("full_like value=1 T[S]", USE_BENCH),
+    ROW("arange stop=37", USE_TOUR),
+    ROW("arange stop=3001 dtype=i32", USE_FAULTS),
+    ROW("arange stop=100000 dtype=i64", USE_SPLIT_WIDE),
+    ROW("arange stop=1048576", USE_OFFLINE),
+    ROW("arange stop=E dtype=T", USE_BENCH),
+    ROW("uniform shape=3001 seed=7", USE_FAULTS),
+    ROW("uniform shape=1021,260 seed=1", USE_SPLIT),
+    ROW("uniform shape=S dtype=T seed=1", USE_BENCH),
+    ROW("normal shape=37 seed=1", USE_TOUR),
+    ROW("normal shape=S dtype=T seed=1", USE_OFFLINE | USE_BENCH, 0, 1),
+    ROW("bernoulli_mask shape=S dtype=T p=0.5 seed=1", USE_BENCH),
+    ROW("dropout seed=1 f32[3,37]", USE_TOUR),
+    ROW("dropout seed=1 f32[1021,260]", USE_SPLIT_WIDE),
+    ROW("dropout seed=1 T[S]", USE_OFFLINE | USE_BENCH, 1, 1, FLOATS),
+    ROW("dropout_backward bool[S] T[S]", USE_BENCH),
+
+    /* GEMM, also with a transposed B and with split-K. */
+    ROW("matmul f32[7,19] f32[19,21]", USE_TOUR),
+    ROW("matmul f32[70,45] f32[45,67]", USE_FAULTS),
+    ROW("matmul c64[9,11] c64[11,13]", USE_FAULTS),
+    ROW("matmul f32[1021,260] f32[260,500]", USE_SPLIT),
+    ROW("matmul T[2048,2048] T[2048,2048]", USE_OFFLINE, 2, 1, FLOATS),
+    ROW("matmul T[64,2048] T[2048,2048]'", USE_OFFLINE, 2, 1, F32_F16),
+    ROW("matmul f32[512,8192] f32[8192,2048]", USE_OFFLINE, 2, 1),
+    ROW("matmul T[S] T[S]", USE_BENCH),
+    ROW("matmul T[S] T[L,L]", USE_BENCH),
+    ROW("matmul f32[N,1024] f32[1024,1024]", USE_TUNE_GEMM),
+    ROW("matmul f16[N,768] f16[768,768]", USE_TUNE_GEMM),
+    ROW("linear activation=relu f16[7,19] f16[21,19] f16[21]", USE_TOUR),
+    ROW("linear T[S] T[L,L]", USE_BENCH),
+#ifdef HAVE_CLBLAST
+    ROW("matmul f32[70,45] f32[45,67]", USE_FAULTS, .option = "gemm=clblast"),
+    ROW("matmul f32[3,9,11] f32[3,11,13]", USE_FAULTS, .option = "gemm=clblast"),
+    ROW("matmul f32[385,70] f32[70,300]", USE_SPLIT, .option = "gemm=clblast"),
+    ROW("matmul f32[70,385]' f32[300,70]'", USE_SPLIT, .option = "gemm=clblast"),
+    ROW("matmul f32[3,130,70] f32[1,70,140]", USE_SPLIT, .option = "gemm=clblast"),
+#endif
+
+    /* GEMV. */
+    ROW("matmul f32[1,37] f32[37,21]", USE_TOUR),
+    ROW("matmul f32[21,37] f32[37]", USE_TOUR),
+    ROW("matmul f32[1,301] f32[301,77]", USE_FAULTS),
+    ROW("matmul f32[1,64] f32[64,16388]", USE_SPLIT),
+    ROW("matmul T[1,4096] T[4096,4096]", USE_OFFLINE, 1, 0, FLOATS),
+    ROW("matmul T[1,4096] T[4096,4096]'", USE_OFFLINE, 2, 0, F32_F16),
+    ROW("matmul f16[1,16384] f16[16384,4096]", USE_OFFLINE, 1, 0),
+    ROW("matmul f16[1,16384] f16[4096,16384]'", USE_OFFLINE, 2, 0),
+    ROW("matmul f32[1,4096] f16[4096,4096]", USE_OFFLINE, 1, 0),
+
+    /* Convolutions, depthwise ones, and pooling. */
+    ROW("conv2d padding=1 f32[1,2,4,9] f32[5,2,3,3] f32[5]", USE_TOUR),
+    ROW("conv2d padding=1 f32[1,5,13,14] f32[9,5,3,3] f32[9]", USE_FAULTS),
+    ROW("conv2d padding=1 f32[5,8,80,80] f32[8,8,3,3]", USE_SPLIT_WIDE),
+    ROW("conv2d padding=1 activation=relu f32[8,64,56,56] f32[64,64,3,3] f32[64]", USE_OFFLINE,
+        1, 1),
+    ROW("conv2d padding=1 T[S] T[C,C,3,3]", USE_BENCH),
+    ROW("conv2d f32[1,64,N,30] f32[64,64,3,3]", USE_TUNE_GEMM),
+    ROW("conv2d padding=1 layout=NHWC f32[1,4,5,3] f32[5,3,3,3]", USE_TOUR),
+    ROW("conv2d padding=1 layout=NHWC T[8,56,56,64] T[64,64,3,3]", USE_OFFLINE, 2, 1, F32_F16),
+    ROW("conv2d padding=1 groups=3 f32[1,3,5,19] f32[3,1,3,3]", USE_TOUR),
+    ROW("conv2d padding=1 groups=8 f32[5,8,80,80] f32[8,1,3,3]", USE_SPLIT_WIDE),
+    ROW("conv2d padding=1 groups=64 layout=NHWC T[8,56,56,64] T[64,1,3,3]", USE_OFFLINE, 1, 1,
+        FLOATS),
+    ROW("max_pool2d kernel=2 layout=NHWC f32[1,5,5,19]", USE_TOUR),
+    ROW("max_pool2d kernel=3 f32[2,3,29,31]", USE_FAULTS),
+    ROW("max_pool2d kernel=2 f32[5,8,80,80]", USE_SPLIT),
+    ROW("max_pool2d kernel=2 f32[8,64,56,56]", USE_OFFLINE),
+    ROW("max_pool2d kernel=2 T[S]", USE_BENCH),
+    ROW("avg_pool2d kernel=2 T[S]", USE_BENCH),
+};
+/* clang-format on */
+
+const call_row *call_row_at(unsigned uses, int index)
+{
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if ((rows[i].uses & uses) && index-- == 0)
+            return &rows[i];
+    return NULL;
+}
+
+int call_row_count(unsigned uses)
+{
+    int count = 0;
+    while (call_row_at(uses, count))
+        count++;
+    return count;
+}
+
+static clarion_status parse_and_check(const char *line, const call_variables *variables,
+                                      call_spec *spec, clarion_message *error)
+{
+    TRY(call_spec_parse(line, variables, spec, error));
+    return workload_check(spec, error);
+}
+
+clarion_status call_for_bench(const clarion_op_info *op, const call_variables *variables,
+                              call_spec *spec, clarion_message *error)
+{
+    clarion_message line;
+    message_set(&line, "%s ", op->name);
+    clarion_status status = CLARION_OK;
+    const call_row *row;
+    for (int i = 0; (row = call_row_at(USE_BENCH, i)); i++) {
+        if (strncmp(row->line, line.text, strlen(line.text)) != 0)
+            continue;
+        status = parse_and_check(row->line, variables, spec, error);
+        if (status == CLARION_OK)
+            return status;
+    }
+    TRY(status);
+
+    const clarion_parameter_info *input;
+    for (size_t i = 0; (input = clarion_op_input(op->id, i)); i++) {
+        if (input->flags & CLARION_PARAMETER_OPTIONAL)
+            message_append(&line, " none");
+        else
+            message_append(&line,
+                           input->flags & CLARION_PARAMETER_VARIADIC ? " T[S] T[S]" : " T[S]");
+    }
+    return parse_and_check(line.text, variables, spec, error);
+}
