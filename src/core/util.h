@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index, first_argument)                                                  \
@@ -53,6 +54,19 @@ static inline int64_t floor_power_of_two(int64_t a)
 static inline int64_t ceil_power_of_two(int64_t a)
 {
     return a <= 1 ? 1 : 2 * floor_power_of_two(a - 1);
+}
+
+/*
+ * Fill in a caller's struct, which starts with its size and may be of another release. Copy what
+ * both `report` and the `size` bytes at `known` have room for. The report's size becomes that, so
+ * that CLARION_HAS_FIELD() shows a newer caller which of its fields were left unset.
+ */
+static inline void report_fill(void *report, const void *known, size_t size)
+{
+    size_t room = *(const size_t *)report;
+    size_t filled = room < size ? room : size;
+    memcpy(report, known, filled);
+    memcpy(report, &filled, sizeof filled);
 }
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "core/dtype.h"
 #include "core/options.h"
-#include "core/report.h"
+#include "core/util.h"
 #include "device/log.h"
 #include "device/select.h"
 #include "device/trace.h"

@@ -11,7 +11,7 @@
 
 #include "core/elementwise.h"
 #include "core/op_list.h"
-#include "core/report.h"
+#include "core/util.h"
 
 struct clarion_context {
     pthread_mutex_t lock; /* Guards `usage`, and the deferred errors of all queues. */

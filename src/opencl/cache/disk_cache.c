@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "core/options.h"
-#include "core/report.h"
+#include "core/util.h"
 
 /* An entry is HASH.clarion. */
 #define ENTRY_SUFFIX ".clarion"

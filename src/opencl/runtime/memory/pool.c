@@ -1,6 +1,6 @@
 #include "opencl/runtime/memory/pool.h"
 
-#include "core/report.h"
+#include "core/util.h"
 #include "opencl/runtime/context.h"
 #include "opencl/runtime/fork.h"
 
