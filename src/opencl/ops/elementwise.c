@@ -1,5 +1,6 @@
 /* The elementwise engine: cl/ops/elementwise.cl. */
 #include "opencl/launch/expression.h"
+#include "opencl/launch/row_plan.h"
 #include "opencl/launch/tasks.h"
 #include "opencl/ops/slots.h"
 
@@ -15,15 +16,13 @@ static void write_elementwise(source *s, const void *variant)
 
 static const kernel_recipe recipe = {"elementwise", write_elementwise};
 
-/* Vectors run along the first output's innermost axis, unless that would leave most lanes empty. */
+/* The loops follow the memory order of the first output. */
 static void lay_out(geometry *g, const clarion_queue *queue, const clarion_expression_args *args)
 {
     int width = expression_choose_width(queue, args, 1);
     size_t view_count = expression_list_views(args, g);
     loop_nest_make(&g->nest, g->views, view_count, ALL_AXES, (int)args->input_count);
-    const loop *loops = g->nest.loops;
-    if (g->nest.depth > 1 && 4 * loops[0].size <= width && loops[1].size >= 4 * (int64_t)width)
-        geometry_move_loop(g, 1, 0);
+    row_choose_vector_loop(g, width, 4 * (int64_t)width);
     geometry_choose(g, queue, width);
 }
 

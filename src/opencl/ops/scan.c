@@ -1,5 +1,5 @@
 /* Running sums: cl/ops/scan.cl. */
-#include "opencl/launch/geometry.h"
+#include "opencl/launch/row_plan.h"
 #include "opencl/launch/schedule.h"
 #include "opencl/launch/tasks.h"
 #include "opencl/ops/slots.h"
@@ -47,9 +47,7 @@ typedef struct scan_plan {
     const clarion_view *output;
     size_t axis;
     int width;
-    bool is_inner;
-    int64_t lines; /* Of vectors. */
-    int64_t line_vectors;
+    row_plan rows;
     int64_t chunk_vectors;
     int64_t chunks;
 } scan_plan;
@@ -59,15 +57,15 @@ static int64_t choose_chunk_vectors(const clarion_queue *queue, const scan_plan 
 {
     enum { GPU_LEAST_VECTORS = 32, CPU_LEAST_VECTORS = 4096 };
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
-    if (has_row_groups(queue, plan->is_inner)) {
+    if (has_row_groups(queue, plan->rows.is_inner)) {
         int64_t round = THREAD_VECTORS * gpu_group_limit(queue, 0);
         /* Each thread has THREAD_VECTORS loads in flight, so that fewer of them fill the device. */
-        int64_t chunks = max_i64(tasks_at_once(queue) / round / plan->lines, 1);
-        return round_up(min_i64(divide_up(plan->line_vectors, chunks), item_vector_limit(queue)),
-                        round);
+        int64_t chunks = max_i64(tasks_at_once(queue) / round / plan->rows.lines, 1);
+        return round_up(
+            min_i64(divide_up(plan->rows.line_vectors, chunks), item_vector_limit(queue)), round);
     }
     int64_t even_share =
-        divide_up(plan->line_vectors, divide_up(tasks_at_once(queue), plan->lines));
+        divide_up(plan->rows.line_vectors, divide_up(tasks_at_once(queue), plan->rows.lines));
     int64_t least = is_cpu ? CPU_LEAST_VECTORS : GPU_LEAST_VECTORS;
     return min_i64(max_i64(even_share, least), item_vector_limit(queue));
 }
@@ -75,38 +73,32 @@ static int64_t choose_chunk_vectors(const clarion_queue *queue, const scan_plan 
 static void plan_scan(scan_plan *plan, const clarion_queue *queue)
 {
     clarion_dtype dtype = plan->input->dtype;
-    const clarion_view *views[] = {plan->input, plan->output};
-    loop_nest others;
-    loop_nest_make(&others, views, COUNT_OF(views), ~((uint64_t)1 << plan->axis), 0);
-    const loop *row = &others.loops[0];
-    int64_t length = plan->input->shape[plan->axis];
-
-    /* Along the axis if its elements are the closest, unless that leaves most lanes empty. */
     plan->width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
-    bool is_closest = abs_i64(plan->input->strides[plan->axis]) <= abs_i64(row->strides[0]);
-    plan->is_inner =
-        4 * row->size <= plan->width || row->size == 1 || (is_closest && 4 * length > plan->width);
-    plan->line_vectors = plan->is_inner ? divide_up(length, plan->width) : length;
-    plan->lines =
-        loop_nest_count(&others, 1) * divide_up(row->size, plan->is_inner ? 1 : plan->width);
-    plan->chunk_vectors = min_i64(choose_chunk_vectors(queue, plan), plan->line_vectors);
-    plan->chunks = divide_up(plan->line_vectors, plan->chunk_vectors);
+    geometry g;
+    g.views[0] = plan->input;
+    g.views[1] = plan->output;
+    row_loops_make(&g, 2, plan->axis);
+
+    /* A scan avoids a short axis even if the other is short too. If both are, it takes its own. */
+    row_axis axis = {plan->input->shape[plan->axis], plan->input->strides[plan->axis]};
+    row_axis other = row_axis_of_loop(&g, 1);
+    bool is_inner =
+        row_wastes_lanes(other.size, plan->width) || row_axis_is_inner(axis, other, plan->width, 1);
+    plan->rows = row_plan_make(&g, plan->width, is_inner);
+    plan->chunk_vectors = min_i64(choose_chunk_vectors(queue, plan), plan->rows.line_vectors);
+    plan->chunks = divide_up(plan->rows.line_vectors, plan->chunk_vectors);
 }
 
-static void lay_out(geometry *g, const clarion_queue *queue, const scan_plan *plan)
+/* The totals may keep axes from merging, so that the lines differ from those of the plan. */
+static row_plan lay_out(geometry *g, const clarion_queue *queue, const scan_plan *plan)
 {
-    loop_nest *nest = &g->nest;
-    loop_nest axis;
-    loop_nest_make(&axis, g->views, SCAN_OPERANDS, (uint64_t)1 << plan->axis, SCAN_X);
-    loop_nest_make(nest, g->views, SCAN_OPERANDS, ~((uint64_t)1 << plan->axis), SCAN_X);
-    axis.loops[0].strides[SCAN_TOTALS] = 0;
-    if (nest->loops[0].size == 1)
-        nest->depth = 0;
-    nest->loops[nest->depth++] = axis.loops[0];
-    geometry_move_loop(g, nest->depth - 1, plan->is_inner ? 0 : 1);
+    row_loops_make(g, SCAN_OPERANDS, plan->axis);
+    g->nest.loops[0].strides[SCAN_TOTALS] = 0;
+    row_plan rows = row_plan_make(g, plan->width, plan->rows.is_inner);
     geometry_choose(g, queue, plan->width);
     g->variant.access[SCAN_TOTALS] = ACCESS_STRIDED;
     g->variant.dtypes[SCAN_TOTALS] = (uint8_t)dtype_compute(plan->input->dtype);
+    return rows;
 }
 
 static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
@@ -114,17 +106,14 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
                              clarion_message *error)
 {
     geometry g = {.input_count = SCAN_OUT, .views = {plan->input, totals, plan->output}};
-    lay_out(&g, queue, plan);
-    scan_variant variant = {plan->is_inner, g.variant};
+    row_plan rows = lay_out(&g, queue, plan);
+    scan_variant variant = {plan->rows.is_inner, g.variant};
     kernel *k;
-    bool by_row_groups = has_row_groups(queue, plan->is_inner);
+    bool by_row_groups = has_row_groups(queue, plan->rows.is_inner);
     TRY(kernel_find(queue, by_row_groups ? &row_group_recipe : &recipe, &variant, sizeof variant,
                     &k, error));
 
-    /* The totals may keep axes from merging that the plan saw as one. */
-    int64_t lines = plan->is_inner ? loop_nest_count(&g.nest, 1)
-                                   : geometry_vectors_per_row(&g) * loop_nest_count(&g.nest, 2);
-    task_grid tasks = {lines * plan->chunks, plan->chunk_vectors, g.variant.index_bits};
+    task_grid tasks = {rows.lines * plan->chunks, plan->chunk_vectors, g.variant.index_bits};
     int64_t element_bytes = dtype_size(g.variant.dtypes[SCAN_TOTALS]);
     int64_t group_size = by_row_groups ? gpu_group_size(queue, k, element_bytes) : 1;
     int64_t threads =
@@ -133,7 +122,7 @@ static clarion_status launch(clarion_queue *queue, const scan_plan *plan,
     scan_args indices = {
         .depth = (index_t)g.nest.depth,
         .pass = pass,
-        .line_vectors = plan->line_vectors,
+        .line_vectors = plan->rows.line_vectors,
         .chunk_vectors = plan->chunk_vectors,
         .chunks = plan->chunks,
         .chunk_stride = totals->strides[plan->axis],
@@ -164,9 +153,9 @@ static clarion_status scan_views(clarion_queue *queue, const clarion_view *input
 {
     scan_plan plan = {.input = input, .output = output, .axis = axis};
     plan_scan(&plan, queue);
+    /* A single pass never touches the totals, so the input stands in for them. */
     if (plan.chunks == 1)
-        return launch(queue, &plan, input, SCAN_ONLY_PASS,
-                      error); /* It never touches the totals. */
+        return launch(queue, &plan, input, SCAN_ONLY_PASS, error);
 
     scratch_tensor totals = {0};
     shape s = layout_of_view(input).shape;

@@ -1,4 +1,5 @@
 /* How a norm is divided among row groups. */
+#include "opencl/launch/row_plan.h"
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/norm/norm.h"
 #include "opencl/runtime/queue.h"
@@ -11,19 +12,16 @@ enum { MOST_CHUNK_POSITIONS = 256 };
 /* The most rows that add up plainly in one row of `param_sums`. */
 enum { MOST_PARAM_TERMS = 64 };
 
-/* Along the axis whose elements are the closest, unless that would leave most lanes empty. */
 static norm_vector_axis choose_vector_axis(const clarion_norm_args *args, int width)
 {
     const int64_t *sizes = args->x->shape;
     const int64_t *strides = args->x->strides;
-    if (sizes[POSITIONS] == 1 && !(args->flags & CLARION_NORM_SPANS_BATCH))
-        return NORM_INNER_CHANNELS;
-    if (sizes[POSITIONS] == 1 || sizes[CHANNELS] == 1)
-        return sizes[POSITIONS] == 1 ? NORM_OUTER_AXIS : NORM_INNER_POSITIONS;
-    bool is_inner = abs_i64(strides[POSITIONS]) <= abs_i64(strides[CHANNELS])
-                        ? 4 * sizes[POSITIONS] > width || sizes[CHANNELS] < width
-                        : 4 * sizes[CHANNELS] <= width && sizes[POSITIONS] >= width;
-    return is_inner ? NORM_INNER_POSITIONS : NORM_OUTER_AXIS;
+    if (sizes[POSITIONS] == 1)
+        return args->flags & CLARION_NORM_SPANS_BATCH ? NORM_OUTER_AXIS : NORM_INNER_CHANNELS;
+    row_axis positions = {sizes[POSITIONS], strides[POSITIONS]};
+    row_axis channels = {sizes[CHANNELS], strides[CHANNELS]};
+    return row_axis_is_inner(positions, channels, width, width) ? NORM_INNER_POSITIONS
+                                                                : NORM_OUTER_AXIS;
 }
 
 /* Add a loop of `size` rounds, each of which moves `spacing` places along an axis. */

@@ -3,6 +3,7 @@
  * kept one. If the results are too few to occupy the device, each is split, and a second pass of
  * the same engine folds the partial results.
  */
+#include "opencl/launch/row_plan.h"
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/reduce/source.h"
 #include "opencl/ops/slots.h"
@@ -74,8 +75,7 @@ static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p
     size_t view_count = expression_list_views(p->expression, g);
     g->views[view_count++] = p->result;
     loop_nest_make(nest, g->views, view_count, ALL_AXES, largest_input(p->expression));
-    if (nest->depth > 1 && 4 * nest->loops[0].size <= width && nest->loops[1].size >= width)
-        geometry_move_loop(g, 1, 0);
+    row_choose_vector_loop(g, width, width);
 
     plan->is_inner = is_reduced(nest, 0);
     plan->kept_from = 1;

@@ -44,14 +44,15 @@ typedef struct tiling {
 /* A CPU's local memory is as large as a core's own cache, which the operands need too. */
 static int64_t lines_that_fit(const clarion_queue *queue, const softmax_plan *plan)
 {
-    return queue->device->local_memory_bytes / 2 / (plan->line_vectors * plan->vector_bytes);
+    return queue->device->local_memory_bytes / 2 / (plan->rows.line_vectors * plan->vector_bytes);
 }
 
 static tiling tile_rows(const clarion_queue *queue, clarion_op op, const softmax_plan *plan)
 {
     tiling t = {
-        .block = divide_up(plan->lines, cpu_item_count(queue, plan->lines * plan->line_vectors)),
-        .tile = min_i64(divide_up(ROW_TILE_VECTORS, plan->line_vectors), MOST_TILE_LINES),
+        .block = divide_up(plan->rows.lines,
+                           cpu_item_count(queue, plan->rows.lines * plan->rows.line_vectors)),
+        .tile = min_i64(divide_up(ROW_TILE_VECTORS, plan->rows.line_vectors), MOST_TILE_LINES),
     };
     bool reuses_terms = op == CLARION_OP_SOFTMAX || op == CLARION_OP_SOFTMIN;
     t.caches = reuses_terms && t.tile <= lines_that_fit(queue, plan);
@@ -60,19 +61,19 @@ static tiling tile_rows(const clarion_queue *queue, clarion_op op, const softmax
 
 static tiling tile_columns(const clarion_queue *queue, const softmax_plan *plan)
 {
-    int64_t for_each_core = divide_up(plan->lines, queue->device->info.compute_units);
+    int64_t for_each_core = divide_up(plan->rows.lines, queue->device->info.compute_units);
     int64_t widest =
         min_i64(min_i64(for_each_core, MOST_TILE_LINES), geometry_vectors_per_row(&plan->geometry));
     /* Only a CPU lets one work-item run for as long as it needs. */
     if (!queue->device->runs_natively)
-        widest = min_i64(widest, max_i64(item_vector_limit(queue) / plan->line_vectors, 1));
+        widest = min_i64(widest, max_i64(item_vector_limit(queue) / plan->rows.line_vectors, 1));
     int64_t fitting = lines_that_fit(queue, plan);
     bool is_forward = plan->geometry.input_count == 1;
 
     tiling t = {.caches = is_forward && fitting >= min_i64(widest, FEWEST_CACHED_COLUMNS)};
     t.tile = t.caches ? min_i64(widest, fitting) : widest;
-    int64_t items = cpu_item_count(queue, plan->lines * plan->line_vectors);
-    t.block = round_up(divide_up(plan->lines, items), t.tile);
+    int64_t items = cpu_item_count(queue, plan->rows.lines * plan->rows.line_vectors);
+    t.block = round_up(divide_up(plan->rows.lines, items), t.tile);
     return t;
 }
 
@@ -80,25 +81,25 @@ clarion_status softmax_run_cpu(clarion_queue *queue, clarion_op op, const softma
                                clarion_message *error)
 {
     /* A line is never split. A few long ones run faster by the rule, whose reductions are. */
-    bool are_few = plan->lines < queue->device->info.compute_units;
+    bool are_few = plan->rows.lines < queue->device->info.compute_units;
     if ((are_few || queue->device->cuts_loops_short) &&
-        plan->line_vectors > item_vector_limit(queue))
+        plan->rows.line_vectors > item_vector_limit(queue))
         return CLARION_DECLINED;
 
     const geometry *g = &plan->geometry;
-    tiling t = plan->is_inner ? tile_rows(queue, op, plan) : tile_columns(queue, plan);
+    tiling t = plan->rows.is_inner ? tile_rows(queue, op, plan) : tile_columns(queue, plan);
     cpu_variant variant;
     memset(&variant, 0, sizeof variant);
     variant.op = op;
     variant.caches = t.caches;
-    variant.is_inner = plan->is_inner;
+    variant.is_inner = plan->rows.is_inner;
     variant.geometry = g->variant;
     kernel *k;
     TRY(kernel_find(queue, &recipe, &variant, sizeof variant, &k, error));
 
     softmax_cpu_args indices = {
         .depth = (index_t)g->nest.depth,
-        .lines = plan->lines,
+        .lines = plan->rows.lines,
         .block = t.block,
         .tile = t.tile,
     };
@@ -109,9 +110,10 @@ clarion_status softmax_run_cpu(clarion_queue *queue, clarion_op op, const softma
         ARG_BUFFER(g->views[g->input_count]->buffer),
         geometry_pack(&packed[0], g),
         ARG_INDICES(&packed[1], g->variant.index_bits, indices),
-        ARG_LOCAL(plan->vector_bytes * (t.caches ? t.tile * plan->line_vectors : 1)),
+        ARG_LOCAL(plan->vector_bytes * (t.caches ? t.tile * plan->rows.line_vectors : 1)),
     };
-    double cost = vectors_cost(t.block * plan->line_vectors, g->variant.width, OPS_PER_ELEMENT);
-    launch_grid grid = {divide_up(plan->lines, t.block), 1, cost};
+    double cost =
+        vectors_cost(t.block * plan->rows.line_vectors, g->variant.width, OPS_PER_ELEMENT);
+    launch_grid grid = {divide_up(plan->rows.lines, t.block), 1, cost};
     return kernel_launch(queue, k, args, COUNT_OF(args), grid, error);
 }

@@ -41,7 +41,7 @@ typedef struct chunk_plan {
 
 static int64_t slot_bytes(const softmax_plan *plan)
 {
-    return plan->vector_bytes / (plan->is_inner ? plan->geometry.variant.width : 1);
+    return plan->vector_bytes / (plan->rows.is_inner ? plan->geometry.variant.width : 1);
 }
 
 static void plan_chunks(chunk_plan *d, const softmax_plan *plan, int64_t group_size)
@@ -53,14 +53,14 @@ static void plan_chunks(chunk_plan *d, const softmax_plan *plan, int64_t group_s
         .vector_bytes = plan->vector_bytes,
         .operands = (int64_t)plan->geometry.input_count,
         .rows = 1,
-        .vectors = plan->line_vectors,
-        .neighbours = plan->is_inner ? 0 : geometry_vectors_per_row(&plan->geometry),
+        .vectors = plan->rows.line_vectors,
+        .neighbours = plan->rows.is_inner ? 0 : geometry_vectors_per_row(&plan->geometry),
     };
     register_plan_choose(&d->registers, &request);
-    d->chunks =
-        divide_up(plan->line_vectors, d->registers.row_group.size * d->registers.thread_vectors);
-    d->combines =
-        d->chunks > d->registers.row_group.size * (plan->is_inner ? SCALAR_PARTIALS_PER_THREAD : 1);
+    d->chunks = divide_up(plan->rows.line_vectors,
+                          d->registers.row_group.size * d->registers.thread_vectors);
+    d->combines = d->chunks > d->registers.row_group.size *
+                                  (plan->rows.is_inner ? SCALAR_PARTIALS_PER_THREAD : 1);
 }
 
 static bool launches(const chunk_plan *d, int phases)
@@ -77,7 +77,7 @@ static clarion_status find_kernels(clarion_queue *queue, clarion_op op, chunk_pl
     gpu_variant v;
     memset(&v, 0, sizeof v);
     v.op = op;
-    v.is_inner = d->plan->is_inner;
+    v.is_inner = d->plan->rows.is_inner;
     v.thread_vectors = (uint16_t)d->registers.thread_vectors;
     v.geometry = d->plan->geometry.variant;
     for (size_t phases = 0; phases < COUNT_OF(d->kernels); phases++) {
@@ -101,11 +101,11 @@ static clarion_status launch(clarion_queue *queue, const chunk_plan *d, int phas
     bool is_combine = phases == COMBINE;
     row_group_shape row_group = d->registers.row_group;
     if (is_combine)
-        row_group = gpu_row_group_shape(d->group_size, d->chunks, d->plan->lines, true);
+        row_group = gpu_row_group_shape(d->group_size, d->chunks, d->plan->rows.lines, true);
     int64_t chunks = is_combine ? 1 : d->chunks;
     softmax_gpu_args indices = {
         .depth = (index_t)g->nest.depth,
-        .lines = d->plan->lines,
+        .lines = d->plan->rows.lines,
         .chunks = chunks,
         .partials = d->combines && !is_combine ? 1 : d->chunks,
         .row_group_size = row_group.size,
@@ -126,7 +126,7 @@ static clarion_status launch(clarion_queue *queue, const chunk_plan *d, int phas
 
     int64_t vectors =
         is_combine ? divide_up(d->chunks, row_group.size) : d->registers.thread_vectors;
-    launch_grid grid = {divide_up(d->plan->lines * chunks, d->group_size / row_group.size),
+    launch_grid grid = {divide_up(d->plan->rows.lines * chunks, d->group_size / row_group.size),
                         d->group_size, vectors_cost(vectors, g->variant.width, OPS_PER_ELEMENT)};
     return kernel_launch(queue, d->kernels[phases], args, count, grid, error);
 }
@@ -136,7 +136,7 @@ static clarion_status run_in_chunks(clarion_queue *queue, const chunk_plan *d,
                                     clarion_buffer **of_chunks, clarion_buffer **of_lines,
                                     clarion_message *error)
 {
-    int64_t bytes = d->plan->lines * 2 * slot_bytes(d->plan);
+    int64_t bytes = d->plan->rows.lines * 2 * slot_bytes(d->plan);
     TRY(buffer_create(queue, (uint64_t)(bytes * d->chunks), of_chunks, error));
     if (d->combines)
         TRY(buffer_create(queue, (uint64_t)bytes, of_lines, error));

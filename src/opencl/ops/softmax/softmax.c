@@ -19,21 +19,10 @@ void softmax_write_start(source *s, clarion_op op, bool is_inner, const geometry
     storage_bind(s, "OUT", g->dtypes[0], g->access[g->operand_count - 1]);
 }
 
-/* Along the axis if its elements are the closest, unless that would leave most lanes empty. */
-static bool runs_along(const loop *axis, const loop *other, int width)
-{
-    if (other->size == 1)
-        return true;
-    if (abs_i64(axis->strides[0]) <= abs_i64(other->strides[0]))
-        return 4 * axis->size > width || other->size < width;
-    return 4 * other->size <= width && axis->size >= width;
-}
-
 static void plan_softmax(softmax_plan *plan, const clarion_queue *queue,
                          const clarion_softmax_args *args)
 {
     geometry *g = &plan->geometry;
-    loop_nest *nest = &g->nest;
     clarion_dtype dtype = args->output->dtype;
     int width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
     size_t count = 0;
@@ -43,19 +32,10 @@ static void plan_softmax(softmax_plan *plan, const clarion_queue *queue,
     g->input_count = count;
     g->views[count++] = args->output;
 
-    loop_nest axis;
-    loop_nest_make(&axis, g->views, count, (uint64_t)1 << args->axis, 0);
-    loop_nest_make(nest, g->views, count, ~((uint64_t)1 << args->axis), 0);
-    plan->is_inner = runs_along(&axis.loops[0], &nest->loops[0], width);
-    if (nest->loops[0].size == 1)
-        nest->depth = 0;
-    nest->loops[nest->depth++] = axis.loops[0];
-    geometry_move_loop(g, nest->depth - 1, plan->is_inner ? 0 : 1);
+    row_loops_make(g, count, args->axis);
+    bool is_inner = row_axis_is_inner(row_axis_of_loop(g, 0), row_axis_of_loop(g, 1), width, width);
+    plan->rows = row_plan_make(g, width, is_inner);
     geometry_choose(g, queue, width);
-
-    int64_t per_row = geometry_vectors_per_row(g);
-    plan->lines = plan->is_inner ? loop_nest_count(nest, 1) : per_row * loop_nest_count(nest, 2);
-    plan->line_vectors = plan->is_inner ? per_row : nest->loops[1].size;
     plan->vector_bytes = width * dtype_size(dtype_compute(dtype));
 }
 

@@ -2,14 +2,11 @@
 #ifndef OPENCL_OPS_SOFTMAX_SOFTMAX_H
 #define OPENCL_OPS_SOFTMAX_SOFTMAX_H
 
-#include "opencl/launch/geometry.h"
+#include "opencl/launch/row_plan.h"
 
-/* A line is one row if vectors run along the axis, and otherwise a vector of rows. */
 typedef struct softmax_plan {
     geometry geometry;
-    bool is_inner;
-    int64_t lines;
-    int64_t line_vectors; /* Vectors in a line. */
+    row_plan rows;
     int64_t vector_bytes; /* In the compute type. */
 } softmax_plan;
 
