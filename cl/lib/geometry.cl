@@ -1,10 +1,10 @@
 /*
- * Where a kernel's OPERANDS lie: nested loops, with a stride in each for every operand.
- * Vectors run along loop 0, where LANE_STRIDE(g, operand) is the stride.
- * src/opencl/launch/geometry.c fills it in.
+ * The shape and strides of a kernel's OPERANDS, as a nest of loops with loop 0 innermost. Vectors
+ * run along loop 0, and LANE_STRIDE(g, operand) is the stride between their lanes. geometry_pack()
+ * in src/opencl/launch/geometry.c fills it in.
  *
- * All indices into it are constants once the loops here are unrolled, which is what lets a GPU
- * read it straight from the kernel's arguments.
+ * Every subscript into it is a constant once the loops here are unrolled. That lets a GPU read it
+ * straight from the kernel's arguments, without a copy in private memory.
  */
 
 typedef struct {
@@ -31,8 +31,8 @@ INLINE cursor cursor_origin(const geometry *g)
 }
 
 /*
- * Move on by `position` rounds of the loops from `first`, which is at least 1, up to `end`. These
- * are as wide as k: see MISCOMPARES_WIDENED_INT.
+ * Add the offsets of `position`, a flat index into the loops from `first` (at least 1) to below
+ * `end`. Those two are int, like k: see MISCOMPARES_WIDENED_INT.
  */
 INLINE cursor cursor_advance(const geometry *g, cursor at, index_t position, int first, int end)
 {
@@ -40,17 +40,17 @@ INLINE cursor cursor_advance(const geometry *g, cursor at, index_t position, int
     for (int k = 1; k < LOOPS; k++) {
         if (k >= first && k < end) {
             index_t outer = k + 1 < end ? position / g->sizes[k] : 0;
-            index_t round = position - outer * g->sizes[k];
+            index_t index = position - outer * g->sizes[k];
             position = outer;
             UNROLL
             for (int i = 0; i < OPERANDS; i++)
-                at.of[i] += round * STRIDE(g, k, i);
+                at.of[i] += index * STRIDE(g, k, i);
         }
     }
     return at;
 }
 
-/* A row is one run of loop 0. Its last vector may be partial. */
+/* A row is the elements of loop 0. Its last vector may be partial. */
 INLINE index_t vectors_per_row(const geometry *g)
 {
     return (g->sizes[0] + WIDTH - 1) / WIDTH;

@@ -11,8 +11,8 @@
 INLINE f32_vector widen_f16(i16_vector bits)
 {
     /*
-     * The 8 turns exceptions off, which also hides the conversion from LLVM: it would move a
-     * comparison before it, and make that lane by lane.
+     * The 8 is _MM_FROUND_NO_EXC. It also hides the conversion from LLVM, which would move a
+     * comparison before it, and then compare lane by lane.
      */
     return __builtin_ia32_vcvtph2ps512_mask(bits, (f32_vector)0, 0xFFFF, 8);
 }
@@ -67,7 +67,7 @@ INLINE i16_vector narrow_f16(f32_vector x)
 
 #else
 
-/* Neither of these meets an f32 denormal, which a device might flush. */
+/* Neither direction computes with an f32 denormal, which a device might flush. */
 INLINE f32_vector widen_f16(i16_vector bits)
 {
     VECTOR(uint) fields = AS(uint, CONVERT(int, bits)) << 13;

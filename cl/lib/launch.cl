@@ -1,5 +1,5 @@
 /*
- * Long work reaches a kernel as several launches, each with a global offset: see kernel_launch().
+ * kernel_launch() may split a long grid into several launches, each with a global offset.
  * get_global_id() counts through them all, but get_group_id(), get_num_groups() and
  * get_global_size() know only the present one.
  */

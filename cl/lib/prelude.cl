@@ -155,7 +155,7 @@ typedef struct {
 #define LANE_NUMBERS_16 ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #define FIRST_LANES(count) (CONVERT(signed_lane_t, LANE_NUMBERS) < (signed_lane_t)(count))
 
-/* Folding EVEN_LANES with ODD_LANES, log2(WIDTH) times, leaves the fold of all lanes in each. */
+/* Combining EVEN_LANES with ODD_LANES, log2(WIDTH) times, leaves the reduction in every lane. */
 #define EVEN_LANES(x) ((real_t)((x).even, (x).even))
 #define ODD_LANES(x) ((real_t)((x).odd, (x).odd))
 

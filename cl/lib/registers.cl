@@ -1,5 +1,5 @@
 /*
- * Vectors that a row group's thread keeps in registers, between the passes over them.
+ * The vectors that a thread keeps in registers between its passes over them.
  * src/opencl/launch/registers.c chooses REGISTER_VECTORS.
  */
 
@@ -8,7 +8,10 @@ typedef struct {
     real_t x[REGISTER_VECTORS], dy[REGISTER_VECTORS];
 } register_tile;
 
-/* Slot i has the step `first` + i `stride` of a share. Only a constant slot can name a register. */
+/*
+ * Loop over the slots, with `index` as the number of each one's vector. The loop is unrolled, since
+ * an array stays in registers only if every subscript is a constant.
+ */
 #define FOR_EACH_SLOT(slice)                                                                       \
     UNROLL                                                                                         \
     for (index_t slot = 0, index = (slice)->first; slot < REGISTER_VECTORS;                        \

@@ -1,16 +1,17 @@
 /*
- * A row group: the work-items of a group that share one fold. It is one work-item in the cpu
- * schedule. An earlier file defines the type group_value, and group_combine(a, b, how). If all
- * lanes of a value are equal, it may also define a smaller type group_slot for local memory, with
- * the macros to_slot(value) and from_slot(slot). For a struct it must, and from_slot() must go
- * member by member: a volatile copy of a whole struct passes through a GPU's memory.
+ * A row group: the work-items of a work-group that reduce one row together. They are its threads. A
+ * work-group holds one or more row groups. In the cpu schedule a row group is one work-item.
+ *
+ * An earlier file defines the type group_value, and group_combine(a, b, how). If all lanes of a
+ * value are equal, it may also define a smaller type group_slot for local memory, with the macros
+ * to_slot(value) and from_slot(slot). For a struct it must, and from_slot() must go member by
+ * member: a GPU makes a volatile copy of a whole struct through memory.
  */
 #include "lib/launch.cl"
 
 typedef struct {
-    int size;    /* A power of two. */
-    int spacing; /* Between the local ids of its threads: 1, or the number of row groups in the
-                    group. */
+    int size;    /* Threads: a power of two. */
+    int spacing; /* Between its threads' local ids: 1, or the work-group's count of row groups. */
     int thread;
     index_t number; /* Among all row groups of the grid. */
 } row_group;
@@ -21,7 +22,7 @@ typedef group_value group_slot;
 #define from_slot(slot) (slot)
 #endif
 
-/* Of a power of two. A GPU has no instruction that divides. */
+/* Of a power of two, for shifts: a GPU has no instruction for integer division. */
 INLINE int log2_of(int power)
 {
     return 31 - clz(power);
@@ -39,7 +40,7 @@ INLINE row_group join_row_group(int size, int spacing)
 #endif
 }
 
-/* The run of `size` threads, a power of two, that this one is in. */
+/* Split a row group into smaller ones of `size` threads, a power of two. Returns this thread's. */
 INLINE row_group split_row_group(row_group rg, int size)
 {
     return (row_group){size, rg.spacing, rg.thread & (size - 1), rg.number};
@@ -54,8 +55,8 @@ INLINE row_group split_row_group(row_group rg, int size)
 #endif
 
 /*
- * Give every thread the fold of their values, four at a time so that the barriers are few. The
- * whole group must call this together.
+ * All-reduce: every thread gets the reduction of the row group's values. The tree has radix 4,
+ * which halves the barriers. The whole work-group must call this together.
  */
 INLINE group_value group_reduce(row_group rg, group_value value, int how SCRATCH_PARAMETER)
 {

@@ -15,7 +15,7 @@
     if (task < (range).end)
 #endif
 
-/* Take the fastest-changing coordinate, which has `count` values, out of a task's number. */
+/* Return *number % count, and leave *number / count: the next coordinate of a task's number. */
 INLINE index_t split_off(index_t *number, index_t count)
 {
     index_t rest = count > 1 ? *number / count : *number;

@@ -1,8 +1,10 @@
-/* A running sum that keeps what its additions round away, so its error does not grow with length.
+/*
+ * Kahan summation, in the Kahan-Babuska form: the rounding error of each addition is summed apart,
+ * so the error of the total does not grow with the number of terms.
  */
 #include "math/real/flush.cl"
 
-/* Terms may be added plainly in batches this long first, at a cost of half as many epsilons. */
+/* Callers may first add this many terms plainly, which costs at most half as many epsilons. */
 #ifndef SUM_BATCH
 #define SUM_BATCH 16
 #endif

@@ -1,4 +1,6 @@
-/* What argmax and argmin seek, as an i64 that is greater the better. NaN is best, and -0 equals +0.
+/*
+ * A sort key for argmax and argmin: the element to find has the greatest. NaN wins, and -0 equals
+ * +0.
  */
 
 INLINE i64_vector FN(rank)(vector_t x, bool seeks_greatest)

@@ -1,12 +1,13 @@
 /*
- * Running sums. A line is cut into chunks of steps, and a task is one chunk. Where there are
- * several, one launch sums each into TOTALS, the host scans those, and a second launch starts each
- * chunk from the total before it. A work-item reads each vector before it writes it. It takes a
- * whole task, except along a row in the gpu schedule, where a row group does.
+ * Running sums, along the lines of src/opencl/launch/row_plan.h. A line is cut into chunks, and a
+ * task is one chunk. Where there are several, this is a reduce-then-scan: one launch sums each
+ * chunk into the totals, the host scans those, and a second launch starts each chunk from the total
+ * before it.
  *
- * With INNER_AXIS, loop 0 is the axis, and a step is the line's next vector. Otherwise loop 1 is
- * the axis, each lane has a line of its own, and a step is their next elements. The geometry holds
- * TOTALS at chunk 0. The host has included op_add for integers, and math/kahan.cl for floats.
+ * A work-item takes a whole task, except with INNER_AXIS in the gpu schedule, where a row group
+ * does. Each vector is read before it is written, so the scan may be in place. The geometry gives
+ * the offsets of the totals at chunk 0. The host has included op_add for integers, and
+ * math/kahan.cl for floats.
  */
 #include "lib/storage/access.cl"
 #include "lib/tasks.cl"
@@ -26,7 +27,7 @@ typedef FN(kahan) running;
 #define RUNNING_TOTAL(sum) FN(kahan_total)(sum)
 #endif
 
-/* The running sums of a vector's lanes, by doubling. */
+/* The inclusive scan of a vector's lanes, by Hillis and Steele's method. */
 INLINE vector_t scan_lanes(vector_t x)
 {
     UNROLL
@@ -56,8 +57,8 @@ INLINE vector_t last_lane(vector_t x)
 #if THREAD_VECTORS
 
 /*
- * Replace `own`, whose lanes are equal, by the sum of the earlier threads', and return the sum of
- * all. The whole group must call this together.
+ * The exclusive scan over a row group: replace `own`, whose lanes are equal, by the sum of the
+ * earlier threads', and return the sum of all. The whole work-group must call this together.
  */
 INLINE vector_t group_scan(vector_t *own, int thread, int size, __local lane_t *scratch)
 {
@@ -80,13 +81,13 @@ INLINE vector_t group_scan(vector_t *own, int thread, int size, __local lane_t *
     return all;
 }
 
-/* In each round, each thread has the next THREAD_VECTORS vectors. */
+/* In each iteration, each thread takes the next THREAD_VECTORS adjacent vectors. */
 __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global OUT_t *out,
                         geometry g, scan_args args, __local lane_t *scratch LOOP_WATCH_PARAMETER)
 {
     int size = 1 << args.log2_threads, thread = get_local_id(0) & (size - 1);
     index_t row = get_global_id(0) >> args.log2_threads;
-    /* A row group past the last task has no steps, but still meets the group's barriers. */
+    /* A row group past the last task has no vectors, but still joins the barriers. */
     bool is_idle = row >= args.tasks;
     row = is_idle ? 0 : row;
     index_t chunk = split_off(&row, args.chunks);

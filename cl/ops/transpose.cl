@@ -7,7 +7,7 @@
 #include "lib/tasks.cl"
 #include "ops/transpose_args.h"
 
-/* The part of the two inner loops that is left from a corner on. */
+/* The rectangle of loops 0 and 1 from some corner to their ends. */
 typedef struct {
     const __global SOURCE_t *source;
     __global TARGET_t *target;
@@ -98,11 +98,10 @@ __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *targ
 
 #else
 
-/* Elements that a work-item loads before it stores any, so that the loads are in flight together.
- */
+/* Elements that a work-item loads before it stores any, to keep the loads in flight together. */
 #define IN_FLIGHT 4
 
-/* A work-group takes a block, which is one tile. The spare column spreads it over the banks. */
+/* A work-group takes a block, which is one tile. The extra column avoids bank conflicts. */
 __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *target, geometry g,
                         transpose_args args LOOP_WATCH_PARAMETER)
 {

@@ -1,5 +1,4 @@
-/* As storage/access.cl. Memory holds pairs, and a vector holds all real parts apart from the rest.
- */
+/* As storage/access.cl. Memory has interleaved pairs, and a vector has its two parts apart. */
 #include "lib/storage/access.cl"
 #include "math/complex/base.cl"
 

@@ -28,7 +28,7 @@ INLINE i16_vector FN(to_i16)(vector_t x)
     return CONVERT(short, CONVERT(int, FN(within)(x, SHRT_MIN, SHRT_MAX)));
 }
 
-/* The greatest i32 and i64 may be no float, so they are put in afterwards. */
+/* A float may be unable to hold the greatest i32 or i64, so those are selected afterwards. */
 INLINE i32_vector FN(to_i32)(vector_t x)
 {
     mask_t is_past = x >= REAL(0x1p31);

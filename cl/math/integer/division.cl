@@ -35,7 +35,10 @@ INLINE vector_t FN(op_remainder)(vector_t a, vector_t b)
     return FN(op_add)(rest, FN(rounded_up)(rest, b) ? b : ZERO);
 }
 
-/* By squaring. Of a negative exponent only the parity counts, since only 1 and -1 survive it. */
+/*
+ * By repeated squaring. With a negative exponent every base but 1 and -1 gives 0, so only its
+ * parity matters.
+ */
 INLINE vector_t FN(op_pow)(vector_t a, vector_t b)
 {
     vector_t result = (b < ZERO) & (FN(op_abs)(a) != ONE) ? ZERO : ONE;

@@ -1,12 +1,12 @@
 /*
- * Division with an integer quotient, and what it leaves. A small divisor can leave a denormal,
- * which still decides the floor, so all is scaled by its headroom.
+ * Floor division and its remainder. A small divisor can leave a denormal remainder, which still
+ * decides the floor, so the operands are scaled up by headroom() first.
  */
 #include "math/real/fmod.cl"
 #include "math/real/residual.cl"
 #include "math/real/rounding.cl"
 
-/* Where the quotient's floor lies below its truncation, given what that leaves. */
+/* Where the floor is one less than the truncated quotient, given the truncated remainder. */
 INLINE mask_t FN(floor_is_lower)(real_t left, real_t b)
 {
     return (left != 0) & ((left < 0) != (b < 0));

@@ -47,7 +47,7 @@ INLINE real_t FN(scaled_polynomial)(real_t r, float factor, float c0, float c1, 
     return HORNER_5(r, c0 * factor, c1 * factor, c2 * factor, c3 * factor, c4 * factor);
 }
 
-/* factor e^r, likewise. */
+/* factor e^r, for such a constant. */
 INLINE real_t FN(exp_series)(real_t r, float factor)
 {
     real_t sum = FN(mul_add)(FN(scaled_polynomial)(r, factor, EXP_TERMS), r, (real_t)factor);

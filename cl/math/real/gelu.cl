@@ -18,7 +18,7 @@
         0x1.288f5ep-7f, -0x1.56a638p-9f, 0x1.2bb554p-11f, -0x1.6a65a2p-14f, 0x1.08e7b6p-17f,       \
         -0x1.5c870ep-22f
 
-/* Taking the terms in pairs halves the chain of operations that wait for one another. */
+/* Taking the terms in pairs, as in Estrin's scheme, halves the dependency chain. */
 INLINE real_t FN(polynomial_in_pairs)(real_t x, float c0, float c1, float c2, float c3, float c4,
                                       float c5, float c6, float c7)
 {

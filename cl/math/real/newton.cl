@@ -8,7 +8,8 @@
 #include "math/real/residual.cl"
 
 #ifndef NEWTON_STEPS
-#define NEWTON_STEPS BY_PRECISION(2, 3) /* Before the last. */
+/* Not counting the last, which uses the exact residual. */
+#define NEWTON_STEPS BY_PRECISION(2, 3)
 
 /* Between these, no intermediate overflows or underflows. Scaling brings any other value there. */
 #define NEWTON_LOW ((real_t)BY_PRECISION(0x1p-90f, 0x1p-800))

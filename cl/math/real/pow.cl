@@ -1,4 +1,4 @@
-/* Powers are the driver's, but for squares: models are full of them, and a product is faster. */
+/* pow is the driver's, except for squares: models are full of them, and x x is faster. */
 #include "math/real/base.cl"
 
 INLINE real_t FN(general_power)(real_t a, real_t b)

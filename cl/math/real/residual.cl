@@ -10,7 +10,10 @@ INLINE real_t FN(residual)(real_t c, real_t a, real_t b)
 #if FUSED
     return fma(-a, b, c);
 #else
-    /* Products of halves are exact. A mask splits them, since a compiler may fuse arithmetic. */
+    /*
+     * Split each factor into high and low bits, whose products are exact (Dekker). A mask does it,
+     * since a compiler may fuse the usual arithmetic.
+     */
     const unsigned_lane_t upper_half = ~(unsigned_lane_t)0 << BY_PRECISION(12, 27);
     real_t a_high = AS_REAL(AS_BITS(a) & upper_half), a_low = a - a_high;
     real_t b_high = AS_REAL(AS_BITS(b) & upper_half), b_low = b - b_high;
@@ -29,7 +32,7 @@ INLINE real_t FN(quotient)(real_t a, real_t b)
     mask_t small = (FN(magnitude)(a) < 0x1p-80f) | (FN(magnitude)(rough) < 0x1p-80f);
     real_t up = small ? REAL(0x1p40) : REAL(1.0), down = small ? REAL(0x1p-40) : REAL(1.0);
     real_t scaled = rough * up;
-    /* So is a small divisor, where the residual splits it. */
+    /* A small divisor is scaled up too, where the residual has to split it. */
     real_t both = FUSED ? REAL(1.0) : FN(headroom)(b);
     real_t correction = FN(residual)(a * up * both, scaled, b * both) / (b * both);
     mask_t ordinary = FN(magnitude)(correction) < FN(magnitude)(scaled);

@@ -57,7 +57,9 @@ INLINE real_t FN(op_silu)(real_t x)
     return FN(gated)(t, t);
 }
 
-/* The slope of x sigmoid(v(x)), for an odd v, where w = x v'(x). It is 1 less the slope at -x. */
+/*
+ * The derivative of x sigmoid(v(x)), for an odd v, where w = x v'(x). Those at x and -x sum to 1.
+ */
 INLINE real_t FN(gated_slope)(real_t v, real_t w)
 {
     real_t e = FN(decay)(v);

@@ -1,9 +1,10 @@
 /*
- * From the partials of chunks to the table. If INNER_CHANNELS, a task is a group, whose cells fill
- * the lanes. Otherwise each group is one cell, and a task is a vector of them.
+ * The combine kernel, which reduces `partials` to `group_stats`. If INNER_CHANNELS, a task is a
+ * group, whose cells fill the lanes. Otherwise each group is one cell, and a task is a vector of
+ * groups.
  *
- * Without a table, it adds up the gradients of the parameters: each channel then counts as a group,
- * with a chunk in every row of scratch.
+ * Without `group_stats` it adds up dscale and dbias instead. Each channel then counts as a group,
+ * with a chunk in every row of `partials`.
  */
 #include "ops/norm/operands.cl"
 
@@ -16,7 +17,7 @@ typedef struct {
 
 INLINE task find_task(const norm_args *args, index_t number)
 {
-    /* A row group past the last task has no chunks, but still meets the group's barriers. */
+    /* A row group past the last task has no chunks, but still joins the barriers. */
     bool is_idle = number >= args->tasks;
     index_t span = INNER_CHANNELS ? args->group_cells : WIDTH,
             per_sample = (args->cells + span - 1) / span;
@@ -31,7 +32,7 @@ INLINE task find_task(const norm_args *args, index_t number)
                   is_idle ? 0 : args->chunks};
 }
 
-/* Forward: the sums of x - centre and of its square. Backward: the partials. */
+/* A chunk's sums. Forward, they are of x - centre and of its square. */
 INLINE sums read_terms(const operands *o, index_t at, int lanes, real_t centre)
 {
     const __global lane_t *p = o->partials + at;

@@ -1,13 +1,14 @@
 /*
- * The norms as values. Each takes two sums over a group, makes coefficients of them, and maps every
- * element with those. The host defines IS_BACKWARD, and IS_FROZEN for a gradient that needs no
- * sums.
+ * The arithmetic of the norms, apart from all indexing. Each takes two sums over a group, derives
+ * coefficients from them, and maps every element with those. The host defines IS_BACKWARD, and
+ * IS_FROZEN for the gradient of a norm with fixed statistics, whose dx needs no sums.
  *
- * Forward, the sums are of d and d^2, where d = x - pivot. The pivot is the mean of a quarter of
- * the elements, which cannot lie more than sqrt(3) deviations from the mean of all. So the variance
- * loses at most two bits to cancellation, and the other three quarters are read only once for it.
+ * Forward, the sums are of d and d^2, where d = x - pivot: the shifted-data form of the variance.
+ * The pivot is the mean of a quarter of the elements, which cannot lie more than sqrt(3) standard
+ * deviations from the mean of all. So the variance loses at most two bits to cancellation, and the
+ * other three quarters are read only once for it.
  *
- * Backward, they are of dy and dy score, where score = (x - mean) inv_std.
+ * Backward, they are of dy and dy x_hat, where x_hat = (x - mean) inv_std.
  */
 #include "math/kahan.cl"
 #include "math/real/roots.cl"
@@ -61,7 +62,7 @@ INLINE sums sums_mask_lanes(sums s, int lanes)
                   FIRST_LANES(lanes) ? s.weighted : (real_t)0};
 }
 
-/* By halves: a CPU's additions of neighbouring lanes are slow. */
+/* Add the low half to the high half, since a CPU's horizontal additions are slow. */
 #define HALVED_2(x) ((x).lo + (x).hi)
 #define HALVED_4(x) HALVED_2((x).lo + (x).hi)
 #define HALVED_8(x) HALVED_4((x).lo + (x).hi)
@@ -82,7 +83,7 @@ INLINE sums sums_reduce_lanes(sums s)
     return s;
 }
 
-/* For more terms than plain additions could take. */
+/* For sums of more than SUM_BATCH terms. */
 typedef struct {
     FN(kahan) plain, weighted;
 } kahan_sums;
@@ -104,10 +105,9 @@ INLINE sums kahan_sums_total(kahan_sums total)
 }
 
 typedef struct {
-    real_t mean, inv_std; /* While a forward op measures, `mean` is the pivot. */
+    real_t mean, inv_std; /* In a forward op's stats pass, `mean` is the pivot. */
     real_t scale, bias;
-    real_t mean_dy,
-        mean_dy_xhat; /* Backward: the group's means of dy scale and of dy scale score. */
+    real_t mean_dy, mean_dy_xhat; /* Backward: the group's means of dy scale and dy scale x_hat. */
 } coefficients;
 
 INLINE coefficients coefficients_zero(void)

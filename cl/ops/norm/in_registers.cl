@@ -1,9 +1,9 @@
 /*
- * The norm kernel of the gpu schedule for groups that fit in registers. A row group takes a whole
- * group, and each thread reads up to REGISTER_VECTORS vectors of it, once.
+ * The norm kernel of the gpu schedule for groups that fit in registers, so that x is read once. A
+ * row group takes a whole group, and each thread loads up to REGISTER_VECTORS vectors of it.
  *
- * The loops are those of inner_axis.cl, and each thread stays within one row; or, if
- * OUTER_AXIS, those of outer_axis.cl, and each lane has a group of its own.
+ * The loops are those of inner_axis.cl, and each thread stays within one row; or, if OUTER_AXIS,
+ * those of outer_axis.cl, and each lane has a group of its own.
  */
 #include "lib/registers.cl"
 #include "ops/norm/operands.cl"
@@ -14,15 +14,14 @@
 /* Whether a row group takes several groups, to add up the gradients of their parameters. */
 #define HAS_PARAM_SUMS (INNER_CHANNELS && IS_BACKWARD)
 
-/* A thread's part of a group: the steps first, first + stride and so on, below `end`. */
+/* A thread's part of a group: the vectors first, first + stride and so on, below `end`. */
 typedef struct {
     cursor at;
     index_t sample;
     index_t group_cell, cell; /* The first of the group, and that of this thread's row. */
     int cells;                /* Those in the lanes, from `cell` on. */
     index_t first, stride, end;
-    bool exists; /* A row group past the last task has no steps, but still meets the group's
-                    barriers. */
+    bool exists; /* False for a row group past the last task, which only joins the barriers. */
 } slice;
 
 INLINE slice find_slice(const operands *o, row_group rg, index_t number)
@@ -45,8 +44,10 @@ INLINE slice find_slice(const operands *o, row_group rg, index_t number)
     index_t row = INNER_CHANNELS ? 0 : rg.thread >> log2_of(s.stride);
     bool has_row = s.exists && row < g->sizes[1];
     s.end = vectors_per_row(g);
-    /* Were this the same for all of a row group's groups, every slot's addresses would be worked
-     * out before the loop over them, and would spill. */
+    /*
+     * `first` varies on purpose. If it were the same for each of a row group's tasks, the compiler
+     * would hoist every slot's addresses out of the loop over them, and spill.
+     */
     s.first = has_row ? rg.thread & (s.stride - 1) : s.end;
     row = has_row ? row : 0;
     s.at = cursor_move(g, cursor_move(g, cursor_move(g, cursor_origin(g), 1, row), 2, in_sample), 3,
@@ -85,7 +86,7 @@ INLINE void load_slot(const operands *o, const slice *s, register_tile *regs, in
 #endif
 }
 
-/* A full share is read without branches, so that all its loads are in flight together. */
+/* A full slice is loaded without branches, so that all its loads are in flight together. */
 INLINE void load_slice(const operands *o, const slice *s, register_tile *regs)
 {
     FOR_EACH_SLOT (s)
@@ -101,7 +102,9 @@ INLINE void load_slice(const operands *o, const slice *s, register_tile *regs)
     }
 }
 
-/* This thread's sums. If HAS_PARAM_SUMS they are scaled, and `totals` takes in the unscaled terms.
+/*
+ * This thread's sums. If HAS_PARAM_SUMS, each term is added to `totals` as it is, and to the result
+ * times its channel's scale.
  */
 INLINE sums slice_sums(const operands *o, const slice *s, const register_tile *regs, coefficients c,
                        sums totals[REGISTER_VECTORS])
@@ -122,7 +125,7 @@ INLINE sums slice_sums(const operands *o, const slice *s, const register_tile *r
 
 #if IS_BACKWARD
 
-/* A channel's own sums are the gradients of its parameters, or part of them. */
+/* A channel's sums are also its dbias and dscale, or one sample's part of them. */
 INLINE coefficients compute_stats(const operands *o, const slice *s, const register_tile *regs,
                                   row_group rg, coefficients c,
                                   sums totals[REGISTER_VECTORS] SCRATCH_PARAMETER)

@@ -1,14 +1,14 @@
 /*
- * The norm kernel whose vectors run along a group. The loops are: 0 a row, 1 the rows of a group or
- * of a cell, 2 those of a sample, 3 the samples.
+ * The norm kernel whose vectors run along the reduced axis. If INNER_CHANNELS, a group is one row,
+ * of channels; otherwise a row is the positions of one channel. The loops are: 0 a row, 1 the rows
+ * of a group or of a cell, 2 the groups or cells of a sample, 3 the samples.
  *
  * With both DOES_STATS and DOES_NORMALIZE, in the cpu schedule, a task is a whole group, which the
- * second pass finds in the cache. With one of them it is a chunk of a cell. If INNER_CHANNELS, a
- * group is one row, of channels; otherwise a row lies within a channel.
+ * second pass finds in the cache. With one of them it is a chunk of a cell.
  */
 #include "ops/norm/operands.cl"
 
-/* The same vectors of some rows. */
+/* A range of rows, and a range of vectors in each. */
 typedef struct {
     index_t row, rows;
     index_t vector, vectors;
@@ -18,10 +18,8 @@ typedef struct {
     cursor at;
     index_t sample, cell, chunk;
     rectangle area;
-    int is_leader; /* 1 for the thread that stores what the row group found, else 0. */
-    /* INNER_CHANNELS and backward: where in `param_sums` the terms add up, over the row group's
-     * tasks.
-     */
+    int is_leader; /* 1 for the thread that stores the row group's results, else 0. */
+    /* INNER_CHANNELS and backward: the row of `param_sums` that this row group adds to. */
     index_t param_offset;
     bool is_first;
 } task;
@@ -46,7 +44,7 @@ INLINE task find_task(const operands *o, row_group rg, index_t number)
     t.cell = o->args->rows_are_cells ? in_sample * g->sizes[1] : in_sample;
     t.chunk = DOES_STATS && DOES_NORMALIZE ? 0 : number - whole * o->args->chunks;
     t.area = find_chunk(o, t.chunk);
-    /* A row group past the last task has no vectors, but still meets the group's barriers. */
+    /* A row group past the last task has no vectors, but still joins the barriers. */
     if (!SCHEDULE_CPU && number >= o->args->tasks)
         t.sample = t.cell = t.area.vectors = t.is_leader = 0;
     return t;
@@ -61,7 +59,7 @@ INLINE void add_to_param_sums(const operands *o, const task *t, index_t channel,
     write_lanes(p, lanes, t->is_first ? s.weighted : s.weighted + read_lanes(p, lanes));
 }
 
-/* While a CPU writes one group from its cache, it can be fetching the next. */
+/* While a CPU normalizes one group from its cache, it prefetches the next. */
 INLINE void fetch_ahead(const operands *o, cursor at, index_t vector)
 {
 #if DOES_STATS && DOES_NORMALIZE
@@ -102,7 +100,10 @@ INLINE sums sweep(const operands *o, const task *t, row_group rg, int passes, re
 {
     const geometry *g = o->g;
     index_t end = p.vector + p.vectors, full = least(end, g->sizes[0] / WIDTH);
-    /* All but the last batch of a row. Short rows add up plainly, until they make a batch. */
+    /*
+     * Whole batches go straight into the Kahan sum. The last batch of a row, full or not, is added
+     * to `rest`, which joins the Kahan sum before it has more than SUM_BATCH terms.
+     */
     index_t batches = passes & STATS_PASS ? (p.vectors - 1) / SUM_BATCH : 0;
     index_t last = p.vector + batches * SUM_BATCH, pending = 0;
     kahan_sums total = kahan_sums_zero();
@@ -136,7 +137,7 @@ INLINE sums sweep(const operands *o, const task *t, row_group rg, int passes, re
 
 #else
 
-/* This thread's share of the patch. */
+/* This thread's part of the rectangle. */
 INLINE sums sweep(const operands *o, const task *t, row_group rg, int passes, rectangle p,
                   coefficients c)
 {
@@ -166,8 +167,7 @@ INLINE index_t partial_offset(const operands *o, const task *t)
 
 #if IS_BACKWARD
 
-/* Each channel's sums are the gradients of its parameters, or part of them: they fold one by one.
- */
+/* Channels are reduced one by one, since the sums of each are also its dbias and dscale. */
 INLINE coefficients compute_stats(const operands *o, const task *t, row_group rg,
                                   coefficients c SCRATCH_PARAMETER)
 {

@@ -27,7 +27,7 @@ typedef struct {
         NORM_BUFFERS(AS_ARGUMENT) & g, &args, &scalars                                             \
     }
 
-/* For a kernel whose row groups have one task each in the gpu schedule. It starts a block. */
+/* Run the block that follows for each task of a row group. In the gpu schedule it has one. */
 #if SCHEDULE_CPU
 #define FOR_EACH_NORM_TASK(task, t, args)                                                          \
     for (index_t task = t.number * args.block, end = least(task + args.block, args.tasks);         \
@@ -51,7 +51,7 @@ INLINE real_t read_scale(const operands *o, index_t channel, int lanes)
     return o->scale ? LOAD_SCALE(o->scale + o->args->scale_offset + channel, 1, lanes) : (real_t)1;
 }
 
-/* Adding -0 changes no zero's sign. */
+/* An absent bias is -0, since adding that keeps the sign of a zero. */
 INLINE coefficients with_parameters(const operands *o, coefficients c, index_t channel, int lanes)
 {
     c.scale = read_scale(o, channel, lanes);
@@ -66,8 +66,8 @@ INLINE real_t inverse_root(const operands *o, real_t variance)
 }
 
 /*
- * Store what the call wants of the statistics of `lanes` neighbouring groups, which may be none,
- * and return their inv_std.
+ * Store those statistics that the call asks for, of `lanes` adjacent groups (which may be 0), and
+ * return their inv_std.
  */
 INLINE real_t store_stats(const operands *o, index_t group, int lanes, moments m)
 {
@@ -125,7 +125,7 @@ INLINE real_t read_by_group(const operands *o, const __global lane_t *values, in
     return x.whole;
 }
 
-/* What is known before this kernel starts: the call's statistics, and the table. */
+/* The coefficients that are in memory already: the call's statistics, and `group_stats`. */
 INLINE coefficients read_coefficients(const operands *o, index_t sample, index_t cell, int lanes)
 {
     coefficients c = coefficients_zero();
@@ -152,7 +152,7 @@ INLINE coefficients read_coefficients(const operands *o, index_t sample, index_t
     return c;
 }
 
-/* Of the sums of dy scale and of dy scale score over a group. */
+/* `s` is the group's sums of dy scale and of dy scale x_hat. */
 INLINE coefficients with_gradient_sums(const operands *o, coefficients c, sums s)
 {
     c.mean_dy = o->args->is_centered ? s.plain / o->scalars->count : (real_t)0;
@@ -160,7 +160,7 @@ INLINE coefficients with_gradient_sums(const operands *o, coefficients c, sums s
     return c;
 }
 
-/* `s` is about the pivot in `c`, over `count` elements. */
+/* Store a chunk's sums in `partials`. They are over `count` elements, with the pivot c.mean. */
 INLINE void write_partial(const operands *o, index_t at, int lanes, coefficients c, sums s,
                           lane_t count)
 {
@@ -173,7 +173,7 @@ INLINE void write_partial(const operands *o, index_t at, int lanes, coefficients
         write_lanes(p + 2 * plane, lanes, (real_t)count);
 }
 
-/* The passes over the activations. A frozen gradient makes both at once. */
+/* The passes over x. With IS_FROZEN, one loop makes both. */
 enum { STATS_PASS = 1, NORMALIZE_PASS = 2 };
 
 /* Make `passes` over one vector, and return its terms. */
@@ -197,11 +197,11 @@ INLINE sums norm_visit(const operands *o, int passes, cursor at, index_t vector,
     return norm_terms(x, dy, c);
 }
 
-/* `at`, moved on along one loop. */
-INLINE cursor cursor_move(const geometry *g, cursor at, int loop, index_t rounds)
+/* `at`, moved by `count` elements along one loop. */
+INLINE cursor cursor_move(const geometry *g, cursor at, int loop, index_t count)
 {
     UNROLL
     for (int i = 0; i < OPERANDS; i++)
-        at.of[i] += rounds * STRIDE(g, loop, i);
+        at.of[i] += count * STRIDE(g, loop, i);
     return at;
 }

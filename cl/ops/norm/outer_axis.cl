@@ -1,9 +1,10 @@
 /*
- * The norm kernel whose lanes are channels, each with sums of its own. The loops are: 0 channels, 1
- * positions, 2 samples. A task is a chunk of the positions, for a tile of neighbouring vectors.
+ * The norm kernel that reduces an outer axis: its lanes are channels, each with sums of its own.
+ * The loops are: 0 channels, 1 positions, 2 samples. A task is a chunk of the positions, for a tile
+ * of adjacent vectors.
  *
- * It either DOES_STATS or DOES_NORMALIZE. A chunk has at most SUM_BATCH^2 positions, so two levels
- * of plain sums are accurate enough.
+ * It has either DOES_STATS or DOES_NORMALIZE. A thread adds at most SUM_BATCH^2 positions, so two
+ * levels of plain sums are accurate enough.
  */
 #include "ops/norm/operands.cl"
 
@@ -24,7 +25,7 @@ INLINE task find_task(const operands *o, index_t number)
     t.vectors = TILE == 1 ? 1 : least(vectors_per_row(g) - t.vector, TILE);
     t.first = t.chunk * o->args->chunk_rows;
     t.end = least(t.first + o->args->chunk_rows, g->sizes[1]);
-    /* A row group past the last task has no positions, but still meets the group's barriers. */
+    /* A row group past the last task has no positions, but still joins the barriers. */
     if (number >= o->args->tasks)
         t.sample = t.first = t.end = 0;
     t.at = cursor_move(g, cursor_origin(g), 2, t.sample);

@@ -26,13 +26,13 @@ INLINE real_t uniform(random_scalars n, i32_vector draws)
         span =
             headroom > 1 ? (real_t)(as_int(n.scale) * (0x1p-23f * HEADROOM * FLT_MIN)) : REAL(0.0);
 #endif
-    /* This bound changes nothing, but keeps the product from fusing with the sum. */
+    /* The bound is never exceeded. It only keeps the compiler from making a fused multiply-add. */
     real_t scaled = FN(at_most)(span * unit_interval(draws), span);
     return FN(at_most)(FN(unscaled)(n.shift * headroom + scaled, headroom), (real_t)n.limit);
 }
 
 #if IS_NORMAL
-/* Box and Muller's transform. An odd lane turns a quarter back, which makes its cosine a sine. */
+/* The Box-Muller transform. Odd lanes subtract a quarter turn, which makes the cosine a sine. */
 INLINE real_t standard_normal(i32_vector draws)
 {
     i32_vector first, second;

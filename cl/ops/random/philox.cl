@@ -40,7 +40,7 @@ INLINE int4 draw_block(ulong seed, ulong offset, ulong block)
 }
 #endif
 
-/* 2^24 U for each of the task's elements, in order. */
+/* A uniform 24-bit integer for each of the task's elements, in order. */
 INLINE void draw_task(i32_vector draws[TASK_VECTORS], ulong seed, ulong offset, index_t task)
 {
 #if SCHEDULE_CPU

@@ -1,12 +1,12 @@
 /*
- * What a reduction carries, in type T. The host has written evaluate(), and defined:
+ * A reduction's accumulator, in type T. The host has written evaluate(), and defined:
  *
- *   REDUCE_OP, IDENTITY   the op that joins two values, and the lane that it leaves alone
- *   USES_KAHAN      it is a sum of floats or complex numbers
- *   FINDS_POSITION   it is argmax or argmin: T is i64, and RANK(x) makes that of a term_t
- *   HAS_POSITIONS    the expression gives ranks and their positions: the partial results
- *   INNER_AXIS            loop 0 is reduced, so the lanes fold in the end; if not, each is a result
- *   VALUE, POSITION  defined for each result that it stores
+ *   REDUCE_OP, IDENTITY  the op that combines two values, and its identity element
+ *   USES_KAHAN           it is a sum of floats or complex numbers
+ *   FINDS_POSITION       it is argmax or argmin: T is i64, the key that RANK(x) makes of a term_t
+ *   HAS_POSITIONS        the input is partial results: keys, and their positions
+ *   INNER_AXIS           loop 0 is reduced, so the lanes are too; otherwise each lane is a result
+ *   VALUE, POSITION      defined for each result that it stores
  */
 #include "ops/reduce/args.h"
 
@@ -89,7 +89,7 @@ typedef reduce_acc group_slot;
 #endif
 #endif
 
-/* A total takes in batches of at most BATCH items. */
+/* Up to BATCH vectors are combined plainly, and then join the total, which may be a Kahan sum. */
 #define BATCH 16
 
 #if USES_KAHAN
@@ -135,8 +135,7 @@ typedef reduce_acc reduce_total;
 
 #endif
 
-/* One vector of the expression. `index` is its position among the reduced loops, unless INNER_AXIS.
- */
+/* Evaluate one vector. Unless INNER_AXIS, `index` is its flat index in the reduced loops. */
 INLINE reduce_acc reduce_load(EXPRESSION_PARAMETERS const geometry *g, cursor at, index_t vector,
                               int lanes, index_t index)
 {
@@ -173,14 +172,14 @@ INLINE reduce_acc reduce_load(EXPRESSION_PARAMETERS const geometry *g, cursor at
 #define RESULT_ARGUMENTS VALUE_ARGUMENT
 #endif
 
-/* Store a task. Both results have the geometry of the last operand. */
+/* Store a task's result. Values and positions both have the strides of the last operand. */
 INLINE void reduce_store(RESULT_PARAMETERS const geometry *g, const reduce_args *args, cursor at,
                          index_t vector, index_t split, reduce_acc result)
 {
     index_t stride = LANE_STRIDE(g, OPERANDS - 1);
     index_t offset = VECTOR_OFFSET(g, at, OPERANDS - 1, vector) + split * args->split_stride;
     int lanes = INNER_AXIS ? 1 : lanes_of(g, vector);
-    /* A row group folds its lanes before its threads. */
+    /* In the gpu schedule the lanes have been reduced already, before the threads. */
     if (INNER_AXIS && SCHEDULE_CPU)
         result = acc_reduce_lanes(result);
 

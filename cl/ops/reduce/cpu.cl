@@ -4,7 +4,7 @@
 
 #if INNER_AXIS
 
-/* The steps from `first` up to `end` of one task. They run along rows of the reduced loops. */
+/* Reduce a task's vectors from `first` to below `end`. They are numbered row by row. */
 INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,
                                cursor start, index_t first, index_t end)
 {
@@ -33,7 +33,7 @@ INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const re
     return total_finish(sum);
 }
 
-/* A task that is one row of at most a batch: its sum needs no compensation. */
+/* A task that is one row of at most BATCH vectors needs no Kahan sum. */
 INLINE reduce_acc reduce_short_row(EXPRESSION_PARAMETERS const geometry *g, cursor at)
 {
     int full = g->sizes[0] / WIDTH, rest = g->sizes[0] & (WIDTH - 1);
@@ -69,7 +69,9 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
 
 #else
 
-/* Neighbouring tasks fold together, so that each step reads a run of memory and not one vector. */
+/*
+ * Adjacent tasks are reduced together, so that each row is read in a run, not a vector at a time.
+ */
 #define TILE 64
 
 INLINE void reduce_tile(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,

@@ -1,11 +1,13 @@
-/* A reduction in the gpu schedule. A row group has one split of one task, and its threads take
- * turns. */
+/*
+ * A reduction in the gpu schedule. A row group has one split of one task. Its threads take the
+ * vectors in turn, so that their loads coalesce.
+ */
 #include "ops/reduce/accumulate.cl"
 
 /* After the file that defines group_value. */
 #include "lib/row_group.cl"
 
-/* Steps that a thread reads before it uses any, so that their loads are in flight together. */
+/* Vectors that a thread loads before it uses any, so that the loads are in flight together. */
 #define IN_FLIGHT (OPERANDS <= 2 ? 4 : OPERANDS <= 4 ? 2 : 1)
 
 typedef struct {
@@ -24,7 +26,7 @@ INLINE vector_cursor find_vector(const geometry *g, const reduce_args *args, vec
     return (vector_cursor){cursor_advance(g, start.at, row, 1, args->kept_from), vector};
 }
 
-/* All steps below this one are whole vectors. */
+/* The vectors below this index have all their lanes. */
 INLINE index_t full_vectors(const geometry *g, const reduce_args *args, vector_cursor start)
 {
     if (INNER_AXIS)
@@ -32,7 +34,7 @@ INLINE index_t full_vectors(const geometry *g, const reduce_args *args, vector_c
     return lanes_of(g, start.vector) == WIDTH ? args->task_vectors : 0;
 }
 
-/* The steps `index`, `index` + `stride` and so on, below `end`. */
+/* Reduce the vectors `index`, `index` + `stride` and so on, below `end`. */
 INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,
                                vector_cursor start, index_t index, index_t stride, index_t end)
 {
@@ -71,7 +73,7 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
     index_t vector = INNER_AXIS ? 0 : task - row * vectors_per_row(&g);
     cursor at = cursor_advance(&g, cursor_origin(&g), row, args.kept_from, args.depth);
 
-    /* A row group past the last split has no steps, but still meets the group's barriers. */
+    /* A row group past the last split has no vectors, but still joins the barriers. */
     index_t first = least(split * args.split_vectors, args.task_vectors);
     index_t end = least(first + args.split_vectors, args.task_vectors);
     reduce_acc own = reduce_range(EXPRESSION_ARGUMENTS & g, &args, (vector_cursor){at, vector},

@@ -1,10 +1,10 @@
 /*
- * The softmax family in the cpu schedule. If INNER_AXIS, loop 0 is the axis, and a *line* is one
- * row. Otherwise loop 1 is the axis, and a line is a column of vectors, with a row in each lane.
+ * The softmax family in the cpu schedule, along the lines of src/opencl/launch/row_plan.h. The
+ * operands are X, then DY for a backward op, and last OUT.
  *
- * A work-item takes a *tile* of neighbouring lines through each pass. Short rows then do not wait
- * for their own folds, and columns are read in runs. If CACHES, local memory has a vector for each
- * of the tile's. The operands are X, then DY for a backward op, and last OUT.
+ * A work-item takes a *tile* of adjacent lines through each pass. The reductions of short rows then
+ * overlap, and an outer axis is read in contiguous runs. If CACHES, local memory has room for every
+ * vector of the tile.
  */
 #include "lib/geometry.cl"
 #include "lib/prefetch.cl"
@@ -14,7 +14,10 @@
 
 #define OUT_OPERAND (OPERANDS - 1)
 
-/* A row is still in the cache for its next pass. Columns may all fall into a few of its sets. */
+/*
+ * A row is still in the CPU's cache for its next pass. The vectors of an outer axis may all map to
+ * a few cache sets, so they are copied.
+ */
 #define CACHES_X (CACHES && !INNER_AXIS)
 #define CACHES_TERM (CACHES && OUTPUT_USES_TERM)
 
@@ -49,7 +52,7 @@ INLINE real_t padded(real_t x, int lanes, lane_t padding)
     return x;
 }
 
-/* The exponentials leave memory idle, so rows fetch what the next two passes need meanwhile. */
+/* The exponentials leave memory idle, so that pass prefetches for the next two. */
 INLINE void fetch_ahead(const tile *t, int pass, index_t line, index_t index)
 {
     enum { ROWS_AHEAD = 4 };
@@ -64,7 +67,7 @@ INLINE void fetch_ahead(const tile *t, int pass, index_t line, index_t index)
         FETCH_FAR(t->outs + offset_of(t, OUT_OPERAND, line, next_index));
 }
 
-/* Take one vector through a pass, and return what that pass folds. */
+/* Take one vector through a pass, and return the value that the pass reduces. */
 INLINE real_t visit(const tile *t, int pass, index_t line, index_t index, int lanes, line_stats f)
 {
     const geometry *g = t->g;
@@ -201,7 +204,7 @@ INLINE void sweep(const tile *t, int pass, line_stats stats[TILE])
 
 #endif
 
-/* Move the tile to the line with this number. It ends where that line's neighbours do. */
+/* Start the tile at line `number`. It ends early where the lines stop being adjacent. */
 INLINE void find_tile(tile *t, const softmax_cpu_args *args, index_t number, index_t end)
 {
     const geometry *g = t->g;

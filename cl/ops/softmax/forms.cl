@@ -1,16 +1,16 @@
 /*
- * The softmax family as values. Every op is, along a line:
+ * The arithmetic of the softmax family, apart from all indexing. Every op is, along a row:
  *
- *   top = the greatest x (forward ops only)
- *   sum = the sum of term(x, dy, top)
- *   out = finish(x, dy, top, term, summary(sum))
+ *   x_max = the greatest x (forward ops only)
+ *   sum   = the sum of softmax_term(x, dy, x_max)
+ *   out   = softmax_output(x, dy, x_max, term, softmax_normalizer(sum))
  *
  * The host defines IS_LOG, IS_BACKWARD and NEGATES. For a backward op, x is the forward output.
  */
 #include "math/real/exp.cl"
 #include "math/real/log.cl"
 
-/* NaN need not win: it reaches the sum through its own term. */
+/* It may drop a NaN, whose own term still makes the sum NaN. */
 INLINE real_t max_of(real_t a, real_t b)
 {
     return a > b ? a : b;
@@ -36,7 +36,7 @@ INLINE real_t softmax_normalizer(real_t sum)
 #endif
 }
 
-/* Whether finish() reads the term, and not x. */
+/* Whether softmax_output() reads the term, and not x. */
 #define OUTPUT_USES_TERM (!IS_BACKWARD && !IS_LOG)
 
 INLINE real_t softmax_output(real_t x, real_t dy, real_t x_max, real_t own_term, real_t normalizer)

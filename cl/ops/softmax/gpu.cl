@@ -1,12 +1,11 @@
 /*
- * The softmax family in the gpu schedule. A row group reads a chunk of a line of vectors into
- * registers, up to REGISTER_VECTORS for each thread. If INNER_AXIS, loop 0 is the axis and the line
- * is one row. Otherwise loop 1 is the axis, and each lane has a row of its own. The operands are X,
- * then DY for a backward op, and last OUT.
+ * The softmax family in the gpu schedule, along the lines of src/opencl/launch/row_plan.h. A row
+ * group loads a chunk of a line into registers, up to REGISTER_VECTORS vectors for each thread. The
+ * operands are X, then DY for a backward op, and last OUT.
  *
- * A line that is one chunk takes one launch, which both DOES_STATS and DOES_NORMALIZE. For a longer
- * one, a launch measures a digest of each chunk, and another folds a line's digests and applies
- * them. If they are many, a launch that does neither folds them to one in between.
+ * A line that is one chunk takes one launch, with both DOES_STATS and DOES_NORMALIZE. For a longer
+ * one, a launch stores the partial stats of each chunk, and another combines a line's partials and
+ * normalizes. If the partials are many, a launch with neither flag combines them in between.
  */
 #include "lib/geometry.cl"
 #include "lib/registers.cl"
@@ -17,12 +16,12 @@
 /* After the file that defines group_value. */
 #include "lib/row_group.cl"
 
-/* The sum of some terms, and the top that they were taken against. */
+/* The maximum of some elements, and the sum of their terms relative to it. */
 typedef struct {
     real_t x_max, sum;
 } softmax_stats;
 
-/* A thread's part of a line: the steps first, first + stride and so on, below `end`. */
+/* A thread's part of a line: the vectors first, first + stride and so on, below `end`. */
 typedef struct {
     const geometry *g;
     cursor at;
@@ -80,7 +79,7 @@ INLINE void load_slot(register_tile *regs, int slot, INPUT_PARAMETERS, const sli
 #endif
 }
 
-/* A full share is read without branches, so that all its loads are in flight together. */
+/* A full slice is loaded without branches, so that all its loads are in flight together. */
 INLINE void load_slice(register_tile *regs, INPUT_PARAMETERS, const slice *s)
 {
     FOR_EACH_SLOT (s) {
@@ -106,7 +105,7 @@ INLINE real_t reduce_line(row_group rg, real_t value, int how SCRATCH_PARAMETER)
     return group_reduce(rg, value, how SCRATCH_ARGUMENT);
 }
 
-/* If finish() reads the terms, they replace x. */
+/* If OUTPUT_USES_TERM, the terms replace x in the registers. */
 INLINE softmax_stats compute_stats(register_tile *regs, const slice *s,
                                    row_group rg SCRATCH_PARAMETER)
 {
@@ -128,7 +127,7 @@ INLINE softmax_stats compute_stats(register_tile *regs, const slice *s,
     return (softmax_stats){x_max, reduce_line(rg, sum, REDUCE_SUM SCRATCH_ARGUMENT)};
 }
 
-/* In memory, a digest is two slots. */
+/* Each partial is two slots: x_max and sum. The sums are rescaled, as in the online softmax. */
 INLINE softmax_stats combine_partials(const __global group_slot *from, index_t count,
                                       row_group rg SCRATCH_PARAMETER)
 {
@@ -167,7 +166,7 @@ __kernel void softmax_in_registers(INPUT_PARAMETERS, __global OUT_t *outs,
                                    softmax_gpu_args args SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
-    /* A row group past the last has no steps, but still meets the group's barriers. */
+    /* A row group past the last has no vectors, but still joins the barriers. */
     bool is_idle = rg.number >= args.lines * args.chunks;
     index_t chunk = DOES_STATS == DOES_NORMALIZE || is_idle ? 0 : rg.number / args.lines;
     index_t line = is_idle ? 0 : rg.number - chunk * args.lines;

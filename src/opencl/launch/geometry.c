@@ -63,8 +63,7 @@ static bool is_also_read(const geometry *g, size_t output)
     return false;
 }
 
-/* Only an output that is a good part of the traffic, and whose lines are not in the cache already.
- */
+/* Non-temporal stores, for an output that is at least 1/32 of the traffic and is not also read. */
 static void choose_streaming(geometry *g, const clarion_queue *queue)
 {
     int64_t bytes = 0;
@@ -78,7 +77,7 @@ static void choose_streaming(geometry *g, const clarion_queue *queue)
             g->variant.access[i] = ACCESS_STREAMED;
 }
 
-/* All or none, which keeps the variants few. */
+/* Either all contiguous operands count as aligned or none does, which keeps the programs few. */
 static void choose_alignment(geometry *g)
 {
     for (size_t i = 0; i < g->nest.operand_count; i++)

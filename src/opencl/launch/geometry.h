@@ -25,7 +25,7 @@ typedef struct geometry {
 /* Make loops[from] loops[to], and shift those between. */
 void geometry_move_loop(geometry *g, size_t from, size_t to);
 
-/* With the views and the loops in place, and vectors along loop 0: choose the variant. */
+/* Choose the variant. The views and the loops are set, and vectors run along loop 0. */
 void geometry_choose(geometry *g, const clarion_queue *queue, int width);
 
 static inline int64_t geometry_vectors_per_row(const geometry *g)

@@ -1,4 +1,4 @@
-/* The gpu schedule: sharing a line of vectors among a row group that holds it in registers. */
+/* The gpu schedule: dividing a line among the registers of a row group's threads. */
 #ifndef OPENCL_LAUNCH_REGISTERS_H
 #define OPENCL_LAUNCH_REGISTERS_H
 
@@ -7,10 +7,10 @@
 typedef struct register_request {
     int64_t group_size;
     int64_t vector_bytes; /* In the compute type. */
-    int64_t operands;     /* Those that are held. */
-    /* A line is `rows` runs of `vectors` vectors. Each thread stays within one. */
+    int64_t operands;     /* Those that stay in registers. */
+    /* A line has `rows` rows of `vectors` vectors. Each thread stays within one row. */
     int64_t rows, vectors;
-    /* Lines whose vectors lie side by side in memory, or 0 if a line's own vectors do. */
+    /* For an outer axis, the number of lines that are adjacent in memory. 0 for an inner axis. */
     int64_t neighbours;
 } register_request;
 
@@ -20,10 +20,7 @@ typedef struct register_plan {
     int64_t thread_vectors; /* Vectors of each operand that a thread has room for. */
 } register_plan;
 
-/*
- * Returns whether a whole line fits. If not, and it has one row, `h` is a good holding for a chunk
- * of it.
- */
-bool register_plan_choose(register_plan *h, const register_request *request);
+/* Returns whether a whole line fits. If not, and it has one row, `plan` suits a chunk of it. */
+bool register_plan_choose(register_plan *plan, const register_request *request);
 
 #endif

@@ -3,8 +3,8 @@
 #include "opencl/runtime/queue.h"
 
 /*
- * llvmpipe allows 65535 rounds. In the cpu schedule a vector may take a round for each lane, and a
- * work-item may have a tile of such runs.
+ * llvmpipe stops a work-item's loops after 65535 iterations in all. In the cpu schedule a vector
+ * may take an iteration for each lane, and a work-item may have a whole tile of lines.
  */
 int64_t item_vector_limit(const clarion_queue *queue)
 {
@@ -15,8 +15,7 @@ int64_t item_vector_limit(const clarion_queue *queue)
 
 int64_t cpu_item_count(const clarion_queue *queue, int64_t vectors)
 {
-    /* Several for each core, so that one that starts late or is slowed leaves work to the others.
-     */
+    /* Several for each core, so that the others can take over from one that falls behind. */
     enum { ITEMS_PER_CORE = 16, LEAST_ITEM_VECTORS = 512 };
     int64_t for_balance = knob_or(&queue->knobs, KNOB_ITEMS_PER_UNIT, ITEMS_PER_CORE) *
                           (int64_t)queue->device->info.compute_units;
@@ -49,7 +48,7 @@ int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t loca
 
 int64_t gpu_threads_for(int64_t vectors, int64_t per_thread, bool is_inner)
 {
-    enum { SECTOR_ITEMS = 2 }; /* Memory moves 32 bytes at the least. */
+    enum { SECTOR_ITEMS = 2 }; /* A memory transaction has at least 32 bytes. */
     return max_i64(divide_up(vectors, per_thread), is_inner ? min_i64(vectors, SECTOR_ITEMS) : 1);
 }
 

@@ -25,7 +25,7 @@ int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t loca
 /* The same, before the kernel and its own limit are known. */
 int64_t gpu_group_limit(const clarion_queue *queue, int64_t local_bytes);
 
-/* gpu schedule: how many threads it takes for each to have `per_thread` of a fold's steps. */
+/* gpu schedule: the threads that it takes to reduce `vectors`, at `per_thread` for each. */
 int64_t gpu_threads_for(int64_t vectors, int64_t per_thread, bool is_inner);
 
 /* The arguments of join_row_group() in cl/lib/row_group.cl. */
@@ -35,9 +35,9 @@ typedef struct row_group_shape {
 } row_group_shape;
 
 /*
- * Row groups of up to `wanted` threads, for `count` folds. Neighbouring work-items must read
- * neighbouring memory, so they are of one row group if its steps are adjacent, and otherwise of
- * many.
+ * Row groups of up to `wanted` threads, for `count` adjacent lines. For loads to coalesce, adjacent
+ * work-items must read adjacent memory. So for an inner axis they belong to one row group, and for
+ * an outer axis to different ones.
  */
 row_group_shape gpu_row_group_shape(int64_t group_size, int64_t wanted, int64_t count,
                                     bool is_inner);

@@ -1,4 +1,4 @@
-/* How kernels reach their operands: the host's side of cl/lib/storage/. */
+/* How kernels load and store their operands: the host's side of cl/lib/storage/. */
 #ifndef OPENCL_LAUNCH_STORAGE_H
 #define OPENCL_LAUNCH_STORAGE_H
 

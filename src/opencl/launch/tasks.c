@@ -3,7 +3,7 @@
 #include "opencl/launch/schedule.h"
 #include "opencl/runtime/queue.h"
 
-/* As for four lanes and eight steps, which covers the rounds of a random number. */
+/* Four lanes of eight operations each, which is enough even for Philox. */
 enum { VECTOR_COST = 32 * ELEMENT_COST };
 
 int64_t tasks_at_once(const clarion_queue *queue)

@@ -8,7 +8,7 @@
 
 typedef struct task_grid {
     int64_t count;
-    int64_t vectors; /* The cost of each task. */
+    int64_t vectors; /* In each task, as a measure of its cost. */
     int index_bits;
 } task_grid;
 

@@ -63,7 +63,7 @@ typedef struct indexing_plan {
     index_struct packed_geometry;
 } indexing_plan;
 
-/* With the views in place, make loops over `axes`. */
+/* Make the loops over `axes`. The plan's views are set. */
 static void lay_out(indexing_plan *plan, clarion_op op, uint32_t axis, uint64_t axes)
 {
     geometry *g = &plan->geometry;

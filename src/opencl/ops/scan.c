@@ -52,7 +52,7 @@ typedef struct scan_plan {
     int64_t chunks;
 } scan_plan;
 
-/* Cutting a line costs a second reading, so it is done only to fill the device. */
+/* Cutting a line into chunks costs a second read of it, so it is done only to fill the device. */
 static int64_t choose_chunk_vectors(const clarion_queue *queue, const scan_plan *plan)
 {
     enum { GPU_LEAST_VECTORS = 32, CPU_LEAST_VECTORS = 4096 };

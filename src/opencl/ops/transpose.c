@@ -33,7 +33,7 @@ static void write_transpose(source *s, const void *variant)
 
 static const kernel_recipe recipe = {"transpose", write_transpose};
 
-/* Make loop 1 the one along which the source is contiguous, if the copy is one for tiles. */
+/* If the copy is a transpose worth tiling, make loop 1 the one where the source is contiguous. */
 static bool arrange_loops(geometry *g)
 {
     const loop *loops = g->nest.loops;
@@ -49,7 +49,7 @@ static bool arrange_loops(geometry *g)
     return false;
 }
 
-/* Within half of the local memory, as gpu_group_size() keeps. */
+/* A tile takes at most half of the local memory, as in gpu_group_limit(). */
 static uint16_t gpu_tile_size(const clarion_queue *queue, int64_t item_size)
 {
     /* A line of a tile should fill a cache line. */
@@ -61,7 +61,7 @@ static uint16_t gpu_tile_size(const clarion_queue *queue, int64_t item_size)
 
 static void choose_variant(transpose_variant *v, geometry *g, const clarion_queue *queue)
 {
-    /* A tile's line is one register, so that the tile fits in them all. */
+    /* A row of a tile is one vector register, so that the whole tile fits in registers. */
     enum { MOST_LANES = 16, FEWEST_LANES = 4 };
     int64_t item_size = dtype_size(g->views[TARGET]->dtype);
     int64_t lanes = floor_power_of_two(queue->device->native_vector_bytes / item_size);

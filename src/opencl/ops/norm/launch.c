@@ -101,7 +101,7 @@ static access_kind choose_parameter_access(const norm_plan *plan)
     return is_aligned ? ACCESS_ALIGNED : ACCESS_CONTIGUOUS;
 }
 
-/* What a program does not touch is given one value, so that it makes no variants. */
+/* Fields of the variant that a program does not use get a fixed value, to keep programs few. */
 static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, int phases,
                                   kernel **k, clarion_message *error)
 {
@@ -135,9 +135,9 @@ static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, i
         sizeof v, k, error);
 }
 
-/* A launch's tasks, and who takes them. */
+/* How one launch is divided. The fields are those of norm_args. */
 typedef struct launch_shape {
-    int64_t cells, rows; /* Of the scratch that it has as `partials`. */
+    int64_t cells, rows; /* Of the buffer that the kernel gets as `partials`. */
     int64_t tasks, chunks, row_chunks, block, task_stride;
     int64_t task_vectors; /* Vectors in a task. */
     int64_t group_size;
@@ -214,7 +214,7 @@ static launch_shape shape_launch(const clarion_queue *queue, const kernel *k, co
     bool is_inner = plan->vector_axis != NORM_OUTER_AXIS;
     int64_t neighbours = geometry_vectors_per_row(&plan->geometry);
     if (!reads_x(phases)) {
-        /* Scratch is in the cache, so that more groups are worth more than longer runs. */
+        /* The partials are in the cache, so more work-groups gain more than coalescing does. */
         is_inner = phases == NORM_COMBINE && plan->group_cells > 1;
         neighbours = d.tasks / queue->device->info.compute_units;
     }
@@ -291,7 +291,7 @@ static kernel_arg optional_view(const clarion_view *view)
     return arg_optional_buffer(view ? view->buffer : NULL);
 }
 
-/* A kernel does what it has the buffers for, so each launch gets only those of its phases. */
+/* A kernel skips the work whose buffer is NULL, so a launch gets only those of its phases. */
 static void list_buffers(kernel_arg list[BUFFER_COUNT], const norm_plan *plan,
                          const norm_scratch *scratch, int phases)
 {
@@ -299,7 +299,7 @@ static void list_buffers(kernel_arg list[BUFFER_COUNT], const norm_plan *plan,
     norm_scratch own = *scratch;
     if (!(phases & plan->gradient_phase))
         args.dscale = args.dbias = NULL;
-    /* Partials along channels have their scales in them already. */
+    /* With NORM_INNER_CHANNELS the partials have been multiplied by the scale already. */
     if (phases == NORM_COMBINE && plan->vector_axis == NORM_INNER_CHANNELS)
         args.scale = NULL;
     if (phases == NORM_PARAM_GRADS)

@@ -46,7 +46,9 @@ static clarion_status launch_all(clarion_queue *queue, const norm_plan *plan, no
     return CLARION_OK;
 }
 
-/* Only a compiled kernel knows its largest work-group, on which the size of a chunk depends. */
+/*
+ * A chunk's size depends on the work-group's, whose limit is known only once the kernel is built.
+ */
 static clarion_status make_plan(norm_plan *plan, clarion_queue *queue,
                                 const clarion_norm_args *args, clarion_message *error)
 {

@@ -13,7 +13,7 @@ typedef enum norm_vector_axis {
     NORM_OUTER_AXIS       /* Channels-last data. */
 } norm_vector_axis;
 
-/* What a launch does. The first two go over the activations, and may be combined. */
+/* A launch's phases. The first two read x, and one launch may have both. */
 enum { NORM_STATS = 1, NORM_NORMALIZE = 2, NORM_COMBINE = 4, NORM_PARAM_GRADS = 8 };
 
 /* Vectors in a tile of cl/ops/norm/outer_axis.cl. */
@@ -23,10 +23,10 @@ typedef struct norm_plan {
     const clarion_norm_args *args;
     norm_vector_axis vector_axis;
     geometry geometry;
-    bool is_whole;       /* Whether one launch takes each group from end to end. */
+    bool is_whole;       /* Whether one launch both computes the stats and normalizes. */
     bool rows_are_cells; /* Whether loop 1 goes through the channels of a group. */
 
-    /* gpu schedule: the largest work-group, and how a row group holds a group that is whole. */
+    /* gpu schedule. `registers` is valid if is_whole. */
     int64_t work_group_size;
     register_plan registers;
 
@@ -34,7 +34,7 @@ typedef struct norm_plan {
     int64_t cells, group_cells;
     int64_t chunks, row_chunks, chunk_rows, chunk_vectors;
     int64_t tasks;
-    int64_t block, task_stride; /* For a launch over the activations. */
+    int64_t block, task_stride; /* For a launch that reads x. */
 
     /* The rows of each scratch buffer; 0 if the call needs none. */
     int64_t partial_rows, param_rows;

@@ -9,7 +9,7 @@ enum { SAMPLES, CHANNELS, POSITIONS };
 /* SUM_BATCH^2 of cl/math/kahan.cl. */
 enum { MOST_CHUNK_POSITIONS = 256 };
 
-/* The most rows that add up plainly in one row of `param_sums`. */
+/* The most samples that are added, without Kahan summation, into one row of `param_sums`. */
 enum { MOST_PARAM_TERMS = 64 };
 
 static norm_vector_axis choose_vector_axis(const clarion_norm_args *args, int width)
@@ -24,7 +24,7 @@ static norm_vector_axis choose_vector_axis(const clarion_norm_args *args, int wi
                                                                 : NORM_OUTER_AXIS;
 }
 
-/* Add a loop of `size` rounds, each of which moves `spacing` places along an axis. */
+/* Add a loop of `size` iterations, which are `spacing` elements apart along `axis`. */
 static void add_loop(geometry *g, int axis, int64_t size, int64_t spacing)
 {
     bool is_first = g->nest.depth == 0;
@@ -40,7 +40,7 @@ static bool wants_parameter_gradients(const norm_plan *plan)
     return plan->args->dscale || plan->args->dbias;
 }
 
-/* gpu schedule: whether a row group can hold a group in its registers. See register_request. */
+/* gpu schedule: whether a group fits in a row group's registers. See register_request. */
 static bool fits_in_registers(norm_plan *plan, int width, int64_t rows, int64_t vectors,
                               int64_t neighbours)
 {
@@ -55,7 +55,9 @@ static bool fits_in_registers(norm_plan *plan, int width, int64_t rows, int64_t 
     return !norm_has(plan, CLARION_NORM_FROZEN) && register_plan_choose(&plan->registers, &request);
 }
 
-/* cpu schedule. */
+/*
+ * cpu schedule: whether there are enough groups, and short enough, for a core to take each whole.
+ */
 static bool takes_groups_whole(const norm_plan *plan, const clarion_queue *queue, int64_t vectors)
 {
     if (norm_has(plan, CLARION_NORM_FROZEN) || vectors > 2 * item_vector_limit(queue))
@@ -64,7 +66,7 @@ static bool takes_groups_whole(const norm_plan *plan, const clarion_queue *queue
     return cpu_item_count(queue, vectors) == 1 || plan->group_count >= 4 * cores;
 }
 
-/* Rows stay whole while there are enough of them. */
+/* Aim at `wanted` chunks. Rows are cut only if there are fewer rows than that. */
 static void cut_into_chunks(norm_plan *plan, int64_t rows, int64_t per_row, int64_t wanted)
 {
     plan->chunk_rows = divide_up(rows, wanted);
@@ -73,7 +75,7 @@ static void cut_into_chunks(norm_plan *plan, int64_t rows, int64_t per_row, int6
     plan->chunks = divide_up(rows, plan->chunk_rows) * plan->row_chunks;
 }
 
-/* gpu schedule: a few rounds of a work-group, and fewer if the tensor has few `vectors`. */
+/* gpu schedule: 4 to 8 vectors for each thread, and the fewer if the tensor has few `vectors`. */
 static int64_t gpu_chunk_vectors(const norm_plan *plan, const clarion_queue *queue, int64_t vectors)
 {
     enum { FEWEST = 4, MOST = 8 };
@@ -128,7 +130,7 @@ static bool samples_continue_positions(const geometry *g)
     return true;
 }
 
-/* gpu schedule: a thread has few positions, unless more still leave the device full. */
+/* gpu schedule: a thread takes more positions only while the device stays full. */
 static int64_t gpu_chunk_positions(const norm_plan *plan, const clarion_queue *queue, int64_t tiles,
                                    int64_t vectors)
 {
@@ -154,7 +156,7 @@ static void lay_out_outer(norm_plan *plan, const clarion_queue *queue, int width
     int64_t tiles =
         divide_up(sizes[CHANNELS], (int64_t)width * (is_cpu ? NORM_CPU_TILE : NORM_GPU_TILE));
     int64_t wanted = divide_up(positions, MOST_CHUNK_POSITIONS);
-    /* A CPU may have so few tasks that one more for some cores would show. */
+    /* A CPU may have so few tasks that they must divide evenly among its cores. */
     if (is_cpu)
         wanted = divide_up(round_up(wanted * tiles * samples, queue->device->info.compute_units),
                            tiles * samples);
@@ -169,7 +171,9 @@ static void lay_out_outer(norm_plan *plan, const clarion_queue *queue, int width
     plan->tasks = plan->partial_rows * tiles;
 }
 
-/* A row group that adds up columns has the same chunk of several samples. The rest have neighbours.
+/*
+ * Give each row group its block of tasks. They are adjacent, unless it adds to `param_sums`: then
+ * they are the same chunk of several samples.
  */
 static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
 {
@@ -182,7 +186,7 @@ static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
         return;
 
     int64_t samples = plan->args->x->shape[SAMPLES];
-    /* Columns that are held take so many registers that a quarter of the work-items fill a GPU. */
+    /* Those sums take so many registers that a quarter of the usual work-items fill a GPU. */
     if (!is_cpu && plan->is_whole)
         plan->block = max_i64(
             4 * plan->tasks * plan->registers.row_group.size / gpu_saturating_items(queue), 1);
@@ -193,7 +197,10 @@ static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
     plan->param_rows = divide_up(samples, plan->block);
 }
 
-/* The geometry has judged the activations, and scratch is at most three times as long as they. */
+/*
+ * geometry_choose() picks 32 bits only for tensors under 2^29 elements. Scratch memory is at most
+ * three times their size, so it fits too. Only the offsets of the vectors remain to be checked.
+ */
 static uint8_t choose_index_bits(const norm_plan *plan)
 {
 #define VIEW_OF(type, name) plan->args->name,
@@ -205,7 +212,7 @@ static uint8_t choose_index_bits(const norm_plan *plan)
     return plan->geometry.variant.index_bits;
 }
 
-/* The first launch that knows a channel's whole sums stores them. */
+/* dscale and dbias are stored by the first launch that has a channel's complete sums. */
 static void choose_scratch(norm_plan *plan)
 {
     bool is_inner_channels = plan->vector_axis == NORM_INNER_CHANNELS;

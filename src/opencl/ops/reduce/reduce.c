@@ -1,7 +1,7 @@
 /*
- * The reduction engine. Vectors follow the memory of the largest input, along a reduced axis or a
- * kept one. If the results are too few to occupy the device, each is split, and a second pass of
- * the same engine folds the partial results.
+ * The reduction engine. Vectors follow the memory order of the largest input, along a reduced axis
+ * (is_inner) or a kept one. If the results are too few to occupy the device, the work for each is
+ * split, as in split-K, and a second pass of the same engine combines the partial results.
  */
 #include "opencl/launch/row_plan.h"
 #include "opencl/launch/schedule.h"
@@ -66,7 +66,7 @@ static bool is_reduced(const loop_nest *nest, size_t k)
     return nest->loops[k].strides[nest->operand_count - 1] == 0;
 }
 
-/* The loops end up as: the vectors' own, then the reduced ones, then the kept ones. */
+/* The loops end up as: the one that vectors run along, then the reduced ones, then the kept. */
 static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p)
 {
     geometry *g = &plan->geometry;
@@ -97,7 +97,8 @@ static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p
 static int64_t gpu_threads_wanted(const clarion_queue *queue, const pass_plan *plan,
                                   int64_t task_vectors)
 {
-    /* Along a row, threads read neighbouring memory, so a row group pays even among many results.
+    /*
+     * On an inner axis a row group's loads coalesce, so it pays even when there are many results.
      */
     int64_t for_occupancy = divide_up(gpu_saturating_items(queue), plan->tasks);
     int64_t for_bounded_loops = divide_up(task_vectors, item_vector_limit(queue));
@@ -107,11 +108,13 @@ static int64_t gpu_threads_wanted(const clarion_queue *queue, const pass_plan *p
                    max_i64(max_i64(for_occupancy, for_bounded_loops), plan->is_inner ? 32 : 1));
 }
 
-/* Across results, a work-item takes a run of tasks so that it reads runs of memory. */
+/* On an outer axis a work-item takes a tile of adjacent tasks, so that it reads contiguous runs. */
 static int64_t cpu_least_tile(const clarion_queue *queue, const pass_plan *plan)
 {
     enum { SHORTEST = 16, LONGEST = 64, MANY_VECTORS = 1 << 18 };
-    /* From memory, long runs are worth the second launch that splitting them costs. */
+    /*
+     * For data that is not in the cache, long runs are worth the splits that they make necessary.
+     */
     if (plan->tasks * plan->task_vectors >= MANY_VECTORS)
         return LONGEST;
     int64_t for_each_core = divide_up(plan->tasks, queue->device->info.compute_units);
@@ -233,7 +236,7 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
     return kernel_launch(queue, k, args, count, (launch_grid){groups, group_size, cost}, error);
 }
 
-/* Dense, in the order of the largest input, so that vectors across results are contiguous. */
+/* Dense, in the memory order of the largest input, so that a vector of results is contiguous. */
 static layout lay_out_partials(const pass *p)
 {
     const clarion_view *leader = &p->expression->inputs[largest_input(p->expression)];
@@ -296,7 +299,7 @@ static clarion_status reduce_in_two_passes(clarion_queue *queue, const pass *who
     if (status == CLARION_OK && finds_position(whole->op))
         status = buffer_create(queue, count * sizeof(cl_long), &first.positions, error);
     if (status == CLARION_OK) {
-        /* The loops may merge otherwise for partial results, which changes the number of steps. */
+        /* The loops may merge differently for partial results, which changes task_vectors. */
         pass_plan plan;
         plan_pass(&plan, queue, &first);
         first.splits = divide_up(plan.task_vectors, divide_up(plan.task_vectors, splits));

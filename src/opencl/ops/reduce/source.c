@@ -4,7 +4,7 @@
 
 static bool seeks_greatest(clarion_op op)
 {
-    /* Even argmin does, among ranks. */
+    /* Argmin does too, since it compares the keys of cl/math/rank.cl. */
     return op == CLARION_OP_REDUCE_MAX || finds_position(op);
 }
 
@@ -40,7 +40,7 @@ static void write_rank(source *s, clarion_op op, clarion_dtype term)
     source_define(s, "RANK(x)", "rank_%s(x, %d)", source_type_name(term), op == CLARION_OP_ARGMAX);
 }
 
-/* FETCH_INPUTS asks for one vector of each input that runs along the vectors. */
+/* FETCH_INPUTS prefetches one vector of each contiguous input. */
 static void write_fetch(source *s, const expression_variant *e)
 {
     source_printf(s, "#define FETCH_INPUTS(g, at, vector)");

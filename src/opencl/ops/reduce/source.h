@@ -18,7 +18,7 @@ static inline bool finds_position(clarion_op op)
     return op == CLARION_OP_ARGMAX || op == CLARION_OP_ARGMIN;
 }
 
-/* The type that is folded, for terms of this type. A search folds their ranks (cl/math/rank.cl). */
+/* For terms of this type. Argmax and argmin reduce the keys of cl/math/rank.cl. */
 static inline clarion_dtype accumulator_dtype(clarion_op op, clarion_dtype term)
 {
     return finds_position(op) ? CLARION_I64 : term;

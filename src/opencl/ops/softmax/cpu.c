@@ -7,10 +7,10 @@
 
 #include "cl/ops/softmax/args.h"
 
-/* Rows make up a tile of about this many vectors, which the first cache holds. */
+/* On an inner axis a tile has about this many vectors, which fit in L1. */
 enum { ROW_TILE_VECTORS = 64 };
 
-/* The most lines in a tile, and the fewest columns whose runs are worth keeping. */
+/* The most lines in a tile, and the fewest of an outer axis that are worth caching. */
 enum { MOST_TILE_LINES = 64, FEWEST_CACHED_COLUMNS = 4 };
 
 /* At worst three loads, two exponentials and a store. */
@@ -41,7 +41,7 @@ typedef struct tiling {
     bool caches;
 } tiling;
 
-/* A CPU's local memory is as large as a core's own cache, which the operands need too. */
+/* A CPU's local memory is the size of a core's own cache. Half is left for the operands. */
 static int64_t lines_that_fit(const clarion_queue *queue, const softmax_plan *plan)
 {
     return queue->device->local_memory_bytes / 2 / (plan->rows.line_vectors * plan->vector_bytes);
@@ -80,7 +80,10 @@ static tiling tile_columns(const clarion_queue *queue, const softmax_plan *plan)
 clarion_status softmax_run_cpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
                                clarion_message *error)
 {
-    /* A line is never split. A few long ones run faster by the rule, whose reductions are. */
+    /*
+     * A line is never split here. A few long ones are faster by the rule, whose reductions do
+     * split.
+     */
     bool are_few = plan->rows.lines < queue->device->info.compute_units;
     if ((are_few || queue->device->cuts_loops_short) &&
         plan->rows.line_vectors > item_vector_limit(queue))

@@ -7,7 +7,7 @@
 
 #include "cl/ops/softmax/args.h"
 
-/* A launch that does neither folds digests. */
+/* A launch's phases. One that has neither combines partial stats. */
 enum { COMBINE = 0, STATS = 1, NORMALIZE = 2 };
 
 typedef struct gpu_variant {
@@ -35,7 +35,7 @@ typedef struct chunk_plan {
     int64_t group_size;
     register_plan registers;
     int64_t chunks;
-    bool combines; /* Whether a line has too many digests for each chunk to fold them all. */
+    bool combines; /* Whether a line has so many partials that a launch of its own combines them. */
     kernel *kernels[(STATS | NORMALIZE) + 1]; /* By their phases. */
 } chunk_plan;
 
@@ -70,7 +70,7 @@ static bool launches(const chunk_plan *d, int phases)
     return phases == COMBINE ? d->combines : phases != (STATS | NORMALIZE);
 }
 
-/* `group_size` gets the largest that they all allow. */
+/* Lower `group_size` to what all the kernels allow. */
 static clarion_status find_kernels(clarion_queue *queue, clarion_op op, chunk_plan *d,
                                    int64_t *group_size, clarion_message *error)
 {
@@ -91,7 +91,7 @@ static clarion_status find_kernels(clarion_queue *queue, clarion_op op, chunk_pl
     return CLARION_OK;
 }
 
-/* It reads the digests in `partials_in` and writes `partials`. Either may be NULL. */
+/* It reads `partials_in` and writes `partials`. Either may be NULL. */
 static clarion_status launch(clarion_queue *queue, const chunk_plan *d, int phases,
                              const clarion_buffer *partials_in, const clarion_buffer *partials,
                              clarion_message *error)
@@ -149,8 +149,7 @@ static clarion_status run_in_chunks(clarion_queue *queue, const chunk_plan *d,
 clarion_status softmax_run_gpu(clarion_queue *queue, clarion_op op, const softmax_plan *plan,
                                clarion_message *error)
 {
-    /* Only a compiled kernel knows its largest group, and so what fits in a row group's registers.
-     */
+    /* What fits in registers depends on the work-group, whose limit only a built kernel knows. */
     chunk_plan d;
     int64_t group_size = gpu_group_limit(queue, slot_bytes(plan));
     do {
