@@ -1,4 +1,4 @@
-/* Facts about dtypes. Only dtype_is_valid() accepts a value that is none. */
+/* Facts about dtypes. All but dtype_is_valid() need a valid one. */
 #ifndef CORE_DTYPE_H
 #define CORE_DTYPE_H
 

@@ -2,7 +2,7 @@
 
 #include "core/scalar.h"
 
-/* A row's parameters expand to a sum with one hexadecimal digit for each sort. */
+/* A row's parameters expand to a sum with one hexadecimal digit counting each kind. */
 enum { ONE_INPUT = 0x1, ONE_NUMBER = 0x10, ONE_FLAG = 0x100 };
 
 static const elementwise_row rows[] = {

@@ -133,7 +133,7 @@ bool layout_is_row_major(const layout *l)
     return is_dense || count == 0;
 }
 
-bool layout_same_places(const layout *a, const layout *b)
+bool layout_same_offsets(const layout *a, const layout *b)
 {
     for (size_t axis = 0; axis < a->shape.rank; axis++)
         if (a->shape.sizes[axis] > 1 && a->strides[axis] != b->strides[axis])
@@ -188,11 +188,11 @@ bool layout_extent(const layout *l, extent *out)
     int64_t low = l->offset;
     int64_t high = l->offset;
     for (size_t axis = 0; axis < l->shape.rank; axis++) {
-        int64_t reach;
-        if (__builtin_mul_overflow(l->shape.sizes[axis] - 1, l->strides[axis], &reach))
+        int64_t last_offset;
+        if (__builtin_mul_overflow(l->shape.sizes[axis] - 1, l->strides[axis], &last_offset))
             return false;
-        int64_t *end = reach < 0 ? &low : &high;
-        if (__builtin_add_overflow(*end, reach, end))
+        int64_t *end = last_offset < 0 ? &low : &high;
+        if (__builtin_add_overflow(*end, last_offset, end))
             return false;
     }
     if (low < -MAX_ELEMENTS || high > MAX_ELEMENTS)

@@ -62,8 +62,8 @@ clarion_status layout_make(const int64_t *sizes, const int64_t *strides, size_t 
 layout layout_row_major(const shape *s);
 bool layout_is_row_major(const layout *l);
 
-/* Whether both put every index at the same place. They must have one shape. */
-bool layout_same_places(const layout *a, const layout *b);
+/* Whether both give every index the same offset. They must have one shape. */
+bool layout_same_offsets(const layout *a, const layout *b);
 
 /* `l` seen with the shape `to`, which it must broadcast to. */
 layout layout_broadcast(const layout *l, const shape *to);

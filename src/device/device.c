@@ -178,7 +178,7 @@ void clarion_device_release(clarion_device *device)
     if (!device || atomic_fetch_sub_explicit(&device->references, 1, memory_order_acq_rel) > 1)
         return;
 
-    /* Finish first: once it is off the list, other handles take its work as done. */
+    /* Finish its work first: other handles do not wait for one that is off the list. */
     clarion_message error;
     if (device->backend->queue_sync(device->queue, &error) != CLARION_OK)
         LOG(CLARION_LOG_WARNING, "a handle was closed with an error unreported: %s", error.text);

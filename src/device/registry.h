@@ -13,7 +13,7 @@ typedef struct physical_device {
     size_t index; /* Among its backend's devices. */
     const clarion_device_info *info;
 
-    /* The device as it is listed has the number 0, and heads a list of places for callers'
+    /* The device as it is listed has the number 0, and heads a list of entries for callers'
      * contexts. */
     size_t context_number;
     struct physical_device *next_context;
@@ -44,7 +44,7 @@ clarion_status registry_get(const registry **out);
 /* Fill in a backend's devices. Having none is no failure; `why_empty` explains it. */
 clarion_status registry_count_devices(backend_entry *backend);
 
-/* Append a place for another context. The caller keeps other threads off the list. */
+/* Append an entry for another context. The caller keeps other threads off the list. */
 clarion_status registry_add_context(physical_device *listed, physical_device **added);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "device/strided_host.h"
 
-/* Memory that another library has lent. It gets it back, in step with the device, by `repay`. */
+/* Memory borrowed from another library. `repay` returns it, once it holds the device's writes. */
 typedef struct storage_loan {
     void (*repay)(void *lender); /* NULL if there is no loan. It may block, and call Clarion. */
     void *lender;

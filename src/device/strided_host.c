@@ -16,9 +16,9 @@ static layout without_repeats(const layout *l)
 bool layout_may_have_gaps(const layout *l)
 {
     layout distinct = without_repeats(l);
-    extent reach = {0};
-    layout_extent(&distinct, &reach);
-    return shape_count(&distinct.shape) != reach.count || layout_may_overlap_itself(&distinct);
+    extent span = {0};
+    layout_extent(&distinct, &span);
+    return shape_count(&distinct.shape) != span.count || layout_may_overlap_itself(&distinct);
 }
 
 strided_host strided_host_of(clarion_dtype dtype, const layout *l)

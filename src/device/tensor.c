@@ -80,9 +80,9 @@ clarion_status tensor_check_bounds(const clarion_tensor *base, const layout *l)
     }
 
     int64_t capacity = base->storage ? base->storage->bytes / dtype_size(base->dtype) : INT64_MAX;
-    extent reach = {.first = l->offset};
-    bool is_inside = shape_count(&l->shape) == 0 || layout_extent(l, &reach);
-    is_inside = is_inside && reach.first >= 0 && reach.first <= capacity - reach.count;
+    extent span = {.first = l->offset};
+    bool is_inside = shape_count(&l->shape) == 0 || layout_extent(l, &span);
+    is_inside = is_inside && span.first >= 0 && span.first <= capacity - span.count;
     if (is_inside)
         return CLARION_OK;
     return REFUSE(CLARION_ERR_SHAPE,
@@ -131,10 +131,10 @@ clarion_status tensor_check_writable(const clarion_tensor *t, const char *name)
 /* From its lowest byte to its highest, within its storage's origin. It must not be empty. */
 static extent bytes_in_origin(const clarion_tensor *t)
 {
-    extent reach = {0};
+    extent span = {0};
     int64_t item = dtype_size(t->dtype);
-    layout_extent(&t->layout, &reach);
-    return (extent){t->storage->origin_offset + reach.first * item, reach.count * item};
+    layout_extent(&t->layout, &span);
+    return (extent){t->storage->origin_offset + span.first * item, span.count * item};
 }
 
 /* Two wraps of one allocation can differ in dtype and in where they start. */

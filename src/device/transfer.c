@@ -143,13 +143,12 @@ clarion_status clarion_tensor_map(clarion_device *device, clarion_tensor *tensor
         return CLARION_OK;
     }
 
-    extent reach = {0};
+    extent span = {0};
     void *first;
     int64_t item = dtype_size(tensor->dtype);
-    layout_extent(&tensor->layout, &reach);
-    TRY(storage_map(tensor->storage, device, reach.first * item, reach.count * item, access,
-                    &first));
-    *data = (char *)first + (tensor->layout.offset - reach.first) * item;
+    layout_extent(&tensor->layout, &span);
+    TRY(storage_map(tensor->storage, device, span.first * item, span.count * item, access, &first));
+    *data = (char *)first + (tensor->layout.offset - span.first) * item;
     return CLARION_OK;
 }
 

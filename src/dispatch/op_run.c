@@ -107,11 +107,11 @@ static clarion_status check_given_output(const op_frame *frame, size_t index)
 static bool is_same_view(const clarion_tensor *a, const clarion_tensor *b)
 {
     return a->storage == b->storage && shape_equal(tensor_shape(a), tensor_shape(b)) &&
-           layout_same_places(&a->layout, &b->layout);
+           layout_same_offsets(&a->layout, &b->layout);
 }
 
-static bool would_spoil_an_input(const op_call *call, const clarion_tensor *output,
-                                 bool reads_widely)
+static bool would_overwrite_an_input(const op_call *call, const clarion_tensor *output,
+                                     bool reads_widely)
 {
     for (size_t i = 0; i < call->input_count; i++) {
         const clarion_tensor *input = call->inputs[i];
@@ -140,7 +140,7 @@ static clarion_status place_computed(op_frame *frame, size_t index, clarion_tens
 {
     const op_call *call = &frame->call;
     const op_result *result = &frame->results[index];
-    if (given && !would_spoil_an_input(call, given, result->reads_widely) &&
+    if (given && !would_overwrite_an_input(call, given, result->reads_widely) &&
         !aliases_an_earlier_output(frame, index, given)) {
         frame->written[index] = clarion_tensor_retain(given);
         return CLARION_OK;

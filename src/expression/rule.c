@@ -14,7 +14,7 @@ clarion_status rule_end(rule *r)
 
 clarion_tensor **rule_output(rule *r)
 {
-    /* The last place is never filled: it is what a rule that has failed gets. */
+    /* The last entry is never filled: it is what a rule that has failed gets. */
     if (r->status == CLARION_OK && r->count == COUNT_OF(r->temporaries) - 1)
         r->status = REFUSE(CLARION_ERR_MEMORY, "its rule has too many temporaries");
     return &r->temporaries[r->status == CLARION_OK ? r->count++ : COUNT_OF(r->temporaries) - 1];

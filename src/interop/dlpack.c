@@ -65,17 +65,17 @@ static clarion_status import_host_memory(clarion_device *device, const DLTensor 
 {
     if (shape_count(&l.shape) == 0)
         return tensor_create(device, dtype, &l.shape, out);
-    extent reach;
+    extent span;
     int64_t item = dtype_size(dtype);
-    if (!layout_extent(&l, &reach) || (uint64_t)(reach.count * item) > SIZE_MAX)
+    if (!layout_extent(&l, &span) || (uint64_t)(span.count * item) > SIZE_MAX)
         return REFUSE(CLARION_ERR_SHAPE, "with shape %s, the strides %s span too much memory",
                       format_shape(&l.shape).text, format_list(l.strides, l.shape.rank).text);
     if (!given->data)
         return REFUSE(CLARION_ERR_VALUE, "data is NULL, but the tensor is not empty");
 
-    char *lowest = (char *)given->data + given->byte_offset + reach.first * item;
-    l.offset = -reach.first;
-    return tensor_wrap_strided(device, dtype, &l, lowest, reach.count * item, out);
+    char *lowest = (char *)given->data + given->byte_offset + span.first * item;
+    l.offset = -span.first;
+    return tensor_wrap_strided(device, dtype, &l, lowest, span.count * item, out);
 }
 
 static clarion_status import_cl_mem(clarion_device *device, const DLTensor *given,

@@ -6,7 +6,7 @@
 #include "device/log.h"
 #include "device/select.h"
 
-/* Held while a place is found for a caller's context. Take it before a physical device's lock. */
+/* Held while an entry is found for a caller's context. Take it before a physical device's lock. */
 static lock adoption_lock = LOCK_INITIALIZER;
 
 static const clarion_opencl_interop_table *table_of(const clarion_backend *backend)
@@ -35,7 +35,7 @@ static bool has_context(const physical_device *physical, const adoption *given)
     return context == given->context;
 }
 
-/* Join the handles that have this context, even if Clarion made it, or else take a vacant place. */
+/* Join the handles that have this context, even if Clarion made it, or else take a vacant entry. */
 static clarion_status adopt(physical_device *listed, const adoption *given,
                             const char *const *options, clarion_device **device)
 {

@@ -165,10 +165,11 @@ static clarion_status plan_gather_nd(const op_call *call, op_result *results)
 }
 
 /*
- * Add one component of gather_nd's indices, for an axis of this size and stride, to `places`. A bad
- * one sinks its place below any axis for good. Gathering from a row of ones finds and reports it.
+ * Add one component of gather_nd's indices, for an axis of this size and stride, to `offsets`. An
+ * index that is out of range makes its offset so negative that it stays out of range. It is found,
+ * and its error deferred, by a gather from a row of ones.
  */
-static clarion_status add_component(const op_call *call, clarion_tensor *places, clarion_tensor *i,
+static clarion_status add_component(const op_call *call, clarion_tensor *offsets, clarion_tensor *i,
                                     int64_t axis_size, int64_t axis_stride)
 {
     rule r = rule_begin(call->device);
@@ -182,11 +183,11 @@ static clarion_status add_component(const op_call *call, clarion_tensor *places,
 
     clarion_tensor *size = rule_int(&r, axis_size);
     clarion_tensor *stride = rule_int(&r, axis_stride);
-    clarion_tensor *sunk = rule_int(&r, -4 * MAX_ELEMENTS);
+    clarion_tensor *invalid = rule_int(&r, -4 * MAX_ELEMENTS);
     RULE_STORE(
-        &r, places,
-        "k = cast(i, i64); where(is_good, places + where(k < 0, k + size, k) * stride, sunk)", i,
-        is_good, places, size, stride, sunk);
+        &r, offsets,
+        "k = cast(i, i64); where(is_good, offsets + where(k < 0, k + size, k) * stride, invalid)",
+        i, is_good, offsets, size, stride, invalid);
     return rule_end(&r);
 }
 
@@ -217,15 +218,15 @@ static clarion_status run_gather_nd(const op_call *call)
     layout_insert_axis(&source, batch, span.count, 1);
 
     rule r = rule_begin(call->device);
-    clarion_tensor *places = rule_create(&r, CLARION_I64, &column.shape);
-    RULE_STEP(&r, tensor_fill(r.device, places, clarion_scalar_int(-span.first)));
+    clarion_tensor *offsets = rule_create(&r, CLARION_I64, &column.shape);
+    RULE_STEP(&r, tensor_fill(r.device, offsets, clarion_scalar_int(-span.first)));
     for (size_t k = 0; k < indexed.shape.rank; k++) {
         index.layout = layout_narrow(all, last, (int64_t)k, 1);
         RULE_STEP(&r,
-                  add_component(call, places, &index, indexed.shape.sizes[k], indexed.strides[k]));
+                  add_component(call, offsets, &index, indexed.shape.sizes[k], indexed.strides[k]));
     }
     column.shape.rank = last;
-    clarion_tensor *flat = rule_reshape(&r, places, &column.shape);
+    clarion_tensor *flat = rule_reshape(&r, offsets, &column.shape);
     RULE_STEP(&r, gather_slices(call, source, batch, flat, 0));
     return rule_end(&r);
 }

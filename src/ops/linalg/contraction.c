@@ -1,4 +1,4 @@
-/* The rule of every product: multiply and sum, in pieces that bound the temporaries. */
+/* The rule of matmul, linear and conv2d: multiply and sum, in chunks that bound the temporaries. */
 #include "ops/common/movement.h"
 #include "ops/linalg/layer.h"
 

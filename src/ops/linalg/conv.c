@@ -31,9 +31,9 @@ static clarion_status read_convolution(const op_call *call, convolution *c)
 
 static clarion_status check_weight(const shape *weight)
 {
-    const int64_t *taps = &weight->sizes[WEIGHT_Y];
-    if (weight->rank == WEIGHT_RANK && min_i64(taps[0], taps[1]) >= 1 &&
-        max_i64(taps[0], taps[1]) <= INT32_MAX)
+    const int64_t *kernel = &weight->sizes[WEIGHT_Y];
+    if (weight->rank == WEIGHT_RANK && min_i64(kernel[0], kernel[1]) >= 1 &&
+        max_i64(kernel[0], kernel[1]) <= INT32_MAX)
         return CLARION_OK;
     return REFUSE(
         CLARION_ERR_SHAPE,
@@ -111,7 +111,7 @@ static clarion_status contract_windows(const op_call *call, const convolution *c
 {
     const conv_params *params = call->params;
     const int64_t *out = run->output.shape.sizes;
-    const int64_t *taps = tensor_shape(c->weight)->sizes;
+    const int64_t *weight = tensor_shape(c->weight)->sizes;
     int64_t width = out[IMAGE_CHANNEL] / params->conv.groups;
     shape s = {5, {out[IMAGE_BATCH], params->conv.groups, width, out[IMAGE_Y], out[IMAGE_X]}};
 
@@ -119,19 +119,20 @@ static clarion_status contract_windows(const op_call *call, const convolution *c
     const int64_t *w = c->weight->layout.strides;
     const int64_t *y = run->output.strides;
     contraction sums = {
-        .a = {windows, {s, {x[0], taps[WEIGHT_IN] * x[1], 0, x[2], x[3]}, windows->layout.offset}},
+        .a = {windows,
+              {s, {x[0], weight[WEIGHT_IN] * x[1], 0, x[2], x[3]}, windows->layout.offset}},
         .b = {c->weight, {s, {0, width * w[0], w[0]}, c->weight->layout.offset}},
         .out = {run->y, {s, {y[0], width * y[1], y[1], y[2], y[3]}, run->output.offset}},
-        .summed = {3, {taps[WEIGHT_IN], taps[WEIGHT_Y], taps[WEIGHT_X]}},
+        .summed = {3, {weight[WEIGHT_IN], weight[WEIGHT_Y], weight[WEIGHT_X]}},
         .a_strides = {x[1], x[4], x[5]},
         .b_strides = {w[1], w[2], w[3]},
         .activation = activation_or_null(&c->activation),
     };
     clarion_tensor *bias = call->inputs[LAYER_BIAS];
     if (bias) {
-        int64_t pitch = bias->layout.strides[0];
+        int64_t stride = bias->layout.strides[0];
         sums.bias =
-            (contraction_operand){bias, {s, {0, width * pitch, pitch}, bias->layout.offset}};
+            (contraction_operand){bias, {s, {0, width * stride, stride}, bias->layout.offset}};
     }
     return contract(call->device, &sums);
 }

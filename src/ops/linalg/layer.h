@@ -60,7 +60,7 @@ typedef struct contraction {
     const clarion_activation *activation; /* NULL for none. */
 } contraction;
 
-/* Queue it as elementwise ops and reductions, a piece of `out` at a time. */
+/* Queue it as elementwise ops and reductions, a chunk of `out` at a time. */
 clarion_status contract(clarion_device *device, const contraction *c);
 
 #endif

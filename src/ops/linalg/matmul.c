@@ -2,7 +2,7 @@
 #include "ops/common/movement.h"
 #include "ops/linalg/layer.h"
 
-#define DTYPES_PRODUCT                                                                             \
+#define DTYPES_MATMUL                                                                              \
     (DTYPES_FLOAT | DTYPES_COMPLEX | CLARION_DTYPE_BIT(CLARION_I32) |                              \
      CLARION_DTYPE_BIT(CLARION_I64))
 
@@ -151,7 +151,7 @@ static const layer_params *layer_of(const op_call *call)
     return is_linear(call) ? call->params : &plain;
 }
 
-static clarion_status offer_product(const op_call *call)
+static clarion_status offer_matmul(const op_call *call)
 {
     if (layer_has_empty_input(call))
         return CLARION_DECLINED;
@@ -194,7 +194,7 @@ static clarion_status contract_stacks(const op_call *call, clarion_tensor *b,
     return contract(call->device, &c);
 }
 
-static clarion_status compose_product(const op_call *call)
+static clarion_status compose_matmul(const op_call *call)
 {
     clarion_activation activation;
     TRY(activation_read(layer_of(call), &activation));
@@ -205,23 +205,23 @@ static clarion_status compose_product(const op_call *call)
 }
 
 const op_def matmul_op = {
-    OP_ROW(matmul, DTYPES_PRODUCT, 0, "a[..., M, K] b[..., K, N]; the leading axes broadcast"),
+    OP_ROW(matmul, DTYPES_MATMUL, 0, "a[..., M, K] b[..., K, N]; the leading axes broadcast"),
     .inputs = PARAMETERS(TENSOR("a"), TENSOR("b")),
     .attributes = ATTRIBUTES(ATTRIBUTE(matmul_params, out_dtype, DTYPE, OPTIONAL)),
     .outputs = PARAMETERS(TENSOR("out")),
     .plan = plan_matmul,
-    .native = offer_product,
-    .rule = compose_product,
+    .native = offer_matmul,
+    .rule = compose_matmul,
 };
 
 const op_def linear_op = {
-    OP_ROW(linear, DTYPES_PRODUCT, 0, "activation(x[..., in] weight[out, in]' + bias[out])"),
+    OP_ROW(linear, DTYPES_MATMUL, 0, "activation(x[..., in] weight[out, in]' + bias[out])"),
     .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias")),
     .attributes = ATTRIBUTES(ACTIVATION_ATTRIBUTE(layer_params, activation_text)),
     .outputs = PARAMETERS(TENSOR("y")),
     .plan = plan_linear,
-    .native = offer_product,
-    .rule = compose_product,
+    .native = offer_matmul,
+    .rule = compose_matmul,
 };
 
 clarion_status clarion_matmul(clarion_device *device, clarion_tensor *a, clarion_tensor *b,

@@ -1,4 +1,4 @@
-/* Packed weights. A panel holds its taps in order, each tap its inputs, each input the channels. */
+/* Packed weights. A panel is [kH, kW, input channel, output channel], in row-major order. */
 #include <stdlib.h>
 
 #include "dispatch/op_table.h"

@@ -100,15 +100,15 @@ static clarion_tensor *window_starts(rule *r, const clarion_window *w, size_t i,
 }
 
 /* How many of each window's rows (i = 0) or columns count in its average. */
-static clarion_tensor *counted_taps(rule *r, const pooling *p, size_t i, int64_t size,
-                                    int64_t count)
+static clarion_tensor *averaged_count(rule *r, const pooling *p, size_t i, int64_t size,
+                                      int64_t count)
 {
     const clarion_window *w = &p->window;
     clarion_tensor *start = window_starts(r, w, i, count, 1 - i);
-    clarion_tensor *taps = rule_int(r, w->kernel[i]);
+    clarion_tensor *kernel = rule_int(r, w->kernel[i]);
     clarion_tensor *low = rule_int(r, p->counts_padding ? -w->before[i] : 0);
     clarion_tensor *high = rule_int(r, p->counts_padding ? size + w->after[i] : size);
-    return RULE_EVAL(r, "minimum(start + taps, high) - maximum(start, low)", start, taps, low,
+    return RULE_EVAL(r, "minimum(start + kernel, high) - maximum(start, low)", start, kernel, low,
                      high);
 }
 
@@ -132,9 +132,9 @@ static clarion_tensor *reduce_masked(rule *r, const pooling *p, clarion_tensor *
     clarion_tensor *x = rule_view(r, image, &repeated);
     clarion_tensor *start = window_starts(r, &p->window, i, count, 2 - i);
     clarion_tensor *at = rule_iota(r, &(shape){2 - i, {size, 1}});
-    clarion_tensor *taps = rule_int(r, p->window.kernel[i]);
+    clarion_tensor *kernel = rule_int(r, p->window.kernel[i]);
     clarion_tensor *is_inside =
-        RULE_EVAL(r, "(at >= start) & (at < start + taps)", at, start, taps);
+        RULE_EVAL(r, "(at >= start) & (at < start + kernel)", at, start, kernel);
     clarion_tensor *padding = rule_float(r, padding_of(p));
     return RULE_REDUCE(r, reduction_of(p), 2U << (IMAGE_Y + i), "where(is_inside, x, padding)",
                        is_inside, x, padding);
@@ -185,8 +185,8 @@ static clarion_status compose_pool(const op_call *call)
     y = pool_axis(&r, &p, y, 1 - first, counts[1 - first]);
     clarion_tensor *out = rule_view(&r, call->outputs[0], &output);
     if (p.is_average) {
-        clarion_tensor *rows = counted_taps(&r, &p, 0, sizes[0], counts[0]);
-        clarion_tensor *columns = counted_taps(&r, &p, 1, sizes[1], counts[1]);
+        clarion_tensor *rows = averaged_count(&r, &p, 0, sizes[0], counts[0]);
+        clarion_tensor *columns = averaged_count(&r, &p, 1, sizes[1], counts[1]);
         RULE_STORE(&r, out, "y / (rows * columns)", y, rows, columns);
     } else {
         RULE_STORE(&r, out, "y", y);

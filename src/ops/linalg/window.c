@@ -70,28 +70,28 @@ clarion_status window_output_shape(const clarion_window *window, const shape *im
     return CLARION_OK;
 }
 
-/* `count` places along an axis: first, first + step, and so on. */
+/* `count` positions along an axis: first, first + step, and so on. */
 typedef struct progression {
     int64_t first, step, count;
 } progression;
 
 /*
- * How a padded copy holds the windows along one axis. Tap t of window j is at j window_step +
- * t tap_step. Those are the stride and the dilation, unless the windows leave most of the padded
- * axis untouched. Then the copy is *sparse*: it holds only their taps, as im2col does.
+ * How a padded copy holds the windows along one axis. Element t of window j is at j window_step +
+ * t element_step. Those are the stride and the dilation, unless the windows leave most of the
+ * padded axis untouched. Then the copy is *sparse*: it holds only their elements, as im2col does.
  */
 typedef struct padded_axis {
     bool is_sparse;
-    int64_t size, window_step, tap_step;
+    int64_t size, window_step, element_step;
 } padded_axis;
 
 static padded_axis padded_axis_of(const image_run *run, const clarion_window *w, size_t i)
 {
     int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
-    int64_t reach = (windows - 1) * w->stride[i] + span_of(w, i);
-    if (reach / 2 > run->input.shape.sizes[IMAGE_Y + i] && reach / w->kernel[i] > windows)
+    int64_t covered = (windows - 1) * w->stride[i] + span_of(w, i);
+    if (covered / 2 > run->input.shape.sizes[IMAGE_Y + i] && covered / w->kernel[i] > windows)
         return (padded_axis){true, windows * w->kernel[i], w->kernel[i], 1};
-    return (padded_axis){false, reach, w->stride[i], w->dilation[i]};
+    return (padded_axis){false, covered, w->stride[i], w->dilation[i]};
 }
 
 static shape padded_shape(const image_run *run, const clarion_window *window)
@@ -127,29 +127,29 @@ clarion_status for_image_runs(const op_call *call, clarion_layout order,
 }
 
 /* Along one axis, some of the image and where it goes in the padded copy. */
-typedef struct stretch {
+typedef struct segment {
     progression from, to;
-} stretch;
+} segment;
 
-/* A sparse axis has one for each window or for each tap, whichever are fewer. */
-static int64_t count_stretches(const image_run *run, const clarion_window *w, size_t i)
+/* A sparse axis has a segment for each window or each kernel element, whichever are fewer. */
+static int64_t count_segments(const image_run *run, const clarion_window *w, size_t i)
 {
     int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
     return padded_axis_of(run, w, i).is_sparse ? min_i64(windows, w->kernel[i]) : 1;
 }
 
 /* Its count is at most 0 if it lies wholly in the padding. */
-static stretch stretch_of(const image_run *run, const clarion_window *w, size_t i, int64_t index)
+static segment segment_of(const image_run *run, const clarion_window *w, size_t i, int64_t index)
 {
     padded_axis axis = padded_axis_of(run, w, i);
     int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
-    stretch s = {{-w->before[i], 1, axis.size}, {0, 1, axis.size}};
+    segment s = {{-w->before[i], 1, axis.size}, {0, 1, axis.size}};
     if (axis.is_sparse && windows < w->kernel[i])
-        s = (stretch){{index * w->stride[i] - w->before[i], w->dilation[i], w->kernel[i]},
-                      {index * axis.window_step, axis.tap_step, 0}};
+        s = (segment){{index * w->stride[i] - w->before[i], w->dilation[i], w->kernel[i]},
+                      {index * axis.window_step, axis.element_step, 0}};
     else if (axis.is_sparse)
-        s = (stretch){{index * w->dilation[i] - w->before[i], w->stride[i], windows},
-                      {index * axis.tap_step, axis.window_step, 0}};
+        s = (segment){{index * w->dilation[i] - w->before[i], w->stride[i], windows},
+                      {index * axis.element_step, axis.window_step, 0}};
 
     int64_t size = run->input.shape.sizes[IMAGE_Y + i];
     int64_t skipped = divide_up(max_i64(-s.from.first, 0), s.from.step);
@@ -162,10 +162,10 @@ static stretch stretch_of(const image_run *run, const clarion_window *w, size_t 
 
 static layout with_pixels(layout l, progression y, progression x)
 {
-    const progression places[] = {y, x};
+    const progression ranges[] = {y, x};
     for (size_t i = 0; i < 2; i++) {
-        l = layout_narrow(&l, IMAGE_Y + i, places[i].first, places[i].count);
-        l.strides[IMAGE_Y + i] *= places[i].count > 1 ? places[i].step : 1;
+        l = layout_narrow(&l, IMAGE_Y + i, ranges[i].first, ranges[i].count);
+        l.strides[IMAGE_Y + i] *= ranges[i].count > 1 ? ranges[i].step : 1;
     }
     return l;
 }
@@ -173,10 +173,10 @@ static layout with_pixels(layout l, progression y, progression x)
 static clarion_status copy_into_padding(clarion_device *device, const image_run *run,
                                         const clarion_window *w, const clarion_tensor *padded)
 {
-    for (int64_t i = 0; i < count_stretches(run, w, 0); i++) {
-        stretch y = stretch_of(run, w, 0, i);
-        for (int64_t j = 0; y.from.count > 0 && j < count_stretches(run, w, 1); j++) {
-            stretch x = stretch_of(run, w, 1, j);
+    for (int64_t i = 0; i < count_segments(run, w, 0); i++) {
+        segment y = segment_of(run, w, 0, i);
+        for (int64_t j = 0; y.from.count > 0 && j < count_segments(run, w, 1); j++) {
+            segment x = segment_of(run, w, 1, j);
             if (x.from.count <= 0)
                 continue;
             layout from = with_pixels(run->input, y.from, x.from);
@@ -219,7 +219,7 @@ clarion_tensor *rule_windows(rule *r, const image_run *run, const clarion_window
         windows.shape.sizes[IMAGE_Y + i] = count;
         windows.strides[IMAGE_Y + i] = count > 1 ? stride * axis.window_step : 0;
         windows.shape.sizes[IMAGE_RANK + i] = window->kernel[i];
-        windows.strides[IMAGE_RANK + i] = window->kernel[i] > 1 ? stride * axis.tap_step : 0;
+        windows.strides[IMAGE_RANK + i] = window->kernel[i] > 1 ? stride * axis.element_step : 0;
     }
     return rule_view(r, image, &windows);
 }

@@ -35,7 +35,7 @@ clarion_status for_image_runs(const op_call *call, clarion_layout order,
 /*
  * The run's windows, [N, C, outH, outW, kH, kW], padded with `fill`. It does not use the run's `y`.
  * A copy that this makes is along each axis at most about twice as long as the image, or as long as
- * all the windows' taps.
+ * all the windows together.
  */
 clarion_tensor *rule_windows(rule *r, const image_run *run, const clarion_window *window,
                              double fill);

@@ -18,7 +18,7 @@ clarion_status norm_check_parameter_dtype(const op_call *call, size_t index)
                              CLARION_DTYPE_BIT(dtype) | CLARION_DTYPE_BIT(dtype_compute(dtype)));
 }
 
-void norm_form_fold(norm_form *form, const shape *x, size_t first, size_t end)
+void norm_form_merge_axes(norm_form *form, const shape *x, size_t first, size_t end)
 {
     form->samples = form->channels = form->positions = 1;
     for (size_t axis = 0; axis < x->rank; axis++) {
@@ -63,7 +63,7 @@ static bool may_replace(norm_role output, norm_role input)
            (output == NORM_NEW_VAR && input == NORM_RUNNING_VAR);
 }
 
-static bool would_spoil_an_input(const norm_form *form, norm_role output)
+static bool would_overwrite_an_input(const norm_form *form, norm_role output)
 {
     for (norm_role input = 0; input < NORM_OUT; input++)
         if (form->tensors[input] && !may_replace(output, input) &&
@@ -87,7 +87,7 @@ static clarion_tensor *stage(rule *r, const norm_form *form, norm_role role, lay
 
     bool is_output = role >= NORM_OUT;
     if (find_slot_layout(form, role, &t->layout, seen) &&
-        !(is_output && would_spoil_an_input(form, role)))
+        !(is_output && would_overwrite_an_input(form, role)))
         return t;
     clarion_tensor *dense = rule_create(r, t->dtype, tensor_shape(t));
     if (dense)

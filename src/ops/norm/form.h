@@ -65,7 +65,7 @@ static inline bool norm_is_singular(const norm_form *form)
 }
 
 /* See x as `channels` from axis `first` up to `end`, with samples before and positions after. */
-void norm_form_fold(norm_form *form, const shape *x, size_t first, size_t end);
+void norm_form_merge_axes(norm_form *form, const shape *x, size_t first, size_t end);
 
 /*
  * Queue it, natively or by its rule. Its tensors may have any shapes with the right counts, and an

@@ -81,7 +81,7 @@ static clarion_status run_as_batch_norm(const op_call *call, const shape *x, siz
                 [NORM_OUT] = call->outputs[0],
             },
     };
-    norm_form_fold(&form, x, axis, axis + 1);
+    norm_form_merge_axes(&form, x, axis, axis + 1);
     return norm_form_run(call->device, &form);
 }
 

@@ -25,11 +25,11 @@ static clarion_status read_channels(const op_call *call, size_t least_rank, clar
     norm_form *form = &n->form;
     form->is_channels_last = order == CLARION_NHWC;
     if (form->is_channels_last) {
-        norm_form_fold(form, x, 1, x->rank - 1);
+        norm_form_merge_axes(form, x, 1, x->rank - 1);
         form->positions = form->channels;
         form->channels = x->sizes[x->rank - 1];
     } else {
-        norm_form_fold(form, x, 1, 2);
+        norm_form_merge_axes(form, x, 1, 2);
     }
     form->groups = max_i64(form->channels, 1);
     n->parameters = (shape){1, {form->channels}};
@@ -64,7 +64,7 @@ static clarion_status read_trailing_axes(const op_call *call, uint32_t flags, no
     const shape *x = tensor_shape(call->inputs[0]);
     size_t begin;
     TRY(axis_resolve(params->begin_axis, x->rank, "begin_axis", &begin, last_error()));
-    norm_form_fold(&n->form, x, begin, x->rank);
+    norm_form_merge_axes(&n->form, x, begin, x->rank);
     n->form.groups = 1;
     n->form.eps = params->eps;
     n->form.flags = flags;

@@ -80,18 +80,18 @@ static void update_running(rule *r, const norm_form *form, norm_role from, norm_
 }
 
 /* The second pass takes out the first one's rounding, so that equal values have variance 0. */
-static clarion_tensor *measure_mean(rule *r, uint64_t axes, clarion_tensor *x)
+static clarion_tensor *compute_mean(rule *r, uint64_t axes, clarion_tensor *x)
 {
     clarion_tensor *rough = RULE_REDUCE(r, CLARION_OP_REDUCE_MEAN, axes, "x", x);
     clarion_tensor *rest = RULE_REDUCE(r, CLARION_OP_REDUCE_MEAN, axes, "x - rough", x, rough);
     return RULE_EVAL(r, "where(rest == rest, rough + rest, rough)", rough, rest);
 }
 
-static statistics measure_statistics(rule *r, const norm_form *form, clarion_tensor *x)
+static statistics compute_statistics(rule *r, const norm_form *form, clarion_tensor *x)
 {
     uint64_t axes = group_axes(form);
     clarion_tensor *mean =
-        form->flags & CLARION_NORM_UNCENTERED ? rule_float(r, 0) : measure_mean(r, axes, x);
+        form->flags & CLARION_NORM_UNCENTERED ? rule_float(r, 0) : compute_mean(r, axes, x);
     clarion_tensor *variance =
         RULE_REDUCE(r, CLARION_OP_REDUCE_MEAN, axes, "d = x - mean; d * d", x, mean);
     clarion_tensor *inv_std = inverse_root(r, form, variance);
@@ -110,7 +110,7 @@ static void compose_forward(rule *r, const norm_form *form)
 {
     clarion_tensor *x = operand(r, form, NORM_X);
     statistics s = form->flags & CLARION_NORM_FROZEN ? read_statistics(r, form)
-                                                     : measure_statistics(r, form, x);
+                                                     : compute_statistics(r, form, x);
     clarion_tensor *mean = s.mean;
     clarion_tensor *inv_std = norm_is_singular(form) ? rule_float(r, 0) : s.inv_std;
     clarion_tensor *gain = operand_or(r, form, NORM_SCALE, 1);
@@ -143,15 +143,15 @@ static void compose_backward(rule *r, const norm_form *form)
     }
 
     uint64_t axes = group_axes(form);
-    clarion_tensor *drift =
+    clarion_tensor *mean_dy =
         form->flags & CLARION_NORM_UNCENTERED
             ? rule_float(r, 0)
             : RULE_REDUCE(r, CLARION_OP_REDUCE_MEAN, axes, "dy * gain", dy, gain);
-    clarion_tensor *slope =
+    clarion_tensor *mean_dy_xhat =
         RULE_REDUCE(r, CLARION_OP_REDUCE_MEAN, axes, "dy * gain * ((x - mean) * inv_std)", dy, gain,
                     x, mean, inv_std);
-    RULE_STORE(r, dx, "(dy * gain - drift - (x - mean) * inv_std * slope) * inv_std", dy, gain,
-               drift, x, mean, inv_std, slope);
+    RULE_STORE(r, dx, "(dy * gain - mean_dy - (x - mean) * inv_std * mean_dy_xhat) * inv_std", dy,
+               gain, mean_dy, x, mean, inv_std, mean_dy_xhat);
 }
 
 void norm_form_compose(rule *r, const norm_form *form)

@@ -142,9 +142,11 @@ static void compose_dot(rule *r, const op_call *call, const step *s)
 }
 
 /* What B(g) needs of one norm, in the order of TERM_NAMES. */
-enum { MEAN, SLOPE, GAIN, DRIFT, X, TERM_COUNT };
-#define TERM_NAMES(norm) "mean" norm ", slope" norm ", gain" norm ", drift" norm ", x" norm ", "
-#define B_OF_G(norm) "(g - drift" norm " - (x" norm " - mean" norm ") * slope" norm ") * gain" norm
+enum { MEAN, X_WEIGHT, GAIN, MEAN_DY, X, TERM_COUNT };
+#define TERM_NAMES(norm)                                                                           \
+    "mean" norm ", x_weight" norm ", gain" norm ", mean_dy" norm ", x" norm ", "
+#define B_OF_G(norm)                                                                               \
+    "(g - mean_dy" norm " - (x" norm " - mean" norm ") * x_weight" norm ") * gain" norm
 
 static void find_terms(rule *r, const op_call *call, const step *s, const char *norm,
                        clarion_tensor *terms[TERM_COUNT])
