@@ -86,7 +86,7 @@ struct op_def {
 /* Each listed op's definition, and the columns that OP_ROW() takes from the list. */
 #define CLARION_OP(symbol, name, family, route, ...)                                               \
     extern const op_def name##_op;                                                                 \
-    static const char family_of_##name[] __attribute__((unused)) = #family;                        \
+    static const char family_name_of_##name[] __attribute__((unused)) = #family;                   \
     enum { ID_OF_##name = CLARION_OP_##symbol, ROUTE_OF_##name = ROUTE_##route };
 #include <clarion/ops.def>
 
@@ -96,7 +96,7 @@ struct op_def {
     {sizeof(clarion_op_info), (name), (family), (formula), (dtypes), (id), (flags)}
 /* The first initialisers of NAME_op. */
 #define OP_ROW(name, dtypes, flags, formula) \
-    .info = OP_INFO(ID_OF_##name, #name, family_of_##name, dtypes, flags, formula), \
+    .info = OP_INFO(ID_OF_##name, #name, family_name_of_##name, dtypes, flags, formula), \
     .route = (op_route)ROUTE_OF_##name, .position = OP_POSITION_##name
 #define PARAMETERS(...) (const clarion_parameter_info[]){__VA_ARGS__, {0}}
 #define FLAGGED_TENSOR(name, flags) \

@@ -249,6 +249,7 @@ START_TEST(every_slot_declines_longer_arguments)
     ASSERT_DECLINES_LONGER(b->math, matmul, clarion_matmul_args)
     ASSERT_DECLINES_LONGER(b->math, conv2d, clarion_conv2d_args)
     ASSERT_DECLINES_LONGER(b->math, pool2d, clarion_pool2d_args)
+    ASSERT_DECLINES_LONGER(b->math, general, clarion_op_args)
 
     b->queue_destroy(queue);
     b->context_destroy(context);

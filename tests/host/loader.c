@@ -114,6 +114,9 @@ START_TEST(older_newer_and_declining_plugins_work)
     ASSERT_TENSOR(device, keep(y), "f32 0 0", 0);
     ASSERT_OK(clarion_softmax(device, y, 0, &y));
     ASSERT_TENSOR(device, y, "f32 0.5 0.5", 0);
+    clarion_tensor *sum = NULL;
+    ASSERT_OK(clarion_add_n(device, (clarion_tensor *[]){y, y}, 2, &sum));
+    ASSERT_TENSOR(device, keep(sum), "f32 1 1", 0);
 
     const void *table;
     ASSERT_FAILS(clarion_extension_find(working[_i], "telepathy", &table), CLARION_ERR_UNSUPPORTED,

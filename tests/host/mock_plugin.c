@@ -108,6 +108,8 @@ static void apply_mode(clarion_backend *b)
         b->extension = never_called;
         activation.size = offsetof(clarion_activation_table, softmax);
         memset(&activation.softmax, 0xff, sizeof activation.softmax);
+        math.size = offsetof(clarion_math_table, general);
+        memset(&math.general, 0xff, sizeof math.general);
     }
     if (is_mode("stump"))
         b->size = offsetof(clarion_backend, buffer_create);

@@ -215,7 +215,7 @@ const op_def avg_pool2d_op =
     POOL_OP(avg_pool2d, "the mean of each window", POOL_ATTRIBUTES,
             ATTRIBUTE(clarion_pool2d_params, count_include_pad, BOOL, DEFAULT("true")));
 
-/* Of the two rows, this one has every field. */
+/* avg_pool2d has an attribute for every field, and max_pool2d does not. */
 void clarion_pool2d_params_init(clarion_pool2d_params *params, size_t size)
 {
     params_init(&avg_pool2d_op, params, size);
