@@ -25,6 +25,26 @@ processors() {
     nproc 2>/dev/null || echo 2
 }
 
+# timed NAME COMMAND...: run it, and say how long it took. `set -e` is off inside COMMAND.
+timed() {
+    local start=$SECONDS status=0
+    "${@:2}" || status=$?
+    say_time "$1" "$start"
+    return "$status"
+}
+
+# say_time NAME START: START is an earlier value of SECONDS.
+say_time() {
+    local seconds=$((SECONDS - $2))
+    say "== $1 took $((seconds / 60)) min $((seconds % 60)) s"
+}
+
+# Whatever starts after this finds the programs that PoCL has compiled for the suites.
+share_driver_cache() {
+    export TEST_POCL_CACHE=${TEST_POCL_CACHE:-$build/tests/cache/pocl}
+    export POCL_CACHE_DIR=$TEST_POCL_CACHE
+}
+
 has_apt() {
     command -v apt-get >/dev/null && command -v dpkg-query >/dev/null
 }
