@@ -9,7 +9,7 @@
 #include <clarion/backend.h>
 #include <clarion/opencl.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 /* Room for any struct, and for a field that a later release adds to it. */
 typedef union any_struct {

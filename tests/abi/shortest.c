@@ -4,7 +4,7 @@
  */
 #include "dispatch/op_table.h"
 #include "dispatch/params.h"
-#include "host/support.h"
+#include "harness/support.h"
 
 typedef struct grown_params {
     size_t size;

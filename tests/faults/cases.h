@@ -5,7 +5,7 @@
 #ifndef TESTS_FAULTS_CASES_H
 #define TESTS_FAULTS_CASES_H
 
-#include "host/support.h"
+#include "harness/support.h"
 
 /* What an API case holds until it ends, however it ends. */
 typedef struct api_state {

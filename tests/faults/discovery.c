@@ -10,7 +10,7 @@
 
 #include "faults/allocator.h"
 #include "faults/imitate.h"
-#include "host/support.h"
+#include "harness/support.h"
 
 static const fault_controls *controls;
 

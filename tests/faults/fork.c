@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 static void assert_child_passed(pid_t child)
 {

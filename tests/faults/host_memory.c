@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "faults/imitate.h"
-#include "host/support.h"
+#include "harness/support.h"
 
 typedef struct array {
     DLManagedTensor managed;

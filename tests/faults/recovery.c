@@ -4,7 +4,7 @@
 
 #include "faults/allocator.h"
 #include "faults/imitate.h"
-#include "host/support.h"
+#include "harness/support.h"
 
 #define MIB ((int64_t)1 << 20)
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "faults/imitate.h"
-#include "host/support.h"
+#include "harness/support.h"
 
 static volatile sig_atomic_t deliveries;
 static struct sigaction before[NSIG];

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 #include "opencl/cache/disk_cache.h"
 
 enum { OTHER_USER = 65534, PROCESSES = 8 };

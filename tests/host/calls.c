@@ -1,7 +1,7 @@
 /* The op table, calls by name, and inference. */
 #include <string.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 static clarion_call *call;
 

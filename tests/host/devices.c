@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 static const char *setting_of(const clarion_device *device, const char *name)
 {

@@ -12,7 +12,7 @@
 
 #include <clarion/opencl.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 #include "opencl/cache/cache_entry.h"
 
 /* How a child got its program. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 static const struct {
     const char *mode;

@@ -1,5 +1,5 @@
 /* Memory use, and the OpenCL backend's pool. */
-#include "host/support.h"
+#include "harness/support.h"
 
 #define MIB ((int64_t)1 << 20)
 

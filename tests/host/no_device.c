@@ -4,7 +4,7 @@
 
 #include <clarion/opencl.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 static void set_up(void)
 {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/overlap.h"
-#include "host/support.h"
+#include "harness/support.h"
 #include "verify/random.h"
 
 enum { BUFFER_SIZE = 256, DRAWS = 100000 };

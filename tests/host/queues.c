@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 /* Long enough that queued work is still running when the next call is made. */
 enum { LONG = 1 << 18, ROUNDS = 20, THREAD_COUNT = 4 };

@@ -1,7 +1,7 @@
 /* Making and describing tensors and views. */
 #include <string.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 #define HUGE_SIZE ((int64_t)1 << 32)
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 START_TEST(a_strided_write_touches_its_own_elements_alone)
 {

@@ -4,7 +4,7 @@
  */
 #include <sys/mman.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 static const struct {
     const char *call;

@@ -5,7 +5,7 @@
 #include <CL/cl.h>
 #include <clarion/opencl.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 #define ASSERT_CL(call) ck_assert_int_eq(call, CL_SUCCESS)
 

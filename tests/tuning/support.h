@@ -4,7 +4,7 @@
 
 #include <clarion/opencl.h>
 
-#include "host/support.h"
+#include "harness/support.h"
 
 static inline const clarion_opencl_tuning_table *tuning_table(void)
 {

@@ -1,6 +1,6 @@
-/* What the tests of the host API share, beyond the harness. */
-#ifndef TESTS_HOST_SUPPORT_H
-#define TESTS_HOST_SUPPORT_H
+/* Helpers for tests of the host API: handles, files and the log. */
+#ifndef TESTS_HARNESS_SUPPORT_H
+#define TESTS_HARNESS_SUPPORT_H
 
 #include <limits.h>
 

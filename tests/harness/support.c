@@ -1,4 +1,4 @@
-#include "host/support.h"
+#include "harness/support.h"
 
 #include <ftw.h>
 #include <signal.h>
