@@ -7,7 +7,7 @@
  * axes, and STEP the distance in memory between its lanes.
  */
 #include "lib/tasks.cl"
-#include "ops/conv/image.cl"
+#include "ops/gemm/image.cl"
 
 #define WINDOW_WEIGHTED_SUM 0
 #define WINDOW_MAX 1

@@ -6,12 +6,12 @@
  * that a is read where it lies, unless it must be widened or gathered (STAGES_A). That is done tile
  * by tile, or for patches that overlap, once for the block (USES_BAND).
  *
- * If IS_LONG, each chunk is one of blocked_sum.cl's blocks.
+ * If IS_LONG, each chunk is one of kahan.cl's blocks.
  */
 #include "lib/prefetch.cl"
-#include "ops/gemm/band.cl"
+#include "ops/gemm/load/a_band.cl"
+#include "ops/gemm/load/a_stage.cl"
 #include "ops/gemm/pack.cl"
-#include "ops/gemm/stage.cl"
 
 #define PANEL_COUNT(p) ((p).work[0])
 #define BLOCK_COUNT(p) ((p).work[1])

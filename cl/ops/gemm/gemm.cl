@@ -7,7 +7,7 @@
  *
  * IS_LONG says that the sums are too long to add term by term, and are made in blocks.
  */
-#include "ops/gemm/blocked_sum.cl"
+#include "ops/gemm/kahan.cl"
 
 #define ALONG_DEPTH 0  /* Neighbours in memory are terms of one sum. */
 #define ACROSS_DEPTH 1 /* They belong to different sums, or are not adjacent at all. */

@@ -5,7 +5,7 @@ enum {
     /* With 4 vectors the tile takes 29 of 32 registers, and with 2 it takes 15 of 16. */
     TILE_ROWS = 6,
     /* A panel of this depth, 128 KiB at most, stays in a core's second-level cache. It is also
-     * the longest block that cl/ops/gemm/blocked_sum.cl allows. */
+     * the longest block that cl/ops/gemm/kahan.cl allows. */
     MAX_CHUNK_K = 512,
     /* Each block packs its panel anew, so it is tall unless the panel comes packed. */
     MOST_BLOCK_TILES = 128,
@@ -120,7 +120,8 @@ static gemm_launch plan_blocks(const clarion_queue *queue, const gemm_problem *p
     };
 }
 
-/* Give the launch room for cl/ops/gemm/band.cl, if there is any and that copies less than tiles do.
+/* Give the launch room for cl/ops/gemm/load/a_band.cl, if there is any and that copies less than
+ * tiles do.
  */
 static bool plan_band(const clarion_queue *queue, const gemm_problem *p, const gemm_variant *v,
                       gemm_launch *launch)

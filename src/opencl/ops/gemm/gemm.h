@@ -52,7 +52,7 @@ static inline bool gemm_is_gemv(const gemm_problem *p)
     return p->m == 1 && !p->im2col;
 }
 
-/* Whether its sums are too long to add term by term: see cl/ops/gemm/blocked_sum.cl. */
+/* Whether its sums are too long to add term by term: see cl/ops/gemm/kahan.cl. */
 bool gemm_needs_kahan(const gemm_problem *p);
 
 int64_t gemm_batch_count(const gemm_problem *p);

@@ -1,5 +1,5 @@
 /* The slots for matrix products: who runs a product, and how its weight should be packed. */
-#include "opencl/ops/gemm/clblast.h"
+#include "opencl/ops/gemm/clblast/clblast.h"
 #include "opencl/ops/gemm/kernel.h"
 #include "opencl/ops/gemm/slots.h"
 

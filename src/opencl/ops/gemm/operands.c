@@ -99,7 +99,7 @@ void operands_write_image(source *s, const operands_variant *v, int operand)
         source_define(s, "IMAGE_WIDEN(stored)", "widen_%s(stored)", dtype_name(dtype));
     else
         source_define(s, "IMAGE_WIDEN(stored)", "(stored)");
-    source_include(s, "ops/conv/image.cl", operands_sum_type(v));
+    source_include(s, "ops/gemm/image.cl", operands_sum_type(v));
 }
 
 kernel_arg activation_pack(activation_args *numbers, const operands_variant *v,

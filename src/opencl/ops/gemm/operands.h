@@ -45,7 +45,7 @@ static inline clarion_dtype operands_sum_type(const operands_variant *v)
 /* Start a source with all that cl/ops/gemm/operands.cl needs. */
 void operands_write(source *s, const operands_variant *v);
 
-/* Bind an operand as IMAGE too, and include cl/ops/conv/image.cl. */
+/* Bind an operand as IMAGE too, and include cl/ops/gemm/image.cl. */
 void operands_write_image(source *s, const operands_variant *v, int operand);
 
 typedef struct activation_args {

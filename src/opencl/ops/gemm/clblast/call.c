@@ -1,4 +1,4 @@
-#include "opencl/ops/gemm/clblast_call.h"
+#include "opencl/ops/gemm/clblast/call.h"
 
 #include <clblast_c.h>
 

@@ -1,8 +1,8 @@
-#include "opencl/ops/gemm/clblast.h"
+#include "opencl/ops/gemm/clblast/clblast.h"
 
 #include <clblast_c.h>
 
-#include "opencl/ops/gemm/clblast_call.h"
+#include "opencl/ops/gemm/clblast/call.h"
 
 #define DTYPES_BLAS                                                                                \
     (CLARION_DTYPE_BIT(CLARION_F32) | CLARION_DTYPE_BIT(CLARION_F64) | DTYPES_COMPLEX)

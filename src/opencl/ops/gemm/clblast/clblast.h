@@ -1,6 +1,6 @@
 /* Products by CLBlast, where it is wanted, able, and has proved right on the device. */
-#ifndef OPENCL_OPS_GEMM_CLBLAST_H
-#define OPENCL_OPS_GEMM_CLBLAST_H
+#ifndef OPENCL_OPS_GEMM_CLBLAST_CLBLAST_H
+#define OPENCL_OPS_GEMM_CLBLAST_CLBLAST_H
 
 #include "opencl/ops/gemm/gemm.h"
 #include "opencl/ops/gemm/option.h"

@@ -1,5 +1,5 @@
 /* For a build --without-clblast. */
-#include "opencl/ops/gemm/clblast.h"
+#include "opencl/ops/gemm/clblast/clblast.h"
 
 bool clblast_multiply(clarion_queue *queue, const gemm_problem *p)
 {

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "core/scalar.h"
-#include "opencl/ops/gemm/clblast_call.h"
+#include "opencl/ops/gemm/clblast/call.h"
 #include "opencl/runtime/memory/transfer.h"
 #include "opencl/runtime/signals.h"
 

@@ -3,7 +3,7 @@
  * sums, with the channels last, and with the padding written out. A patch is then a run of adjacent
  * elements for each line of its taps.
  */
-#include "ops/gemm/stage.cl"
+#include "ops/gemm/load/a_stage.cl"
 
 #if USES_BAND
 
