@@ -1,9 +1,9 @@
 /*
- * A 3 by 3 window in the cpu schedule, for weighted sums and maxima. WALK_STRIDE is 1 or 2.
+ * 3 by 3 depthwise convolution and max pooling in the cpu schedule. WALK_STRIDE is 1 or 2.
  *
- * A *line* is the three vectors across the side, at one coordinate of the walk. It is loaded once,
- * and stays in registers for all the windows that cover it. A piece of work is a short run of steps
- * along the walk, for all the vectors that are adjacent in memory there.
+ * A line is the three taps across the side, at one coordinate of the walk. It is loaded once, and
+ * stays in registers for all the windows that cover it. A task is a short run of outputs along the
+ * walk, for all the vectors that are adjacent in memory there.
  */
 #include "ops/conv/sliding.cl"
 
@@ -45,7 +45,7 @@ INLINE vector_t reduce_line(vector_t total, line x, line weights)
     return total;
 }
 
-/* What makes a vector's outputs of its lines. */
+/* The weights and the bias for one vector of outputs. */
 typedef struct {
     line weights[3];
     vector_t bias;
@@ -57,13 +57,8 @@ INLINE filter load_filter(const window_args *s, const __global B_t *weight,
     filter f;
     weight += s->weight.offset + channel * s->weight.channel_stride;
     UNROLL
-    for (int i = 0; i < 9; i++) {
-        const __global B_t *p =
-            weight + i / 3 * s->walk.weight_stride + i % 3 * s->side.weight_stride;
-        f.weights[i / 3].at[i % 3] = REDUCTION != WINDOW_WEIGHTED_SUM ? 0
-                                     : ALONG_CHANNELS                 ? LOAD(B, p, stride, lanes)
-                                                                      : LOAD_B_STRIDED(p, 0, 1);
-    }
+    for (int i = 0; i < 9; i++)
+        f.weights[i / 3].at[i % 3] = window_load_weight(weight, s, i / 3, i % 3, stride, lanes);
     f.bias = epilogue_load_bias(bias + s->bias.offset + channel * s->bias.channel_stride,
                                 ALONG_CHANNELS ? s->bias.channel_stride : 0, lanes);
     return f;
@@ -88,14 +83,14 @@ INLINE void walk(const window_args *s, const line_source *t, const filter *f, in
     }
 }
 
-/* For the few vectors at the two ends of a tensor. */
+/* With bounds checks, for the few vectors at the two ends of a tensor. */
 OUT_OF_LINE void walk_checked(const window_args *s, line_source t, filter f, int start, int steps,
                               __global OUT_t *out, int lanes, activation_args act)
 {
     walk(s, &t, &f, start, steps, out, lanes, act, false);
 }
 
-/* `outer` is a place on the side if ALONG_CHANNELS, and otherwise a channel. */
+/* `outer` is a position on the side if ALONG_CHANNELS, and otherwise a channel. */
 INLINE void run_task(const __global IMAGE_t *image, const __global B_t *weight, __global OUT_t *out,
                      const __global BIAS_t *bias, const window_args *s, activation_args act,
                      index_t batch, index_t outer, index_t first)
@@ -129,7 +124,7 @@ INLINE void run_task(const __global IMAGE_t *image, const __global B_t *weight, 
             int tap = window_start(&s->side, side) + j;
             i32_vector taps = tap + LANE_NUMBERS * (ALONG_CHANNELS ? 0 : (int)s->side.stride);
             t.wanted[j] = IS_WITHIN(taps, s->side.size) & (LANE_NUMBERS < lanes);
-            if (ALONG_CHANNELS) /* Any place will do for the padding. */
+            if (ALONG_CHANNELS) /* Padding is masked, so any valid offset will do. */
                 tap = clamp(tap, 0, (int)s->side.size - 1);
             t.offsets[j] = origin + channel * s->image.channel_stride + tap * s->side.image_stride;
         }

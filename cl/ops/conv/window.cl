@@ -1,10 +1,10 @@
 /*
- * Any sliding window, in both schedules. A work-item takes one piece: a run of steps along the
- * walk, at each of a run of places on the side.
+ * Any depthwise convolution or pool, in both schedules. A work-item takes one task: a run of
+ * outputs along the walk, at each of a run of positions on the side.
  */
 #include "ops/conv/sliding.cl"
 
-/* What stays the same along a walk. */
+/* One vector of outputs: all that stays the same along the walk. */
 typedef struct {
     const __global IMAGE_t *image;
     const __global B_t *weight;
@@ -18,12 +18,7 @@ typedef struct {
 INLINE vector_t weight_at(const window_args *s, const lane_set *l, index_t walk_tap,
                           index_t side_tap)
 {
-    if (REDUCTION != WINDOW_WEIGHTED_SUM)
-        return 0;
-    const __global B_t *p =
-        l->weight + walk_tap * s->walk.weight_stride + side_tap * s->side.weight_stride;
-    return ALONG_CHANNELS ? LOAD(B, p, s->weight.channel_stride, l->lanes)
-                          : LOAD_B_STRIDED(p, 0, 1);
+    return window_load_weight(l->weight, s, walk_tap, side_tap, s->weight.channel_stride, l->lanes);
 }
 
 INLINE i32_vector wanted_at(const window_args *s, const lane_set *l, int side_tap)
@@ -32,7 +27,7 @@ INLINE i32_vector wanted_at(const window_args *s, const lane_set *l, int side_ta
            (LANE_NUMBERS < l->lanes);
 }
 
-/* Fold the taps across the side, at one coordinate of the walk. */
+/* Reduce the taps across the side, at one coordinate of the walk. */
 INLINE vector_t reduce_line(const window_args *s, const lane_set *l, int walk_tap, int coordinate)
 {
     bool is_inside = IS_WITHIN(coordinate, s->walk.size);
@@ -69,8 +64,7 @@ typedef struct {
     i32_vector wanted[KERNEL_SIZE];
 } stencil;
 
-/* Whether the lines that are in the image, of the windows from `first` to `last`, can be read by
- * whole vectors. */
+/* Whether whole vectors can be loaded for all windows that start from `first` to `last`. */
 INLINE bool stencil_fits(const window_args *s, const lane_set *l, int first, int last)
 {
     index_t low = greatest(first, 0), high = least(last + KERNEL_SIZE, s->walk.size) - 1;
@@ -80,7 +74,7 @@ INLINE bool stencil_fits(const window_args *s, const lane_set *l, int first, int
                                 LANE_STRIDE, s->max_offset);
 }
 
-/* `at` is the place of the first tap. The lines from `first` to below `end` are in the image. */
+/* `at` is the offset of the first tap. The lines from `first` to below `end` are in the image. */
 INLINE vector_t reduce_stencil(const stencil *t, const __global IMAGE_t *image, index_t at,
                                index_t line_stride, index_t tap_stride, int first, int end)
 {
@@ -139,7 +133,7 @@ INLINE void walk(const window_args *s, const lane_set *l, index_t first, index_t
 }
 
 #if KERNEL_SIZE
-/* Only the first and last few windows of a whole tensor are left to walk(). */
+/* The unrolled walk. It leaves to walk() the few windows at the two ends of the tensor. */
 INLINE void walk_stencil(stencil *t, const window_args *s, const lane_set *l, index_t first,
                          index_t end, activation_args act)
 {

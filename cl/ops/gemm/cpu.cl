@@ -1,21 +1,15 @@
 /*
- * Products in the cpu schedule. A work-item makes one block of rows in one panel of columns.
+ * GEMM in the cpu schedule. A work-item makes one block of M in one panel of N.
  *
- * For each chunk of depth it packs the panel of b, which then stays in its core's cache, and sweeps
- * down the rows with a tile of TILE_ROWS by TILE_VECTORS registers. A tile takes so little of a
- * that a is read where it lies, unless it must be widened or gathered (STAGES_A). That is done tile
- * by tile, or for patches that overlap, once for the block (USES_BAND).
+ * For each chunk of K it packs the panel of B, which then stays in its core's cache, and sweeps
+ * down the rows with a microkernel of TILE_ROWS by TILE_VECTORS registers. A tile takes so little
+ * of A that A is read in place, unless it must be widened or gathered (STAGES_A). That is done tile
+ * by tile, or with load/a_band.cl once for the block (USES_BAND).
  *
- * If IS_LONG, each chunk is one of kahan.cl's blocks.
+ * With USES_KAHAN, each chunk is one of kahan.cl's blocks.
  */
 #include "lib/prefetch.cl"
-#include "ops/gemm/load/a_band.cl"
-#include "ops/gemm/load/a_stage.cl"
 #include "ops/gemm/pack.cl"
-
-#define PANEL_COUNT(p) ((p).work[0])
-#define BLOCK_COUNT(p) ((p).work[1])
-#define CHUNK_DEPTH(p) ((p).work[2])
 
 #define TILE_SIZE (TILE_ROWS * TILE_VECTORS)
 #define CACHE_LINE 64
@@ -26,15 +20,15 @@ typedef const __local lane_t *tile_row;
 typedef const __global lane_t *tile_row;
 #endif
 
-#if B_FORM == PANELS
-typedef const __global B_t *tile_panel;
-#define PANEL_VECTOR(panel, i) LOAD_B((panel) + (i)*WIDTH, 1, WIDTH)
+#if B_IS_PACKED
+typedef b_cursor tile_panel;
+#define PANEL_VECTOR(panel, i) b_load(panel, i)
 #else
 typedef const __local vector_t *tile_panel;
 #define PANEL_VECTOR(panel, i) (panel)[i]
 #endif
 
-/* The bias of a panel's columns, for all rows if it is the same in each. */
+/* A panel's bias. `of_columns` serves all rows, unless the bias varies along M. */
 typedef struct {
     const __global BIAS_t *first;
     vector_t of_columns[TILE_VECTORS];
@@ -49,7 +43,7 @@ typedef struct {
     __local vector_t *sums;
     /* In a band, the rows' elements come in runs, with gaps between them. */
     index_t first_run, run, gap;
-    /* Packed weights that a later tile needs, to fetch at this many bytes for each step. */
+    /* The packed weights to prefetch for a later tile, and how many bytes of them for each k. */
     const __global uchar *ahead;
     index_t ahead_step;
 } tile;
@@ -58,7 +52,7 @@ typedef struct {
 INLINE void add_step(vector_t sums[TILE_ROWS][TILE_VECTORS], const tile *t, index_t k, index_t at,
                      int rows, int vectors)
 {
-#if B_FORM == PANELS
+#if B_IS_PACKED
     FETCH_FAR(t->ahead + k * t->ahead_step);
 #endif
     vector_t right[TILE_VECTORS];
@@ -76,7 +70,7 @@ INLINE void add_step(vector_t sums[TILE_ROWS][TILE_VECTORS], const tile *t, inde
     }
 }
 
-/* Where a tile's sums go if they are finished straight from its registers. */
+/* What the epilogue needs. If `is_direct`, it runs straight from the microkernel's registers. */
 typedef struct {
     bool is_direct;
     __global OUT_t *out; /* The panel's first column. */
@@ -142,6 +136,7 @@ INLINE void multiply_tile(const tile *t, const tile_output *e, int rows, int vec
             t->sums[i] = sums[i / TILE_VECTORS][i % TILE_VECTORS];
 }
 
+/* Choose the copy of the microkernel for these sizes. */
 OUT_OF_LINE void multiply_any_tile(const tile *t, const tile_output *e, int rows, int vectors)
 {
     if (rows < TILE_ROWS && vectors == TILE_VECTORS) {
@@ -154,7 +149,7 @@ OUT_OF_LINE void multiply_any_tile(const tile *t, const tile_output *e, int rows
             multiply_tile(t, e, TILE_ROWS, constant_count);
 }
 
-/* Part `i` of `count` things that are dealt into `parts`, the larger ones first. */
+/* `count` things in `parts` nearly equal ranges, the larger ones first. */
 typedef struct {
     index_t first, count;
 } range;
@@ -168,15 +163,14 @@ INLINE range split_evenly(index_t count, index_t parts, index_t i)
 /* Panels that are packed here share the vectors evenly, since a narrow tile is slow. */
 INLINE n_range panel_columns(const gemm_args *p, index_t panel)
 {
-    index_t vectors =
-        B_FORM == PANELS ? PANEL_COUNT(*p) * TILE_VECTORS : (p->n + WIDTH - 1) / WIDTH;
-    range own = split_evenly(vectors, PANEL_COUNT(*p), panel);
+    index_t vectors = B_IS_PACKED ? p->cpu.panels * TILE_VECTORS : (p->n + WIDTH - 1) / WIDTH;
+    range own = split_evenly(vectors, p->cpu.panels, panel);
     index_t first = own.first * WIDTH;
     int count = least(own.count * WIDTH, p->n - first);
     return (n_range){first, count, (count + WIDTH - 1) / WIDTH};
 }
 
-/* Rows past the last repeat it. */
+/* Point the tile at its rows of A. Rows past the last repeat it. */
 #if USES_BAND
 INLINE void find_rows(tile *t, const band *b, const gemm_args *p, index_t row, int rows,
                       k_range chunk)
@@ -201,8 +195,8 @@ INLINE void find_rows(tile *t, const __global A_t *a, const gemm_args *p, index_
                       index_t row, int rows, k_range chunk, __local lane_t *staged)
 {
 #if STAGES_A
-    index_t row_stride = CHUNK_DEPTH(*p) + WIDTH;
-    stage_rows(staged, row_stride, a, p, origin, row, rows, chunk);
+    index_t row_stride = p->cpu.chunk_k + WIDTH;
+    a_stage_rows(staged, row_stride, a, p, origin, row, rows, chunk);
     tile_row next = staged;
     t->row_step = 1;
 #else
@@ -250,8 +244,7 @@ INLINE void epilogue_from_local(const __local vector_t *sums, __global OUT_t *ou
     }
 }
 
-/* Carry a chunk's sums into the totals that follow them. After the last, they are the whole sums.
- */
+/* Add a chunk's sums to the totals, which follow them. After the last, `sums` is the result. */
 OUT_OF_LINE void kahan_add_tile(__local vector_t *sums, int rows, int vectors, bool is_first,
                                 bool is_last)
 {
@@ -265,15 +258,18 @@ OUT_OF_LINE void kahan_add_tile(__local vector_t *sums, int rows, int vectors, b
     }
 }
 
-/* `sums` has one tile if there is one chunk, and otherwise a block's, with totals if IS_LONG. */
+/*
+ * `sums` holds one tile if K is one chunk. Otherwise it holds all tiles of the block, each followed
+ * by its totals if USES_KAHAN.
+ */
 __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
                        __local vector_t *restrict sums,
                        __local lane_t *restrict staged LOOP_WATCH_PARAMETER)
 {
-    index_t item = get_global_id(0), block = item / PANEL_COUNT(p) % BLOCK_COUNT(p);
-    gemm_origins at = gemm_origins_of(&p, item / PANEL_COUNT(p) / BLOCK_COUNT(p));
-    n_range columns = panel_columns(&p, item % PANEL_COUNT(p));
-    range own = split_evenly(p.m, BLOCK_COUNT(p), block);
+    index_t item = get_global_id(0), block = item / p.cpu.panels % p.cpu.blocks;
+    gemm_origins at = gemm_origins_of(&p, item / p.cpu.panels / p.cpu.blocks);
+    n_range columns = panel_columns(&p, item % p.cpu.panels);
+    range own = split_evenly(p.m, p.cpu.blocks, block);
     int tiles = (own.count + TILE_ROWS - 1) / TILE_ROWS;
     int least_rows = own.count / tiles, taller_tiles = own.count % tiles;
 #if USES_BAND
@@ -295,17 +291,17 @@ __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
             epilogue_load_bias(e.bias.first + v * WIDTH * p.bias.column_stride,
                                p.bias.column_stride, least(columns.count - v * WIDTH, WIDTH));
 
-    for (index_t done = 0; done < p.k; done += CHUNK_DEPTH(p)) {
-        k_range chunk = {done, least(CHUNK_DEPTH(p), p.k - done)};
+    for (index_t done = 0; done < p.k; done += p.cpu.chunk_k) {
+        k_range chunk = {done, least(p.cpu.chunk_k, p.k - done)};
         tile t = {.k_count = chunk.count, .resumes = done > 0, .sums = sums};
-#if B_FORM == PANELS
-        t.panel = b + at.b + columns.first * p.k + done * p.panel;
+#if B_IS_PACKED
+        t.panel = b_seek_panel(b + at.b, &p, done, columns.first);
         /* The next chunk follows this one, even if it is the next panel's. */
-        int step_bytes = TILE_VECTORS * WIDTH * sizeof(B_t);
-        t.ahead = (const __global uchar *)t.panel + chunk.count * step_bytes;
+        int step_bytes = TILE_VECTORS * B_VECTOR_BYTES;
+        t.ahead = B_ADDRESS(t.panel) + chunk.count * step_bytes;
         t.ahead_step = least((step_bytes + tiles - 1) / tiles, CACHE_LINE);
 #else
-        pack_b(panel, b, &p, at.b, columns, chunk);
+        b_pack_panel(panel, b, &p, at.b, columns, chunk);
         t.panel = panel;
 #endif
         bool is_last = done + chunk.count == p.k;

@@ -1,53 +1,49 @@
 /*
- * out = activation(a b + bias), for a batch of matrices: the arguments that all its kernels take.
+ * out[M, N] = activation(A[M, K] B[K, N] + bias), for a batch: what cpu.cl, gpu.cl and gemv.cl
+ * share.
  *
- * A_FORM and B_FORM say how the factors lie. At most one is PATCHES: it is an image, and stands for
- * the matrix that has a line for each output pixel and, along its depth, what the window there
- * covers. That is taps and then channels for a, and channels and then taps for b.
+ * The kernels leave the storage of A and B to loaders, in load/. The host includes one for each
+ * operand before the kernel. A loader gives vectors in the type of the sums, and defines:
  *
- * IS_LONG says that the sums are too long to add term by term, and are made in blocks.
+ *   kernel    for A                       for B
+ *   gpu.cl    a_fetch()                   b_fetch()
+ *   cpu.cl    a_stage_rows()              a b_cursor, or its own b_pack_panel()
+ *   gemv.cl   a_load(), a_broadcast()     a b_cursor
+ *
+ * load/a_matrix.cl and load/b_matrix.cl give the contracts. The host has also defined:
+ *
+ *   A_ALONG_K, B_ALONG_K   whether the loader's vectors run along K, and not along M or N
+ *   B_IS_PACKED            whether B is in panels, as <clarion/backend/linalg.h> describes
+ *   USES_KAHAN             whether K is so long that sums need kahan.cl
  */
+#include "ops/gemm/args.h"
+#include "ops/gemm/epilogue.cl"
 #include "ops/gemm/kahan.cl"
-
-#define ALONG_DEPTH 0  /* Neighbours in memory are terms of one sum. */
-#define ACROSS_DEPTH 1 /* They belong to different sums, or are not adjacent at all. */
-#define PANELS 2       /* For b: packed, as <clarion/backend/linalg.h> says. */
-#define PATCHES 3
-
-#define HAS_PATCHES (A_FORM == PATCHES || B_FORM == PATCHES)
-
-typedef struct {
-    index_t offset, row_stride, column_stride, batch_strides[2];
-    index_t max_offset; /* Nothing past this place may be read. */
-} gemm_matrix;
-
-/* Pairs are (y, x). */
-typedef struct {
-    index_t channels, channel_stride, output_width;
-    index_t size[2], pixel_stride[2], kernel_size[2], stride[2], dilation[2], pad[2];
-} im2col_args;
-
-typedef struct {
-    index_t m, n, k, panel, inner_batch;
-    gemm_matrix a, b, out, bias;
-    index_t work[4]; /* How it is shared out; each kernel says what these are. */
-#if HAS_PATCHES
-    im2col_args image;
-#endif
-} gemm_args;
 
 #define GEMM_PARAMETERS                                                                            \
     const __global A_t *restrict a, const __global B_t *restrict b, __global OUT_t *restrict out,  \
         const __global BIAS_t *restrict bias, const gemm_args p, const activation_args act
 
-/* Where each operand's matrix starts. */
+/* The offset of each operand's matrix, at one index of the batch. */
 typedef struct {
     index_t a, b, out, bias;
 } gemm_origins;
 
+/* A chunk of K. */
+typedef struct {
+    index_t first;
+    int count;
+} k_range;
+
+/* The columns of a panel, and the vectors that hold them. */
+typedef struct {
+    index_t first;
+    int count, vectors;
+} n_range;
+
 INLINE index_t gemm_origin(const gemm_matrix *m, index_t inner, index_t outer)
 {
-    return m->offset + inner * m->batch_strides[0] + outer * m->batch_strides[1];
+    return m->offset + inner * m->inner_batch_stride + outer * m->outer_batch_stride;
 }
 
 INLINE gemm_origins gemm_origins_of(const gemm_args *p, index_t batch)
@@ -62,16 +58,7 @@ INLINE index_t gemm_offset(const gemm_matrix *m, index_t origin, index_t row, in
     return origin + row * m->row_stride + column * m->column_stride;
 }
 
-INLINE index_t column_place(const gemm_args *p, index_t column)
-{
-#if B_FORM == PANELS
-    return column / p->panel * p->panel * p->k + column % p->panel;
-#else
-    return column * p->b.column_stride;
-#endif
-}
-
-/* Finish the sums of one row, from this column on. */
+/* The epilogue for a vector of finished sums, which starts at this row and column. */
 INLINE void gemm_epilogue(vector_t sums, index_t row, index_t column, const gemm_args *p,
                           gemm_origins at, __global OUT_t *out, const __global BIAS_t *bias,
                           activation_args act)
@@ -83,11 +70,3 @@ INLINE void gemm_epilogue(vector_t sums, index_t row, index_t column, const gemm
                    act, out + gemm_offset(&p->out, at.out, row, column), p->out.column_stride,
                    lanes);
 }
-
-#if HAS_PATCHES
-/* Along axis 0 or 1: the coordinate under a tap of the window of this output. */
-INLINE int im2col_coordinate(const im2col_args *w, int axis, index_t output, index_t tap)
-{
-    return output * w->stride[axis] + tap * w->dilation[axis] - w->pad[axis];
-}
-#endif

@@ -1,10 +1,10 @@
 /*
- * Products in the gpu schedule. A group of DOWN by ACROSS work-items makes one tile of the result.
- * It stages TILE_DEPTH steps of both factors in local memory at a time, and each work-item keeps
- * ITEM_VECTORS * WIDTH rows of one vector in registers. The next steps are on their way from global
- * memory while it multiplies. If IS_LONG it sums in blocks, and keeps as many totals too.
+ * GEMM in the gpu schedule. A work-group of THREADS_M by THREADS_N makes one tile of the result. It
+ * stages TILE_K steps of A and B in local memory at a time, and each work-item accumulates
+ * ITEM_ROWS rows of one vector in registers. The next tiles of A and B are fetched while it
+ * multiplies. With USES_KAHAN it keeps as many totals too.
  *
- * A *line* is a row of a or a column of b.
+ * The code for A and B is the same, and says "line" for a row of A or a column of B.
  */
 #include "lib/launch.cl"
 #include "ops/gemm/gemm.cl"
@@ -12,70 +12,12 @@
 #define THREADS (THREADS_M * THREADS_N)
 #define ITEM_ROWS (ITEM_VECTORS * WIDTH)
 
-/* Vectors for each step of depth. One more spreads a transposing store over the banks. */
+/* Vectors for each k. One of padding spares a transposing store its bank conflicts. */
 #define A_VECTORS (THREADS_M * ITEM_VECTORS)
 #define B_VECTORS THREADS_N
 #define PADDED(vectors) ((vectors) + 1)
 
-/* Whether a factor's vectors run along its depth, rather than across its lines. */
-#define A_IS_ALONG (A_FORM == ALONG_DEPTH || A_FORM == PATCHES)
-#define B_IS_ALONG (B_FORM == ALONG_DEPTH)
-
-#if HAS_PATCHES
-/* False if the element is padding. */
-INLINE bool im2col_find(const im2col_args *w, index_t pixel, index_t k, index_t *offset)
-{
-    index_t area = w->kernel_size[0] * w->kernel_size[1];
-    index_t channel = A_FORM == PATCHES ? k % w->channels : k / area;
-    index_t tap = A_FORM == PATCHES ? k / w->channels : k % area;
-    int y = im2col_coordinate(w, 0, pixel / w->output_width, tap / w->kernel_size[1]);
-    int x = im2col_coordinate(w, 1, pixel % w->output_width, tap % w->kernel_size[1]);
-    *offset = channel * w->channel_stride + y * w->pixel_stride[0] + x * w->pixel_stride[1];
-    return IS_WITHIN(y, w->size[0]) && IS_WITHIN(x, w->size[1]);
-}
-
-INLINE vector_t im2col_fetch(const __global IMAGE_t *image, const im2col_args *w, index_t pixel,
-                             index_t k, int lanes)
-{
-    index_t offset;
-    if (A_FORM == PATCHES && w->channels % WIDTH == 0)
-        return im2col_find(w, pixel, k, &offset)
-                   ? LOAD(IMAGE, image + offset, w->channel_stride, WIDTH)
-                   : 0;
-    image_split x;
-    UNROLL
-    for (int i = 0; i < WIDTH; i++) {
-        bool is_inside = A_FORM == PATCHES ? im2col_find(w, pixel, k + i, &offset)
-                                           : im2col_find(w, pixel + i, k, &offset);
-        x.lanes[i] = i < lanes && is_inside ? image[offset] : 0;
-    }
-    return IMAGE_WIDEN(x.whole);
-}
-#endif
-
-INLINE vector_t fetch_a(const __global A_t *a, const gemm_args *p, index_t row, index_t k,
-                        int lanes)
-{
-#if A_FORM == PATCHES
-    return im2col_fetch(a, &p->image, row, k, lanes);
-#else
-    return LOAD(A, a + row * p->a.row_stride + k * p->a.column_stride,
-                A_IS_ALONG ? 1 : p->a.row_stride, lanes);
-#endif
-}
-
-INLINE vector_t fetch_b(const __global B_t *b, const gemm_args *p, index_t column, index_t k,
-                        int lanes)
-{
-#if B_FORM == PATCHES
-    return im2col_fetch(b, &p->image, column, k, lanes);
-#else
-    return LOAD(B, b + column_place(p, column) + k * p->b.row_stride,
-                B_IS_ALONG ? 1 : p->b.column_stride, lanes);
-#endif
-}
-
-/* The vectors of a factor that each work-item stages. */
+/* The vectors of an operand that each work-item stages. */
 #define ROUNDS(is_a) (TILE_K * ((is_a) ? A_VECTORS : B_VECTORS) / THREADS)
 
 /* Where one of them starts in the tile. Neighbouring work-items have neighbouring vectors. */
@@ -87,18 +29,18 @@ INLINE tile_position position_of(bool is_a, int round)
 {
     const uint vectors = is_a ? A_VECTORS : B_VECTORS;
     uint i = round * THREADS + get_local_id(0);
-    if (is_a ? A_IS_ALONG : B_IS_ALONG)
+    if (is_a ? A_ALONG_K : B_ALONG_K)
         return (tile_position){i / (TILE_K / WIDTH), i % (TILE_K / WIDTH) * WIDTH};
     return (tile_position){i % vectors * WIDTH, i / vectors};
 }
 
-/* How many lanes of the vector there lie within the factor. */
+/* How many lanes of the vector at (line, k) lie within the operand. */
 INLINE int lanes_from(bool is_a, const gemm_args *p, index_t line, index_t k)
 {
     index_t lines_left = (is_a ? p->m : p->n) - line, k_left = p->k - k;
     if (lines_left <= 0 || k_left <= 0)
         return 0;
-    return least((is_a ? A_IS_ALONG : B_IS_ALONG) ? k_left : lines_left, WIDTH);
+    return least((is_a ? A_ALONG_K : B_ALONG_K) ? k_left : lines_left, WIDTH);
 }
 
 INLINE void fetch(vector_t *fetched, bool is_a, const __global A_t *a, const __global B_t *b,
@@ -111,11 +53,11 @@ INLINE void fetch(vector_t *fetched, bool is_a, const __global A_t *a, const __g
         int lanes = lanes_from(is_a, p, line, k);
         fetched[round] = 0;
         if (lanes > 0)
-            fetched[round] = is_a ? fetch_a(a, p, line, k, lanes) : fetch_b(b, p, line, k, lanes);
+            fetched[round] = is_a ? a_fetch(a, p, line, k, lanes) : b_fetch(b, p, line, k, lanes);
     }
 }
 
-/* What lies past the factor's ends is zero. */
+/* Store fetched vectors in the local tile, as [k][line]. What lies past the operand is zero. */
 INLINE void stage(__local vector_t *staged, const vector_t *fetched, bool is_a, const gemm_args *p,
                   index_t first_line, index_t first_k)
 {
@@ -126,7 +68,7 @@ INLINE void stage(__local vector_t *staged, const vector_t *fetched, bool is_a, 
         FN(split) x;
         x.whole = keep_first_lanes(fetched[round],
                                    lanes_from(is_a, p, first_line + s.line, first_k + s.k));
-        if (is_a ? A_IS_ALONG : B_IS_ALONG) {
+        if (is_a ? A_ALONG_K : B_ALONG_K) {
             UNROLL
             for (int lane = 0; lane < WIDTH; lane++)
                 ((__local lane_t *)&staged[(s.k + lane) * stride])[s.line] = x.lanes[lane];
@@ -136,7 +78,7 @@ INLINE void stage(__local vector_t *staged, const vector_t *fetched, bool is_a, 
     }
 }
 
-/* `left` and `right` are at this work-item's vectors of the first step. */
+/* `a_tile` and `b_tile` point to this work-item's vectors for the first k. */
 INLINE void multiply_staged(vector_t sums[ITEM_ROWS], const __local vector_t *a_tile,
                             const __local vector_t *b_tile)
 {
@@ -192,8 +134,7 @@ __kernel void gemm_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
             sums[r] = FN(op_add)(totals[r], sums[r]);
     }
 
-    /* The sums shift down, so that the loop holds one copy of the activation and no varying index.
-     */
+    /* Shifting the sums keeps them in registers, with one copy of the epilogue. */
     row += y * ITEM_ROWS;
     column += x * WIDTH;
     int rows = column < p.n ? least(p.m - row, ITEM_ROWS) : 0;

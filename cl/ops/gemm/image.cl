@@ -1,6 +1,7 @@
 /*
- * Reading an image where some lanes fall in its padding. The host has bound IMAGE, as operands.cl
- * says, and defined IMAGE_WIDEN(stored) and image_lanes_t, a vector of stored elements.
+ * Loads from an image where some lanes fall in its padding, for im2col and for sliding windows. The
+ * host has bound IMAGE, and defined IMAGE_WIDEN(stored) and image_lanes_t, a vector of stored
+ * elements.
  */
 #include "ops/gemm/operands.cl"
 
@@ -12,7 +13,8 @@ typedef union {
 /* Whether a coordinate, or each of a vector of them, is from 0 to below `size`. */
 #define IS_WITHIN(coordinate, size) (((coordinate) >= 0) & ((coordinate) < (int)(size)))
 
-/* The elements at, at + step, and so on. It reads only those that are wanted; the rest are 0. */
+/* The elements at offsets at, at + stride, and so on. Only wanted lanes are read; the rest are 0.
+ */
 INLINE vector_t image_load_masked(const __global IMAGE_t *image, index_t at, index_t stride,
                                   i32_vector wanted)
 {
@@ -31,13 +33,13 @@ INLINE vector_t image_load_masked(const __global IMAGE_t *image, index_t at, ind
     return IMAGE_WIDEN(x.whole);
 }
 
-/* Whether load_all() may start anywhere from `low` to `high`. `last` is the image's last place. */
+/* Whether image_load_whole() stays in bounds from any offset between `low` and `high`. */
 INLINE bool image_can_load_whole(index_t low, index_t high, index_t stride, index_t max_offset)
 {
     return (stride == 1 || stride == 2) && low >= 0 && high + stride * WIDTH - 1 <= max_offset;
 }
 
-/* The same elements by whole vectors, whatever the unwanted ones hold. */
+/* A stride of 1 or 2, by whole vectors. The caller masks the lanes that it does not want. */
 INLINE vector_t image_load_whole(const __global IMAGE_t *image, index_t at, index_t stride)
 {
     vector_t low = LOAD_IMAGE(image + at, 1, WIDTH);
@@ -47,7 +49,7 @@ INLINE vector_t image_load_whole(const __global IMAGE_t *image, index_t at, inde
     return (vector_t)(low.even, high.even);
 }
 
-/* The same, by the faster of the two ways that is allowed. */
+/* By whole vectors where they are in bounds, and otherwise lane by lane. */
 INLINE vector_t image_load(const __global IMAGE_t *image, index_t at, index_t stride,
                            i32_vector wanted, index_t max_offset)
 {

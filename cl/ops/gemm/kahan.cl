@@ -1,6 +1,6 @@
 /*
- * Long sums, in blocks. The terms of a block are added plainly, and the blocks by Kahan's method,
- * so the error is that of one block however many there are.
+ * Kahan summation for a long K. The terms of a block are added plainly, and the blocks with
+ * compensation, so the error is that of one block however many there are.
  */
 #include "ops/gemm/operands.cl"
 

@@ -1,9 +1,8 @@
 /*
- * What products, convolutions and pools are written with. T is the type of their sums.
+ * Vector helpers for GEMM, convolution and pooling. T is the type of their sums.
  *
- * The host has bound A, B, OUT and perhaps BIAS, each for lanes that are adjacent and, with
- * _STRIDED after its name, for any others. It has also defined IS_INTEGER, HAS_BIAS, and
- * ACTIVATE(x, numbers).
+ * The host has bound A, B, OUT and BIAS twice each: for adjacent lanes, and with _STRIDED after the
+ * name for any stride. It has also defined IS_INTEGER.
  */
 #include "lib/storage/access.cl"
 
@@ -15,11 +14,6 @@
  * compiler hoists out of the code around it, and would spill.
  */
 #define OUT_OF_LINE static __attribute__((noinline))
-
-/* The activation's attributes. */
-typedef struct {
-    lane_t at[3];
-} activation_args;
 
 INLINE index_t greatest(index_t a, index_t b)
 {
@@ -49,24 +43,4 @@ INLINE vector_t select_lanes(i32_vector wanted, vector_t x, vector_t other)
 INLINE vector_t keep_first_lanes(vector_t x, int lanes)
 {
     return select_lanes(LANE_NUMBERS < lanes, x, 0);
-}
-
-INLINE vector_t epilogue_load_bias(const __global BIAS_t *bias, index_t stride, int lanes)
-{
-#if HAS_BIAS
-    return stride == 0 ? LOAD_BIAS_STRIDED(bias, 0, 1) : LOAD(BIAS, bias, stride, lanes);
-#else
-    return 0;
-#endif
-}
-
-/* Add the bias to whole sums, apply the activation, and store them. */
-INLINE void epilogue_store(vector_t sums, vector_t bias, activation_args act, __global OUT_t *out,
-                           index_t stride, int lanes)
-{
-    vector_t result = ACTIVATE(HAS_BIAS ? FN(op_add)(sums, bias) : sums, act);
-    if (stride == 1)
-        STORE_OUT(out, 1, lanes, result);
-    else
-        STORE_OUT_STRIDED(out, stride, lanes, result);
 }

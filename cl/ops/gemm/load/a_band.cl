@@ -1,11 +1,10 @@
 /*
- * The cpu schedule's copy of the lines of an image that a block's patches cover: in the type of the
- * sums, with the channels last, and with the padding written out. A patch is then a run of adjacent
- * elements for each line of its taps.
+ * In place of a_im2col.cl, for cpu.cl where patches overlap. A band is one local copy of the image
+ * rows that a block of M covers: in the type of the sums, with the channels last, and with the
+ * padding written out. A patch is then one contiguous run of the band for each ky.
  */
 #include "ops/gemm/load/a_stage.cl"
-
-#if USES_BAND
+#include "ops/gemm/load/im2col.cl"
 
 typedef struct {
     const __local lane_t *lines;
@@ -51,5 +50,3 @@ OUT_OF_LINE band stage_band(__local lane_t *to, const __global A_t *a, const gem
     }
     return b;
 }
-
-#endif

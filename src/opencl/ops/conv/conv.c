@@ -1,7 +1,10 @@
 /*
- * Convolution. Unless it is depthwise, it is a product of the weight and the image's patches, which
- * the kernels gather as they go. The result's columns are whichever of its pixels and its channels
- * are adjacent in memory.
+ * Convolution. Unless it is depthwise, it is a GEMM with implicit im2col, whose N is whichever of
+ * the output's pixels and channels are adjacent in memory:
+ *
+ *   output           A        B        M          N          K
+ *   channels first   weight   image    channels   pixels     (channel, ky, kx)
+ *   channels last    image    weight   pixels     channels   (ky, kx, channel)
  */
 #include "opencl/ops/conv/window.h"
 #include "opencl/ops/copy.h"
@@ -9,7 +12,7 @@
 #include "opencl/ops/gemm/slots.h"
 #include "opencl/runtime/memory/scratch.h"
 
-/* The axes of a weight, in the order of a patch's depth: with the channels first, and last. */
+/* The axes of a weight in the order of K: with the channels first, and last. */
 static const size_t k_orders[2][3] = {{WEIGHT_IN, WEIGHT_Y, WEIGHT_X},
                                       {WEIGHT_Y, WEIGHT_X, WEIGHT_IN}};
 static const size_t pixel_order[] = {IMAGE_Y, IMAGE_X};
@@ -32,7 +35,7 @@ static bool merge_axes(const clarion_view *view, const size_t *axes, size_t coun
     return true;
 }
 
-/* Whether each output pixel sees the input pixel in its own place, and no other. */
+/* Whether it is 1 by 1 with no stride or padding, and so needs no im2col. */
 static bool is_pointwise(const clarion_window *w)
 {
     for (size_t i = 0; i < 2; i++)
@@ -48,7 +51,7 @@ static gemm_operand operand_of(const clarion_view *view, bool is_transposed, int
                          : gemm_operand_of(view, channel_stride, other_stride);
 }
 
-/* The weight's depth and the output's pixels each have one stride. */
+/* The weight's K and the output's pixels must each have one stride. */
 static clarion_status run_gemm(clarion_queue *queue, const clarion_conv2d_args *args,
                                bool channels_last, clarion_message *error)
 {
@@ -161,7 +164,8 @@ clarion_status opencl_conv2d(clarion_queue *queue, const clarion_conv2d_args *ar
         !window_is_supported(args->input, args->window))
         return CLARION_DECLINED;
 
-    /* One panel is an ordinary view, whose channels are adjacent. Several serve only as b. */
+    /* A weight in one panel is an ordinary view with adjacent channels. In several, it must be B.
+     */
     int64_t channels = args->weight->shape[WEIGHT_OUT];
     bool has_panels = args->panel && args->panel < channels;
     if (has_panels && args->groups > 1)

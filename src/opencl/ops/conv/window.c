@@ -6,7 +6,7 @@
 /* The one kernel size that is unrolled. */
 enum { STENCIL_SIZE = 3 };
 
-/* The longest walk of cl/ops/conv/stencil_cpu.cl, which bounds the memory that a piece spans. */
+/* The longest walk of cl/ops/conv/stencil_cpu.cl, which bounds the memory that a task spans. */
 enum { TASK_STEPS = 64 };
 
 /* It has no padding. */
@@ -122,31 +122,54 @@ static window_variant choose_variant(const clarion_queue *queue, const window_pr
 }
 
 /* `i` is 0 for y, and 1 for x. */
-static void add_axis(field_list *fields, const window_problem *s, size_t i, int64_t run)
+static window_axis axis_of(const window_problem *s, size_t i, int64_t run)
 {
     const clarion_window *w = s->window;
     const clarion_view *image = s->views[OPERAND_A];
     const clarion_view *weight = s->views[OPERAND_B];
     const clarion_view *output = s->views[OPERAND_OUT];
     size_t axis = IMAGE_Y + i;
-    ADD_FIELDS(fields, image->shape[axis], output->shape[axis], w->kernel[i], w->stride[i],
-               w->dilation[i], w->before[i]);
-    ADD_FIELDS(fields, s->counts_padding ? -w->before[i] : 0,
-               image->shape[axis] + (s->counts_padding ? w->after[i] : 0));
-    ADD_FIELDS(fields, image->strides[axis], weight ? weight->strides[axis] : 0,
-               output->strides[axis], run, divide_up(output->shape[axis], run));
+    return (window_axis){
+        .size = image->shape[axis],
+        .outputs = output->shape[axis],
+        .kernel_size = w->kernel[i],
+        .stride = w->stride[i],
+        .dilation = w->dilation[i],
+        .pad = w->before[i],
+        .low = s->counts_padding ? -w->before[i] : 0,
+        .high = image->shape[axis] + (s->counts_padding ? w->after[i] : 0),
+        .image_stride = image->strides[axis],
+        .weight_stride = weight ? weight->strides[axis] : 0,
+        .out_stride = output->strides[axis],
+        .run = run,
+        .runs = divide_up(output->shape[axis], run),
+    };
 }
 
-static void add_operands(field_list *fields, const window_problem *s, int64_t channel_runs)
+static window_operand operand_of(const clarion_view *view, size_t channel_axis)
 {
-    for (size_t i = 0; i < OPERAND_COUNT; i++) {
-        const clarion_view *view = s->views[i];
-        size_t axis = i == OPERAND_A || i == OPERAND_OUT ? IMAGE_CHANNEL : WEIGHT_OUT;
-        ADD_FIELDS(fields, view ? view->offset : 0, view ? view->strides[axis] : 0);
-    }
+    if (!view)
+        return (window_operand){0};
+    return (window_operand){.offset = view->offset, .channel_stride = view->strides[channel_axis]};
+}
+
+/* All but the counts of tasks. The runs are the outputs in one task, along each axis. */
+static window_args args_of(const window_problem *s, size_t walk, int64_t walk_run, int64_t side_run)
+{
     const clarion_view *image = s->views[OPERAND_A];
-    ADD_FIELDS(fields, image->shape[IMAGE_CHANNEL], channel_runs, image->strides[IMAGE_BATCH],
-               s->views[OPERAND_OUT]->strides[IMAGE_BATCH], view_max_offset(image));
+    const clarion_view *output = s->views[OPERAND_OUT];
+    return (window_args){
+        .walk = axis_of(s, walk, walk_run),
+        .side = axis_of(s, 1 - walk, side_run),
+        .image = operand_of(image, IMAGE_CHANNEL),
+        .weight = operand_of(s->views[OPERAND_B], WEIGHT_OUT),
+        .out = operand_of(output, IMAGE_CHANNEL),
+        .bias = operand_of(s->views[OPERAND_BIAS], 0),
+        .channel_count = image->shape[IMAGE_CHANNEL],
+        .image_batch_stride = image->strides[IMAGE_BATCH],
+        .out_batch_stride = output->strides[IMAGE_BATCH],
+        .max_offset = view_max_offset(image),
+    };
 }
 
 /* The vectors that one work-item should make, of this many in all. */
@@ -165,9 +188,8 @@ static int64_t even_run(int64_t count, int64_t most)
     return divide_up(count, divide_up(count, max_i64(most, 1)));
 }
 
-/* Fill in the kernel's `sliding`, and return the number of work-items. */
-static int64_t share_out(field_list *fields, const clarion_queue *queue, const window_problem *s,
-                         const window_variant *v)
+static window_args plan_window(const clarion_queue *queue, const window_problem *s,
+                               const window_variant *v)
 {
     const int64_t *sizes = s->views[OPERAND_OUT]->shape;
     size_t walk = walk_axis(v);
@@ -180,16 +202,15 @@ static int64_t share_out(field_list *fields, const clarion_queue *queue, const w
     int64_t share = item_share(queue, s, planes * sides * steps);
     int64_t run = even_run(steps, share);
     int64_t side_run = even_run(sides, share / run);
-    int64_t items = planes * divide_up(steps, run) * divide_up(sides, side_run);
-    add_axis(fields, s, walk, run);
-    add_axis(fields, s, 1 - walk, side_run * side_lanes);
-    add_operands(fields, s, channel_runs);
-    ADD_FIELDS(fields, items, 1);
-    return items;
+    window_args args = args_of(s, walk, run, side_run * side_lanes);
+    args.task_count = planes * divide_up(steps, run) * divide_up(sides, side_run);
+    args.channel_runs = channel_runs;
+    args.item_tasks = 1;
+    return args;
 }
 
-static int64_t share_out_stencil(field_list *fields, const clarion_queue *queue,
-                                 const window_problem *s, const window_variant *v)
+static window_args plan_stencil(const clarion_queue *queue, const window_problem *s,
+                                const window_variant *v)
 {
     const clarion_view *output = s->views[OPERAND_OUT];
     size_t walk = walk_axis(v);
@@ -198,12 +219,10 @@ static int64_t share_out_stencil(field_list *fields, const clarion_queue *queue,
     int64_t across = output->shape[lane_axis(v)];
     int64_t tasks = view_count(output) / across / steps * divide_up(steps, run);
     int64_t vectors = tasks * run * divide_up(across, v->operands.width);
-    int64_t item_tasks = divide_up(tasks, cpu_item_count(queue, vectors * STENCIL_SIZE));
-    add_axis(fields, s, walk, run);
-    add_axis(fields, s, 1 - walk, 1);
-    add_operands(fields, s, 1);
-    ADD_FIELDS(fields, tasks, item_tasks);
-    return divide_up(tasks, item_tasks);
+    window_args args = args_of(s, walk, run, 1);
+    args.task_count = tasks;
+    args.item_tasks = divide_up(tasks, cpu_item_count(queue, vectors * STENCIL_SIZE));
+    return args;
 }
 
 clarion_status window_run(clarion_queue *queue, const window_problem *s, clarion_message *error)
@@ -212,15 +231,14 @@ clarion_status window_run(clarion_queue *queue, const window_problem *s, clarion
     kernel *k;
     TRY(kernel_find(queue, v.walk_stride ? &stencil_recipe : &recipe, &v, sizeof v, &k, error));
 
-    field_list fields = {0};
-    int64_t items = (v.walk_stride ? share_out_stencil : share_out)(&fields, queue, s, &v);
+    window_args indices = v.walk_stride ? plan_stencil(queue, s, &v) : plan_window(queue, s, &v);
+    int64_t items = divide_up(indices.task_count, indices.item_tasks);
     index_struct room;
     activation_args numbers;
     kernel_arg args[OPERAND_COUNT + 2];
     for (size_t i = 0; i < OPERAND_COUNT; i++)
         args[i] = ARG_BUFFER(s->views[s->views[i] ? i : OPERAND_A]->buffer);
-    args[OPERAND_COUNT] =
-        index_struct_pack(&room, v.operands.index_bits, fields.values, fields.count);
+    args[OPERAND_COUNT] = ARG_INDICES(&room, v.operands.index_bits, indices);
     args[OPERAND_COUNT + 1] = activation_pack(&numbers, &v.operands, s->activation);
     int64_t group_size = queue->schedule == SCHEDULE_CPU ? 1 : gpu_group_size(queue, k, 0);
     double cost = vectors_cost(view_count(s->views[OPERAND_OUT]), 1,

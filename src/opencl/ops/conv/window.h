@@ -1,13 +1,13 @@
-/* A window that slides over each channel by itself: cl/ops/conv/window.cl. */
+/* Depthwise convolution and pooling, as a window that slides over each channel: cl/ops/conv/. */
 #ifndef OPENCL_OPS_CONV_WINDOW_H
 #define OPENCL_OPS_CONV_WINDOW_H
 
 #include "opencl/ops/gemm/operands.h"
 
-/* One work-item visits them all. */
-enum { MAX_WINDOW_AREA = 1024 };
+#include "cl/ops/conv/args.h"
 
-typedef enum window_reduction { WINDOW_WEIGHTED_SUM, WINDOW_MAX, WINDOW_MEAN } window_reduction;
+/* One work-item loops over a whole window. */
+enum { MAX_WINDOW_AREA = 1024 };
 
 typedef struct window_problem {
     window_reduction reduction;

@@ -1,5 +1,5 @@
 /*
- * A complex product as a real one. With the parts of a and of the result side by side in their
+ * A complex GEMM as a real one. With the parts of a and of the result side by side in their
  * rows, as they are in memory, each element of b becomes the block [re, im; -im, re].
  */
 #include "opencl/ops/copy.h"

@@ -1,11 +1,11 @@
-/* Products in the cpu schedule: cl/ops/gemm/cpu.cl. */
+/* GEMM in the cpu schedule: cl/ops/gemm/cpu.cl. */
 #include "opencl/ops/gemm/kernel.h"
 
 enum {
     /* With 4 vectors the tile takes 29 of 32 registers, and with 2 it takes 15 of 16. */
     TILE_ROWS = 6,
-    /* A panel of this depth, 128 KiB at most, stays in a core's second-level cache. It is also
-     * the longest block that cl/ops/gemm/kahan.cl allows. */
+    /* A chunk of a panel, 128 KiB at most, stays in a core's second-level cache. It is also the
+       longest block that cl/ops/gemm/kahan.cl allows. */
     MAX_CHUNK_K = 512,
     /* Each block packs its panel anew, so it is tall unless the panel comes packed. */
     MOST_BLOCK_TILES = 128,
@@ -35,10 +35,10 @@ int64_t gemm_panel_columns(const clarion_queue *queue, clarion_dtype dtype)
 
 static bool stages_a(const gemm_variant *v)
 {
-    return v->a_loader == LOADER_IM2COL || dtype_in(v->operands.dtypes[OPERAND_A], DTYPES_HALF);
+    return loader_is_im2col(v->a_loader) || dtype_in(v->operands.dtypes[OPERAND_A], DTYPES_HALF);
 }
 
-/* Whether a copy of the code that finishes a vector, for each sum of each tile, is affordable. */
+/* Whether the microkernel can afford an inlined copy of the epilogue for each of its sums. */
 static bool epilogue_is_short(const operands_variant *v)
 {
     bool is_simple = !v->activation || v->activation == CLARION_OP_RELU ||
@@ -46,29 +46,23 @@ static bool epilogue_is_short(const operands_variant *v)
     return is_simple && v->dtypes[OPERAND_OUT] == CLARION_F32;
 }
 
-static void write_kernel(source *s, const gemm_variant *v, bool uses_band)
+static void write_kernel(source *s, const void *variant)
 {
-    gemm_write(s, v);
+    const gemm_variant *v = variant;
     source_define_int(s, "TILE_ROWS", v->item_rows);
     source_define_int(s, "TILE_VECTORS", v->tile);
     source_define_int(s, "STAGES_A", stages_a(v));
-    source_define_int(s, "USES_BAND", uses_band);
+    source_define_int(s, "USES_BAND", v->a_loader == LOADER_IM2COL_BAND);
     source_define_int(s, "EPILOGUE_IN_REGISTERS", epilogue_is_short(&v->operands));
-    source_include(s, "ops/gemm/cpu.cl", operands_sum_type(&v->operands));
+    gemm_write(s, v, "ops/gemm/cpu.cl");
 }
 
-static void write_blocks(source *s, const void *variant)
-{
-    write_kernel(s, variant, false);
-}
+static const kernel_recipe recipe = {"gemm_cpu", write_kernel};
 
-static void write_banded(source *s, const void *variant)
-{
-    write_kernel(s, variant, true);
-}
-
-static const kernel_recipe recipe = {"gemm_cpu", write_blocks};
-static const kernel_recipe banded_recipe = {"gemm_cpu", write_banded};
+typedef struct cpu_plan {
+    gemm_blocking blocking;
+    int64_t panel_bytes, sums_bytes, staged_bytes; /* Of local memory. */
+} cpu_plan;
 
 /* The fewest blocks that fit, and then more until the cores get equal shares. */
 static int64_t count_blocks(const clarion_queue *queue, const gemm_problem *p, int64_t panels,
@@ -88,8 +82,8 @@ static int64_t count_blocks(const clarion_queue *queue, const gemm_problem *p, i
     return blocks;
 }
 
-static gemm_launch plan_blocks(const clarion_queue *queue, const gemm_problem *p,
-                               const gemm_variant *v)
+static cpu_plan plan_blocks(const clarion_queue *queue, const gemm_problem *p,
+                            const gemm_variant *v)
 {
     int64_t width = v->operands.width;
     int64_t lane_bytes = dtype_size(operands_sum_type(&v->operands));
@@ -110,27 +104,24 @@ static gemm_launch plan_blocks(const clarion_queue *queue, const gemm_problem *p
     int64_t panels = divide_up(p->n, v->tile * width);
     bool panels_are_equal = divide_up(p->n, width) % (is_packed ? v->tile : panels) == 0;
     int64_t blocks = count_blocks(queue, p, panels, panels_are_equal || panels == 1, most_tiles);
-    return (gemm_launch){
-        .work = {panels, blocks, chunk},
-        .groups = panels * blocks * gemm_batch_count(p),
-        .group_size = 1,
-        .local_bytes = {(is_packed ? 1 : chunk) * step_bytes,
-                        (chunks > 1 ? divide_up(p->m, blocks * v->item_rows) : 1) * tile_bytes,
-                        v->item_rows * (chunk + width) * lane_bytes},
+    return (cpu_plan){
+        .blocking = {.panels = panels, .blocks = blocks, .chunk_k = chunk},
+        .panel_bytes = (is_packed ? 1 : chunk) * step_bytes,
+        .sums_bytes = (chunks > 1 ? divide_up(p->m, blocks * v->item_rows) : 1) * tile_bytes,
+        .staged_bytes = v->item_rows * (chunk + width) * lane_bytes,
     };
 }
 
-/* Give the launch room for cl/ops/gemm/load/a_band.cl, if there is any and that copies less than
- * tiles do.
+/* Plan for cl/ops/gemm/load/a_band.cl, if a band fits and copies less than staging each tile would.
  */
 static bool plan_band(const clarion_queue *queue, const gemm_problem *p, const gemm_variant *v,
-                      gemm_launch *launch)
+                      cpu_plan *plan)
 {
     if (v->a_loader != LOADER_IM2COL || p->im2col->window->dilation[1] != 1)
         return false;
     const clarion_window *w = p->im2col->window;
     int64_t width = p->im2col->output_width;
-    int64_t rows = divide_up(p->m, launch->work[1]);
+    int64_t rows = divide_up(p->m, plan->blocking.blocks);
     int64_t spanned = min_i64(divide_up(rows - 1, width), p->m / width - 1);
     int64_t lines = spanned * w->stride[0] + (w->kernel[0] - 1) * w->dilation[0] + 1;
     int64_t pixels = (width - 1) * w->stride[1] + w->kernel[1];
@@ -139,11 +130,10 @@ static bool plan_band(const clarion_queue *queue, const gemm_problem *p, const g
     int64_t lanes = v->operands.width;
     int64_t by_tiles = rows * w->kernel[0] * round_up(p->k / w->kernel[0], lanes);
     int64_t lane_bytes = dtype_size(operands_sum_type(&v->operands));
-    int64_t room =
-        queue->device->local_memory_bytes / 8 * 7 - launch->local_bytes[0] - launch->local_bytes[1];
+    int64_t room = queue->device->local_memory_bytes / 8 * 7 - plan->panel_bytes - plan->sums_bytes;
     if (elements > (double)min_i64(by_tiles, room / lane_bytes - lanes))
         return false;
-    launch->local_bytes[2] = ((int64_t)elements + lanes) * lane_bytes;
+    plan->staged_bytes = ((int64_t)elements + lanes) * lane_bytes;
     return true;
 }
 
@@ -157,9 +147,19 @@ clarion_status gemm_cpu_run(clarion_queue *queue, const gemm_problem *p, clarion
     if (p->panel == gemm_panel_columns(queue, p->operands[OPERAND_OUT].dtype))
         v.b_loader = LOADER_PACKED;
 
-    gemm_launch launch = plan_blocks(queue, p, &v);
-    bool uses_band = plan_band(queue, p, &v, &launch);
+    cpu_plan plan = plan_blocks(queue, p, &v);
+    if (plan_band(queue, p, &v, &plan))
+        v.a_loader = LOADER_IM2COL_BAND;
     kernel *k;
-    TRY(kernel_find(queue, uses_band ? &banded_recipe : &recipe, &v, sizeof v, &k, error));
+    TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
+
+    gemm_launch launch = {
+        .cpu = plan.blocking,
+        .groups = plan.blocking.panels * plan.blocking.blocks * gemm_batch_count(p),
+        .group_size = 1,
+        .local_count = 3,
+        .locals = {ARG_LOCAL(plan.panel_bytes), ARG_LOCAL(plan.sums_bytes),
+                   ARG_LOCAL(plan.staged_bytes)},
+    };
     return gemm_enqueue(queue, k, p, &v, &launch, error);
 }

@@ -101,7 +101,7 @@ int64_t gemm_batch_count(const gemm_problem *p)
 
 double gemm_cost(const gemm_problem *p)
 {
-    /* A thin product takes as long as one that fills its tiles, or as loading its operands does. */
+    /* A thin GEMM takes as long as one that fills its tiles, or as loading its operands does. */
     enum { TILE_SIDE = 2 * ELEMENT_COST };
     double sums = (double)round_up(p->m, TILE_SIDE) * (double)round_up(p->n, TILE_SIDE);
     return sums * (double)(p->k + ELEMENT_COST) * (double)gemm_batch_count(p);
@@ -131,7 +131,7 @@ bool gemm_is_supported(const clarion_queue *queue, clarion_dtype dtype, int64_t 
     if (panel && panel < n &&
         (panel != gemm_panel_columns(queue, dtype) || dtype_in(dtype, DTYPES_COMPLEX)))
         return false;
-    /* A block's work-item goes through the depth for each of its many tiles. */
+    /* A work-item loops over K once for each of its many tiles. */
     if (queue->schedule == SCHEDULE_CPU && queue->device->cuts_loops_short &&
         k > item_vector_limit(queue))
         return false;

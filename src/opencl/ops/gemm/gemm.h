@@ -1,4 +1,4 @@
-/* A batch of matrix products, as the kernels of cl/ops/gemm/gemm.cl and CLBlast take it. */
+/* A batch of GEMMs, out[M, N] = A[M, K] B[K, N], as our kernels and CLBlast take it. */
 #ifndef OPENCL_OPS_GEMM_GEMM_H
 #define OPENCL_OPS_GEMM_GEMM_H
 
@@ -8,10 +8,10 @@ typedef struct gemm_operand {
     clarion_buffer *buffer; /* NULL for an absent bias. */
     clarion_dtype dtype;
     int64_t offset, row_stride, column_stride;
-    int64_t max_offset; /* The greatest place in the whole batch. */
+    int64_t max_offset; /* Of any element in the whole batch. */
 } gemm_operand;
 
-/* An image that stands for a factor. cl/ops/gemm/gemm.cl says how. */
+/* An image that is A or B by implicit im2col: see cl/ops/gemm/load/im2col.cl. */
 typedef struct im2col_source {
     int operand;
     const clarion_view *image;
@@ -30,7 +30,7 @@ typedef struct gemm_problem {
     gemm_operand operands[OPERAND_COUNT];
     size_t loop_count;
     batch_loop loops[MAX_RANK];  /* The innermost first. */
-    int64_t panel;               /* Of b, or 0. */
+    int64_t panel;               /* The columns in each panel of a packed B, or 0. */
     const im2col_source *im2col; /* Or NULL. */
     const clarion_activation *activation;
 } gemm_problem;
@@ -38,13 +38,14 @@ typedef struct gemm_problem {
 /* `view` may be NULL. */
 gemm_operand gemm_operand_of(const clarion_view *view, int64_t row_stride, int64_t column_stride);
 
-/* The product of a call whose rank is at most MAX_RANK. */
+/* The call's rank must be at most MAX_RANK. */
 gemm_problem gemm_from_matmul(const clarion_matmul_args *args);
 
-/* Fold what loops it can into the rows, and turn it so that vectors fit. The result is the same. */
+/* Merge batch loops into M where possible, and transpose if that makes N contiguous in the output.
+ */
 void gemm_simplify(gemm_problem *p);
 
-/* (a b)' = b' a', for a product without panels or patches. */
+/* (A B)' = B' A'. Not for a packed B or an im2col. */
 void gemm_transpose(gemm_problem *p);
 
 static inline bool gemm_is_gemv(const gemm_problem *p)
@@ -52,7 +53,7 @@ static inline bool gemm_is_gemv(const gemm_problem *p)
     return p->m == 1 && !p->im2col;
 }
 
-/* Whether its sums are too long to add term by term: see cl/ops/gemm/kahan.cl. */
+/* Whether K is too long to add term by term: see cl/ops/gemm/kahan.cl. */
 bool gemm_needs_kahan(const gemm_problem *p);
 
 int64_t gemm_batch_count(const gemm_problem *p);
@@ -60,17 +61,18 @@ int64_t gemm_batch_count(const gemm_problem *p);
 /* Of the whole batch, as watchdog.h counts it. */
 double gemm_cost(const gemm_problem *p);
 
-/* The product at this index of the loops from `kept` on. It has only the loops before those. */
+/* The GEMMs at this index of the batch loops from `kept` on. The result has only the loops before.
+ */
 gemm_problem gemm_batch_slice(const gemm_problem *p, size_t kept, int64_t index);
 
-/* Whether the kernels can read a weight with these panels, and make sums of this depth. */
+/* Whether our kernels can read a B with these panels, and sum over this K. */
 bool gemm_is_supported(const clarion_queue *queue, clarion_dtype dtype, int64_t panel, int64_t n,
                        int64_t k);
 
-/* Queue a possible product that is not complex, with our own kernels. */
+/* Queue a supported GEMM that is not complex, with our own kernels. */
 clarion_status gemm_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
 
-/* Queue a complex one as a real one of twice the columns and depth. */
+/* Queue a complex GEMM as a real one with twice the N and K. */
 clarion_status gemm_run_complex(clarion_queue *queue, const clarion_matmul_args *args,
                                 clarion_message *error);
 

@@ -1,4 +1,4 @@
-/* A row times a matrix: cl/ops/gemm/gemv.cl. */
+/* GEMV, a row times a matrix: cl/ops/gemm/gemv.cl. */
 #include "opencl/ops/gemm/kernel.h"
 
 /* The sums of a strip stay in the first-level cache. */
@@ -7,9 +7,8 @@ enum { CPU_STRIP_VECTORS = 128 };
 static void write_gemv(source *s, const void *variant)
 {
     const gemm_variant *v = variant;
-    gemm_write(s, v);
     source_define_int(s, "STRIP_VECTORS", v->tile);
-    source_include(s, "ops/gemm/gemv.cl", operands_sum_type(&v->operands));
+    gemm_write(s, v, "ops/gemm/gemv.cl");
 }
 
 static const kernel_recipe recipe = {"gemv", write_gemv};
@@ -23,7 +22,7 @@ static int64_t cpu_strip_columns(const clarion_queue *queue, const gemm_problem 
     int64_t vectors = divide_up(p->n, width);
     int64_t batch = gemm_batch_count(p);
     int64_t items = cpu_item_count(queue, vectors * p->k * batch);
-    /* A strip that crosses the rows of b reads the longest stretches when it is widest. */
+    /* When B is read row by row, the widest strips make the longest contiguous reads. */
     if (v->b_loader == LOADER_STRIDED)
         items = min_i64(items, queue->device->info.compute_units);
     int64_t strips = max_i64(divide_up(items, batch), divide_up(vectors, CPU_STRIP_VECTORS));
@@ -44,7 +43,11 @@ clarion_status gemv_run(clarion_queue *queue, const gemm_problem *p, clarion_mes
     int64_t width = v.operands.width;
     int64_t columns = is_cpu ? cpu_strip_columns(queue, p, &v) : width;
     int64_t strips = divide_up(p->n, columns) * gemm_batch_count(p);
-    gemm_launch launch = {.work = {columns, strips, 1, 1}, .groups = strips, .group_size = 1};
+    gemm_launch launch = {
+        .gemv = {.strip_columns = columns, .strips = strips, .group_size = 1, .group_spacing = 1},
+        .groups = strips,
+        .group_size = 1,
+    };
     if (!is_cpu) {
         enum { MIN_THREAD_K = 16 };
         int64_t vector_bytes = width * dtype_size(operands_sum_type(&v.operands));
@@ -55,10 +58,10 @@ clarion_status gemv_run(clarion_queue *queue, const gemm_problem *p, clarion_mes
         row_group_shape row_group =
             gpu_row_group_shape(launch.group_size, divide_up(p->k, MIN_THREAD_K), neighbours,
                                 v.b_loader == LOADER_ALONG_K);
-        launch.work[2] = row_group.size;
-        launch.work[3] = row_group.spacing;
+        launch.gemv.group_size = row_group.size;
+        launch.gemv.group_spacing = row_group.spacing;
         launch.groups = divide_up(strips, launch.group_size / row_group.size);
-        launch.local_bytes[0] = launch.group_size * vector_bytes;
+        launch.locals[launch.local_count++] = ARG_LOCAL(launch.group_size * vector_bytes);
     }
     return gemm_enqueue(queue, k, p, &v, &launch, error);
 }

@@ -1,13 +1,13 @@
-/* Products in the gpu schedule: cl/ops/gemm/gpu.cl. */
+/* GEMM in the gpu schedule: cl/ops/gemm/gpu.cl. */
 #include "opencl/ops/gemm/kernel.h"
 
-/* Unless they are tuned: a group makes 64 by 64 sums, or of f16 and bf16 128 by 128. */
+/* Without a tuning, a work-group makes a tile of 64 by 64, or in f16 and bf16 128 by 128. */
 enum { ITEM_ROWS = 8, MAX_THREADS_N = 16 };
 
-/* A group with fewer work-items across is for devices that allow no more. */
+/* Fewer threads along N than this are used only where the device allows no more. */
 enum { FEW_THREADS_N = 8, USUAL_TILE_K = 16 };
 
-/* A group's shape follows from its work-items across, a power of two. */
+/* A work-group's shape follows from its threads along N, a power of two. */
 typedef struct tiling {
     int64_t threads_n, threads_m, tile_k, item_vectors;
 } tiling;
@@ -30,12 +30,11 @@ static void write_kernel(source *s, const void *variant)
 {
     const gemm_variant *v = variant;
     tiling t = tiling_of(v);
-    gemm_write(s, v);
     source_define_int(s, "THREADS_N", t.threads_n);
     source_define_int(s, "THREADS_M", t.threads_m);
     source_define_int(s, "TILE_K", t.tile_k);
     source_define_int(s, "ITEM_VECTORS", t.item_vectors);
-    source_include(s, "ops/gemm/gpu.cl", operands_sum_type(&v->operands));
+    gemm_write(s, v, "ops/gemm/gpu.cl");
 }
 
 static const kernel_recipe recipe = {"gemm_gpu", write_kernel};
@@ -49,8 +48,7 @@ static bool device_takes(const clarion_queue *queue, const gemm_variant *v)
            bytes <= queue->device->local_memory_bytes * 3 / 4;
 }
 
-/* The largest tile that leaves at most half the device idle, and that its compiled kernel allows.
- */
+/* The largest tile that keeps half the device busy, and that its compiled kernel allows. */
 static clarion_status find_largest(clarion_queue *queue, const gemm_problem *p, gemm_variant *v,
                                    kernel **k, clarion_message *error)
 {

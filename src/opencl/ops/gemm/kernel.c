@@ -10,7 +10,8 @@ static gemm_loader loader_of(const gemm_problem *p, int operand, int64_t k_strid
     return k_stride == 1 && line_stride != 1 ? LOADER_ALONG_K : LOADER_STRIDED;
 }
 
-/* Every step between two of an operand's vectors, ORed together, if its lanes are adjacent. */
+/* The OR of an operand's offset and of every stride between its vectors, to tell their alignment.
+ */
 static int64_t offset_bits(const gemm_problem *p, int operand)
 {
     const gemm_operand *m = &p->operands[operand];
@@ -21,7 +22,7 @@ static int64_t offset_bits(const gemm_problem *p, int operand)
         const int64_t *strides = p->im2col->image->strides;
         return steps | strides[IMAGE_Y] | strides[IMAGE_X];
     }
-    /* A lone row has no step to another, but b's rows are its depth. */
+    /* With M = 1 the row stride is never used, except in B, whose rows are K. */
     int64_t row_stride = p->m == 1 && operand != OPERAND_B ? 0 : m->row_stride;
     bool has_row_lanes = operand <= OPERAND_B && m->column_stride != 1;
     return steps | (has_row_lanes ? m->column_stride : row_stride);
@@ -57,7 +58,8 @@ gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p)
         operands_widen(&v.operands, queue, gemm_is_gemv(p) ? OPERAND_B : OPERAND_A);
     for (int i = OPERAND_A; i <= OPERAND_OUT; i++)
         operands_align(&v.operands, queue, i, p->operands[i].buffer, offset_bits(p, i));
-    /* One program serves all products in which any operand is not. */
+    /* To save programs, either all operands count as aligned or none does. An im2col B is gathered,
+     * and is left out. */
     uint8_t gathered = v.b_loader == LOADER_IM2COL ? 1 << OPERAND_B : 0;
     v.operands.aligned &= (uint8_t)~gathered;
     if ((v.operands.aligned | gathered) != (1 << OPERAND_BIAS) - 1)
@@ -65,61 +67,93 @@ gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p)
     return v;
 }
 
-void gemm_write(source *s, const gemm_variant *v)
+void gemm_write(source *s, const gemm_variant *v, const char *path)
 {
+    static const struct {
+        const char *a, *b;
+    } loaders[] = {
+        [LOADER_ALONG_K] = {"ops/gemm/load/a_matrix.cl", "ops/gemm/load/b_matrix.cl"},
+        [LOADER_STRIDED] = {"ops/gemm/load/a_matrix.cl", "ops/gemm/load/b_matrix.cl"},
+        [LOADER_PACKED] = {.b = "ops/gemm/load/b_matrix.cl"},
+        [LOADER_IM2COL] = {"ops/gemm/load/a_im2col.cl", "ops/gemm/load/b_im2col.cl"},
+        [LOADER_IM2COL_BAND] = {.a = "ops/gemm/load/a_band.cl"},
+    };
     operands_write(s, &v->operands);
     source_define_int(s, "USES_KAHAN", v->uses_kahan);
-    source_define_int(s, "A_FORM", v->a_loader);
-    source_define_int(s, "B_FORM", v->b_loader);
-    if (v->a_loader == LOADER_IM2COL || v->b_loader == LOADER_IM2COL)
-        operands_write_image(s, &v->operands, v->a_loader == LOADER_IM2COL ? OPERAND_A : OPERAND_B);
+    source_define_int(s, "A_ALONG_K", v->a_loader != LOADER_STRIDED);
+    source_define_int(s, "B_ALONG_K", v->b_loader == LOADER_ALONG_K);
+    source_define_int(s, "B_IS_PACKED", v->b_loader == LOADER_PACKED);
+    if (loader_is_im2col(v->a_loader))
+        operands_write_image(s, &v->operands, OPERAND_A);
+    if (loader_is_im2col(v->b_loader))
+        operands_write_image(s, &v->operands, OPERAND_B);
+
+    clarion_dtype type = operands_sum_type(&v->operands);
+    source_include(s, loaders[v->a_loader].a, type);
+    source_include(s, loaders[v->b_loader].b, type);
+    source_include(s, path, type);
 }
 
-static void add_patches(field_list *fields, const im2col_source *w)
+static im2col_args im2col_args_of(const im2col_source *from)
 {
-    ADD_FIELDS(fields, w->channels, w->image->strides[IMAGE_CHANNEL], w->output_width);
-    add_fields(fields, &w->image->shape[IMAGE_Y], 2);
-    add_fields(fields, &w->image->strides[IMAGE_Y], 2);
-    add_fields(fields, w->window->kernel, 2);
-    add_fields(fields, w->window->stride, 2);
-    add_fields(fields, w->window->dilation, 2);
-    add_fields(fields, w->window->before, 2);
-}
-
-static kernel_arg pack_product(index_struct *room, const gemm_problem *p, const gemm_variant *v,
-                               const gemm_launch *launch)
-{
-    batch_loop loops[KERNEL_LOOPS] = {{.size = 1}, {.size = 1}};
-    for (size_t i = 0; i < p->loop_count; i++)
-        loops[i] = p->loops[i];
-
-    field_list fields = {0};
-    ADD_FIELDS(&fields, p->m, p->n, p->k, p->panel, loops[0].size);
-    for (size_t i = 0; i < OPERAND_COUNT; i++) {
-        const gemm_operand *m = &p->operands[i];
-        ADD_FIELDS(&fields, m->offset, m->row_stride, m->column_stride, loops[0].strides[i],
-                   loops[1].strides[i], m->max_offset);
+    im2col_args args = {.channels = from->channels,
+                        .channel_stride = from->image->strides[IMAGE_CHANNEL],
+                        .output_width = from->output_width};
+    for (size_t i = 0; i < 2; i++) {
+        args.size[i] = from->image->shape[IMAGE_Y + i];
+        args.pixel_stride[i] = from->image->strides[IMAGE_Y + i];
+        args.kernel_size[i] = from->window->kernel[i];
+        args.stride[i] = from->window->stride[i];
+        args.dilation[i] = from->window->dilation[i];
+        args.pad[i] = from->window->before[i];
     }
-    add_fields(&fields, launch->work, COUNT_OF(launch->work));
-    if (p->im2col)
-        add_patches(&fields, p->im2col);
-    return index_struct_pack(room, v->operands.index_bits, fields.values, fields.count);
+    return args;
+}
+
+static gemm_matrix matrix_of(const gemm_problem *p, int operand)
+{
+    const gemm_operand *m = &p->operands[operand];
+    return (gemm_matrix){
+        .offset = m->offset,
+        .row_stride = m->row_stride,
+        .column_stride = m->column_stride,
+        .inner_batch_stride = p->loop_count > 0 ? p->loops[0].strides[operand] : 0,
+        .outer_batch_stride = p->loop_count > 1 ? p->loops[1].strides[operand] : 0,
+        .max_offset = m->max_offset,
+    };
 }
 
 clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem *p,
                             const gemm_variant *v, const gemm_launch *launch,
                             clarion_message *error)
 {
+    gemm_args indices = {
+        .m = p->m,
+        .n = p->n,
+        .k = p->k,
+        .panel = p->panel,
+        .inner_batch = p->loop_count > 0 ? p->loops[0].size : 1,
+        .a = matrix_of(p, OPERAND_A),
+        .b = matrix_of(p, OPERAND_B),
+        .out = matrix_of(p, OPERAND_OUT),
+        .bias = matrix_of(p, OPERAND_BIAS),
+        .cpu = launch->cpu,
+        .gemv = launch->gemv,
+    };
+    if (p->im2col)
+        indices.image = im2col_args_of(p->im2col);
+
     index_struct room;
     activation_args numbers;
-    kernel_arg args[OPERAND_COUNT + 2 + COUNT_OF(launch->local_bytes)];
+    kernel_arg args[OPERAND_COUNT + 2 + MAX_LOCAL_BUFFERS];
     size_t count = 0;
+    /* An absent bias is never read, so A stands in for it. */
     for (; count < OPERAND_COUNT; count++)
         args[count] = ARG_BUFFER(p->operands[p->operands[count].buffer ? count : OPERAND_A].buffer);
-    args[count++] = pack_product(&room, p, v, launch);
+    args[count++] = ARG_INDICES(&room, v->operands.index_bits, indices);
     args[count++] = activation_pack(&numbers, &v->operands, p->activation);
-    for (size_t i = 0; i < COUNT_OF(launch->local_bytes) && launch->local_bytes[i]; i++)
-        args[count++] = ARG_LOCAL(launch->local_bytes[i]);
+    for (size_t i = 0; i < launch->local_count; i++)
+        args[count++] = launch->locals[i];
     double item_cost = gemm_cost(p) / (double)(launch->groups * launch->group_size);
     return kernel_launch(queue, k, args, count,
                          (launch_grid){launch->groups, launch->group_size, item_cost}, error);

@@ -1,51 +1,64 @@
-/* The three kernels for products, and the host's side of cl/ops/gemm/gemm.cl, which they share. */
+/* What the launches of cpu.cl, gpu.cl and gemv.cl share: the host's side of cl/ops/gemm/gemm.cl. */
 #ifndef OPENCL_OPS_GEMM_KERNEL_H
 #define OPENCL_OPS_GEMM_KERNEL_H
 
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/gemm/gemm.h"
 
-/* Of the batch. The host runs any others. */
+#include "cl/ops/gemm/args.h"
+
+/* The batch loops that a kernel runs. The host runs any others. */
 enum { KERNEL_LOOPS = 2 };
 
 /* It bounds a work-item's loops. Longer sums go to the rule, whose reductions divide them. */
 enum { GPU_MAX_K = 16 * MAX_ITEM_VECTORS };
 
+/* How an operand is read. kernel.c names the file of cl/ops/gemm/load/ for each. */
 typedef enum gemm_loader {
-    LOADER_ALONG_K,
-    LOADER_STRIDED,
-    LOADER_PACKED,
-    LOADER_IM2COL
+    LOADER_ALONG_K, /* A matrix whose K is contiguous. */
+    LOADER_STRIDED, /* Any other matrix. */
+    LOADER_PACKED,  /* B in panels. */
+    LOADER_IM2COL,
+    LOADER_IM2COL_BAND /* For A, in the cpu schedule. */
 } gemm_loader;
+
+static inline bool loader_is_im2col(gemm_loader loader)
+{
+    return loader == LOADER_IM2COL || loader == LOADER_IM2COL_BAND;
+}
 
 /* It has no padding. */
 typedef struct gemm_variant {
     operands_variant operands;
-    uint32_t uses_kahan; /* See product_is_long(). */
+    uint32_t uses_kahan;
     uint8_t a_loader, b_loader;
-    uint8_t tile;      /* Each kernel has one number for its width, */
-    uint8_t item_rows; /* and those that make tiles keep this many rows in registers. */
+    uint8_t tile;      /* The vectors along N of a tile, or of a GEMV's strip. */
+    uint8_t item_rows; /* The rows of a tile that one work-item keeps in registers. */
 } gemm_variant;
 
 gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p);
 
-/* Start a source, and define what gemm.cl needs. */
-void gemm_write(source *s, const gemm_variant *v);
+/* Write the loaders, and then the kernel in `path`. Define the kernel's own macros first. */
+void gemm_write(source *s, const gemm_variant *v, const char *path);
+
+enum { MAX_LOCAL_BUFFERS = 3 };
 
 typedef struct gemm_launch {
-    int64_t work[4];
+    gemm_blocking cpu;
+    gemv_strips gemv;
     int64_t groups, group_size;
-    int64_t local_bytes[3]; /* Of the kernel's last arguments, and then zeros. */
+    size_t local_count;
+    kernel_arg locals[MAX_LOCAL_BUFFERS]; /* The kernel's arguments after GEMM_PARAMETERS. */
 } gemm_launch;
 
 clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem *p,
                             const gemm_variant *v, const gemm_launch *launch,
                             clarion_message *error);
 
-/* The panel that cl/ops/gemm/cpu.cl reads without packing it, in any schedule. */
+/* The width of the panels that cl/ops/gemm/cpu.cl reads in place, whatever the queue's schedule. */
 int64_t gemm_panel_columns(const clarion_queue *queue, clarion_dtype dtype);
 
-/* Each takes a product with at most KERNEL_LOOPS loops. */
+/* Each takes a GEMM with at most KERNEL_LOOPS batch loops. */
 clarion_status gemm_cpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
 clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
 clarion_status gemv_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);

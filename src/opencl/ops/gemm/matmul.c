@@ -1,4 +1,4 @@
-/* The slots for matrix products: who runs a product, and how its weight should be packed. */
+/* The slots for matmul and linear: CLBlast or our kernels, and how a weight is packed. */
 #include "opencl/ops/gemm/clblast/clblast.h"
 #include "opencl/ops/gemm/kernel.h"
 #include "opencl/ops/gemm/slots.h"
@@ -23,7 +23,7 @@ clarion_status opencl_matmul(clarion_queue *queue, const clarion_matmul_args *ar
 
 int64_t opencl_choose_panel(const clarion_queue *queue, const clarion_packing_args *args)
 {
-    /* With channels first, the weight is the factor a, which is read row by row. */
+    /* With channels first, the weight is A, which is read row by row. */
     if (args->layout == CLARION_NCHW)
         return 0;
     bool takes_panels = queue->schedule == SCHEDULE_CPU && args->groups == 1 &&

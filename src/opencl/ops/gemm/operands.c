@@ -64,7 +64,7 @@ static void write_activation(source *s, const operands_variant *v)
         source_define(s, "ACTIVATE(x, n)", "(x)");
         return;
     }
-    /* A sum's zero has no sign to keep, and that leaves two instructions of ten. */
+    /* A sum's zero has no sign to keep, so two instructions do the work of clamp's ten. */
     if (row->op == CLARION_OP_CLAMP && v->flag) {
         source_define(s, "ACTIVATE(x, n)", "FN(between)(x, n.at[0], n.at[1])");
         return;
@@ -99,7 +99,6 @@ void operands_write_image(source *s, const operands_variant *v, int operand)
         source_define(s, "IMAGE_WIDEN(stored)", "widen_%s(stored)", dtype_name(dtype));
     else
         source_define(s, "IMAGE_WIDEN(stored)", "(stored)");
-    source_include(s, "ops/gemm/image.cl", operands_sum_type(v));
 }
 
 kernel_arg activation_pack(activation_args *numbers, const operands_variant *v,
@@ -110,12 +109,6 @@ kernel_arg activation_pack(activation_args *numbers, const operands_variant *v,
         scalar_store(clarion_scalar_float(activation ? activation->attributes[i] : 0),
                      operands_sum_type(v), (char *)numbers->room + i * size);
     return (kernel_arg){COUNT_OF(numbers->room) * size, numbers->room};
-}
-
-void add_fields(field_list *list, const int64_t *values, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        list->values[list->count++] = values[i];
 }
 
 int64_t window_coordinates(const clarion_view *image, const clarion_window *window, size_t i)

@@ -1,4 +1,4 @@
-/* The operands of products and sliding windows: the host's side of cl/ops/gemm/operands.cl. */
+/* Operands and epilogue, for GEMM and for ../conv: the host's side of cl/ops/gemm/operands.cl. */
 #ifndef OPENCL_OPS_GEMM_OPERANDS_H
 #define OPENCL_OPS_GEMM_OPERANDS_H
 
@@ -8,32 +8,33 @@
 
 enum { OPERAND_A, OPERAND_B, OPERAND_OUT, OPERAND_BIAS, OPERAND_COUNT };
 
-/* Places below this leave room in a 32-bit index for the overhang of a tile or a window. */
+/* Offsets below this leave room in a 32-bit index for the overhang of a tile or a window. */
 #define MAX_NARROW_OFFSET ((int64_t)1 << 30)
 
-/* The part of a kernel's variant that these decide. It has no padding. */
+/* The part of a kernel's variant that the operands and the epilogue decide. It has no padding. */
 typedef struct operands_variant {
     clarion_op activation;
     uint8_t flag;
     uint8_t width;
     uint8_t index_bits;
-    uint8_t aligned;               /* A bit for each operand whose whole vectors are. */
+    uint8_t aligned;               /* A bit for each operand whose vectors are aligned. */
     uint8_t dtypes[OPERAND_COUNT]; /* NONE for an absent bias. */
 } operands_variant;
 
 /* The sums of this dtype that one of a CPU's vector registers holds. */
 int64_t register_lanes(const clarion_queue *queue, clarion_dtype dtype);
 
-/* No operand is aligned yet. `reach` bounds the places and the counts that the kernel works with.
- */
+/* `max_offset` bounds the kernel's offsets and counts. No operand is marked as aligned yet. */
 operands_variant operands_choose(const clarion_queue *queue,
                                  const clarion_dtype dtypes[OPERAND_COUNT],
                                  const clarion_activation *activation, int64_t max_offset);
 
-/* In the gpu schedule, give this operand's vectors 16 bytes in f16 and bf16 too. Then align. */
+/* In the gpu schedule, make vectors 16 bytes if this operand is f16 or bf16. Call it before
+ * aligning. */
 void operands_widen(operands_variant *v, const clarion_queue *queue, int operand);
 
-/* Count an operand as aligned, where that helps, if `places`, an OR of all its steps, allows it. */
+/* In the gpu schedule, mark an operand as aligned if it is. `offsets` ORs its offset and strides.
+ */
 void operands_align(operands_variant *v, const clarion_queue *queue, int operand,
                     const clarion_buffer *buffer, int64_t offsets);
 
@@ -42,10 +43,10 @@ static inline clarion_dtype operands_sum_type(const operands_variant *v)
     return dtype_compute(v->dtypes[OPERAND_OUT]);
 }
 
-/* Start a source with all that cl/ops/gemm/operands.cl needs. */
+/* Start a source with all that operands.cl and epilogue.cl need. */
 void operands_write(source *s, const operands_variant *v);
 
-/* Bind an operand as IMAGE too, and include cl/ops/gemm/image.cl. */
+/* Bind an operand as IMAGE too, for cl/ops/gemm/image.cl. */
 void operands_write_image(source *s, const operands_variant *v, int operand);
 
 typedef struct activation_args {
@@ -56,24 +57,13 @@ typedef struct activation_args {
 kernel_arg activation_pack(activation_args *numbers, const operands_variant *v,
                            const clarion_activation *activation);
 
-/* The members of a kernel's struct of index_t, in order. */
-typedef struct field_list {
-    size_t count;
-    int64_t values[64];
-} field_list;
-
-void add_fields(field_list *list, const int64_t *values, size_t count);
-
-#define ADD_FIELDS(list, ...)                                                                      \
-    add_fields((list), (int64_t[]){__VA_ARGS__}, COUNT_OF(((int64_t[]){__VA_ARGS__})))
-
 /* A bound on the coordinates that windows reach along y (i = 0) or x, spare lanes included. */
 int64_t window_coordinates(const clarion_view *image, const clarion_window *window, size_t i);
 
-/* A bound on how far from the image the places of those lie, or MAX_ELEMENTS if that is less. */
+/* A bound on how far outside the image their offsets lie, capped at MAX_ELEMENTS. */
 int64_t window_overhang(const clarion_view *image, const clarion_window *window);
 
-/* The greatest place of a view. */
+/* The offset of the view's last element in memory. */
 int64_t view_max_offset(const clarion_view *view);
 
 #endif

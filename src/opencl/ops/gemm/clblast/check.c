@@ -1,8 +1,8 @@
 /*
- * A product with known results. Some releases of CLBlast give wrong ones on some devices, and
+ * A GEMM with known results. Some releases of CLBlast give wrong ones on some devices, and
  * report nothing.
  *
- * The factors are small integers that repeat, so that every sum is exact, and the result repeats
+ * The elements are small integers that repeat, so that every sum is exact, and the result repeats
  * too: the host needs only A_PERIOD * B_PERIOD sums, however large the matrices are.
  */
 #include <math.h>

@@ -53,7 +53,7 @@ static double padded_elements(const gemm_problem *p)
     return m * k + k * n + m * n;
 }
 
-/* CLBlast narrows places to int without a check, and takes its buffers to be aligned. */
+/* CLBlast narrows offsets to int without a check, and takes its buffers to be aligned. */
 static bool is_able(const clarion_queue *queue, const gemm_problem *p)
 {
     clarion_dtype dtype = p->operands[OPERAND_OUT].dtype;
@@ -181,7 +181,7 @@ static bool run_blocks(clarion_queue *queue, const blas_call *call)
 }
 
 /*
- * The batched routine never gets matrices that it would take indirectly. It pads their depth too
+ * The batched routine never gets matrices that it would take indirectly. It pads K too
  * little under a tuning with GEMMK=1, and drops the offset and stride of those that it need not
  * pad.
  */

@@ -1,0 +1,43 @@
+/* The arguments of the GEMM and GEMV kernels, for the host and the kernels. */
+#ifndef CL_OPS_GEMM_ARGS_H
+#define CL_OPS_GEMM_ARGS_H
+
+/* In elements. */
+typedef struct {
+    index_t offset, row_stride, column_stride;
+    index_t inner_batch_stride, outer_batch_stride;
+    index_t max_offset; /* Nothing past this may be read. */
+} gemm_matrix;
+
+/* The image and the window of an implicit im2col. Pairs are (y, x). */
+typedef struct {
+    index_t channels; /* Of one group. */
+    index_t channel_stride, output_width;
+    index_t size[2], pixel_stride[2];
+    index_t kernel_size[2], stride[2], dilation[2];
+    index_t pad[2]; /* Top and left. */
+} im2col_args;
+
+/* How cpu.cl divides a GEMM: N into panels, M into blocks, and K into chunks. */
+typedef struct {
+    index_t panels, blocks, chunk_k;
+} gemm_blocking;
+
+/* How gemv.cl divides N into strips, each for one row group. */
+typedef struct {
+    index_t strip_columns;
+    index_t strips; /* In the whole batch. */
+    index_t group_size, group_spacing;
+} gemv_strips;
+
+typedef struct {
+    index_t m, n, k;
+    index_t panel;       /* The columns in each panel of a packed B. */
+    index_t inner_batch; /* The size of the batch's inner loop. */
+    gemm_matrix a, b, out, bias;
+    gemm_blocking cpu;
+    gemv_strips gemv;
+    im2col_args image;
+} gemm_args;
+
+#endif
