@@ -1,4 +1,4 @@
-/* The op slots, but for the norms and linear algebra. */
+/* The op slots, but for the norms. */
 #ifndef OPENCL_OPS_SLOTS_H
 #define OPENCL_OPS_SLOTS_H
 
@@ -34,5 +34,12 @@ clarion_status opencl_random(clarion_queue *queue, const clarion_random_args *ar
                              clarion_message *error);
 clarion_status opencl_dropout(clarion_queue *queue, const clarion_dropout_args *args,
                               clarion_message *error);
+clarion_status opencl_matmul(clarion_queue *queue, const clarion_matmul_args *args,
+                             clarion_message *error);
+clarion_status opencl_conv2d(clarion_queue *queue, const clarion_conv2d_args *args,
+                             clarion_message *error);
+clarion_status opencl_pool2d(clarion_queue *queue, const clarion_pool2d_args *args,
+                             clarion_message *error);
+int64_t opencl_choose_panel(const clarion_queue *queue, const clarion_packing_args *args);
 
 #endif

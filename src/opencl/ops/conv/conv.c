@@ -9,7 +9,7 @@
 #include "opencl/ops/conv/window.h"
 #include "opencl/ops/copy.h"
 #include "opencl/ops/gemm/gemm.h"
-#include "opencl/ops/gemm/slots.h"
+#include "opencl/ops/slots.h"
 #include "opencl/runtime/memory/scratch.h"
 
 /* The axes of a weight in the order of K: with the channels first, and last. */

@@ -1,7 +1,7 @@
 #include "opencl/ops/conv/window.h"
 
 #include "opencl/launch/schedule.h"
-#include "opencl/ops/gemm/slots.h"
+#include "opencl/ops/slots.h"
 
 /* The one kernel size that is unrolled. */
 enum { STENCIL_SIZE = 3 };

@@ -1,7 +1,7 @@
 /* The slots for matmul and linear: CLBlast or our kernels, and how a weight is packed. */
 #include "opencl/ops/gemm/clblast/clblast.h"
 #include "opencl/ops/gemm/kernel.h"
-#include "opencl/ops/gemm/slots.h"
+#include "opencl/ops/slots.h"
 
 clarion_status opencl_matmul(clarion_queue *queue, const clarion_matmul_args *args,
                              clarion_message *error)
