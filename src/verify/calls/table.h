@@ -26,7 +26,7 @@ typedef struct call_row {
     const char *line; /* See spec.h. */
     unsigned uses;
     /* Offline: the contiguous inputs and outputs that its kernels must move 16 bytes at a time. */
-    int wide_loads, wide_stores;
+    uint16_t wide_loads, wide_stores;
     clarion_dtype_set dtypes; /* Offline: the values of T. 0 for f32 alone. */
     bool is_strided;          /* In the tour: no tensor is contiguous. */
     const char *option;       /* A device option, for USE_FAULTS and USE_SPLIT; or NULL. */
