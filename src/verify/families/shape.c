@@ -119,30 +119,32 @@ static void draw_slice(verify_case *c)
     size_t count = (size_t)random_between(&c->random, 0, min_i64((int64_t)s.rank, MOST_PARTS));
     size_t order[MAX_RANK];
     int64_t axes[MOST_PARTS], starts[MOST_PARTS], ends[MOST_PARTS], steps[MOST_PARTS];
+    bool uses_defaults = random_one_in(&c->random, 4); /* The leading axes, and steps of 1. */
     draw_permutation(c, order, s.rank);
     for (size_t i = 0; i < count; i++) {
-        int64_t reach = s.sizes[order[i]] + 1;
+        order[i] = uses_defaults ? i : order[i];
+        int64_t limit = s.sizes[order[i]] + 1;
         axes[i] = either_way(c, order[i], s.rank);
-        steps[i] = RANDOM_PICK(&c->random, usual_steps);
-        starts[i] = random_between(&c->random, -reach, reach);
+        steps[i] = uses_defaults ? 1 : RANDOM_PICK(&c->random, usual_steps);
+        starts[i] = random_between(&c->random, -limit, limit);
         ends[i] = steps[i] < 0 ? INT64_MIN : INT64_MAX;
         if (random_one_in(&c->random, 3))
-            ends[i] = random_between(&c->random, -reach, reach);
+            ends[i] = random_between(&c->random, -limit, limit);
     }
-    case_set_list(c, "axes", axes, count);
+    case_set_list(c, "axes", axes, uses_defaults ? 0 : count);
     case_set_list(c, "starts", starts, count);
     case_set_list(c, "ends", ends, count);
-    case_set_list(c, "steps", steps, count);
+    case_set_list(c, "steps", steps, uses_defaults ? 0 : count);
 }
 
 static void draw_as_strided(verify_case *c)
 {
     layout l = {.shape = draw_filled_shape(c, 0, 4, MOST_ELEMENTS)};
-    extent reach = {0};
+    extent span = {0};
     for (size_t axis = 0; axis < l.shape.rank; axis++)
         l.strides[axis] = random_between(&c->random, 0, 9);
-    layout_extent(&l, &reach);
-    add_anything(c, c->plan.dtype, &(shape){1, {reach.count}});
+    layout_extent(&l, &span);
+    add_anything(c, c->plan.dtype, &(shape){1, {span.count}});
     case_set_list(c, "shape", l.shape.sizes, l.shape.rank);
     case_set_list(c, "strides", l.strides, l.shape.rank);
 }
