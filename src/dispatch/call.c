@@ -105,7 +105,7 @@ clarion_status clarion_call_set_scalar(clarion_call *call, const char *attribute
     REQUIRE(call);
     REQUIRE(attribute);
     size_t index;
-    TRY(op_find_attribute(call->op, attribute, &index));
+    TRY(op_attribute_index(call->op, attribute, &index));
     return failing_as(call->op->info.name, set_scalar(call, index, value));
 }
 
@@ -117,7 +117,7 @@ clarion_status clarion_call_set_list(clarion_call *call, const char *attribute,
     if (count > 0)
         REQUIRE(values);
     size_t index;
-    TRY(op_find_attribute(call->op, attribute, &index));
+    TRY(op_attribute_index(call->op, attribute, &index));
     return failing_as(call->op->info.name,
                       set_list(call, index, (clarion_int_list){values, count}));
 }
@@ -128,7 +128,7 @@ clarion_status clarion_call_set_text(clarion_call *call, const char *attribute, 
     REQUIRE(attribute);
     REQUIRE(text);
     size_t index;
-    TRY(op_find_attribute(call->op, attribute, &index));
+    TRY(op_attribute_index(call->op, attribute, &index));
     return failing_as(call->op->info.name, set_text(call, index, text));
 }
 

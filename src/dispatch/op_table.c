@@ -85,7 +85,7 @@ clarion_status op_by_name(const char *name, const op_def **op)
                   nearest_name(name));
 }
 
-clarion_status op_find_attribute(const op_def *op, const char *name, size_t *index)
+clarion_status op_attribute_index(const op_def *op, const char *name, size_t *index)
 {
     size_t count = attribute_count(op->attributes);
     for (*index = 0; *index < count; ++*index)

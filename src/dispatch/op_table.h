@@ -15,6 +15,6 @@ const op_def *op_by_id(clarion_op id);
 clarion_status op_by_name(const char *name, const op_def **op);
 
 /* The position of the attribute with this name. If there is none, the message lists them. */
-clarion_status op_find_attribute(const op_def *op, const char *name, size_t *index);
+clarion_status op_attribute_index(const op_def *op, const char *name, size_t *index);
 
 #endif

@@ -129,7 +129,7 @@ static clarion_status parse_keyword(parser *p, const op_def *op, size_t *positio
 {
     size_t input_count = parameter_count(op->inputs);
     if (at_name_before(p, "=")) {
-        TRY(op_find_attribute(op, p->token.text, position));
+        TRY(op_attribute_index(op, p->token.text, position));
         *position += input_count;
         TRY(advance(p));
         return advance(p);

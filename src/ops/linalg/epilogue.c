@@ -79,7 +79,7 @@ static clarion_status take_arguments(const char **at, const op_def *op, clarion_
         const char *after_name = *at;
         word name = take_word(&after_name);
         if (take_symbol(&after_name, '=')) {
-            TRY(op_find_attribute(op, name.text, &index));
+            TRY(op_attribute_index(op, name.text, &index));
             *at = after_name;
         } else if (index >= attribute_count(op->attributes)) {
             return REFUSE(CLARION_ERR_VALUE, "%s has no attribute left for '%.32s'", op->info.name,
