@@ -20,7 +20,7 @@ void begin_row_case(verify_case *c, const clarion_device *device, const call_row
                         .layout = row->is_strided ? LAYOUT_STRIDED : LAYOUT_DENSE};
     case_begin(c, device, &plan, test_seed(), 0);
     for (size_t i = 0; i < spec.attribute_count; i++)
-        case_set_text(c, op_find_attribute(spec.op->id, spec.attributes[i].name.text)->name,
+        case_set_text(c, op_attribute_named(spec.op->id, spec.attributes[i].name.text)->name,
                       spec.attributes[i].value.text);
     for (const input_spec *input = spec.inputs; input < spec.inputs + spec.input_count; input++) {
         ck_assert_msg(!input->is_transposed, "%s: the verifier chooses the strides", row->line);

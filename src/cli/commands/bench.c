@@ -114,7 +114,7 @@ static clarion_status check_attribute(const bench *b, const char *name, clarion_
 {
     const clarion_op_info *op;
     for (size_t i = 0; (op = clarion_op_at(i)); i++)
-        if (op_matches_any(op, b->patterns) && op_find_attribute(op->id, name))
+        if (op_matches_any(op, b->patterns) && op_attribute_named(op->id, name))
             return CLARION_OK;
     return FAIL(error, CLARION_ERR_VALUE, "none of these ops has the attribute '%s'", name);
 }

@@ -65,7 +65,7 @@ static clarion_status prepare(job *j, clarion_message *error)
 
     clarion_op op = j->op->id;
     size_t declared_inputs = parameter_count(clarion_op_input, op);
-    if (j->args->dtype && declared_inputs == 0 && op_find_attribute(op, "dtype"))
+    if (j->args->dtype && declared_inputs == 0 && op_attribute_named(op, "dtype"))
         TRY(checked(clarion_call_set_text(j->call, "dtype", dtype_name(j->args->dtype)), error));
 
     for (const char *const *word = words + 1; *word; word++) {

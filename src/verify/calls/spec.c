@@ -8,7 +8,7 @@
 
 #include "verify/checked.h"
 
-const clarion_parameter_info *op_find_attribute(clarion_op op, const char *name)
+const clarion_parameter_info *op_attribute_named(clarion_op op, const char *name)
 {
     const clarion_parameter_info *attribute;
     for (size_t i = 0; (attribute = clarion_op_attribute(op, i)); i++)
@@ -30,7 +30,7 @@ static const char *attribute_value(const call_spec *spec, const char *name)
     for (size_t i = spec->attribute_count; i-- > 0;)
         if (strcmp(spec->attributes[i].name.text, name) == 0)
             return spec->attributes[i].value.text;
-    const clarion_parameter_info *info = spec->op ? op_find_attribute(spec->op->id, name) : NULL;
+    const clarion_parameter_info *info = spec->op ? op_attribute_named(spec->op->id, name) : NULL;
     return info && info->default_text ? info->default_text : "";
 }
 
@@ -99,7 +99,7 @@ static clarion_status add_overrides(call_spec *spec, const call_variables *v,
                                     clarion_message *error)
 {
     for (const char *const *word = v ? v->attributes : NULL; spec->op && word && *word; word++)
-        if (strchr(*word, '=') && op_find_attribute(spec->op->id, text_before(*word, "=").text))
+        if (strchr(*word, '=') && op_attribute_named(spec->op->id, text_before(*word, "=").text))
             TRY(add_attribute(spec, *word, error));
     return CLARION_OK;
 }

@@ -53,6 +53,6 @@ clarion_status call_spec_parse(const char *line, const call_variables *variables
 clarion_status call_spec_create_call(const call_spec *spec, clarion_call **call);
 
 /* The op's attribute with this name, or NULL. */
-const clarion_parameter_info *op_find_attribute(clarion_op op, const char *name);
+const clarion_parameter_info *op_attribute_named(clarion_op op, const char *name);
 
 #endif
