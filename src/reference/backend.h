@@ -15,6 +15,9 @@ struct clarion_buffer {
 void queue_defer(clarion_queue *queue, clarion_status status, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* A plugin may link with undefined symbols, but not with hidden ones. */
+#define MUST_BE_DEFINED __attribute__((visibility("hidden")))
+
 /* What every slot starts with: decline arguments that are newer than this plugin. */
 #define DECLINE_UNKNOWN(args)                                                                      \
     do {                                                                                           \

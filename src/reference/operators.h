@@ -15,7 +15,7 @@ typedef struct operands {
 /* The caller rounds the result, or wraps it, to the result's dtype. */
 typedef clarion_scalar operator_fn(operands *in);
 
-#define CLARION_ELEMENTWISE(id, symbol, name, ...) operator_fn operator_##name;
+#define CLARION_ELEMENTWISE(id, symbol, name, ...) MUST_BE_DEFINED operator_fn operator_##name;
 #include <clarion/elementwise.def>
 
 /* Those, by the position of their rows. */

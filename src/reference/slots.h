@@ -10,7 +10,7 @@
     clarion_status general_##name(__attribute__((unused)) clarion_queue *queue,                    \
                                   const clarion_op_args *args, clarion_message *error)
 
-#define CLARION_OP(symbol, name, ...) GENERAL_OP(name);
+#define CLARION_OP(symbol, name, ...) MUST_BE_DEFINED GENERAL_OP(name);
 #include <clarion/ops.def>
 
 clarion_status reference_copy(clarion_queue *queue, const clarion_copy_args *args,
