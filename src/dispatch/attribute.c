@@ -37,8 +37,7 @@ static void store(const op_attribute *row, const void *value, void *params)
 
 static void store_scalar(const op_attribute *row, clarion_scalar value, void *params)
 {
-    /* A number that is too large for an enum stays one that attribute_check() refuses. */
-    int32_t narrow = (int32_t)min_i64(max_i64(value.integer, INT32_MIN), INT32_MAX);
+    int32_t narrow = (int32_t)value.integer;
     bool flag = value.integer;
     const void *const forms[] = {[FIELD_BOOL] = &flag,
                                  [FIELD_ENUM] = &narrow,
@@ -172,8 +171,11 @@ static clarion_status check_list(const op_attribute *row, const void *field,
     return CLARION_ERR_VALUE;
 }
 
-static int64_t load_integer(const op_attribute *row, const void *field)
+static int64_t load_integer(const op_attribute *row, const void *field,
+                            const attribute_setting *setting)
 {
+    if (setting && setting->wide_integer)
+        return setting->wide_integer;
     return row->field == FIELD_ENUM ? *(const int32_t *)field : *(const int64_t *)field;
 }
 
@@ -208,9 +210,9 @@ clarion_status attribute_check(const op_attribute *row, const void *params,
     case CLARION_PARAMETER_INT_LIST:
         return check_list(row, field, setting);
     case CLARION_PARAMETER_DTYPE:
-        return check_dtype(&row->info, load_integer(row, field));
+        return check_dtype(&row->info, load_integer(row, field, setting));
     case CLARION_PARAMETER_CHOICE:
-        return check_choice(&row->info, load_integer(row, field));
+        return check_choice(&row->info, load_integer(row, field, setting));
     default:
         return CLARION_OK;
     }

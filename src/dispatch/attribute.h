@@ -27,10 +27,10 @@ typedef enum field_type {
 
 typedef struct op_attribute {
     clarion_parameter_info info;
-    field_type field;
     size_t offset, bytes;
     size_t params_size;
     const char *init_text; /* The default in a params struct, where a call by name has none. */
+    field_type field;
     bool is_appended;      /* It was added after the op's release, so older plugins lack it. */
 } op_attribute;
 
@@ -63,6 +63,7 @@ typedef struct op_attribute {
 /* What a call by name was given for an attribute, as far as its field cannot show that. */
 typedef struct attribute_setting {
     bool is_set;
+    int64_t wide_integer; /* The value, if it needs more than an enum's 32 bits; else 0. */
     clarion_int_list list;
 } attribute_setting;
 

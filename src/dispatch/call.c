@@ -23,7 +23,7 @@ static clarion_status finish_setting(clarion_call *call, size_t index, void *mem
     }
     free(call->owned[index]);
     call->owned[index] = memory;
-    call->settings[index].is_set = true;
+    call->settings[index] = (attribute_setting){.is_set = true};
     return CLARION_OK;
 }
 
@@ -49,7 +49,10 @@ static clarion_status set_scalar(clarion_call *call, size_t index, clarion_scala
     const op_attribute *row = &call->op->attributes[index];
     if (row->info.type == CLARION_PARAMETER_INT_LIST && value.kind == CLARION_SCALAR_INT)
         return set_list(call, index, (clarion_int_list){&value.integer, 1});
-    return finish_setting(call, index, NULL, attribute_set_scalar(row, value, &call->params));
+    TRY(finish_setting(call, index, NULL, attribute_set_scalar(row, value, &call->params)));
+    if (value.integer != (int32_t)value.integer)
+        call->settings[index].wide_integer = value.integer;
+    return CLARION_OK;
 }
 
 static clarion_status set_text(clarion_call *call, size_t index, const char *text)

@@ -61,12 +61,12 @@ enum {
 
 struct op_def {
     clarion_op_info info;
-    op_route route;
-    size_t position; /* In ops.def, if it has a route. */
+    size_t position; /* In ops.def, if it is listed there. */
     /* Each list ends with an entry that has no name. */
     const clarion_parameter_info *inputs;
     const op_attribute *attributes; /* May be NULL. */
     const clarion_parameter_info *outputs;
+    op_route route;
     unsigned traits; /* OP_* bits. */
 
     /* Fill in `results`, which start as ABSENT. Inputs may be placeholders. Changes nothing. */

@@ -158,7 +158,8 @@ static bool is_overwritten(const op_frame *frame, const clarion_tensor *view)
 {
     for (size_t i = 0; i < frame->call.output_count; i++) {
         const clarion_tensor *given = given_output(frame, i);
-        if (tensors_may_overlap(view, given) || tensors_have_aliased_buffers(view, given))
+        if (given &&
+            (tensors_may_overlap(view, given) || tensors_have_aliased_buffers(view, given)))
             return true;
     }
     return false;

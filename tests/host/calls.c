@@ -142,6 +142,19 @@ START_TEST(a_bad_attribute_is_named)
 }
 END_TEST
 
+START_TEST(a_dtype_is_not_cut_to_32_bits)
+{
+    clarion_tensor *x = tensor_of(test_device(ON_REFERENCE), "f32 1"), *y = NULL;
+    begin("cast");
+    ASSERT_OK(
+        clarion_call_set_scalar(call, "dtype", clarion_scalar_int((1LL << 32) + CLARION_F32)));
+    ASSERT_FAILS(clarion_call_infer(call, &x, 1, &y, 1), CLARION_ERR_DTYPE, "4294967305");
+    ASSERT_OK(clarion_call_set_text(call, "dtype", "f32"));
+    ASSERT_OK(clarion_call_infer(call, &x, 1, &y, 1));
+    keep(y);
+}
+END_TEST
+
 START_TEST(a_refused_attribute_keeps_its_value)
 {
     begin("reduce_sum");
@@ -235,6 +248,7 @@ Suite *test_suite(void)
     tcase_add_test(calls, zero_is_a_value_not_a_default);
     tcase_add_test(calls, a_list_is_copied_and_can_be_emptied);
     ADD_TABLE_TEST(calls, a_bad_attribute_is_named, bad_attributes);
+    tcase_add_test(calls, a_dtype_is_not_cut_to_32_bits);
     tcase_add_test(calls, a_refused_attribute_keeps_its_value);
     tcase_add_test(calls, a_refused_call_leaves_its_output_alone);
     tcase_add_test(calls, inference_needs_neither_a_device_nor_memory);

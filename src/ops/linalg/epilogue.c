@@ -130,7 +130,7 @@ clarion_status clarion_activation_init(clarion_activation *activation, size_t si
 /* A caller's struct, without whatever it holds in the fields that its op does not use. */
 static clarion_status read_struct(const clarion_activation *given, clarion_activation *out)
 {
-    clarion_activation whole = *out = no_activation;
+    clarion_activation whole = no_activation;
     TRY(sized_read(given, &whole));
     if (!whole.op)
         return CLARION_OK;
@@ -146,6 +146,9 @@ static clarion_status read_struct(const clarion_activation *given, clarion_activ
 clarion_status activation_read(const layer_params *params, clarion_activation *out)
 {
     const char *text = params->activation_text;
+    *out = no_activation;
+    if (!text && !params->activation)
+        return CLARION_OK;
     return failing_as("activation", text ? parse(text, out) : read_struct(params->activation, out));
 }
 
