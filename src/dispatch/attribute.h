@@ -31,7 +31,7 @@ typedef struct op_attribute {
     size_t params_size;
     const char *init_text; /* The default in a params struct, where a call by name has none. */
     field_type field;
-    bool is_appended;      /* It was added after the op's release, so older plugins lack it. */
+    bool is_appended; /* It was added after the op's release, so older plugins lack it. */
 } op_attribute;
 
 /* clang-format off */
