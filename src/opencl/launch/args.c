@@ -9,16 +9,15 @@ kernel_arg arg_optional_buffer(const clarion_buffer *buffer)
     return ARG_BUFFER(buffer ? buffer : &none);
 }
 
-kernel_arg index_struct_pack(index_struct *room, int index_bits, const index_t *fields,
-                             size_t count)
+kernel_arg arg_indices_impl(index_struct *room, int index_bits, const index_t *fields, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         index_struct_set(room, index_bits, i, fields[i]);
     return (kernel_arg){count * (size_t)index_bits / 8, room};
 }
 
-kernel_arg real_struct_pack(real_struct *room, clarion_dtype dtype, const lane_t *fields,
-                            size_t count)
+kernel_arg arg_reals_impl(real_struct *room, clarion_dtype dtype, const lane_t *fields,
+                          size_t count)
 {
     size_t size = (size_t)dtype_size(dtype);
     for (size_t i = 0; i < count; i++)

@@ -27,11 +27,11 @@ typedef struct real_struct {
 
 /* A struct of index_t, for a program whose indices have 32 or 64 bits. */
 #define ARG_INDICES(room, index_bits, args)                                                        \
-    index_struct_pack(room, index_bits, (const index_t *)&(args), ARG_FIELDS(args, (room)->wide))
+    arg_indices_impl(room, index_bits, (const index_t *)&(args), ARG_FIELDS(args, (room)->wide))
 
 /* A struct of lane_t, for a program that computes in `dtype`: f32 or f64. */
 #define ARG_REALS(room, dtype, args)                                                               \
-    real_struct_pack(room, dtype, (const lane_t *)&(args), ARG_FIELDS(args, (room)->bytes))
+    arg_reals_impl(room, dtype, (const lane_t *)&(args), ARG_FIELDS(args, (room)->bytes))
 
 /* A buffer that may be absent. The kernel then sees NULL. */
 kernel_arg arg_optional_buffer(const clarion_buffer *buffer);
@@ -45,12 +45,12 @@ static inline void index_struct_set(index_struct *room, int index_bits, size_t f
         room->wide[field] = value;
 }
 
-/* The rest serves the macros above. A struct that is too large for its room does not compile. */
+/* Private to the macros above. A struct that is too large for its room does not compile. */
 #define ARG_FIELDS(args, room)                                                                     \
     (sizeof(char[sizeof(args) <= sizeof(room) ? (int)sizeof(args) : -1]) / sizeof(index_t))
-kernel_arg index_struct_pack(index_struct *room, int index_bits, const index_t *fields,
-                             size_t count);
-kernel_arg real_struct_pack(real_struct *room, clarion_dtype dtype, const lane_t *fields,
+kernel_arg arg_indices_impl(index_struct *room, int index_bits, const index_t *fields,
                             size_t count);
+kernel_arg arg_reals_impl(real_struct *room, clarion_dtype dtype, const lane_t *fields,
+                          size_t count);
 
 #endif
