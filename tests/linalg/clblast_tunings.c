@@ -1,9 +1,9 @@
-/* Products by CLBlast under tunings that its database has for GPUs. */
+/* GEMMs by CLBlast under tunings that its database has for GPUs. */
 #include <clarion/opencl.h>
 #include <clblast_c.h>
 #include <string.h>
 
-#include "linalg/products.h"
+#include "linalg/gemms.h"
 
 /* clang-format off */
 static const char *parameter_names[] = {
@@ -25,23 +25,23 @@ static const struct tuning {
 
 /* All are past LEAST_INDIRECT_SIZE cubed. */
 enum { LEAST_INDIRECT_SIZE = 128 };
-static const trial products[] = {
-    PRODUCT("K = 197", {{"3,197,197"}, {"3,197,64"}}, {"3,197,64"}),
-    PRODUCT("K = 198", {{"3,197,198"}, {"3,198,64"}}, {"3,197,64"}),
-    PRODUCT("K = 199", {{"3,197,199"}, {"3,199,64"}}, {"3,197,64"}),
-    PRODUCT("K = 200", {{"3,197,200"}, {"3,200,64"}}, {"3,197,64"}),
-    PRODUCT("b transposed", {{"2,197,65"}, {"2,65,197", "12805,1,65"}}, {"2,197,197"}),
-    PRODUCT("whole tiles", {{"2,128,192"}, {"2,192,128"}}, {"2,128,128"}),
-    PRODUCT("one matrix", {{"197,197"}, {"197,75"}}, {"197,75"}),
+static const trial gemms[] = {
+    GEMM("K = 197", {{"3,197,197"}, {"3,197,64"}}, {"3,197,64"}),
+    GEMM("K = 198", {{"3,197,198"}, {"3,198,64"}}, {"3,197,64"}),
+    GEMM("K = 199", {{"3,197,199"}, {"3,199,64"}}, {"3,197,64"}),
+    GEMM("K = 200", {{"3,197,200"}, {"3,200,64"}}, {"3,197,64"}),
+    GEMM("b transposed", {{"2,197,65"}, {"2,65,197", "12805,1,65"}}, {"2,197,197"}),
+    GEMM("whole tiles", {{"2,128,192"}, {"2,192,128"}}, {"2,128,128"}),
+    GEMM("one matrix", {{"197,197"}, {"197,75"}}, {"197,75"}),
 };
 /* clang-format on */
 
-static int products_by_clblast;
+static int gemms_by_clblast;
 
-static void count_products(void *user, clarion_log_level level, const char *text)
+static void count_gemms(void *user, clarion_log_level level, const char *text)
 {
     (void)user, (void)level;
-    products_by_clblast += strstr(text, "CLBlast multiplies") != NULL;
+    gemms_by_clblast += strstr(text, "CLBlast multiplies") != NULL;
 }
 
 static void override_tuning(clarion_device *device, const struct tuning *t)
@@ -65,18 +65,18 @@ START_TEST(gpu_tuning)
     clarion_device *device;
     ASSERT_OK(clarion_device_open(NULL, (const char *[]){"gemm=clblast", NULL}, &device));
     override_tuning(device, t);
-    products_by_clblast = 0;
-    clarion_log_set(count_products, NULL, CLARION_LOG_DEBUG);
-    for (size_t i = 0; i < COUNT_OF(products); i++) {
+    gemms_by_clblast = 0;
+    clarion_log_set(count_gemms, NULL, CLARION_LOG_DEBUG);
+    for (size_t i = 0; i < COUNT_OF(gemms); i++) {
         clarion_message why;
-        message_set(&why, "%s, tuned for %s", products[i].why, t->gpu);
-        trial named = products[i];
+        message_set(&why, "%s, tuned for %s", gemms[i].why, t->gpu);
+        trial named = gemms[i];
         named.why = why.text;
         assert_trial(device, test_device(ON_REFERENCE), &named);
     }
     clarion_device_release(device);
     if (!t->may_be_retired)
-        ck_assert_int_eq(products_by_clblast, COUNT_OF(products));
+        ck_assert_int_eq(gemms_by_clblast, COUNT_OF(gemms));
 }
 END_TEST
 

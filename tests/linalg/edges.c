@@ -39,7 +39,7 @@ static const example examples[] = {
         "f32 1", "f32[4,1] -1 3 7 nan"),
     ROW("attributes by position", "linear activation=clamp(1,2)", "f32 1 2", 0, "f32 1", "f32[2,1] 0 3"),
     ROW("or by default", "linear activation=clamp(max=2)", "f32 -5 2", 0, "f32 1", "f32[2,1] -5 3"),
-    ROW("no depth leaves the bias", "linear activation=relu", "f32[1,2] 0 4", 0,
+    ROW("a K of zero leaves the bias", "linear activation=relu", "f32[1,2] 0 4", 0,
         "f32[1,0]", "f32[2,0]", "f32 -3 4"),
     REFUSED("a weight of rank 1", "linear", CLARION_ERR_SHAPE, "f32 1", "f32 1"),
     REFUSED("a bias too short", "linear", CLARION_ERR_SHAPE, "f32 1", "f32[2,1] 1", "f32 1"),

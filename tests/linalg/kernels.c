@@ -1,26 +1,26 @@
 /* Our own kernels and the rules, at the edges of their tiles, chunks and paths. */
 #include <stdlib.h>
 
-#include "linalg/products.h"
+#include "linalg/gemms.h"
 
 /* clang-format off */
 static const trial others[] = {
-    PRODUCT("reversed", {{"9,20", "-20,-1", 179}, {"20,19", "-19,-1", 379}}, {"9,19", "-19,-1", 170}),
-    PRODUCT("spread out", {{"9,20", "61,3"}, {"20,19", "2,40"}}, {"9,19", "40,2"}),
-    PRODUCT("a spread row", {{"45", "3"}, {"45,19", "40,2"}}, {"19", "2"}),
-    PRODUCT("repeated elements", {{"9,20", "1,0"}, {"20,19", "0,1"}}, {"9,19"}),
-    PRODUCT("the highest rank", {{"2,1,1,1,1,1,1,1,1,2,3,4"}, {"4,5"}}, {"2,1,1,1,1,1,1,1,1,2,3,5"}),
-    PRODUCT("long sums in several tiles", {{"15,4700"}, {"4700,70"}}, {"15,70"}),
-    PRODUCT("a long row", {{"9001"}, {"9001,40"}}, {"40"}),
-    PRODUCT("a long column", {{"19,20011"}, {"20011"}}, {"19"}),
-    PRODUCT("deeper than a GPU's loop", {{"2,270000"}, {"270000,2"}}, {"2,2"}),
-    PRODUCT("more than a rule takes at once", {{"170,150"}, {"150,171"}}, {"170,171"}),
+    GEMM("reversed", {{"9,20", "-20,-1", 179}, {"20,19", "-19,-1", 379}}, {"9,19", "-19,-1", 170}),
+    GEMM("spread out", {{"9,20", "61,3"}, {"20,19", "2,40"}}, {"9,19", "40,2"}),
+    GEMM("a spread row", {{"45", "3"}, {"45,19", "40,2"}}, {"19", "2"}),
+    GEMM("repeated elements", {{"9,20", "1,0"}, {"20,19", "0,1"}}, {"9,19"}),
+    GEMM("the highest rank", {{"2,1,1,1,1,1,1,1,1,2,3,4"}, {"4,5"}}, {"2,1,1,1,1,1,1,1,1,2,3,5"}),
+    GEMM("long sums in several tiles", {{"15,4700"}, {"4700,70"}}, {"15,70"}),
+    GEMM("a long row", {{"9001"}, {"9001,40"}}, {"40"}),
+    GEMM("a long column", {{"19,20011"}, {"20011"}}, {"19"}),
+    GEMM("a K past a GPU's loop", {{"2,270000"}, {"270000,2"}}, {"2,2"}),
+    GEMM("more than a rule takes at once", {{"170,150"}, {"150,171"}}, {"170,171"}),
 
     {"padded 3 by 3", "conv2d padding=1", {{"2,5,9,23"}, {"13,5,3,3"}}, {"2,13,9,23"}},
     {"narrow rows", "conv2d padding=1", {{"1,70,7,7"}, {"7,70,3,3"}}, {"1,7,7,7"}},
     {"a stem", "conv2d stride=2 padding=3", {{"1,3,21,70"}, {"8,3,7,7"}}, {"1,8,11,35"}},
     {"patches", "conv2d stride=4", {{"1,3,8,72"}, {"5,3,4,4"}}, {"1,5,2,18"}},
-    {"more taps than a chunk", "conv2d", {{"1,2,25,26"}, {"3,2,24,23"}}, {"1,3,2,4"}},
+    {"a window larger than a chunk", "conv2d", {{"1,2,25,26"}, {"3,2,24,23"}}, {"1,3,2,4"}},
     {"groups, dilated", "conv2d groups=2 dilation=2,3 padding=1,0,2,4", {{"2,6,8,20"}, {"10,3,2,3"}},
      {"2,10,9,18"}},
     {"a channel multiplier", "conv2d groups=3", {{"1,3,5,6"}, {"6,1,2,2"}}, {"1,6,4,5"}},
@@ -57,11 +57,11 @@ static const trial others[] = {
 };
 
 static const trial other_dtypes[] = {
-    PRODUCT("f16", {{"13,530"}, {"530,70"}}, {"13,70"}, CLARION_F16),
-    PRODUCT("f64", {{"13,37"}, {"37,35", "1,37"}}, {"13,35"}, CLARION_F64),
-    PRODUCT("i32", {{"13,37"}, {"37,70"}}, {"13,70"}, CLARION_I32),
-    PRODUCT("i64", {{"37"}, {"37,35"}}, {"35"}, CLARION_I64),
-    PRODUCT("c64", {{"2,7,9", "63,1,7"}, {"9,11"}}, {"2,7,11", "160,22,2"}, CLARION_C64),
+    GEMM("f16", {{"13,530"}, {"530,70"}}, {"13,70"}, CLARION_F16),
+    GEMM("f64", {{"13,37"}, {"37,35", "1,37"}}, {"13,35"}, CLARION_F64),
+    GEMM("i32", {{"13,37"}, {"37,70"}}, {"13,70"}, CLARION_I32),
+    GEMM("i64", {{"37"}, {"37,35"}}, {"35"}, CLARION_I64),
+    GEMM("c64", {{"2,7,9", "63,1,7"}, {"9,11"}}, {"2,7,11", "160,22,2"}, CLARION_C64),
     {"a band, f16", "conv2d layout=NHWC padding=1", {{"1,6,7,5"}, {"6,5,3,3"}}, {"1,6,7,6"},
      CLARION_F16},
     {"a bf16 weight", "linear activation=relu", {{"9,600"}, {"70,600"}, {"70"}}, {"9,70"},
@@ -131,9 +131,9 @@ START_TEST(other_dtype)
 }
 END_TEST
 
-START_TEST(blas_product)
+START_TEST(blas_gemm)
 {
-    assert_on_targets(&blas_products[_i]);
+    assert_on_targets(&blas_gemms[_i]);
 }
 END_TEST
 
@@ -231,11 +231,11 @@ static uint64_t buffers_taken(clarion_device *device, const trial *t)
     return buffer_requests(device) - before;
 }
 
-/* Views go to the kernels as they are, and patches are never written out. */
+/* Views go to the kernels as they are, and im2col is implicit. */
 START_TEST(no_scratch_is_taken)
 {
     static const trial calls[] = {
-        PRODUCT("views", {{"21,35", "1,24", 1}, {"35,40", "1,36", 2}}, {"21,40", "41,1"}),
+        GEMM("views", {{"21,35", "1,24", 1}, {"35,40", "1,36", 2}}, {"21,40", "41,1"}),
         {"a batch", "conv2d padding=1", {{"8,5,9,23"}, {"13,5,3,3"}}, .output = {"8,13,9,23"}},
     };
     enum { OPERANDS = 3 };
@@ -248,7 +248,7 @@ Suite *test_suite(void)
 {
     setenv("CLARION_GEMM", "own", true);
     Suite *suite = suite_create("linalg kernels");
-    ADD_TABLE_TEST(test_case_add(suite, "products"), blas_product, blas_products);
+    ADD_TABLE_TEST(test_case_add(suite, "gemm"), blas_gemm, blas_gemms);
     ADD_TABLE_TEST(test_case_add(suite, "others"), other_call, others);
     ADD_TABLE_TEST(test_case_add(suite, "dtypes"), other_dtype, other_dtypes);
     ADD_TABLE_TEST(test_case_add(suite, "packed"), packed_weight, packings);

@@ -5,7 +5,7 @@
 #include <clblast_c.h>
 #include <string.h>
 
-#include "linalg/products.h"
+#include "linalg/gemms.h"
 
 static CLBlastStatusCode answer;
 static int calls, batched_calls;
@@ -84,7 +84,7 @@ START_TEST(takeover)
     const struct fault *fault = &faults[_i];
     clarion_device *device = open_failing(fault->answer);
     for (int i = 0; i < 4; i++)
-        assert_trial(device, test_device(ON_REFERENCE), &blas_products[0]);
+        assert_trial(device, test_device(ON_REFERENCE), &blas_gemms[0]);
     clarion_device_release(device);
     ck_assert_msg(strstr(warnings.text, fault->logged), "the log has: %s", warnings.text);
     ck_assert_int_eq(calls, fault->calls);
@@ -94,7 +94,7 @@ END_TEST
 START_TEST(a_trial_has_odd_unequal_sizes)
 {
     clarion_device *device = open_failing(CLBlastSuccess);
-    assert_trial(device, test_device(ON_REFERENCE), &blas_products[0]);
+    assert_trial(device, test_device(ON_REFERENCE), &blas_gemms[0]);
     clarion_device_release(device);
     for (size_t i = 0; i < COUNT_OF(first_sizes); i++) {
         ck_assert_uint_eq(first_sizes[i] % 2, 1);
@@ -106,7 +106,7 @@ END_TEST
 /* The batched routine fails its trial, and the plain one still gets its own. Neither gets more. */
 START_TEST(a_failed_trial_retires_one_routine)
 {
-    static const trial batch = PRODUCT("a batch", {{"3,9,11"}, {"3,11,13"}}, {"3,9,13"});
+    static const trial batch = GEMM("a batch", {{"3,9,11"}, {"3,11,13"}}, {"3,9,13"});
     clarion_device *device = open_failing(CLBlastSuccess);
     for (int i = 0; i < 2; i++)
         assert_trial(device, test_device(ON_REFERENCE), &batch);
