@@ -1,6 +1,6 @@
 /*
  * Makes a program about twice as quick to compile on PoCL 3.1's CPU device. No other driver gets
- * this file, and the kernels' instructions stay the same.
+ * this file, and the kernels compute with the same instructions.
  */
 
 /* The host's build options define this, so a source that is saved compiles elsewhere too. */
@@ -8,16 +8,16 @@
 
 /*
  * PoCL compiles a kernel three times: by itself, and inlined into each of two launchers. LLVM does
- * not inline a function that calls one which may return twice, so with this call at the kernel's
- * exits the launchers just call the kernel.
+ * not inline a function that takes a label's address, so with this at the kernel's exits the
+ * launchers just call the kernel. PoCL removes a plain `noinline`.
  */
-static __attribute__((noinline, returns_twice)) void keep_caller_out_of_line(void)
-{
-    volatile int side_effect = 0;
-}
-
 #undef WATCH_LOOPS
-#define WATCH_LOOPS keep_caller_out_of_line();
+#define WATCH_LOOPS                                                                                \
+    {                                                                                              \
+        __label__ here;                                                                            \
+    here:;                                                                                         \
+        volatile size_t prevents_inlining = (size_t) && here;                                      \
+    }
 
 /*
  * PoCL reads Clang's opencl-c.h, of 900 KB, twice for each program, and once even for one that it
