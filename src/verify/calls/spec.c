@@ -58,6 +58,7 @@ static void append_variable(clarion_message *text, char letter, const call_varia
     case 'R': append_sizes(text, sizes, rank - 1); break;
     case 'N': append_sizes(text, &sizes[0], 1); break;
     case 'L': append_sizes(text, &sizes[rank - 1], 1); break;
+    case 'H': append_sizes(text, &(int64_t){sizes[rank - 1] / 2}, 1); break;
     case 'A': append_sizes(text, &sizes[axis], 1); break;
     case 'C': append_sizes(text, &channels, 1); break;
     case 'P': append_sizes(text, &(int64_t){rank > 1 ? sizes[0] * channels : channels}, 1); break;

@@ -12,7 +12,7 @@
  *   F  its compute dtype     L  the last size               G  the attribute `groups`
  *   S  the shape             A  the size of the axis that the attribute `axis` names
  *   R  the shape without L   C  the channels: the second size, or L where `layout` is NHWC
- *   P  the planes, N times C
+ *   H  half of L             P  the planes, N times C
  */
 #ifndef VERIFY_CALLS_SPEC_H
 #define VERIFY_CALLS_SPEC_H
