@@ -26,6 +26,7 @@
 #ifndef CLARION_H
 #define CLARION_H
 
+#include <clarion/attention.h>
 #include <clarion/call.h>
 #include <clarion/convolution.h>
 #include <clarion/creation.h>

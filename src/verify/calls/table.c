@@ -163,6 +163,14 @@ static const call_row rows[] = {
     ROW("cumsum axis=0 f32[71,19]", USE_TOUR | USE_FAULTS),
     ROW("cumsum axis=0 f32[16,1048576]", USE_OFFLINE, 1, 1),
 
+    /* Attention. */
+    ROW("rope f32[2,3,22] f32[5,11] f32[5,11] i64[3]<5", USE_TOUR),
+    ROW("rope rotary_dim=70 f32[3,37,80] f32[50,35] f32[50,35] i64[37]<50", USE_FAULTS),
+    ROW("rope f32[8,1021,66] f32[50,33] f32[50,33] i64[1021]<50", USE_SPLIT),
+    ROW("rope T[32,1024,128] T[4096,64] T[4096,64] i64[1024]<4096", USE_OFFLINE, 4, 2, FLOATS),
+    ROW("rope interleaved=true T[32,1024,128] f32[1024,64] f32[1024,64]", USE_OFFLINE, 4, 2, F32_F16),
+    ROW("rope T[S] T[N,H] T[N,H] i64[R]<N", USE_BENCH),
+
     /* Creation and random numbers. */
     ROW("full shape=S dtype=T value=1", USE_BENCH),
     ROW("full_like value=1 T[S]", USE_BENCH),
