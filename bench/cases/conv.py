@@ -33,33 +33,33 @@ class _Conv:
     side: int
     inputs: int
     outputs: int
-    taps: int = 1
+    kernel: int = 1
     stride: int = 1
     groups: int = 1
     activation: str = "none"
 
     @property
     def padding(self) -> int:
-        return self.taps // 2
+        return self.kernel // 2
 
     @property
-    def depth(self) -> int:
-        return self.inputs // self.groups * self.taps**2
+    def gemm_k(self) -> int:
+        return self.inputs // self.groups * self.kernel**2
 
     def operands(self) -> dict[str, Array]:
-        shape = (self.outputs, self.inputs // self.groups, self.taps, self.taps)
+        shape = (self.outputs, self.inputs // self.groups, self.kernel, self.kernel)
         return {
             "x": normal((1, self.inputs, self.side, self.side)),
-            "weight": normal(shape, seed=1, std=self.depth**-0.5),
+            "weight": normal(shape, seed=1, std=self.gemm_k**-0.5),
             "bias": normal([self.outputs], seed=2),
         }
 
     def answer(self, x: Array, weight: Array, bias: Array) -> Array:
         padded = np.pad(x[0], [(0, 0), (self.padding,) * 2, (self.padding,) * 2])
-        windows = sliding_window_view(padded, (self.taps, self.taps), (1, 2))  # type: ignore[call-overload, unused-ignore]
+        windows = sliding_window_view(padded, (self.kernel, self.kernel), (1, 2))  # type: ignore[call-overload, unused-ignore]
         windows = windows[:, :: self.stride, :: self.stride]
-        patches = windows.transpose(0, 3, 4, 1, 2).reshape(self.groups, self.depth, -1)
-        sums = weight.reshape(self.groups, -1, self.depth) @ patches
+        patches = windows.transpose(0, 3, 4, 1, 2).reshape(self.groups, self.gemm_k, -1)
+        sums = weight.reshape(self.groups, -1, self.gemm_k) @ patches
         y = sums.reshape(1, self.outputs, *windows.shape[1:3]) + bias[:, None, None]
         result: Array = np.clip(y, *_BOUNDS[self.activation])
         return result
@@ -126,7 +126,7 @@ def _onnx(conv: _Conv) -> Onnx:
 
 def _case(conv: _Conv, model: str, layout: str) -> Case:
     kind = "depthwise" if conv.groups > 1 else "conv"
-    sizes = f"{conv.taps}x{conv.taps}s{conv.stride}_{conv.inputs}to{conv.outputs}_at{conv.side}"
+    sizes = f"{conv.kernel}x{conv.kernel}s{conv.stride}_{conv.inputs}to{conv.outputs}_at{conv.side}"
     shape = (conv.outputs, conv.side // conv.stride, conv.side // conv.stride)
     torch = [_torch_eager(conv)]
     if layout == "NHWC":
@@ -136,7 +136,7 @@ def _case(conv: _Conv, model: str, layout: str) -> Case:
         family="conv",
         group=f"{model}_{layout.lower()}",
         shape=shape,
-        flops=2 * math.prod(shape) * conv.depth,
+        flops=2 * math.prod(shape) * conv.gemm_k,
         inputs=conv.operands,
         answer=whole(conv.answer),
         contestants=[_clarion(conv, layout), *torch, _onnx(conv)],

@@ -224,9 +224,9 @@ def _backward_peers(norm: _Norm) -> Iterator[Contestant]:
         return norm.restore(dx), *rest
 
     def rms(torch: Any, x: Any, dy: Any, scale: Any, inv_rms: Any) -> Any:
-        score, g = x * inv_rms[:, None], dy * scale
-        dx = (g - score * (g * score).mean(1, keepdim=True)) * inv_rms[:, None]
-        return dx.to(x.dtype), (dy * score).sum(0)
+        x_hat, g = x * inv_rms[:, None], dy * scale
+        dx = (g - x_hat * (g * x_hat).mean(1, keepdim=True)) * inv_rms[:, None]
+        return dx.to(x.dtype), (dy * x_hat).sum(0)
 
     if norm.op == "batch_norm":
         yield Torch(batch)
@@ -258,11 +258,11 @@ def _backward(norm: _Norm) -> Case:
 
     def answer(x: Array, dy: Array, scale: Array, *saved: Array) -> list[Part]:
         groups, outer = norm.sample(norm.axes), norm.parameter_axes
-        score, inv_std = standardise(groups, x, saved)
+        x_hat, inv_std = standardise(groups, x, saved)
         g = groups.take(dy) * groups.take(scale, outer)
         if not norm.is_frozen:
-            drift = g.mean(norm.axes, keepdims=True) if is_centred else 0
-            g = g - drift - score * (g * score).mean(norm.axes, keepdims=True)
+            mean_g = g.mean(norm.axes, keepdims=True) if is_centred else 0
+            g = g - mean_g - x_hat * (g * x_hat).mean(norm.axes, keepdims=True)
 
         channels = norm.sample(outer)
         dy = channels.take(dy)

@@ -12,11 +12,11 @@ typedef struct division {
 } division;
 
 static const division plain[] = {
-    /* Lines that a row group holds: the longest, short ones, and across rows. */
+    /* Lines that fit in registers: the longest, short ones, and along an outer axis. */
     {"softmax", "axis", "1", CLARION_F16, {2, {3, 16384}}},
     {"softmax", "axis", "1", CLARION_F32, {2, {1001, 12}}},
     {"softmax", "axis", "0", CLARION_F32, {2, {500, 72}}},
-    /* Lines in pieces, without and with a launch that merges. */
+    /* Lines in chunks, without and with a launch that combines. */
     {"log_softmax", "axis", "1", CLARION_BF16, {2, {3, 16392}}},
     {"softmax", "axis", "0", CLARION_F32, {3, {4200, 2, 16}}},
     {"softmax_backward", "axis", "0", CLARION_F32, {2, {4200, 32}}},
@@ -41,7 +41,7 @@ static const division norms[] = {
     {"group_norm", "groups", "2", CLARION_F32, {3, {3, 10, 100}}},
     {"batch_norm", "layout", "NCHW", CLARION_F32, {3, {7, 3, 200}}},
     {"batch_norm", "layout", "NHWC", CLARION_F32, {2, {100, 40}}},
-    /* Groups in pieces. */
+    /* Groups in chunks. */
     {"layer_norm", "begin_axis", "1", CLARION_F32, {2, {2, 16388}}},
     {"batch_norm", "layout", "NHWC", CLARION_BF16, {2, {9000, 16}}},
 };
@@ -82,8 +82,8 @@ static const struct {
     const char *op, *layout, *groups;
     clarion_dtype dtype;
     shape x, weight;
-} products[] = {
-    /* The largest tiles, with ragged edges, and the smaller ones of a product that has few. */
+} gemms[] = {
+    /* The largest tiles, with ragged edges, and the smaller ones of a GEMM that has few. */
     {"linear", NULL, NULL, CLARION_F32, {2, {452, 20}}, {2, {452, 20}}},
     {"linear", NULL, NULL, CLARION_F16, {2, {904, 24}}, {2, {904, 24}}},
     {"matmul", NULL, NULL, CLARION_BF16, {2, {70, 40}}, {2, {40, 136}}},
@@ -95,37 +95,37 @@ static const struct {
     {"conv2d", "NHWC", "24", CLARION_F16, {4, {2, 9, 11, 24}}, {4, {24, 1, 3, 3}}},
 };
 
-START_TEST(product_is_divided_rightly)
+START_TEST(gemm_is_divided_rightly)
 {
-    clarion_dtype dtype = products[_i].dtype;
+    clarion_dtype dtype = gemms[_i].dtype;
     verify_case c;
-    begin_case(&c, ON_GPU_SCHEDULE, products[_i].op, dtype, LAYOUT_DENSE, (unsigned)_i);
+    begin_case(&c, ON_GPU_SCHEDULE, gemms[_i].op, dtype, LAYOUT_DENSE, (unsigned)_i);
     c.is_aligned = true;
-    if (products[_i].layout) {
-        case_set_text(&c, "layout", products[_i].layout);
-        case_set_text(&c, "groups", products[_i].groups);
+    if (gemms[_i].layout) {
+        case_set_text(&c, "layout", gemms[_i].layout);
+        case_set_text(&c, "groups", gemms[_i].groups);
         case_set_text(&c, "padding", "1,1,1,1");
     }
-    fill_uniform(&c, case_add_input(&c, dtype, &products[_i].x), -1, 1);
-    fill_uniform(&c, case_add_input(&c, dtype, &products[_i].weight), -1, 1);
+    fill_uniform(&c, case_add_input(&c, dtype, &gemms[_i].x), -1, 1);
+    fill_uniform(&c, case_add_input(&c, dtype, &gemms[_i].weight), -1, 1);
     assert_case(ON_GPU_SCHEDULE, &c);
 }
 END_TEST
 
-/* Each piece of a long row is measured against its own peak. */
-static const example pieces[] = {
-    ROW("a piece may be masked whole", "softmax", "f32 19998*0 0.5 0.5", 2, "f32 19998*-inf 7 7"),
+/* Each chunk of a long row has its own maximum subtracted. */
+static const example chunks[] = {
+    ROW("a chunk may be masked whole", "softmax", "f32 19998*0 0.5 0.5", 2, "f32 19998*-inf 7 7"),
     ROW("but not the row", "softmax", "f32[20000] nan", 0, "f32[20000] -inf"),
-    ROW("NaN in a masked piece", "softmax", "f32[20000] nan", 0, "f32 nan 19998*-inf 7"),
-    ROW("infinity in one piece", "softmax", "f32[20000] nan", 0, "f32 19999*1 inf"),
-    ROW("peaks far apart", "softmax", "f32 1 19999*0", 2, "f32 3e38 19999*-3e38"),
-    ROW("so many pieces that a launch merges them", "softmax", "f32 0.5 4198398*0 0.5", 2,
+    ROW("NaN in a masked chunk", "softmax", "f32[20000] nan", 0, "f32 nan 19998*-inf 7"),
+    ROW("infinity in one chunk", "softmax", "f32[20000] nan", 0, "f32 19999*1 inf"),
+    ROW("maxima far apart", "softmax", "f32 1 19999*0", 2, "f32 3e38 19999*-3e38"),
+    ROW("so many chunks that a launch combines them", "softmax", "f32 0.5 4198398*0 0.5", 2,
         "f32 900 4198398*-900 900"),
 };
 
-START_TEST(pieces_join_rightly)
+START_TEST(chunks_combine_rightly)
 {
-    assert_example(ON_GPU_SCHEDULE, &pieces[_i]);
+    assert_example(ON_GPU_SCHEDULE, &chunks[_i]);
 }
 END_TEST
 
@@ -134,7 +134,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("divisions");
     ADD_TABLE_TEST(test_case_add(suite, "plain"), plain_op_is_divided_rightly, plain);
     ADD_TABLE_TEST(test_case_add(suite, "norms"), norm_is_divided_rightly, norms);
-    ADD_TABLE_TEST(test_case_add(suite, "products"), product_is_divided_rightly, products);
-    ADD_TABLE_TEST(test_case_add(suite, "pieces"), pieces_join_rightly, pieces);
+    ADD_TABLE_TEST(test_case_add(suite, "gemms"), gemm_is_divided_rightly, gemms);
+    ADD_TABLE_TEST(test_case_add(suite, "chunks"), chunks_combine_rightly, chunks);
     return suite;
 }

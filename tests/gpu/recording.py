@@ -27,7 +27,7 @@ class Launch:
         return int(found[1]) if found else None
 
     def is_over_scratch(self, launches: Sequence["Launch"]) -> bool:
-        """Whether, among a call's launches, it only folds the partial results of an earlier one."""
+        """Whether, among a call's launches, it only reduces an earlier one's partial results."""
         if self.kernel == "reduce":
             return self is not launches[0]
         return self.macro("DOES_STATS") == self.macro("DOES_NORMALIZE") == 0

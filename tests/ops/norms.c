@@ -223,13 +223,13 @@ static const struct {
     {"rms_norm", "begin_axis", "1", {2, {517, 64}}},
     {"group_norm", "groups", "150", {2, {37, 450}}},
     {"instance_norm", "eps", "1e-5", {3, {9, 301, 9}}},
-    /* A few long ones, which are cut into pieces. */
+    /* A few long ones, which are cut into chunks. */
     {"layer_norm", "begin_axis", "1", {2, {3, 40003}}},
     {"rms_norm", "begin_axis", "1", {2, {1, 50001}}},
     {"group_norm", "groups", "2", {3, {1, 6, 9001}}},
     {"batch_norm", "layout", "NCHW", {3, {151, 2, 201}}},
     {"batch_norm", "is_test", "true", {3, {151, 2, 201}}},
-    /* Channels last: several pieces, several tiles, and groups that straddle vectors. */
+    /* Channels last: several chunks, several tiles, and groups that straddle vectors. */
     {"batch_norm", "layout", "NHWC", {3, {3, 700, 21}}},
     {"batch_norm", "layout", "NHWC", {2, {5, 2100}}},
     {"group_norm", "layout", "NHWC", {3, {2, 300, 57}}},
@@ -279,7 +279,7 @@ END_TEST
 static const example roots[] = {
     ROW("a whole group", "layer_norm eps=0", "f32[1,3] -1.22474487 0 1.22474487", 2,
         "f32[1,3] 1 2 3"),
-    ROW("merged pieces", "batch_norm eps=0", "f32[3,1] -1.22474487 0 1.22474487", 2,
+    ROW("combined chunks", "batch_norm eps=0", "f32[3,1] -1.22474487 0 1.22474487", 2,
         "f32[3,1] 1 2 3", "f32 0", "f32 1"),
     ROW("a running variance", "batch_norm eps=0 is_test=true", "f32[2,1] 0.577350269 1.15470054", 2,
         "f32[2,1] 1 2", "f32 0", "f32 3"),

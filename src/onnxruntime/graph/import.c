@@ -58,7 +58,7 @@ static clarion_status read_constant(const OrtValueInfo *info, value *v)
 }
 
 /* The entry that has this name, or the empty one where it belongs. */
-static value **find_entry(const import *im, const char *name)
+static value **find_entry(const importer *im, const char *name)
 {
     uint64_t hash = 5381;
     for (const char *c = name; *c; c++)
@@ -69,7 +69,7 @@ static value **find_entry(const import *im, const char *name)
     return &im->by_name[at];
 }
 
-static clarion_status import_value(import *im, const OrtValueInfo *info, value **out)
+static clarion_status import_value(importer *im, const OrtValueInfo *info, value **out)
 {
     const char *name;
     ORT_TRY(GetValueInfoName(info, &name));
@@ -89,7 +89,7 @@ static clarion_status import_value(import *im, const OrtValueInfo *info, value *
     return v->dtype ? read_constant(info, v) : CLARION_OK;
 }
 
-static clarion_status list_port(import *im, const OrtNode *source, port p,
+static clarion_status list_port(importer *im, const OrtNode *source, port p,
                                 const OrtValueInfo ***infos, size_t *count)
 {
     TRY(from_ort(p.count(source, count)));
@@ -98,7 +98,7 @@ static clarion_status list_port(import *im, const OrtNode *source, port p,
 }
 
 /* Append a port's values to `*values`. */
-static clarion_status import_port(import *im, const OrtNode *source, port p, value ***values,
+static clarion_status import_port(importer *im, const OrtNode *source, port p, value ***values,
                                   size_t *count)
 {
     const OrtValueInfo **infos;
@@ -173,7 +173,7 @@ static clarion_status read_attribute(graph *g, const OrtOpAttr *source, attribut
     return CLARION_OK;
 }
 
-static clarion_status import_attributes(import *im, const OrtNode *source, node *n)
+static clarion_status import_attributes(importer *im, const OrtNode *source, node *n)
 {
     size_t count;
     ORT_TRY(Node_GetNumAttributes(source, &count));
@@ -204,7 +204,7 @@ static clarion_status import_identity(graph *g, const OrtNode *source, node *n)
     return n->name && n->domain && n->type ? CLARION_OK : OUT_OF_MEMORY();
 }
 
-static clarion_status import_node(import *im, const OrtNode *source)
+static clarion_status import_node(importer *im, const OrtNode *source)
 {
     graph *g = im->graph;
     node *n = ARENA_NEW(&g->arena, node, 1);
@@ -227,7 +227,7 @@ static clarion_status import_node(import *im, const OrtNode *source)
 }
 
 /* Make room for as many values as the nodes mention. */
-static clarion_status reserve_values(import *im, size_t node_count)
+static clarion_status reserve_values(importer *im, size_t node_count)
 {
     const port ports[] = {PORT(Inputs), PORT(ImplicitInputs), PORT(Outputs)};
     size_t mentions = 0;
@@ -244,9 +244,9 @@ static clarion_status reserve_values(import *im, size_t node_count)
     return im->by_name && im->graph->values ? CLARION_OK : OUT_OF_MEMORY();
 }
 
-clarion_status import_graph(import *im, const OrtGraph *source, graph *g)
+clarion_status import_graph(importer *im, const OrtGraph *source, graph *g)
 {
-    *im = (import){.graph = g};
+    *im = (importer){.graph = g};
     size_t count;
     ORT_TRY(Graph_GetNumNodes(source, &count));
     im->sources = ARENA_NEW(&im->scratch, const OrtNode *, count);
@@ -260,7 +260,7 @@ clarion_status import_graph(import *im, const OrtGraph *source, graph *g)
     return CLARION_OK;
 }
 
-static clarion_status find_port(import *im, const OrtNode *fused, port p, value_list *list)
+static clarion_status find_port(importer *im, const OrtNode *fused, port p, value_list *list)
 {
     const OrtValueInfo **infos;
     TRY(list_port(im, fused, p, &infos, &list->count));
@@ -277,7 +277,7 @@ static clarion_status find_port(import *im, const OrtNode *fused, port p, value_
     return CLARION_OK;
 }
 
-static clarion_status import_edges(import *im, const OrtNode *fused)
+static clarion_status import_edges(importer *im, const OrtNode *fused)
 {
     graph *g = im->graph;
     TRY(find_port(im, fused, PORT(Inputs), &g->inputs));
@@ -287,14 +287,14 @@ static clarion_status import_edges(import *im, const OrtNode *fused)
     return CLARION_OK;
 }
 
-void import_clear(import *im)
+void import_clear(importer *im)
 {
     arena_clear(&im->scratch);
 }
 
 clarion_status import_partition(const OrtGraph *source, const OrtNode *fused, graph *g)
 {
-import im;
+    importer im;
     clarion_status status = import_graph(&im, source, g);
     if (status == CLARION_OK)
         status = import_edges(&im, fused);

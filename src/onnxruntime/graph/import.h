@@ -6,18 +6,18 @@
 #include "onnxruntime/graph/graph.h"
 
 /* A graph, and its links to ONNX Runtime's graph, which are valid only while that one is. */
-typedef struct import {
+typedef struct importer {
     graph *graph;
     arena scratch;
     const OrtNode **sources; /* Of the graph's nodes, in order. */
     value **by_name;         /* A hash table. */
     size_t table_size;
-} import;
+} importer;
 
 /* Fill the empty graph `g`. Whatever the outcome, clear both `im` and `g` afterwards. */
-clarion_status import_graph(import *im, const OrtGraph *source, graph *g);
+clarion_status import_graph(importer *im, const OrtGraph *source, graph *g);
 
-void import_clear(import *im);
+void import_clear(importer *im);
 
 /*
  * Fill the empty graph `g` from a partition, with the inputs and outputs of `fused`, the node that

@@ -34,7 +34,7 @@ static size_t count_dimensions(const node *n)
     return attribute_integers(n, "kernel_shape").count;
 }
 
-static const char *unless_planar(const node *n)
+static const char *window_obstacle(const node *n)
 {
     size_t dimensions = count_dimensions(n);
     if (dimensions != 1 && dimensions != 2)
@@ -45,7 +45,7 @@ static const char *unless_planar(const node *n)
     return NULL;
 }
 
-static const char *unless_plain_pool(const node *n)
+static const char *pool_obstacle(const node *n)
 {
     integers kernel = attribute_integers(n, "kernel_shape"), pads = attribute_integers(n, "pads");
     for (size_t k = 0; k < pads.count && kernel.count; k++) {
@@ -58,7 +58,7 @@ static const char *unless_plain_pool(const node *n)
         return "its window is dilated";
     if (attribute_int(n, "ceil_mode", 0) && attribute_is(n, "auto_pad", "VALID"))
         return "ONNX's text and its shape inference disagree on VALID with ceil_mode";
-    return unless_planar(n);
+    return window_obstacle(n);
 }
 
 /* The padding that gives a result of ceil(size / stride). */
@@ -99,7 +99,7 @@ static clarion_tensor *as_image(op_context *ctx, clarion_tensor *x)
     return shape_of(x).rank == 3 ? ctx_unsqueeze(ctx, x, 2) : x;
 }
 
-static void yield_image(op_context *ctx, clarion_tensor *y, clarion_layout order)
+static void set_image_output(op_context *ctx, clarion_tensor *y, clarion_layout order)
 {
     if (order == CLARION_NHWC)
         y = ctx_channels_first(ctx, y);
@@ -129,7 +129,7 @@ static void run_conv(op_context *ctx)
     else
         y = CALL(ctx, clarion_conv2d, x, as_image(ctx, ctx_input(ctx, 1)), ctx_input(ctx, 2),
                  &params, NULL);
-    yield_image(ctx, y, CLARION_NHWC);
+    set_image_output(ctx, y, CLARION_NHWC);
 }
 
 /*
@@ -178,7 +178,7 @@ static void run_pool(op_context *ctx)
         (result.sizes[0] == 0 || result.sizes[2] == 0 || result.sizes[3] == 0)) {
         clarion_tensor *none =
             CALL(ctx, clarion_tensor_create, clarion_tensor_dtype(x), result.sizes, result.rank);
-        yield_image(ctx, none, CLARION_NCHW);
+        set_image_output(ctx, none, CLARION_NCHW);
         return;
     }
 
@@ -199,13 +199,13 @@ static void run_pool(op_context *ctx)
     }
     clarion_tensor *y =
         CALL(ctx, node_is(n, "MaxPool") ? clarion_max_pool2d : clarion_avg_pool2d, x, &params);
-    yield_image(ctx, y, params.layout);
+    set_image_output(ctx, y, params.layout);
 }
 
 const operator_row window_rows[] = {
-    {"Conv", DTYPES_FLOAT, .obstacle = unless_planar, .half_inputs = INPUT(1), .run = run_conv},
+    {"Conv", DTYPES_FLOAT, .obstacle = window_obstacle, .half_inputs = INPUT(1), .run = run_conv},
     {"MaxPool", DTYPES_FLOAT | CLARION_DTYPE_BIT(CLARION_U8) | CLARION_DTYPE_BIT(CLARION_I8),
-     SELECTS, .obstacle = unless_plain_pool, .run = run_pool},
-    {"AveragePool", DTYPES_FLOAT, .obstacle = unless_plain_pool, .run = run_pool},
+     SELECTS, .obstacle = pool_obstacle, .run = run_pool},
+    {"AveragePool", DTYPES_FLOAT, .obstacle = pool_obstacle, .run = run_pool},
     {0},
 };

@@ -48,7 +48,7 @@ static bool describe_layer(const node *n, layer *l)
            (!l->bias || (attribute_real(n, "beta", 1) == 1 && adds_by_channel(n, l, l->bias)));
 }
 
-static bool can_fold(const node *conv, const node *norm)
+static bool can_fold_batch_norm(const node *conv, const node *norm)
 {
     bool can = node_is(conv, "Conv") && node_is(norm, "BatchNormalization") &&
                !attribute_int(norm, "training_mode", 0);
@@ -58,7 +58,7 @@ static bool can_fold(const node *conv, const node *norm)
 }
 
 /* Try to fuse `consumer` into the layer that makes its input `k`. */
-static bool offer(const node *consumer, size_t k)
+static bool try_fuse(const node *consumer, size_t k)
 {
     node *n = sole_producer(node_input(consumer, k));
     layer *l = n ? n->layer : NULL;
@@ -67,7 +67,7 @@ static bool offer(const node *consumer, size_t k)
     if (node_is(consumer, "Add") && !l->bias && !l->batch_norm &&
         adds_by_channel(n, l, consumer->inputs[1 - k]))
         l->bias = consumer->inputs[1 - k];
-    else if (k == 0 && !l->batch_norm && can_fold(n, consumer))
+    else if (k == 0 && !l->batch_norm && can_fold_batch_norm(n, consumer))
         l->batch_norm = consumer;
     else if (k != 0 || !formula_as_activation(consumer, &l->activation))
         return false;
@@ -80,7 +80,7 @@ clarion_status fuse_layers(graph *g)
     for (size_t i = 0; i < g->node_count; i++) {
         node *n = g->nodes[i];
         layer described;
-        if (offer(n, 0) || offer(n, 1) || !describe_layer(n, &described))
+        if (try_fuse(n, 0) || try_fuse(n, 1) || !describe_layer(n, &described))
             continue;
         n->layer = ARENA_NEW(&g->arena, layer, 1);
         if (!n->layer)

@@ -53,7 +53,7 @@ static size_t find_stages(const graph *g, size_t *value_stages)
     return count;
 }
 
-static clarion_status claim_stages(import *im, const provider_settings *settings,
+static clarion_status claim_stages(importer *im, const provider_settings *settings,
                                    const OrtLogger *logger, OrtEpGraphSupportInfo *claims)
 {
     const graph *g = im->graph;
@@ -106,7 +106,7 @@ clarion_status partition_graph(const OrtGraph *source, clarion_dtype_set device_
     }
 
     graph g = {0};
-import im;
+    importer im;
     clarion_status status = import_graph(&im, source, &g);
     if (status == CLARION_OK) {
         assign_rows(&g, device_dtypes, logger);

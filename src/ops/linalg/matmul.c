@@ -116,7 +116,7 @@ typedef struct stacks {
     layout a, b, bias, out;
 } stacks;
 
-static layout spread_over(const layout *l, const layout *out)
+static layout broadcast_batch(const layout *l, const layout *out)
 {
     shape s = out->shape;
     s.sizes[s.rank - 2] = rows_of(l);
@@ -137,8 +137,8 @@ static stacks stack_operands(const op_call *call, const clarion_tensor *b)
         s.out = with_unit_axis(&s.out, s.out.shape.rank);
     if (tensor_shape(call->inputs[0])->rank == 1)
         s.out = with_unit_axis(&s.out, s.out.shape.rank - 1);
-    s.a = spread_over(&s.a, &s.out);
-    s.b = spread_over(&s.b, &s.out);
+    s.a = broadcast_batch(&s.a, &s.out);
+    s.b = broadcast_batch(&s.b, &s.out);
     if (bias_of(call))
         s.bias = layout_broadcast(&bias_of(call)->layout, &s.out.shape);
     return s;

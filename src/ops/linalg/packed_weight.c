@@ -34,16 +34,17 @@ static void copy_panels(rule *r, clarion_tensor *packed, clarion_tensor *plain, 
     if (r->status != CLARION_OK)
         return;
     int64_t channels = tensor_shape(plain)->sizes[0];
-    int64_t depth = shape_count(tensor_shape(plain)) / channels;
+    int64_t k = shape_count(tensor_shape(plain)) / channels;
     for (int64_t first = 0; first < channels;) {
         int64_t width = min_i64(panel, channels - first);
         int64_t count = (channels - first) / width;
-        layout within = panels_of(&packed->layout, depth, panel, first, count, width);
-        layout without =
+        layout packed_panels = panels_of(&packed->layout, k, panel, first, count, width);
+        layout plain_panels =
             panels_of(&plain->layout, plain->layout.strides[0], panel, first, count, width);
-        clarion_tensor *inner = rule_view(r, packed, &within);
-        clarion_tensor *outer = rule_view(r, plain, &without);
-        RULE_STEP(r, tensor_copy(r->device, packs ? inner : outer, packs ? outer : inner));
+        clarion_tensor *in_packed = rule_view(r, packed, &packed_panels);
+        clarion_tensor *in_plain = rule_view(r, plain, &plain_panels);
+        RULE_STEP(
+            r, tensor_copy(r->device, packs ? in_packed : in_plain, packs ? in_plain : in_packed));
         first += count * width;
     }
 }

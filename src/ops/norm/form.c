@@ -97,7 +97,7 @@ static clarion_tensor *stage(rule *r, const norm_form *form, norm_role role, lay
     return dense;
 }
 
-static clarion_status offer(clarion_device *device, const norm_form *form)
+static clarion_status offer_to_slot(clarion_device *device, const norm_form *form)
 {
     clarion_view room[NORM_ROLE_COUNT];
     const clarion_view *views[NORM_ROLE_COUNT] = {NULL};
@@ -134,7 +134,7 @@ static clarion_status offer(clarion_device *device, const norm_form *form)
 
 static clarion_status offer_or_compose(clarion_device *device, const norm_form *form)
 {
-    clarion_status status = norm_is_singular(form) ? CLARION_DECLINED : offer(device, form);
+    clarion_status status = norm_is_singular(form) ? CLARION_DECLINED : offer_to_slot(device, form);
     if (status != CLARION_DECLINED)
         return status;
     rule r = rule_begin(device);
@@ -143,7 +143,7 @@ static clarion_status offer_or_compose(clarion_device *device, const norm_form *
 }
 
 /* `from` holds the values of each output that was written elsewhere, and is NULL for the rest. */
-static void deliver(rule *r, const norm_form *form, clarion_tensor *const *from)
+static void copy_back(rule *r, const norm_form *form, clarion_tensor *const *from)
 {
     for (norm_role role = NORM_OUT; role < NORM_ROLE_COUNT; role++)
         if (form->tensors[role] && from[role] && from[role] != form->tensors[role])
@@ -165,7 +165,7 @@ static void run_staged(rule *r, const norm_form *form)
         }
     }
     RULE_STEP(r, offer_or_compose(r->device, &for_slot));
-    deliver(r, form, staged);
+    copy_back(r, form, staged);
 }
 
 /* With no x, sums are 0 and statistics are NaN. */
@@ -179,7 +179,8 @@ static void run_empty(rule *r, const norm_form *form)
 }
 
 /* A running statistic for an output that gets it unchanged, safe from what the op writes. */
-static clarion_tensor *set_aside(rule *r, clarion_tensor *old, const clarion_tensor *output)
+static clarion_tensor *copy_running_statistic(rule *r, clarion_tensor *old,
+                                              const clarion_tensor *output)
 {
     if (!output || old == output || tensor_is_empty(old))
         return NULL;
@@ -197,13 +198,14 @@ clarion_status norm_form_run(clarion_device *device, const norm_form *form)
     clarion_tensor **t = rest.tensors;
     clarion_tensor *unchanged[NORM_ROLE_COUNT] = {NULL};
     if (t[NORM_RUNNING_MEAN] && (is_empty || is_frozen)) {
-        unchanged[NORM_NEW_MEAN] = set_aside(&r, t[NORM_RUNNING_MEAN], t[NORM_NEW_MEAN]);
-        unchanged[NORM_NEW_VAR] = set_aside(&r, t[NORM_RUNNING_VAR], t[NORM_NEW_VAR]);
+        unchanged[NORM_NEW_MEAN] =
+            copy_running_statistic(&r, t[NORM_RUNNING_MEAN], t[NORM_NEW_MEAN]);
+        unchanged[NORM_NEW_VAR] = copy_running_statistic(&r, t[NORM_RUNNING_VAR], t[NORM_NEW_VAR]);
         t[NORM_GIVEN_MEAN] = t[NORM_RUNNING_MEAN];
         t[NORM_GIVEN_SPREAD] = t[NORM_RUNNING_VAR];
         t[NORM_RUNNING_MEAN] = t[NORM_RUNNING_VAR] = t[NORM_NEW_MEAN] = t[NORM_NEW_VAR] = NULL;
     }
     (is_empty ? run_empty : run_staged)(&r, &rest);
-    deliver(&r, form, unchanged);
+    copy_back(&r, form, unchanged);
     return rule_end(&r);
 }

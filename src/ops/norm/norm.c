@@ -5,17 +5,17 @@
 #include "ops/common/channels.h"
 #include "ops/norm/form.h"
 
-enum { MOST_TENSORS = 5 };
+enum { MAX_TENSORS = 5 };
 
 /* A call, understood. */
-typedef struct norm_reading {
+typedef struct norm_call {
     norm_form form;
     shape parameters;
     shape statistics;
-} norm_reading;
+} norm_call;
 
 static clarion_status read_channels(const op_call *call, size_t least_rank, clarion_layout order,
-                                    norm_reading *n)
+                                    norm_call *n)
 {
     const shape *x = tensor_shape(call->inputs[0]);
     if (x->rank < least_rank)
@@ -36,7 +36,7 @@ static clarion_status read_channels(const op_call *call, size_t least_rank, clar
     return CLARION_OK;
 }
 
-static clarion_status read_batch(const op_call *call, norm_reading *n)
+static clarion_status read_batch(const op_call *call, norm_call *n)
 {
     const clarion_batch_norm_params *params = call->params;
     norm_form *form = &n->form;
@@ -58,7 +58,7 @@ static clarion_status read_batch(const op_call *call, norm_reading *n)
     return CLARION_OK;
 }
 
-static clarion_status read_trailing_axes(const op_call *call, uint32_t flags, norm_reading *n)
+static clarion_status read_trailing_axes(const op_call *call, uint32_t flags, norm_call *n)
 {
     const norm_params *params = call->params;
     const shape *x = tensor_shape(call->inputs[0]);
@@ -75,17 +75,17 @@ static clarion_status read_trailing_axes(const op_call *call, uint32_t flags, no
     return CLARION_OK;
 }
 
-static clarion_status read_layer(const op_call *call, norm_reading *n)
+static clarion_status read_layer(const op_call *call, norm_call *n)
 {
     return read_trailing_axes(call, CLARION_NORM_BY_VARIANCE, n);
 }
 
-static clarion_status read_rms(const op_call *call, norm_reading *n)
+static clarion_status read_rms(const op_call *call, norm_call *n)
 {
     return read_trailing_axes(call, CLARION_NORM_UNCENTERED, n);
 }
 
-static clarion_status read_instance(const op_call *call, norm_reading *n)
+static clarion_status read_instance(const op_call *call, norm_call *n)
 {
     const norm_params *params = call->params;
     TRY(read_channels(call, 3, CLARION_NCHW, n));
@@ -94,7 +94,7 @@ static clarion_status read_instance(const op_call *call, norm_reading *n)
     return CLARION_OK;
 }
 
-static clarion_status read_group(const op_call *call, norm_reading *n)
+static clarion_status read_group(const op_call *call, norm_call *n)
 {
     const norm_params *params = call->params;
     norm_form *form = &n->form;
@@ -113,9 +113,9 @@ static clarion_status read_group(const op_call *call, norm_reading *n)
 
 /* What the tensors of a row are, by position. */
 typedef struct signature {
-    clarion_status (*read)(const op_call *call, norm_reading *n);
-    norm_role inputs[MOST_TENSORS];
-    norm_role outputs[MOST_TENSORS];
+    clarion_status (*read)(const op_call *call, norm_call *n);
+    norm_role inputs[MAX_TENSORS];
+    norm_role outputs[MAX_TENSORS];
 } signature;
 
 /* clang-format off */
@@ -146,15 +146,15 @@ static const signature *signature_of(const op_call *call)
     return call->op->variant;
 }
 
-static clarion_status read_call(const op_call *call, norm_reading *n)
+static clarion_status read_call(const op_call *call, norm_call *n)
 {
-    *n = (norm_reading){.form.op = call->op->info.id};
+    *n = (norm_call){.form.op = call->op->info.id};
     for (size_t i = 0; i < call->input_count; i++)
         n->form.tensors[signature_of(call)->inputs[i]] = call->inputs[i];
     return signature_of(call)->read(call, n);
 }
 
-static clarion_status check_input(const op_call *call, const norm_reading *n, size_t index)
+static clarion_status check_input(const op_call *call, const norm_call *n, size_t index)
 {
     norm_role role = signature_of(call)->inputs[index];
     if (role == NORM_DY) {
@@ -175,7 +175,7 @@ static clarion_status check_input(const op_call *call, const norm_reading *n, si
                   is_parameter && wanted->rank != 1 ? ", or that flattened" : "");
 }
 
-static op_result result_of(const norm_reading *n, norm_role role)
+static op_result result_of(const norm_call *n, norm_role role)
 {
     const clarion_tensor *x = n->form.tensors[NORM_X];
     const clarion_tensor *scale = n->form.tensors[NORM_SCALE];
@@ -194,7 +194,7 @@ static op_result result_of(const norm_reading *n, norm_role role)
 
 static clarion_status plan_norm(const op_call *call, op_result *results)
 {
-    norm_reading n;
+    norm_call n;
     TRY(check_input_dtype(call, 0, DTYPES_FLOAT));
     TRY(read_call(call, &n));
     TRY(norm_check_eps(n.form.eps));
@@ -208,7 +208,7 @@ static clarion_status plan_norm(const op_call *call, op_result *results)
 
 static clarion_status run_norm(const op_call *call)
 {
-    norm_reading n;
+    norm_call n;
     TRY(read_call(call, &n));
     for (size_t i = 0; i < call->output_count; i++)
         n.form.tensors[signature_of(call)->outputs[i]] = call->outputs[i];

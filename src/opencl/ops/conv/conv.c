@@ -70,7 +70,7 @@ static clarion_status run_gemm(clarion_queue *queue, const clarion_conv2d_args *
     int64_t channels = w->shape[WEIGHT_OUT] / args->groups;
     int64_t pixels = y->shape[IMAGE_Y] * y->shape[IMAGE_X];
     int64_t bias_stride = args->bias ? args->bias->strides[0] : 0;
-    im2col_source gathered = {image, x, args->window, w->shape[WEIGHT_IN], y->shape[IMAGE_X]};
+    im2col_source im2col = {image, x, args->window, w->shape[WEIGHT_IN], y->shape[IMAGE_X]};
     gemm_problem p = {
         .m = channels_last ? pixels : channels,
         .n = channels_last ? channels : pixels,
@@ -78,7 +78,7 @@ static clarion_status run_gemm(clarion_queue *queue, const clarion_conv2d_args *
         .loop_count = 2,
         .loops = {{.size = args->groups}, {.size = y->shape[IMAGE_BATCH]}},
         .panel = args->panel,
-        .im2col = is_matrix ? NULL : &gathered,
+        .im2col = is_matrix ? NULL : &im2col,
         .activation = args->activation,
     };
     p.operands[weight] = operand_of(w, channels_last, w->strides[WEIGHT_OUT], k_stride);
@@ -87,7 +87,7 @@ static clarion_status run_gemm(clarion_queue *queue, const clarion_conv2d_args *
     p.operands[OPERAND_BIAS] = operand_of(args->bias, channels_last, bias_stride, 0);
 
     p.loops[0].strides[weight] = channels * w->strides[WEIGHT_OUT];
-    p.loops[0].strides[image] = gathered.channels * x->strides[IMAGE_CHANNEL];
+    p.loops[0].strides[image] = im2col.channels * x->strides[IMAGE_CHANNEL];
     p.loops[0].strides[OPERAND_OUT] = channels * y->strides[IMAGE_CHANNEL];
     p.loops[0].strides[OPERAND_BIAS] = channels * bias_stride;
     p.loops[1].strides[image] = x->strides[IMAGE_BATCH];

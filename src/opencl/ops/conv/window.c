@@ -251,14 +251,14 @@ clarion_status opencl_pool2d(clarion_queue *queue, const clarion_pool2d_args *ar
                              clarion_message *error)
 {
     /* A mean adds up each line and then the lines; past this, that could break its error bound. */
-    enum { MOST_MEAN_ADDITIONS = 40 };
+    enum { MAX_MEAN_ADDITIONS = 40 };
     if (!CLARION_ARGS_KNOWN(args) || !window_is_supported(args->input, args->window))
         return CLARION_DECLINED;
     const int64_t *kernel_size = args->window->kernel;
     bool is_maximum =
         args->op == CLARION_OP_MAX_POOL2D && kernel_size[0] * kernel_size[1] <= MAX_WINDOW_AREA;
     bool is_mean =
-        args->op == CLARION_OP_AVG_POOL2D && kernel_size[0] + kernel_size[1] <= MOST_MEAN_ADDITIONS;
+        args->op == CLARION_OP_AVG_POOL2D && kernel_size[0] + kernel_size[1] <= MAX_MEAN_ADDITIONS;
     if (!is_maximum && !is_mean)
         return CLARION_DECLINED;
 

@@ -28,14 +28,14 @@ static layout parts_of(const layout *l, int64_t part)
 }
 
 /* An operand whose rows hold the parts in turn. `copy` is used if they are not so already. */
-typedef struct paired {
+typedef struct real_operand {
     scratch_tensor copy;
     layout layout;
     clarion_view view;
-} paired;
+} real_operand;
 
-static clarion_status pair_up(clarion_queue *queue, const clarion_view *view, bool is_input,
-                              paired *out, clarion_message *error)
+static clarion_status view_as_real(clarion_queue *queue, const clarion_view *view, bool is_input,
+                                   real_operand *out, clarion_message *error)
 {
     size_t last = view->rank - 1;
     layout l = layout_of_view(view);
@@ -92,8 +92,8 @@ static clarion_status fill_blocks(clarion_queue *queue, const clarion_view *b, c
     return opencl_evaluate(queue, &args, error);
 }
 
-static clarion_status expand(clarion_queue *queue, const clarion_view *b, paired *out,
-                             clarion_message *error)
+static clarion_status expand_b(clarion_queue *queue, const clarion_view *b, real_operand *out,
+                               clarion_message *error)
 {
     layout distinct = without_repeats(b, 2);
     shape doubled = distinct.shape;
@@ -106,18 +106,18 @@ static clarion_status expand(clarion_queue *queue, const clarion_view *b, paired
     return fill_blocks(queue, b, &distinct, &out->copy, error);
 }
 
-static clarion_status run(clarion_queue *queue, const clarion_matmul_args *args, paired *operands,
-                          clarion_message *error)
+static clarion_status run(clarion_queue *queue, const clarion_matmul_args *args,
+                          real_operand *operands, clarion_message *error)
 {
-    const paired *out = &operands[OPERAND_OUT];
+    const real_operand *out = &operands[OPERAND_OUT];
     clarion_matmul_args real = {sizeof real, &operands[OPERAND_A].view, &operands[OPERAND_B].view,
                                 args->bias ? &operands[OPERAND_BIAS].view : NULL,
                                 .output = &out->view};
-    TRY(pair_up(queue, args->a, true, &operands[OPERAND_A], error));
-    TRY(expand(queue, args->b, &operands[OPERAND_B], error));
-    TRY(pair_up(queue, args->output, false, &operands[OPERAND_OUT], error));
+    TRY(view_as_real(queue, args->a, true, &operands[OPERAND_A], error));
+    TRY(expand_b(queue, args->b, &operands[OPERAND_B], error));
+    TRY(view_as_real(queue, args->output, false, &operands[OPERAND_OUT], error));
     if (args->bias)
-        TRY(pair_up(queue, args->bias, true, &operands[OPERAND_BIAS], error));
+        TRY(view_as_real(queue, args->bias, true, &operands[OPERAND_BIAS], error));
 
     gemm_problem p = gemm_from_matmul(&real);
     gemm_simplify(&p);
@@ -129,7 +129,7 @@ static clarion_status run(clarion_queue *queue, const clarion_matmul_args *args,
 clarion_status gemm_run_complex(clarion_queue *queue, const clarion_matmul_args *args,
                                 clarion_message *error)
 {
-    paired operands[OPERAND_COUNT] = {0};
+    real_operand operands[OPERAND_COUNT] = {0};
     clarion_status status = run(queue, args, operands, error);
     for (size_t i = 0; i < OPERAND_COUNT; i++)
         scratch_destroy(&operands[i].copy, queue);

@@ -8,19 +8,19 @@ enum {
        longest block that cl/ops/gemm/kahan.cl allows. */
     MAX_CHUNK_K = 512,
     /* Each block packs its panel anew, so it is tall unless the panel comes packed. */
-    MOST_BLOCK_TILES = 128,
-    MOST_PACKED_BLOCK_TILES = 32
+    MAX_BLOCK_TILES = 128,
+    MAX_PACKED_BLOCK_TILES = 32
 };
 
 /* OpenCL does not tell the number of registers. AVX-512 and 64-bit Arm have 32. */
 static int64_t tile_vectors(const clarion_queue *queue)
 {
 #ifdef __aarch64__
-    int64_t preset = 4;
+    int64_t untuned = 4;
 #else
-    int64_t preset = queue->device->native_vector_bytes >= 64 ? 4 : 2;
+    int64_t untuned = queue->device->native_vector_bytes >= 64 ? 4 : 2;
 #endif
-    return knob_or(&queue->knobs, KNOB_TILE_COLUMNS, preset);
+    return knob_or(&queue->knobs, KNOB_TILE_COLUMNS, untuned);
 }
 
 static int64_t tile_rows(const clarion_queue *queue)
@@ -66,17 +66,17 @@ typedef struct cpu_plan {
 
 /* The fewest blocks that fit, and then more until the cores get equal shares. */
 static int64_t count_blocks(const clarion_queue *queue, const gemm_problem *p, int64_t panels,
-                            bool panels_are_equal, int64_t most_tiles)
+                            bool panels_are_equal, int64_t max_tiles)
 {
-    enum { ITEMS_PER_CORE = 8, LEAST_ITEM_WORK = 1 << 17 };
+    enum { ITEMS_PER_CORE = 8, MIN_ITEM_WORK = 1 << 17 };
     int64_t cores = queue->device->info.compute_units;
     int64_t tiles = divide_up(p->m, tile_rows(queue));
     int64_t batch = gemm_batch_count(p);
     int64_t equal_items = batch * (panels_are_equal ? panels : 1); /* For each block. */
-    int64_t row_work = min_i64(p->n / panels * p->k, LEAST_ITEM_WORK);
-    int64_t most_blocks = min_i64(tiles, p->m / divide_up(LEAST_ITEM_WORK, row_work));
-    int64_t blocks = divide_up(tiles, most_tiles);
-    while (blocks < most_blocks && batch * panels * blocks < ITEMS_PER_CORE * cores &&
+    int64_t row_work = min_i64(p->n / panels * p->k, MIN_ITEM_WORK);
+    int64_t max_blocks = min_i64(tiles, p->m / divide_up(MIN_ITEM_WORK, row_work));
+    int64_t blocks = divide_up(tiles, max_tiles);
+    while (blocks < max_blocks && batch * panels * blocks < ITEMS_PER_CORE * cores &&
            equal_items * blocks % cores != 0)
         blocks++;
     return blocks;
@@ -87,26 +87,27 @@ static cpu_plan plan_blocks(const clarion_queue *queue, const gemm_problem *p,
 {
     int64_t width = v->operands.width;
     int64_t lane_bytes = dtype_size(operands_sum_type(&v->operands));
-    int64_t step_bytes = v->tile * width * lane_bytes;
-    int64_t tile_bytes = v->item_rows * step_bytes * (v->uses_kahan ? 2 : 1); /* With the totals. */
+    int64_t panel_row_bytes = v->tile * width * lane_bytes;
+    int64_t tile_bytes =
+        v->item_rows * panel_row_bytes * (v->uses_kahan ? 2 : 1); /* With the totals. */
     /* A third of local memory for the panel, a third for the sums, and the rest for rows of a. */
     int64_t share = queue->device->local_memory_bytes / 3;
 
     int64_t max_chunk_k =
         min_i64(knob_or(&queue->knobs, KNOB_TILE_DEPTH, MAX_CHUNK_K),
-                share / max_i64(step_bytes, 2 * lane_bytes * v->item_rows) / width * width);
+                share / max_i64(panel_row_bytes, 2 * lane_bytes * v->item_rows) / width * width);
     int64_t chunks = divide_up(p->k, max_chunk_k);
     int64_t chunk = round_up(divide_up(p->k, chunks), width);
 
     bool is_packed = v->b_loader == LOADER_PACKED;
-    int64_t most_tiles = is_packed ? MOST_PACKED_BLOCK_TILES : MOST_BLOCK_TILES;
-    most_tiles = min_i64(most_tiles, chunks > 1 ? share / tile_bytes : most_tiles);
+    int64_t max_tiles = is_packed ? MAX_PACKED_BLOCK_TILES : MAX_BLOCK_TILES;
+    max_tiles = min_i64(max_tiles, chunks > 1 ? share / tile_bytes : max_tiles);
     int64_t panels = divide_up(p->n, v->tile * width);
     bool panels_are_equal = divide_up(p->n, width) % (is_packed ? v->tile : panels) == 0;
-    int64_t blocks = count_blocks(queue, p, panels, panels_are_equal || panels == 1, most_tiles);
+    int64_t blocks = count_blocks(queue, p, panels, panels_are_equal || panels == 1, max_tiles);
     return (cpu_plan){
         .blocking = {.panels = panels, .blocks = blocks, .chunk_k = chunk},
-        .panel_bytes = (is_packed ? 1 : chunk) * step_bytes,
+        .panel_bytes = (is_packed ? 1 : chunk) * panel_row_bytes,
         .sums_bytes = (chunks > 1 ? divide_up(p->m, blocks * v->item_rows) : 1) * tile_bytes,
         .staged_bytes = v->item_rows * (chunk + width) * lane_bytes,
     };

@@ -85,10 +85,10 @@ void gemm_simplify(gemm_problem *p)
 
 bool gemm_needs_kahan(const gemm_problem *p)
 {
-    enum { MOST_PLAIN_TERMS = 4096 };
+    enum { MAX_PLAIN_TERMS = 4096 };
     clarion_dtype dtype = p->operands[OPERAND_OUT].dtype;
     int64_t terms = p->k * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1);
-    return terms > MOST_PLAIN_TERMS && !dtype_in(dtype, DTYPES_INT);
+    return terms > MAX_PLAIN_TERMS && !dtype_in(dtype, DTYPES_INT);
 }
 
 int64_t gemm_batch_count(const gemm_problem *p)
@@ -120,9 +120,8 @@ gemm_problem gemm_batch_slice(const gemm_problem *p, size_t kept, int64_t index)
 /* A small local memory leaves the cpu schedule no room for its panels. */
 static bool has_room_for_panels(const clarion_queue *queue)
 {
-    enum { LEAST_LOCAL_BYTES = 16 << 10 };
-    return queue->schedule == SCHEDULE_CPU &&
-           queue->device->local_memory_bytes >= LEAST_LOCAL_BYTES;
+    enum { MIN_LOCAL_BYTES = 16 << 10 };
+    return queue->schedule == SCHEDULE_CPU && queue->device->local_memory_bytes >= MIN_LOCAL_BYTES;
 }
 
 bool gemm_is_supported(const clarion_queue *queue, clarion_dtype dtype, int64_t panel, int64_t n,

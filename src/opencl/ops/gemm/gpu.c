@@ -39,7 +39,7 @@ static void write_kernel(source *s, const void *variant)
 
 static const kernel_recipe recipe = {"gemm_gpu", write_kernel};
 
-static bool device_takes(const clarion_queue *queue, const gemm_variant *v)
+static bool fits_device(const clarion_queue *queue, const gemm_variant *v)
 {
     tiling t = tiling_of(v);
     int64_t vectors = t.tile_k * (t.threads_m * t.item_vectors + 1 + t.threads_n + 1);
@@ -49,15 +49,15 @@ static bool device_takes(const clarion_queue *queue, const gemm_variant *v)
 }
 
 /* The largest tile that keeps half the device busy, and that its compiled kernel allows. */
-static clarion_status find_largest(clarion_queue *queue, const gemm_problem *p, gemm_variant *v,
-                                   kernel **k, clarion_message *error)
+static clarion_status find_largest_tile(clarion_queue *queue, const gemm_problem *p,
+                                        gemm_variant *v, kernel **k, clarion_message *error)
 {
     v->item_rows = (uint8_t)knob_or(&queue->knobs, KNOB_TILE_ROWS, ITEM_ROWS);
     v->tile = (uint8_t)knob_or(&queue->knobs, KNOB_TILE_COLUMNS, MAX_THREADS_N);
     while (v->tile > FEW_THREADS_N && 2 * tile_count(p, v) < queue->device->info.compute_units)
         v->tile /= 2;
     for (; v->tile > 1; v->tile /= 2) {
-        if (!device_takes(queue, v))
+        if (!fits_device(queue, v))
             continue;
         TRY(kernel_find(queue, &recipe, v, sizeof *v, k, error));
         if (tiling_of(v).threads_n * tiling_of(v).threads_m <= kernel_max_group_size(*k))
@@ -70,7 +70,7 @@ clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion
 {
     gemm_variant v = gemm_variant_of(queue, p);
     kernel *k;
-    TRY(find_largest(queue, p, &v, &k, error));
+    TRY(find_largest_tile(queue, p, &v, &k, error));
 
     tiling t = tiling_of(&v);
     gemm_launch launch = {.groups = tile_count(p, &v), .group_size = t.threads_n * t.threads_m};

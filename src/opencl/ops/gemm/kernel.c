@@ -15,17 +15,17 @@ static gemm_loader loader_of(const gemm_problem *p, int operand, int64_t k_strid
 static int64_t offset_bits(const gemm_problem *p, int operand)
 {
     const gemm_operand *m = &p->operands[operand];
-    int64_t steps = m->offset;
+    int64_t bits = m->offset;
     for (size_t i = 0; i < p->loop_count; i++)
-        steps |= p->loops[i].strides[operand];
+        bits |= p->loops[i].strides[operand];
     if (p->im2col && p->im2col->operand == operand) {
         const int64_t *strides = p->im2col->image->strides;
-        return steps | strides[IMAGE_Y] | strides[IMAGE_X];
+        return bits | strides[IMAGE_Y] | strides[IMAGE_X];
     }
     /* With M = 1 the row stride is never used, except in B, whose rows are K. */
     int64_t row_stride = p->m == 1 && operand != OPERAND_B ? 0 : m->row_stride;
     bool has_row_lanes = operand <= OPERAND_B && m->column_stride != 1;
-    return steps | (has_row_lanes ? m->column_stride : row_stride);
+    return bits | (has_row_lanes ? m->column_stride : row_stride);
 }
 
 static int64_t max_offset_of(const gemm_problem *p)

@@ -4,9 +4,9 @@
 
 int64_t register_lanes(const clarion_queue *queue, clarion_dtype dtype)
 {
-    enum { LEAST_BYTES = 16, MOST_BYTES = 64 };
+    enum { MIN_BYTES = 16, MAX_BYTES = 64 };
     int64_t bytes = floor_power_of_two(queue->device->native_vector_bytes);
-    return max_i64(min_i64(bytes, MOST_BYTES), LEAST_BYTES) / dtype_size(dtype_compute(dtype));
+    return max_i64(min_i64(bytes, MAX_BYTES), MIN_BYTES) / dtype_size(dtype_compute(dtype));
 }
 
 /* A clamp has no flag of its own. Here it says that the bounds are in order, and so not NaN. */
@@ -113,9 +113,9 @@ kernel_arg activation_pack(activation_args *numbers, const operands_variant *v,
 
 int64_t window_coordinates(const clarion_view *image, const clarion_window *window, size_t i)
 {
-    enum { MOST_LANES = 16 };
+    enum { MAX_LANES = 16 };
     return window->before[i] + image->shape[IMAGE_Y + i] + window->after[i] +
-           MOST_LANES * window->stride[i];
+           MAX_LANES * window->stride[i];
 }
 
 int64_t window_overhang(const clarion_view *image, const clarion_window *window)

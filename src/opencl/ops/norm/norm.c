@@ -4,7 +4,7 @@
 #include "opencl/ops/slots.h"
 
 /* The most bytes of arguments that a kernel takes. Only the embedded profile may allow fewer. */
-enum { PARAMETER_BYTES = 600 };
+enum { ARGUMENT_BYTES = 600 };
 
 static clarion_status create_scratch(clarion_queue *queue, const norm_plan *plan,
                                      norm_scratch *scratch, clarion_message *error)
@@ -66,7 +66,7 @@ clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *a
                                 clarion_message *error)
 {
     if (!CLARION_ARGS_KNOWN(args) || op_route_of(args->op) != ROUTE_NORMALIZE ||
-        queue->device->max_parameter_bytes < PARAMETER_BYTES)
+        queue->device->max_parameter_bytes < ARGUMENT_BYTES)
         return CLARION_DECLINED;
     norm_plan plan;
     TRY(make_plan(&plan, queue, args, error));

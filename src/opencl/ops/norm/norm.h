@@ -46,9 +46,9 @@ typedef struct norm_scratch {
     clarion_buffer *partials, *group_stats, *param_sums;
 } norm_scratch;
 
-/* In the gpu schedule, for work-groups of at most `most_items`. */
+/* In the gpu schedule, for work-groups of at most `max_items`. */
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args,
-                    int64_t most_items);
+                    int64_t max_items);
 
 /* gpu schedule: the local memory that each work-item of a launch needs. */
 int64_t norm_local_bytes(const norm_plan *plan, int width, int phases);

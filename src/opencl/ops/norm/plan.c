@@ -7,10 +7,10 @@
 enum { SAMPLES, CHANNELS, POSITIONS };
 
 /* SUM_BATCH^2 of cl/math/kahan.cl. */
-enum { MOST_CHUNK_POSITIONS = 256 };
+enum { MAX_CHUNK_POSITIONS = 256 };
 
 /* The most samples that are added, without Kahan summation, into one row of `param_sums`. */
-enum { MOST_PARAM_TERMS = 64 };
+enum { MAX_PARAM_TERMS = 64 };
 
 static norm_vector_axis choose_vector_axis(const clarion_norm_args *args, int width)
 {
@@ -78,12 +78,12 @@ static void cut_into_chunks(norm_plan *plan, int64_t rows, int64_t per_row, int6
 /* gpu schedule: 4 to 8 vectors for each thread, and the fewer if the tensor has few `vectors`. */
 static int64_t gpu_chunk_vectors(const norm_plan *plan, const clarion_queue *queue, int64_t vectors)
 {
-    enum { FEWEST = 4, MOST = 8 };
+    enum { MIN_PER_THREAD = 4, MAX_PER_THREAD = 8 };
     return plan->work_group_size *
-           min_i64(max_i64(vectors / gpu_saturating_items(queue), FEWEST), MOST);
+           min_i64(max_i64(vectors / gpu_saturating_items(queue), MIN_PER_THREAD), MAX_PER_THREAD);
 }
 
-static void lay_out_inner(norm_plan *plan, const clarion_queue *queue, int width)
+static void plan_inner_axis(norm_plan *plan, const clarion_queue *queue, int width)
 {
     geometry *g = &plan->geometry;
     const int64_t *sizes = plan->args->x->shape;
@@ -110,13 +110,14 @@ static void lay_out_inner(norm_plan *plan, const clarion_queue *queue, int width
     add_loop(g, SAMPLES, rows_are_samples ? 1 : sizes[SAMPLES], 1);
 
     int64_t rows = g->nest.loops[1].size;
-    int64_t wholes = loop_nest_count(&g->nest, 2);
+    int64_t uncut_tasks = loop_nest_count(&g->nest, 2);
     int64_t wanted =
         queue->schedule == SCHEDULE_CPU
-            ? divide_up(cpu_item_count(queue, wholes * rows * per_row), wholes)
-            : divide_up(rows * per_row, gpu_chunk_vectors(plan, queue, wholes * rows * per_row));
+            ? divide_up(cpu_item_count(queue, uncut_tasks * rows * per_row), uncut_tasks)
+            : divide_up(rows * per_row,
+                        gpu_chunk_vectors(plan, queue, uncut_tasks * rows * per_row));
     cut_into_chunks(plan, rows, per_row, plan->is_whole ? 1 : wanted);
-    plan->tasks = wholes * plan->chunks;
+    plan->tasks = uncut_tasks * plan->chunks;
     plan->partial_rows = g->nest.loops[3].size * plan->chunks;
 }
 
@@ -134,13 +135,14 @@ static bool samples_continue_positions(const geometry *g)
 static int64_t gpu_chunk_positions(const norm_plan *plan, const clarion_queue *queue, int64_t tiles,
                                    int64_t vectors)
 {
-    enum { FEWEST = 4, MOST = 64 };
+    enum { MIN_PER_THREAD = 4, MAX_PER_THREAD = 64 };
     int64_t threads =
         gpu_row_group_shape(plan->work_group_size, plan->work_group_size, tiles, false).size;
-    return threads * min_i64(max_i64(vectors / gpu_saturating_items(queue), FEWEST), MOST);
+    return threads *
+           min_i64(max_i64(vectors / gpu_saturating_items(queue), MIN_PER_THREAD), MAX_PER_THREAD);
 }
 
-static void lay_out_outer(norm_plan *plan, const clarion_queue *queue, int width)
+static void plan_outer_axis(norm_plan *plan, const clarion_queue *queue, int width)
 {
     geometry *g = &plan->geometry;
     const int64_t *sizes = plan->args->x->shape;
@@ -155,7 +157,7 @@ static void lay_out_outer(norm_plan *plan, const clarion_queue *queue, int width
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
     int64_t tiles =
         divide_up(sizes[CHANNELS], (int64_t)width * (is_cpu ? NORM_CPU_TILE : NORM_GPU_TILE));
-    int64_t wanted = divide_up(positions, MOST_CHUNK_POSITIONS);
+    int64_t wanted = divide_up(positions, MAX_CHUNK_POSITIONS);
     /* A CPU may have so few tasks that they must divide evenly among its cores. */
     if (is_cpu)
         wanted = divide_up(round_up(wanted * tiles * samples, queue->device->info.compute_units),
@@ -193,7 +195,7 @@ static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
     else if (!is_cpu)
         plan->block = divide_up(vectors, 4 * gpu_saturating_items(queue));
     plan->task_stride = plan->tasks / samples;
-    plan->block = min_i64(min_i64(plan->block, samples), MOST_PARAM_TERMS);
+    plan->block = min_i64(min_i64(plan->block, samples), MAX_PARAM_TERMS);
     plan->param_rows = divide_up(samples, plan->block);
 }
 
@@ -232,14 +234,14 @@ static void choose_scratch(norm_plan *plan)
 }
 
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args,
-                    int64_t most_items)
+                    int64_t max_items)
 {
     clarion_dtype dtype = args->x->dtype;
     int width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
     *plan = (norm_plan){.args = args, .vector_axis = choose_vector_axis(args, width)};
     if (queue->schedule == SCHEDULE_GPU)
         plan->work_group_size =
-            min_i64(most_items, gpu_group_limit(queue, norm_local_bytes(plan, width, NORM_STATS)));
+            min_i64(max_items, gpu_group_limit(queue, norm_local_bytes(plan, width, NORM_STATS)));
     plan->group_count = args->groups;
     if (!norm_has(plan, CLARION_NORM_SPANS_BATCH))
         plan->group_count *= args->x->shape[SAMPLES];
@@ -251,7 +253,7 @@ void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_n
         g->views[g->input_count++] = args->dy;
     g->views[g->input_count] = args->out;
     g->nest.operand_count = g->input_count + 1;
-    (plan->vector_axis == NORM_OUTER_AXIS ? lay_out_outer : lay_out_inner)(plan, queue, width);
+    (plan->vector_axis == NORM_OUTER_AXIS ? plan_outer_axis : plan_inner_axis)(plan, queue, width);
     geometry_choose(g, queue, width);
     g->variant.index_bits = choose_index_bits(plan);
     choose_blocks(plan, queue);

@@ -24,7 +24,7 @@ static CLBlastTranspose transposition(const blas_matrix *m)
 }
 
 /* The arguments that every routine starts with, and those for a matrix. */
-#define OUTLINE(call)                                                                              \
+#define LEADING_ARGUMENTS(call)                                                                    \
     CLBlastLayoutRowMajor, transposition(&(call)->a), transposition(&(call)->b), (call)->m,        \
         (call)->n, (call)->k
 #define MATRIX(m) (m).memory, (m).offset, (m).leading
@@ -43,7 +43,7 @@ static clarion_status find_scratch_bytes(clarion_queue *queue, const blas_call *
                                          clarion_message *error)
 {
 #define SIZE_ARGUMENTS(one, zero)                                                                  \
-    OUTLINE(call), call->a.offset, call->a.leading, call->b.offset, call->b.leading,               \
+    LEADING_ARGUMENTS(call), call->a.offset, call->a.leading, call->b.offset, call->b.leading,     \
         call->c.offset, call->c.leading, &queue->runtime->cl, bytes
     return check_code(FOR_DTYPE(call->dtype, GemmTempBufferSize, SIZE_ARGUMENTS),
                       "GemmTempBufferSize", error);
@@ -62,8 +62,9 @@ clarion_status blas_is_indirect(clarion_queue *queue, const blas_call *call, boo
 }
 
 /* The event is that of a routine's last kernel, which waits for the others. */
-static clarion_status conclude(clarion_queue *queue, const trace_mark *mark, CLBlastStatusCode code,
-                               cl_event event, const char *routine, clarion_message *error)
+static clarion_status record_call(clarion_queue *queue, const trace_mark *mark,
+                                  CLBlastStatusCode code, cl_event event, const char *routine,
+                                  clarion_message *error)
 {
     trace_command(mark, event, &(trace_work){.name = "CLBlast"});
     if (event)
@@ -75,12 +76,12 @@ static clarion_status run_batch(clarion_queue *queue, const blas_call *call, cla
 {
     cl_event event = NULL;
 #define BATCH_ARGUMENTS(one, zero)                                                                 \
-    OUTLINE(call), one, MATRIX(call->a), (call->m * call->k), MATRIX(call->b),                     \
+    LEADING_ARGUMENTS(call), one, MATRIX(call->a), (call->m * call->k), MATRIX(call->b),           \
         (call->k * call->n), zero, MATRIX(call->c), (call->m * call->n), call->batch,              \
         &queue->runtime->cl, &event
     trace_mark mark = trace_mark_queue(queue->runtime->trace, queue->runtime->cl);
     CLBlastStatusCode code = FOR_DTYPE(call->dtype, gemmStridedBatched, BATCH_ARGUMENTS);
-    return conclude(queue, &mark, code, event, "GemmStridedBatched", error);
+    return record_call(queue, &mark, code, event, "GemmStridedBatched", error);
 }
 
 /* The padded copies come from our pool, where they are counted and reused. */
@@ -93,12 +94,12 @@ static clarion_status run_one(clarion_queue *queue, const blas_call *call, clari
     if (bytes > 0)
         TRY(buffer_create(queue, bytes, &copies, error));
 #define GEMM_ARGUMENTS(one, zero)                                                                  \
-    OUTLINE(call), one, MATRIX(call->a), MATRIX(call->b), zero, MATRIX(call->c),                   \
+    LEADING_ARGUMENTS(call), one, MATRIX(call->a), MATRIX(call->b), zero, MATRIX(call->c),         \
         &queue->runtime->cl, &event, (copies ? copies->memory : NULL)
     trace_mark mark = trace_mark_queue(queue->runtime->trace, queue->runtime->cl);
     CLBlastStatusCode code = FOR_DTYPE(call->dtype, gemmWithTempBuffer, GEMM_ARGUMENTS);
     buffer_destroy(queue, copies);
-    return conclude(queue, &mark, code, event, "Gemm", error);
+    return record_call(queue, &mark, code, event, "Gemm", error);
 }
 
 clarion_status blas_run(clarion_queue *queue, const blas_call *call, clarion_message *error)

@@ -120,9 +120,9 @@ static clarion_status choose_direct_sizes(clarion_queue *queue, blas_call *call,
 static clarion_status choose_indirect_sizes(clarion_queue *queue, blas_call *call,
                                             clarion_message *error)
 {
-    enum { MOST_MULTIPLE = 32 };
+    enum { MAX_MULTIPLE = 32 };
     bool is_indirect = false;
-    for (size_t multiple = 1; multiple <= MOST_MULTIPLE && !is_indirect; multiple++) {
+    for (size_t multiple = 1; multiple <= MAX_MULTIPLE && !is_indirect; multiple++) {
         set_sizes(call, BLAS_LARGEST_TILE, multiple);
         TRY(blas_is_indirect(queue, call, &is_indirect, error));
     }

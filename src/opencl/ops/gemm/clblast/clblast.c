@@ -9,11 +9,11 @@
 
 enum {
     /* No tuning of CLBlast pads a side by as much as this. */
-    MOST_PADDING = 256,
+    MAX_PADDING = 256,
     /* With fewer multiply-adds than this in each, one launch of ours beats a loop over a batch. */
-    LEAST_LOOPED_WORK = 1 << 24,
+    MIN_LOOPED_WORK = 1 << 24,
     /* A routine that keeps running out of memory is still tried once in so many calls. */
-    MOST_SKIPS = 1023
+    MAX_SKIPS = 1023
 };
 
 /*
@@ -23,7 +23,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* False unless its rows or its columns are contiguous, and follow one another upward. */
-static bool describe(const gemm_operand *m, int64_t rows, int64_t columns, blas_matrix *out)
+static bool describe_matrix(const gemm_operand *m, int64_t rows, int64_t columns, blas_matrix *out)
 {
     bool is_row_major =
         (columns == 1 || m->column_stride == 1) && (rows == 1 || m->row_stride >= columns);
@@ -40,21 +40,22 @@ static bool describe_call(const gemm_problem *p, blas_call *call)
 {
     *call = (blas_call){p->operands[OPERAND_OUT].dtype, (size_t)p->m, (size_t)p->n, (size_t)p->k,
                         .batch = 1};
-    return describe(&p->operands[OPERAND_A], p->m, p->k, &call->a) &&
-           describe(&p->operands[OPERAND_B], p->k, p->n, &call->b) &&
-           describe(&p->operands[OPERAND_OUT], p->m, p->n, &call->c) && !call->c.is_transposed;
+    return describe_matrix(&p->operands[OPERAND_A], p->m, p->k, &call->a) &&
+           describe_matrix(&p->operands[OPERAND_B], p->k, p->n, &call->b) &&
+           describe_matrix(&p->operands[OPERAND_OUT], p->m, p->n, &call->c) &&
+           !call->c.is_transposed;
 }
 
 static double padded_elements(const gemm_problem *p)
 {
-    double m = (double)(p->m + MOST_PADDING);
-    double n = (double)(p->n + MOST_PADDING);
-    double k = (double)(p->k + MOST_PADDING);
+    double m = (double)(p->m + MAX_PADDING);
+    double n = (double)(p->n + MAX_PADDING);
+    double k = (double)(p->k + MAX_PADDING);
     return m * k + k * n + m * n;
 }
 
 /* CLBlast narrows offsets to int without a check, and takes its buffers to be aligned. */
-static bool is_able(const clarion_queue *queue, const gemm_problem *p)
+static bool clblast_can_take(const clarion_queue *queue, const gemm_problem *p)
 {
     clarion_dtype dtype = p->operands[OPERAND_OUT].dtype;
     if (!dtype_in(dtype, DTYPES_BLAS) || p->activation || p->operands[OPERAND_BIAS].buffer ||
@@ -130,7 +131,7 @@ static bool try_routine(clarion_queue *queue, blas_routine routine, const blas_c
     }
     if (status == CLARION_ERR_MEMORY) {
         record->skips_left = record->next_skips;
-        record->next_skips = (uint32_t)min_i64(2 * (int64_t)record->next_skips + 1, MOST_SKIPS);
+        record->next_skips = (uint32_t)min_i64(2 * (int64_t)record->next_skips + 1, MAX_SKIPS);
     } else {
         record->retired |= CLARION_DTYPE_BIT(call->dtype);
     }
@@ -153,7 +154,7 @@ static bool find_routine(clarion_queue *queue, const blas_call *call, blas_routi
     return is_known;
 }
 
-static void skip(blas_matrix *m, size_t rows, size_t columns)
+static void move_origin(blas_matrix *m, size_t rows, size_t columns)
 {
     m->offset += m->is_transposed ? rows + columns * m->leading : rows * m->leading + columns;
 }
@@ -174,9 +175,9 @@ static bool run_blocks(clarion_queue *queue, const blas_call *call)
     *(rows ? &first.m : &first.n) = half;
     second.m -= rows;
     second.n -= columns;
-    skip(&second.a, rows, 0);
-    skip(&second.b, 0, columns);
-    skip(&second.c, rows, columns);
+    move_origin(&second.a, rows, 0);
+    move_origin(&second.b, 0, columns);
+    move_origin(&second.c, rows, columns);
     return run_blocks(queue, &first) && run_blocks(queue, &second);
 }
 
@@ -197,7 +198,7 @@ static bool run_batch(clarion_queue *queue, const gemm_problem *p, blas_call cal
 static bool run_loop(clarion_queue *queue, const gemm_problem *p)
 {
     if (queue->gemm->choice == GEMM_CLBLAST_WHERE_FAST && p->loop_count > 0 &&
-        p->m * p->n * p->k < LEAST_LOOPED_WORK)
+        p->m * p->n * p->k < MIN_LOOPED_WORK)
         return false;
     for (int64_t i = 0, count = gemm_batch_count(p); i < count; i++) {
         gemm_problem part = gemm_batch_slice(p, 0, i);
@@ -213,8 +214,8 @@ bool clblast_multiply(clarion_queue *queue, const gemm_problem *p)
 {
     blas_call call;
     clarion_message why;
-    if (queue->gemm->choice == GEMM_OWN || !is_able(queue, p) || !describe_call(p, &call) ||
-        context_check(queue->context, &why) != CLARION_OK)
+    if (queue->gemm->choice == GEMM_OWN || !clblast_can_take(queue, p) ||
+        !describe_call(p, &call) || context_check(queue->context, &why) != CLARION_OK)
         return false;
     /* GEMM would pad a single row to a whole tile. */
     if (queue->gemm->choice == GEMM_CLBLAST_WHERE_FAST && p->m == 1)
