@@ -3,7 +3,6 @@
 
 #include "core/elementwise.h"
 #include "core/op_list.h"
-#include "opencl/ops/norm/norm.h"
 #include "opencl/ops/slots.h"
 
 /* The opencl column of ops.def. */

@@ -34,8 +34,8 @@ static const division plain[] = {
 };
 
 static const division norms[] = {
-    /* Groups that a row group holds: the longest, several for each row group, several rows, across
-       rows. */
+    /* Groups that fit in registers: the longest, several for each row group, several rows, and
+       along an outer axis. */
     {"layer_norm", "begin_axis", "1", CLARION_F16, {2, {3, 8192}}},
     {"rms_norm", "begin_axis", "1", CLARION_F32, {2, {70001, 8}}},
     {"group_norm", "groups", "2", CLARION_F32, {3, {3, 10, 100}}},

@@ -26,8 +26,8 @@ typedef struct {
 /* How gemv.cl divides N into strips, each for one row group. */
 typedef struct {
     index_t strip_columns;
-    index_t strips; /* In the whole batch. */
-    index_t group_size, group_spacing;
+    index_t strips;                    /* In the whole batch. */
+    index_t group_size, group_spacing; /* Of a row group, not of the work-group. */
 } gemv_strips;
 
 typedef struct {

@@ -7,7 +7,7 @@
  *
  *   kernel    for A                       for B
  *   gpu.cl    a_fetch()                   b_fetch()
- *   cpu.cl    a_stage_rows()              a b_cursor, or its own b_pack_panel()
+ *   cpu.cl    a_stage_rows(), or a band   a b_cursor, or its own b_pack_panel()
  *   gemv.cl   a_load(), a_broadcast()     a b_cursor
  *
  * load/a_matrix.cl and load/b_matrix.cl give the contracts. The host has also defined:

@@ -2,8 +2,8 @@
  * The arguments of all the norm kernels, for the host and the kernels.
  *
  * A norm sees x as [N, C, S]: samples, channels and positions. A *group* is the elements that share
- * a mean and a variance. One that is too large for a single row group is cut into *chunks*, and
- * takes three launches:
+ * a mean and a variance. Unless one row group of threads (lib/row_group.cl) takes it whole, it is
+ * cut into *chunks*, and takes three launches:
  *
  *   stats      writes the sums of each chunk to `partials`
  *   combine    reduces those to `group_stats`
@@ -27,7 +27,7 @@
 /* clang-format off */
 #define NORM_ACTIVATIONS(EACH) EACH(const X_t, x) EACH(const X_t, dy) EACH(OUT_t, out)
 
-/* The tensors of rank 1, with a value for each channel or group. */
+/* The tensors of rank 1 (not SIMD vectors), with a value for each channel or group. */
 #define NORM_VECTORS(EACH) \
     EACH(const SCALE_t, scale) EACH(const BIAS_t, bias) \
     EACH(lane_t, mean) EACH(lane_t, spread) \

@@ -16,7 +16,7 @@
 #define PIVOT_FRACTION 4
 
 typedef struct {
-    real_t plain, weighted;
+    real_t plain, weighted; /* Forward: of d, and of d^2. Backward: of dy, and of dy x_hat. */
 } sums;
 
 typedef sums group_value;

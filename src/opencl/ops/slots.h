@@ -1,4 +1,4 @@
-/* The op slots, but for the norms. */
+/* The functions that op_tables.c puts in the vtable's slots. */
 #ifndef OPENCL_OPS_SLOTS_H
 #define OPENCL_OPS_SLOTS_H
 
@@ -22,6 +22,8 @@ clarion_status opencl_copy(clarion_queue *queue, const clarion_copy_args *args,
                            clarion_message *error);
 clarion_status opencl_softmax(clarion_queue *queue, const clarion_softmax_args *args,
                               clarion_message *error);
+clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *args,
+                                clarion_message *error);
 clarion_status opencl_gather(clarion_queue *queue, const clarion_gather_args *args,
                              clarion_message *error);
 clarion_status opencl_scatter_add(clarion_queue *queue, const clarion_scatter_add_args *args,

@@ -1,5 +1,4 @@
-/* What matmul, linear and conv2d share: their dtypes, packed weights, and the core of their rules.
- */
+/* What the *layers*, matmul, linear and conv2d, share: dtypes, packed weights and their rule. */
 #ifndef OPS_LINALG_LAYER_H
 #define OPS_LINALG_LAYER_H
 

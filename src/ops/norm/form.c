@@ -36,7 +36,7 @@ static bool is_activation(norm_role role)
     return role == NORM_X || role == NORM_DY || role == NORM_OUT;
 }
 
-/* See a tensor as a slot must. False if that needs a copy. */
+/* A tensor's layout for the slot: [N, C, S], or a contiguous vector. False if it needs a copy. */
 static bool find_slot_layout(const norm_form *form, norm_role role, const layout *l, layout *out)
 {
     if (!is_activation(role)) {
@@ -178,7 +178,7 @@ static void run_empty(rule *r, const norm_form *form)
     }
 }
 
-/* A running statistic for an output that gets it unchanged, safe from what the op writes. */
+/* For a running statistic that passes through unchanged: a copy, since the op may overwrite it. */
 static clarion_tensor *copy_running_statistic(rule *r, clarion_tensor *old,
                                               const clarion_tensor *output)
 {

@@ -1,4 +1,4 @@
-/* The one form that all norms come to: that of clarion_norm_args, in tensors. */
+/* Every norm and its gradient in one form: that of clarion_norm_args, with tensors for views. */
 #ifndef OPS_NORM_FORM_H
 #define OPS_NORM_FORM_H
 
@@ -16,6 +16,7 @@ typedef struct norm_params {
     int64_t rank;
 } norm_params;
 
+/* A *spread* is the variance with CLARION_NORM_BY_VARIANCE, and otherwise inv_std. */
 typedef enum norm_role {
     /* Inputs. */
     NORM_X,

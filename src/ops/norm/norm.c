@@ -7,7 +7,7 @@
 
 enum { MAX_TENSORS = 5 };
 
-/* A call, understood. */
+/* A call as a form, with the shapes that its parameters and its statistics must have. */
 typedef struct norm_call {
     norm_form form;
     shape parameters;
@@ -111,7 +111,7 @@ static clarion_status read_group(const op_call *call, norm_call *n)
     return CLARION_OK;
 }
 
-/* What the tensors of a row are, by position. */
+/* How an op's attributes are read, and the role of each of its inputs and outputs. */
 typedef struct signature {
     clarion_status (*read)(const op_call *call, norm_call *n);
     norm_role inputs[MAX_TENSORS];
@@ -206,6 +206,7 @@ static clarion_status plan_norm(const op_call *call, op_result *results)
     return CLARION_OK;
 }
 
+/* This is `native`, and there is no `rule`: norm_form_run() tries the slot, and then the rule. */
 static clarion_status run_norm(const op_call *call)
 {
     norm_call n;

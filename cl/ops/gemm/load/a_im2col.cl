@@ -1,4 +1,4 @@
-/* A is an image with its channels last, and M its output pixels. */
+/* A is an image, and M its output pixels. Any strides work, and channels-last ones are fastest. */
 #include "ops/gemm/load/a_stage.cl"
 #include "ops/gemm/load/im2col.cl"
 

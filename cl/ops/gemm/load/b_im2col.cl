@@ -1,4 +1,4 @@
-/* B is an image with its channels first, and N its output pixels. */
+/* B is an image, and N its output pixels. Any strides work, and channels-first are fastest. */
 #include "ops/gemm/load/im2col.cl"
 
 INLINE vector_t b_fetch(const __global B_t *b, const gemm_args *p, index_t column, index_t k,

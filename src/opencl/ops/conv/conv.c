@@ -164,8 +164,7 @@ clarion_status opencl_conv2d(clarion_queue *queue, const clarion_conv2d_args *ar
         !window_is_supported(args->input, args->window))
         return CLARION_DECLINED;
 
-    /* A weight in one panel is an ordinary view with adjacent channels. In several, it must be B.
-     */
+    /* A weight in one panel is an ordinary view. Several panels can be read only as B. */
     int64_t channels = args->weight->shape[WEIGHT_OUT];
     bool has_panels = args->panel && args->panel < channels;
     if (has_panels && args->groups > 1)

@@ -7,7 +7,7 @@ enum {
     /* A chunk of a panel, 128 KiB at most, stays in a core's second-level cache. It is also the
        longest block that cl/ops/gemm/kahan.cl allows. */
     MAX_CHUNK_K = 512,
-    /* Each block packs its panel anew, so it is tall unless the panel comes packed. */
+    /* Each block of M packs its own panel of B, so blocks are tall unless B is packed already. */
     MAX_BLOCK_TILES = 128,
     MAX_PACKED_BLOCK_TILES = 32
 };
@@ -113,8 +113,7 @@ static cpu_plan plan_blocks(const clarion_queue *queue, const gemm_problem *p,
     };
 }
 
-/* Plan for cl/ops/gemm/load/a_band.cl, if a band fits and copies less than staging each tile would.
- */
+/* Plan for cl/ops/gemm/load/a_band.cl, if a band fits and copies less than a_im2col.cl would. */
 static bool plan_band(const clarion_queue *queue, const gemm_problem *p, const gemm_variant *v,
                       cpu_plan *plan)
 {
@@ -144,7 +143,7 @@ clarion_status gemm_cpu_run(clarion_queue *queue, const gemm_problem *p, clarion
     v.tile = (uint8_t)tile_vectors(queue);
     v.item_rows = (uint8_t)tile_rows(queue);
     if (v.a_loader != LOADER_IM2COL)
-        v.a_loader = LOADER_ALONG_K; /* The kernel takes any strides. */
+        v.a_loader = LOADER_ALONG_K; /* Any strides will do, so one program serves all. */
     if (p->panel == gemm_panel_columns(queue, p->operands[OPERAND_OUT].dtype))
         v.b_loader = LOADER_PACKED;
 

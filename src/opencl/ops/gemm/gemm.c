@@ -117,26 +117,19 @@ gemm_problem gemm_batch_slice(const gemm_problem *p, size_t kept, int64_t index)
     return part;
 }
 
-/* A small local memory leaves the cpu schedule no room for its panels. */
-static bool has_room_for_panels(const clarion_queue *queue)
-{
-    enum { MIN_LOCAL_BYTES = 16 << 10 };
-    return queue->schedule == SCHEDULE_CPU && queue->device->local_memory_bytes >= MIN_LOCAL_BYTES;
-}
-
 bool gemm_is_supported(const clarion_queue *queue, clarion_dtype dtype, int64_t panel, int64_t n,
                        int64_t k)
 {
+    enum { MIN_LOCAL_BYTES = 16 << 10 }; /* For the cpu schedule's panels. */
     if (panel && panel < n &&
         (panel != gemm_panel_columns(queue, dtype) || dtype_in(dtype, DTYPES_COMPLEX)))
         return false;
-    /* A work-item loops over K once for each of its many tiles. */
-    if (queue->schedule == SCHEDULE_CPU && queue->device->cuts_loops_short &&
-        k > item_vector_limit(queue))
+    if (queue->schedule == SCHEDULE_GPU)
+        return k * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1) <= GPU_MAX_K;
+    /* A work-item loops over K once for each of its many tiles. llvmpipe would stop it early. */
+    if (queue->device->cuts_loops_short && k > item_vector_limit(queue))
         return false;
-    if (queue->schedule == SCHEDULE_CPU)
-        return has_room_for_panels(queue) && k < MAX_NARROW_OFFSET;
-    return k * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1) <= GPU_MAX_K;
+    return queue->device->local_memory_bytes >= MIN_LOCAL_BYTES && k < MAX_NARROW_OFFSET;
 }
 
 static clarion_status run_part(clarion_queue *queue, const gemm_problem *p, clarion_message *error)

@@ -25,12 +25,13 @@ typedef struct batch_loop {
     int64_t strides[OPERAND_COUNT];
 } batch_loop;
 
+/* A packed B with `panel` >= N has one panel, and is an ordinary row-major matrix. */
 typedef struct gemm_problem {
     int64_t m, n, k;
     gemm_operand operands[OPERAND_COUNT];
     size_t loop_count;
     batch_loop loops[MAX_RANK];  /* The innermost first. */
-    int64_t panel;               /* The columns in each panel of a packed B, or 0. */
+    int64_t panel;               /* Columns in each panel of a packed B, or 0. */
     const im2col_source *im2col; /* Or NULL. */
     const clarion_activation *activation;
 } gemm_problem;
@@ -41,7 +42,9 @@ gemm_operand gemm_operand_of(const clarion_view *view, int64_t row_stride, int64
 /* The call's rank must be at most MAX_RANK. */
 gemm_problem gemm_from_matmul(const clarion_matmul_args *args);
 
-/* Merge batch loops into M where possible, and transpose if that makes N contiguous in the output.
+/*
+ * Merge batch loops into M where possible. Then transpose, if that makes N contiguous in the output
+ * or turns N = 1 into a GEMV.
  */
 void gemm_simplify(gemm_problem *p);
 
@@ -61,8 +64,7 @@ int64_t gemm_batch_count(const gemm_problem *p);
 /* Of the whole batch, as watchdog.h counts it. */
 double gemm_cost(const gemm_problem *p);
 
-/* The GEMMs at this index of the batch loops from `kept` on. The result has only the loops before.
- */
+/* Keep the first `kept` batch loops, and fix the others at their combined `index`. */
 gemm_problem gemm_batch_slice(const gemm_problem *p, size_t kept, int64_t index);
 
 /* Whether our kernels can read a B with these panels, and sum over this K. */

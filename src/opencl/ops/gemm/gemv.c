@@ -34,7 +34,7 @@ clarion_status gemv_run(clarion_queue *queue, const gemm_problem *p, clarion_mes
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
     gemm_variant v = gemm_variant_of(queue, p);
     v.tile = is_cpu ? CPU_STRIP_VECTORS : 1;
-    v.a_loader = LOADER_ALONG_K; /* The kernel takes any stride. */
+    v.a_loader = LOADER_ALONG_K; /* Any stride will do, so one program serves all. */
     if (p->n == 1 && p->operands[OPERAND_B].row_stride == 1)
         v.b_loader = LOADER_ALONG_K;
     kernel *k;
@@ -52,7 +52,7 @@ clarion_status gemv_run(clarion_queue *queue, const gemm_problem *p, clarion_mes
         enum { MIN_THREAD_K = 16 };
         int64_t vector_bytes = width * dtype_size(operands_sum_type(&v.operands));
         launch.group_size = gpu_group_size(queue, k, vector_bytes);
-        /* Few strips are spread over more groups, down to two side by side. */
+        /* With few strips, a work-group takes fewer, down to two, so that more units have work. */
         int64_t neighbours =
             min_i64(max_i64(strips / queue->device->info.compute_units, 2), strips);
         row_group_shape row_group =

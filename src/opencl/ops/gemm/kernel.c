@@ -10,8 +10,7 @@ static gemm_loader loader_of(const gemm_problem *p, int operand, int64_t k_strid
     return k_stride == 1 && line_stride != 1 ? LOADER_ALONG_K : LOADER_STRIDED;
 }
 
-/* The OR of an operand's offset and of every stride between its vectors, to tell their alignment.
- */
+/* The OR of an operand's offset and of the strides between its vectors, for their alignment. */
 static int64_t offset_bits(const gemm_problem *p, int operand)
 {
     const gemm_operand *m = &p->operands[operand];
@@ -52,8 +51,11 @@ gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p)
         .a_loader = (uint8_t)loader_of(p, OPERAND_A, a->column_stride, a->row_stride),
         .b_loader = (uint8_t)loader_of(p, OPERAND_B, b->row_stride, b->column_stride),
     };
-    /* A panel need not hold a whole number of wider vectors, and a wider tile leaves no registers
-     * for a long sum's totals. A gemv's time goes to loading b. */
+    /*
+     * Double the vector width if the operand that matters is f16 or bf16: B in a GEMV, else A. But
+     * not for panels, which may not divide into wider vectors, nor for a GEMM with Kahan summation,
+     * whose totals need the registers.
+     */
     if (v.b_loader != LOADER_PACKED && (gemm_is_gemv(p) || !v.uses_kahan))
         operands_widen(&v.operands, queue, gemm_is_gemv(p) ? OPERAND_B : OPERAND_A);
     for (int i = OPERAND_A; i <= OPERAND_OUT; i++)

@@ -10,7 +10,7 @@
 /* The batch loops that a kernel runs. The host runs any others. */
 enum { KERNEL_LOOPS = 2 };
 
-/* It bounds a work-item's loops. Longer sums go to the rule, whose reductions divide them. */
+/* The gpu schedule has no split-K across work-groups. A longer K goes to the rule, which has. */
 enum { GPU_MAX_K = 16 * MAX_ITEM_VECTORS };
 
 /* How an operand is read. kernel.c names the file of cl/ops/gemm/load/ for each. */
@@ -27,12 +27,12 @@ static inline bool loader_is_im2col(gemm_loader loader)
     return loader == LOADER_IM2COL || loader == LOADER_IM2COL_BAND;
 }
 
-/* It has no padding. */
+/* Variants are compared as bytes, so this has no padding. */
 typedef struct gemm_variant {
     operands_variant operands;
     uint32_t uses_kahan;
     uint8_t a_loader, b_loader;
-    uint8_t tile;      /* The vectors along N of a tile, or of a GEMV's strip. */
+    uint8_t tile;      /* Vectors along N in a tile or a GEMV's strip; gpu.cl's THREADS_N. */
     uint8_t item_rows; /* The rows of a tile that one work-item keeps in registers. */
 } gemm_variant;
 

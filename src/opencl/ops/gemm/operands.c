@@ -64,7 +64,7 @@ static void write_activation(source *s, const operands_variant *v)
         source_define(s, "ACTIVATE(x, n)", "(x)");
         return;
     }
-    /* A sum's zero has no sign to keep, so two instructions do the work of clamp's ten. */
+    /* With ordered bounds, and no -0 to preserve in a sum, a min and a max can replace clamp. */
     if (row->op == CLARION_OP_CLAMP && v->flag) {
         source_define(s, "ACTIVATE(x, n)", "FN(between)(x, n.at[0], n.at[1])");
         return;

@@ -14,8 +14,8 @@ enum { OPERAND_A, OPERAND_B, OPERAND_OUT, OPERAND_BIAS, OPERAND_COUNT };
 /* The part of a kernel's variant that the operands and the epilogue decide. It has no padding. */
 typedef struct operands_variant {
     clarion_op activation;
-    uint8_t flag;
-    uint8_t width;
+    uint8_t flag;  /* The activation's; for a clamp, whether min <= max. */
+    uint8_t width; /* Lanes in a vector. */
     uint8_t index_bits;
     uint8_t aligned;               /* A bit for each operand whose vectors are aligned. */
     uint8_t dtypes[OPERAND_COUNT]; /* NONE for an absent bias. */

@@ -140,7 +140,7 @@ typedef struct launch_shape {
     int64_t cells, rows; /* Of the buffer that the kernel gets as `partials`. */
     int64_t tasks, chunks, row_chunks, block, task_stride;
     int64_t task_vectors; /* Vectors in a task. */
-    int64_t group_size;
+    int64_t group_size;   /* Of a work-group. */
     row_group_shape row_group;
 } launch_shape;
 

@@ -3,7 +3,7 @@
 
 #include "opencl/ops/slots.h"
 
-/* The most bytes of arguments that a kernel takes. Only the embedded profile may allow fewer. */
+/* A bound on the size of a norm kernel's arguments. Only the embedded profile may allow less. */
 enum { ARGUMENT_BYTES = 600 };
 
 static clarion_status create_scratch(clarion_queue *queue, const norm_plan *plan,

@@ -30,7 +30,9 @@ typedef struct norm_plan {
     int64_t work_group_size;
     register_plan registers;
 
-    int64_t group_count, group_elements;
+    int64_t group_count, group_elements; /* Of the norm's groups, not work-groups. */
+
+    /* As in norm_args. */
     int64_t cells, group_cells;
     int64_t chunks, row_chunks, chunk_rows, chunk_vectors;
     int64_t tasks;
@@ -59,9 +61,6 @@ clarion_status norm_work_group_size(clarion_queue *queue, const norm_plan *plan,
 
 clarion_status norm_launch(clarion_queue *queue, const norm_plan *plan, const norm_scratch *scratch,
                            int phases, clarion_message *error);
-
-clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *args,
-                                clarion_message *error);
 
 static inline bool norm_has(const norm_plan *plan, uint32_t flag)
 {

@@ -6,7 +6,7 @@
 
 enum { SAMPLES, CHANNELS, POSITIONS };
 
-/* SUM_BATCH^2 of cl/math/kahan.cl. */
+/* SUM_BATCH^2 of cl/math/kahan.cl: the most that outer_axis.cl can add in two levels of sums. */
 enum { MAX_CHUNK_POSITIONS = 256 };
 
 /* The most samples that are added, without Kahan summation, into one row of `param_sums`. */
@@ -30,7 +30,7 @@ static void add_loop(geometry *g, int axis, int64_t size, int64_t spacing)
     bool is_first = g->nest.depth == 0;
     loop *added = &g->nest.loops[g->nest.depth++];
     added->size = size;
-    /* A lone element shares the programs of contiguous tensors. */
+    /* A loop of size 1 has no real stride. Call it contiguous, so that it needs no new program. */
     for (size_t i = 0; i < g->nest.operand_count; i++)
         added->strides[i] = size == 1 ? is_first : g->views[i]->strides[axis] * spacing;
 }
@@ -75,7 +75,7 @@ static void cut_into_chunks(norm_plan *plan, int64_t rows, int64_t per_row, int6
     plan->chunks = divide_up(rows, plan->chunk_rows) * plan->row_chunks;
 }
 
-/* gpu schedule: 4 to 8 vectors for each thread, and the fewer if the tensor has few `vectors`. */
+/* gpu schedule: 4 vectors for each thread, or up to 8 if the tensor's `vectors` fill the device. */
 static int64_t gpu_chunk_vectors(const norm_plan *plan, const clarion_queue *queue, int64_t vectors)
 {
     enum { MIN_PER_THREAD = 4, MAX_PER_THREAD = 8 };
@@ -188,7 +188,7 @@ static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
         return;
 
     int64_t samples = plan->args->x->shape[SAMPLES];
-    /* Those sums take so many registers that a quarter of the usual work-items fill a GPU. */
+    /* The registers for dscale and dbias leave a GPU a quarter of its usual occupancy. */
     if (!is_cpu && plan->is_whole)
         plan->block = max_i64(
             4 * plan->tasks * plan->registers.row_group.size / gpu_saturating_items(queue), 1);
@@ -201,7 +201,7 @@ static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
 
 /*
  * geometry_choose() picks 32 bits only for tensors under 2^29 elements. Scratch memory is at most
- * three times their size, so it fits too. Only the offsets of the vectors remain to be checked.
+ * three times their size, so it fits too. Only the offsets of the rank-1 tensors need a check.
  */
 static uint8_t choose_index_bits(const norm_plan *plan)
 {

@@ -2,7 +2,7 @@
 
 #include <clblast_c.h>
 
-/* Drivers also say CL_OUT_OF_RESOURCES for that, and std::bad_alloc is "unexpected" to CLBlast. */
+/* A failed allocation may show as CL_OUT_OF_RESOURCES, or as CLBlast's code for std::bad_alloc. */
 static bool may_lack_memory(CLBlastStatusCode code)
 {
     return cl_is_out_of_memory(code) || code == CLBlastOpenCLOutOfResources ||
@@ -52,7 +52,10 @@ static clarion_status find_scratch_bytes(clarion_queue *queue, const blas_call *
 clarion_status blas_is_indirect(clarion_queue *queue, const blas_call *call, bool *is_indirect,
                                 clarion_message *error)
 {
-    /* That way always needs a copy of a matrix with an offset, and the other never does. */
+    /*
+     * CLBlast has no query for this. But its indirect GEMM asks for scratch memory whenever A has
+     * an offset, and its direct GEMM never does.
+     */
     blas_call shifted = *call;
     shifted.a.offset = 1;
     size_t bytes = 0;

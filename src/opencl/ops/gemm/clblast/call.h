@@ -34,7 +34,7 @@ clarion_status blas_is_indirect(clarion_queue *queue, const blas_call *call, boo
 /* Queue c = a b. CLARION_ERR_MEMORY means that an allocation may have failed. */
 clarion_status blas_run(clarion_queue *queue, const blas_call *call, clarion_message *error);
 
-/* Fail unless a product with known results comes out right by this routine. */
+/* Fail unless a GEMM with known results comes out right by this routine. */
 clarion_status blas_check(clarion_queue *queue, blas_routine routine, clarion_dtype dtype,
                           clarion_message *error);
 

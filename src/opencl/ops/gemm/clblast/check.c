@@ -101,7 +101,7 @@ static void set_sizes(blas_call *call, size_t unit, size_t multiple)
     call->b = call->c = (blas_matrix){.leading = call->n};
 }
 
-/* Several tiles each way, unless the tuning takes only less than that directly. */
+/* Sizes that get the direct GEMM, and that span several tiles if the tuning allows. */
 static clarion_status choose_direct_sizes(clarion_queue *queue, blas_call *call,
                                           clarion_message *error)
 {
@@ -114,8 +114,9 @@ static clarion_status choose_direct_sizes(clarion_queue *queue, blas_call *call,
 }
 
 /*
- * The least that are indirect. A size that is one past a multiple of the largest tile is padded to
- * a different one by each smaller tile, so the trial shows any mix-up of a tuning's tile sizes.
+ * The smallest sizes that get the indirect GEMM. A size that is one past a multiple of the largest
+ * tile is padded to a different one by each smaller tile, so the trial shows any mix-up of a
+ * tuning's tile sizes.
  */
 static clarion_status choose_indirect_sizes(clarion_queue *queue, blas_call *call,
                                             clarion_message *error)

@@ -61,7 +61,7 @@ static bool clblast_can_take(const clarion_queue *queue, const gemm_problem *p)
     if (!dtype_in(dtype, DTYPES_BLAS) || p->activation || p->operands[OPERAND_BIAS].buffer ||
         (p->panel && p->panel < p->n) || padded_elements(p) > INT32_MAX)
         return false;
-    /* It adds a sum's terms one after another. */
+    /* CLBlast has no Kahan summation, so a long K would miss our error bound. */
     if (gemm_needs_kahan(p))
         return false;
     for (int i = OPERAND_A; i <= OPERAND_OUT; i++) {
@@ -231,8 +231,7 @@ bool clblast_multiply(clarion_queue *queue, const gemm_problem *p)
     return is_queued;
 }
 
-/* Its programs keep a context alive, and a static destructor that frees them has crashed drivers.
- */
+/* CLBlast's cached programs keep a context alive, and freeing them at exit has crashed drivers. */
 void clblast_forget(const clblast_record *record)
 {
     pthread_mutex_lock(&lock);
