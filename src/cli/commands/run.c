@@ -12,6 +12,7 @@ static clarion_dtype literal_dtype_for(const char *input_name)
         const char *name;
         clarion_dtype dtype;
     } exceptions[] = {{"index", CLARION_I64},
+                      {"positions", CLARION_I64},
                       {"step", CLARION_I32},
                       {"condition", CLARION_BOOL},
                       {"mask", CLARION_U8}};
