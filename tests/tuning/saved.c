@@ -107,6 +107,21 @@ static void forge(const path *file, uint64_t version, size_t from_end, char byte
     free(old.bytes);
 }
 
+/* The key names the file, so under another key a saved tuning would not be found. */
+START_TEST(the_key_has_the_released_build_options)
+{
+    contents file = file_read(saved_file().text);
+    const char *key = file.bytes + HEADER_BYTES;
+    size_t size = file.size - HEADER_BYTES;
+    static const char usual[] = "\n-cl-std=CL1.2 -w\n" KEY_END;
+    static const char unoptimised[] =
+        "\n-cl-std=CL1.2 -w -cl-opt-disable -Dalways_inline=unused\n" KEY_END;
+    ck_assert(memmem(key, size, usual, strlen(usual)) ||
+              memmem(key, size, unoptimised, strlen(unoptimised)));
+    free(file.bytes);
+}
+END_TEST
+
 START_TEST(the_format_is_as_documented)
 {
     path file = saved_file();
@@ -233,6 +248,7 @@ Suite *test_suite(void)
     tcase_add_test(tc, each_schedule_has_its_own_until_it_is_reset);
     tcase_add_loop_test(tc, the_option_comes_first, 0, 2);
     tcase_add_test(tc, clearing_the_cache_leaves_it);
+    tcase_add_test(tc, the_key_has_the_released_build_options);
     tcase_add_test(tc, the_format_is_as_documented);
     ADD_TABLE_TEST(tc, a_value_that_is_not_listed_is_taken_from_nowhere, bad_texts);
     ADD_TABLE_TEST(tc, a_foreign_file_is_ignored, forgeries);

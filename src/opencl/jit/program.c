@@ -20,18 +20,21 @@ struct unsaved_program {
 /*
  * Without -w, some drivers print their warnings to the host's stderr. Forced inlining happens even
  * without the optimiser, and leaves notes in the code that Oclgrind cannot run.
+ * These options are part of a tuning file's key, so changing them loses users' saved tunings.
  */
 static const char *build_options(const device_facts *d)
 {
-    if (d->is_pocl_3_1) /* _OPENCL_H_ is the include guard of opencl-c.h. See cl/lib/pocl.cl. */
-        return "-cl-std=CL1.2 -w -D_OPENCL_H_ -DSKIPS_OPENCL_HEADER";
     return d->misruns_optimised_code ? "-cl-std=CL1.2 -w -cl-opt-disable -Dalways_inline=unused"
                                      : "-cl-std=CL1.2 -w";
 }
 
 static cl_int build(cl_program program, const device_facts *d)
 {
-    return clBuildProgram(program, 1, &d->id, build_options(d), NULL, NULL);
+    /* _OPENCL_H_ is the include guard of opencl-c.h. See cl/lib/pocl.cl. */
+    char options[128];
+    snprintf(options, sizeof options, "%s%s", build_options(d),
+             d->is_pocl_3_1 ? " -D_OPENCL_H_ -DSKIPS_OPENCL_HEADER" : "");
+    return clBuildProgram(program, 1, &d->id, options, NULL, NULL);
 }
 
 char *program_cache_key(const device_facts *d, const char *subject)
