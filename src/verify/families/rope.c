@@ -29,7 +29,8 @@ static clarion_dtype table_dtype(const verify_case *c)
     clarion_dtype dtype = c->plan.dtype;
     if (!forms[c->plan.variant].mixes_dtypes)
         return dtype;
-    return dtype == CLARION_F32 ? CLARION_F16 : dtype_compute(dtype);
+    bool takes_f16 = dtype == CLARION_F32 && dtype_in(CLARION_F16, c->device_dtypes);
+    return takes_f16 ? CLARION_F16 : dtype_compute(dtype);
 }
 
 static shape with_last_axis(shape s, int64_t size)
