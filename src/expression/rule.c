@@ -72,7 +72,7 @@ void rule_store(rule *r, clarion_tensor **outputs, size_t count, rule_formula fo
     run_and_release(r, e, formula, outputs, count);
 }
 
-clarion_tensor *rule_scalar(rule *r, clarion_scalar value)
+static clarion_tensor *rule_scalar(rule *r, clarion_scalar value)
 {
     clarion_tensor **out = rule_output(r);
     RULE_STEP(r, clarion_tensor_from_scalar(value, out));

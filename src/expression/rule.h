@@ -62,7 +62,6 @@ clarion_tensor *rule_reduce(rule *r, clarion_op op, uint64_t axes, rule_formula 
 void rule_store(rule *r, clarion_tensor **outputs, size_t count, rule_formula formula);
 
 /* Host scalars. */
-clarion_tensor *rule_scalar(rule *r, clarion_scalar value);
 clarion_tensor *rule_int(rule *r, int64_t value);
 clarion_tensor *rule_float(rule *r, double value);
 

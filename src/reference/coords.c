@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/fault.h"
+
 coord coord_at(const clarion_view *view, int64_t position)
 {
     coord c = {0};
@@ -28,6 +30,19 @@ void element_copy(const clarion_view *target, const coord *to, const clarion_vie
                 (size_t)dtype_size(target->dtype));
     else
         element_store(target, target_offset, element_load(source, source_offset));
+}
+
+bool read_index(const indexer *ix, const coord *c, int64_t size, int64_t *position)
+{
+    int64_t index = element_load(ix->index, coord_offset(ix->index, c)).integer;
+    if (index < -size || index >= size) {
+        clarion_message message;
+        fault_describe(&message, CLARION_ERR_INDEX, ix->op, index, size);
+        queue_defer(ix->queue, CLARION_ERR_INDEX, "%s", message.text);
+        return false;
+    }
+    *position = from_end(index, size);
+    return true;
 }
 
 void shape_append(shape *s, const int64_t *sizes, size_t first, size_t end)

@@ -37,6 +37,16 @@ static inline int64_t from_end(int64_t index, int64_t size)
     return index < 0 ? index + size : index;
 }
 
+/* An index tensor, and where a bad value in it is reported. */
+typedef struct indexer {
+    clarion_queue *queue;
+    clarion_op op;
+    const clarion_view *index;
+} indexer;
+
+/* Read an index into an axis of `size`. One that is out of range defers an error: false. */
+bool read_index(const indexer *ix, const coord *c, int64_t size, int64_t *position);
+
 /* For these two, rank 0 counts as one axis of size 1. */
 
 static inline size_t axis_index(int64_t axis, size_t rank)

@@ -2,32 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/fault.h"
 #include "reference/coords.h"
 #include "reference/slots.h"
 
 enum { X, INDEX, UPDATES };
-
-/* An index tensor, and where a bad value in it is reported. */
-typedef struct indexer {
-    clarion_queue *queue;
-    clarion_op op;
-    const clarion_view *index;
-} indexer;
-
-/* Read an index into an axis of `size`. One that is out of range defers an error: false. */
-static bool read_index(const indexer *ix, const coord *c, int64_t size, int64_t *position)
-{
-    int64_t index = element_load(ix->index, coord_offset(ix->index, c)).integer;
-    if (index < -size || index >= size) {
-        clarion_message message;
-        fault_describe(&message, CLARION_ERR_INDEX, ix->op, index, size);
-        queue_defer(ix->queue, CLARION_ERR_INDEX, "%s", message.text);
-        return false;
-    }
-    *position = from_end(index, size);
-    return true;
-}
 
 static void copy_or_zero(const clarion_view *out, const coord *i, const clarion_view *x,
                          const coord *j, bool is_in_range)

@@ -1,5 +1,4 @@
 /* Rotary position embedding: each pair is a complex number, times cos + i sin. */
-#include "core/fault.h"
 #include "reference/coords.h"
 #include "reference/slots.h"
 
@@ -24,15 +23,7 @@ static bool find_row(clarion_queue *queue, const clarion_op_args *args, const co
         return true;
     }
     coord at = broadcast_from(c, head_axis, positions, positions->rank);
-    int64_t position = element_load(positions, coord_offset(positions, &at)).integer;
-    if (position < -table->shape[0] || position >= table->shape[0]) {
-        clarion_message message;
-        fault_describe(&message, CLARION_ERR_INDEX, args->op, position, table->shape[0]);
-        queue_defer(queue, CLARION_ERR_INDEX, "%s", message.text);
-        return false;
-    }
-    row->at[0] = from_end(position, table->shape[0]);
-    return true;
+    return read_index(&(indexer){queue, args->op, positions}, &at, table->shape[0], &row->at[0]);
 }
 
 static wide real_at(const clarion_view *view, const coord *c)

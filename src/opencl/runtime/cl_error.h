@@ -31,9 +31,4 @@ static inline clarion_status cl_fail(clarion_message *error, cl_int code, const 
     return cl_is_out_of_memory(code) ? CLARION_ERR_MEMORY : CLARION_ERR_DEVICE;
 }
 
-static inline clarion_status cl_check(clarion_message *error, cl_int code, const char *doing)
-{
-    return code == CL_SUCCESS ? CLARION_OK : cl_fail(error, code, doing);
-}
-
 #endif

@@ -64,8 +64,7 @@ static clarion_status plan_rope(const op_call *call, op_result *results)
     bool is_double = call->inputs[X]->dtype == CLARION_F64;
     TRY(check_input_dtype(call, COS, is_double ? doubles : DTYPES_FLOAT & ~doubles));
     TRY(check_same_dtype(call, SIN, COS));
-    TRY(check_input_dtype(call, POSITIONS,
-                          CLARION_DTYPE_BIT(CLARION_I32) | CLARION_DTYPE_BIT(CLARION_I64)));
+    TRY(check_input_dtype(call, POSITIONS, DTYPES_INDEX));
     TRY(check_same_shape(call, SIN, COS));
     TRY(check_pairs(call));
     TRY(check_rows(call));

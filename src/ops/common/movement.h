@@ -13,6 +13,8 @@
             .rule = (run),                                                                         \
     }
 
+#define DTYPES_INDEX (CLARION_DTYPE_BIT(CLARION_I32) | CLARION_DTYPE_BIT(CLARION_I64))
+
 #define ONE_INPUT PARAMETERS(TENSOR("x"))
 #define AXIS_ATTRIBUTE(...) ATTRIBUTE(clarion_axis_params, axis, INT, __VA_ARGS__)
 #define LIST_ATTRIBUTE(name, ...)                                                                  \

@@ -6,8 +6,6 @@
 
 enum { X, INDEX, UPDATES };
 
-#define DTYPES_INDEX (CLARION_DTYPE_BIT(CLARION_I32) | CLARION_DTYPE_BIT(CLARION_I64))
-
 static clarion_status unless_declined(const op_call *call, clarion_status status)
 {
     if (status != CLARION_DECLINED)

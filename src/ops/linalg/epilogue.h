@@ -1,5 +1,4 @@
-/* What linear and conv2d take besides their tensors: an activation, and how the weight is packed.
- */
+/* What linear and conv2d take besides tensors: an activation, and how the weight is packed. */
 #ifndef OPS_LINALG_EPILOGUE_H
 #define OPS_LINALG_EPILOGUE_H
 

@@ -6,8 +6,7 @@
 
 #include "expression/rule.h"
 
-/* The params of every norm but batch_norm and its gradient. Each has the attributes that it needs.
- */
+/* The params of every norm but batch_norm and its gradient. Each uses the fields that it needs. */
 typedef struct norm_params {
     double eps;
     int64_t begin_axis;
