@@ -170,6 +170,7 @@ static const call_row rows[] = {
     ROW("rope T[32,1024,128] T[4096,64] T[4096,64] i64[1024]<4096", USE_OFFLINE, 4, 2, FLOATS),
     ROW("rope interleaved=true T[32,1024,128] f32[1024,64] f32[1024,64]", USE_OFFLINE, 4, 2, F32_F16),
     ROW("rope T[S] T[N,H] T[N,H] i64[R]<N", USE_BENCH),
+    ROW("rope rotary_dim=2 T[S] T[N,1] T[N,1] i64[R]<N", USE_BENCH), /* For an odd L. */
 
     /* Creation and random numbers. */
     ROW("full shape=S dtype=T value=1", USE_BENCH),
