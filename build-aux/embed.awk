@@ -1,10 +1,10 @@
 # Write the files of cl/ that are named as arguments as one C table, for src/opencl/jit/embedded.h.
 # Fail if a kernel lacks the loop watch, since only llvmpipe would show that, by a wrong result.
 
-# Whether this text, from a kernel's name on, has WATCH_LOOPS at every exit of its body.
+# Whether this text, from a kernel's name on, has KERNEL_EXIT at every exit of its body.
 function is_watched(kernel) {
-    gsub(/WATCH_LOOPS *return *;/, "", kernel)
-    if (!match(kernel, /WATCH_LOOPS *[}]/))
+    gsub(/KERNEL_EXIT *return *;/, "", kernel)
+    if (!match(kernel, /KERNEL_EXIT *[}]/))
         return 0
     kernel = substr(kernel, 1, RSTART + RLENGTH - 1)
     return kernel ~ /^[^{]*LOOP_WATCH_PARAMETER *[)] *[{]/ && kernel !~ /return *;/ &&
@@ -15,7 +15,7 @@ function check_kernels(    kernels, i) {
     for (i = split(text, kernels, /kernel +(void|__attribute__)/); i > 1; i--) {
         if (!is_watched(kernels[i])) {
             printf "cl/%s: error: a kernel needs LOOP_WATCH_PARAMETER after its parameters, and " \
-                "WATCH_LOOPS at its end and before each return\n", path | "cat >&2"
+                "KERNEL_EXIT at its end and before each return\n", path | "cat >&2"
             status = 1
         }
     }

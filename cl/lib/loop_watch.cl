@@ -19,5 +19,5 @@ INLINE void check_loops_still_run(__global fault_record *fault)
 
 #undef LOOP_WATCH_PARAMETER
 #define LOOP_WATCH_PARAMETER , __global fault_record *loop_fault
-#undef WATCH_LOOPS
-#define WATCH_LOOPS check_loops_still_run(loop_fault);
+#undef KERNEL_EXIT
+#define KERNEL_EXIT check_loops_still_run(loop_fault);

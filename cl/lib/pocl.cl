@@ -11,8 +11,8 @@
  * not inline a function that takes a label's address, so with this at the kernel's exits the
  * launchers just call the kernel. PoCL removes a plain `noinline`.
  */
-#undef WATCH_LOOPS
-#define WATCH_LOOPS                                                                                \
+#undef KERNEL_EXIT
+#define KERNEL_EXIT                                                                                \
     {                                                                                              \
         __label__ here;                                                                            \
     here:;                                                                                         \

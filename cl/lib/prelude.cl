@@ -42,7 +42,7 @@
  * lib/loop_watch.cl or lib/pocl.cl.
  */
 #define LOOP_WATCH_PARAMETER
-#define WATCH_LOOPS
+#define KERNEL_EXIT
 
 #ifdef __has_builtin
 #define HAS_BUILTIN(name) __has_builtin(name)

@@ -6,5 +6,5 @@ __kernel void arange(__global ulong *out, arange_args args, task_range range LOO
 {
     FOR_EACH_TASK (i, range)
         out[args.offset + i * args.stride] = args.start + i * args.step;
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

@@ -24,7 +24,7 @@ __kernel void elementwise(EXPRESSION_PARAMETERS geometry g,
         if (vector < end)
             evaluate(EXPRESSION_ARGUMENTS & g, at, vector, g.sizes[0] & (WIDTH - 1));
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }
 
 #else
@@ -44,7 +44,7 @@ __kernel void elementwise(EXPRESSION_PARAMETERS geometry g,
             evaluate(EXPRESSION_ARGUMENTS & g, at, vector, lanes_of(&g, vector));
         }
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }
 
 #endif

@@ -69,5 +69,5 @@ __kernel void rope(const __global X_t *x, const __global COS_t *cosines,
         if (i < end)
             rope_turn(x, cos_row, sin_row, y, &g, at, has_row, i, end - i);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

@@ -122,7 +122,7 @@ __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global
     }
     if (args.pass == SCAN_TOTALS_PASS && thread == 0 && !is_idle)
         *total = RUNNING_TOTAL(sum).s0;
-    WATCH_LOOPS
+    KERNEL_EXIT
 }
 
 #else
@@ -161,7 +161,7 @@ __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_
         if (args.pass == SCAN_TOTALS_PASS)
             FN(store_strided)(total, LANE_STRIDE(&g, SCAN_TOTALS), total_lanes, RUNNING_TOTAL(sum));
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }
 
 #endif

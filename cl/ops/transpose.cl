@@ -93,7 +93,7 @@ __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *targ
                 copy_tile(move_corner(block, i, j));
         }
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }
 
 #else
@@ -126,7 +126,7 @@ __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *targ
         if (i < r.size_0 && j < r.size_1)
             r.target[i + j * r.target_stride] = tile[i][j];
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }
 
 #endif

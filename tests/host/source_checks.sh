@@ -42,10 +42,10 @@ write src/opencl/ops/a.h '#include "cl/ops/a.cl"\n#include "opencl/runtime/memor
 write cl/ops/a.cl '__kernel void a(int n LOOP_WATCH_PARAMETER)
 {
     if (n) {
-        WATCH_LOOPS
+        KERNEL_EXIT
         return;
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }'
 
 refuses layout src/device/b.c '#include "ops/norm/a.h"' 'not below src/device'
@@ -67,11 +67,11 @@ refuses layout src/verify/31.c '' 'src/verify: has 31 files'
 
 head='__kernel void b(int n LOOP_WATCH_PARAMETER)'
 for kernel in \
-    'kernel void b(int n) { WATCH_LOOPS }' \
+    'kernel void b(int n) { KERNEL_EXIT }' \
     "$head { }" \
-    "$head { WATCH_LOOPS n++; }" \
-    "$head { if (n) { WATCH_LOOPS } }" \
-    "$head { if (n) return; WATCH_LOOPS }" \
-    "$head { }\n$head { WATCH_LOOPS }"; do
+    "$head { KERNEL_EXIT n++; }" \
+    "$head { if (n) { KERNEL_EXIT } }" \
+    "$head { if (n) return; KERNEL_EXIT }" \
+    "$head { }\n$head { KERNEL_EXIT }"; do
     refuses kernels cl/ops/b.cl "$kernel" 'cl/ops/b.cl: error'
 done

@@ -8,5 +8,5 @@ __kernel void probe_roots(__global real_t *values LOOP_WATCH_PARAMETER)
     values[row + i] = FN(op_sqrt)(x);
     values[2 * row + i] = FN(op_rsqrt)(x);
     values[3 * row + i] = FN(op_reciprocal)(x);
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

@@ -157,5 +157,5 @@ __kernel void stencil_3x3(const __global IMAGE_t *restrict image,
             number++;
         }
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

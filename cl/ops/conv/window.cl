@@ -169,7 +169,7 @@ __kernel void sliding_window(const __global IMAGE_t *restrict image,
 {
     index_t number = get_global_id(0);
     if (number >= s.task_count) {
-        WATCH_LOOPS
+        KERNEL_EXIT
         return;
     }
     index_t inner = split_off(&number, ALONG_CHANNELS ? s.channel_runs : s.side.runs);
@@ -211,5 +211,5 @@ __kernel void sliding_window(const __global IMAGE_t *restrict image,
         walk(&s, &l, first, end, act);
 #endif
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

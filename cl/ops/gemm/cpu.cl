@@ -326,5 +326,5 @@ __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
             row += rows;
         }
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

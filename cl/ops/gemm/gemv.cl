@@ -161,5 +161,5 @@ __kernel void gemv(GEMM_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
         for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
             gemm_epilogue(sums[v], 0, first + v * WIDTH, &p, at, out, bias, act);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

@@ -145,5 +145,5 @@ __kernel void gemm_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
         for (int i = 1; i < ITEM_ROWS; i++)
             sums[i - 1] = sums[i];
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

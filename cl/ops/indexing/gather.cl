@@ -74,5 +74,5 @@ __kernel void gather(const __global position_t *index, const __global INDEXED_t 
         cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);
         gather_run(target, index, source, fault, &g, axis, at, run * RUN);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

@@ -36,5 +36,5 @@ __kernel void scatter_add(const __global position_t *index, __global INDEXED_t *
                         updates + s.update_offset + i * s.update_stride, &g, at, run * RUN);
         }
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

@@ -99,5 +99,5 @@ __kernel void norm_combine(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
         task t = find_task(&args, number);
         run_task(&o, &t, rg SCRATCH_ARGUMENT);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

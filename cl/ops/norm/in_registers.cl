@@ -227,5 +227,5 @@ __kernel void norm_in_registers(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
         slice s = find_slice(&o, rg, first);
         store_param_sums(&o, &s, run, totals);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

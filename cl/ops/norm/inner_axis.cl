@@ -240,5 +240,5 @@ __kernel void norm_inner_axis(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
         if (DOES_NORMALIZE)
             sweep(&o, &t, rg, NORMALIZE_PASS, t.area, c);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

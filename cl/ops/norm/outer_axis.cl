@@ -106,5 +106,5 @@ __kernel void norm_outer_axis(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
         task t = find_task(&o, number);
         run_task(&o, &t, rg SCRATCH_ARGUMENT);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

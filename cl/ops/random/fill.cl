@@ -91,5 +91,5 @@ __kernel void fill_random(BUFFERS, geometry g, random_stream s, random_scalars n
 #endif
         }
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

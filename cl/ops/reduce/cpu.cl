@@ -64,7 +64,7 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
                                 : reduce_range(EXPRESSION_ARGUMENTS & g, &args, at, first, end);
         reduce_store(RESULT_ARGUMENTS & g, &args, at, 0, split, result);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }
 
 #else
@@ -129,7 +129,7 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
             reduce_store(RESULT_ARGUMENTS & g, &args, at, vector + i, split, total_finish(sums[i]));
         task += count;
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }
 
 #endif

@@ -81,5 +81,5 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
     reduce_acc result = group_reduce(rg, own, 0 SCRATCH_ARGUMENT);
     if (rg.thread == 0 && first < end)
         reduce_store(RESULT_ARGUMENTS & g, &args, at, vector, split, result);
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

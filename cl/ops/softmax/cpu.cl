@@ -235,5 +235,5 @@ __kernel void softmax_cpu(const __global X_t *xs, const __global X_t *dys, __glo
         sweep(&t, SUM_PASS, stats);
         sweep(&t, OUTPUT_PASS, stats);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }

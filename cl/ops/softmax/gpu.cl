@@ -188,5 +188,5 @@ __kernel void softmax_in_registers(INPUT_PARAMETERS, __global OUT_t *outs,
         partials[2 * (line * args.chunks + chunk)] = to_slot(d.x_max);
         partials[2 * (line * args.chunks + chunk) + 1] = to_slot(d.sum);
     }
-    WATCH_LOOPS
+    KERNEL_EXIT
 }
