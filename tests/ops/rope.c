@@ -70,11 +70,11 @@ END_TEST
 /* Aligned, as a model's tensors are, and longer than one task of the cpu schedule. */
 START_TEST(long_aligned_heads)
 {
-    enum { PAIRS = 1072 };
+    enum { PAIRS = 1072, HEAD_SIZE = 2 * PAIRS };
     verify_case c;
     begin_case(&c, _i, "rope", CLARION_F32, LAYOUT_DENSE, 0);
     c.is_aligned = true;
-    fill_uniform(&c, case_add_input(&c, CLARION_F32, &(shape){3, {2, 3, 2 * PAIRS}}), -1, 1);
+    fill_uniform(&c, case_add_input(&c, CLARION_F32, &(shape){3, {2, 3, HEAD_SIZE}}), -1, 1);
     for (int table = 0; table < 2; table++)
         fill_uniform(&c, case_add_input(&c, CLARION_F32, &(shape){2, {5, PAIRS}}), -1, 1);
     fill_uniform(&c, case_add_input(&c, CLARION_I64, &(shape){1, {3}}), 0, 4);
