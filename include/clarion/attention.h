@@ -26,8 +26,9 @@ CLARION_API void clarion_rope_params_init(clarion_rope_params *params, size_t si
  *
  *     (a, b) -> (a cos[i] - b sin[i], a sin[i] + b cos[i])
  *
- * and the other elements are copied. `cos` and `sin` have one shape and dtype, and the compute type
- * of x. Without `positions` they are [..., R / 2], and their leading axes broadcast to those of x.
+ * and the other elements are copied. `cos` and `sin` have one shape and dtype: f64 if x is f64, and
+ * otherwise any of f16, bf16 and f32. Without `positions` they are [..., R / 2], and their leading
+ * axes broadcast to those of x.
  *
  * Otherwise they are [P, R / 2], and `positions`, an i32 or i64 tensor that broadcasts to the
  * leading axes of x, chooses each head's row. As with any index, a negative one counts from the
