@@ -28,8 +28,8 @@ typedef struct whole_queue {
 } whole_queue;
 
 const char *const queue_option_names[] = {
-    "schedule",    "math",   "gemm",  "pool_limit",   "cache_dir",
-    "cache_limit", "tuning", "trace", "launch_limit", NULL,
+    "schedule", "math",  "gemm",         "pool_limit", "cache_dir", "cache_limit",
+    "tuning",   "trace", "launch_limit", "profile",    NULL,
 };
 
 static void CL_CALLBACK log_driver_notice(const char *text, const void *detail, size_t size,
@@ -179,6 +179,7 @@ static clarion_status set_up(clarion_queue *queue, cl_command_queue given,
     if (!queue->runtime->cl)
         return cl_fail(error, code, "creating a queue");
     TRY(choose_schedule(queue, options, error));
+    TRY(profile_choose(queue, options, error));
     TRY(gemm_choose(queue, options, error));
     TRY(choose_pool_limit(queue, options, error));
     TRY(watchdog_choose(queue, options, error));

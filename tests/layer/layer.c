@@ -9,11 +9,40 @@
 
 static const imitation healthy = {.name = "healthy"};
 static const imitation *const imitations[] = {
-    &healthy,      &no_roots,      &rough_roots,        &big_gpu,       &big_gpu_dry,
-    &groups_of_64, &groups_of_1,   &heavy_kernels,      &small_local,   &small_buffers,
-    &no_fp64,      &no_int64,      &discrete,           &copying,       &broken_first,
-    &several_gpus, &faulty,        &no_nearest,         &no_nan,        &no_clock,
-    &flushing,     &few_constants, &strict_sub_buffers, &takes_signals,
+    &healthy,
+    &no_roots,
+    &rough_roots,
+    &big_gpu,
+    &big_gpu_dry,
+    &groups_of_64,
+    &groups_of_1,
+    &heavy_kernels,
+    &small_local,
+    &small_buffers,
+    &no_fp64,
+    &no_int64,
+    &discrete,
+    &copying,
+    &broken_first,
+    &several_gpus,
+    &faulty,
+    &no_nearest,
+    &no_nan,
+    &no_clock,
+    &flushing,
+    &few_constants,
+    &strict_sub_buffers,
+    &takes_signals,
+    &rdna3,
+    &renoir,
+    &polaris,
+    &gen9,
+    &xe_lp,
+    &dg2,
+    &battlemage,
+    &adreno_740,
+    &mali_g610,
+    &a100,
 };
 
 const cl_icd_dispatch *driver;
@@ -68,6 +97,22 @@ void *must_allocate(size_t bytes)
         abort();
     }
     return memory;
+}
+
+cl_int check_launch(const cl_icd_dispatch *below, cl_kernel kernel, cl_uint rank,
+                    const size_t *local, size_t max_items, cl_ulong max_local_bytes)
+{
+    size_t items = 1;
+    for (cl_uint i = 0; local && i < rank; i++)
+        items *= local[i];
+    if (items > max_items)
+        return CL_INVALID_WORK_GROUP_SIZE;
+
+    /* This counts both the kernel's own arrays and its arguments. */
+    cl_ulong local_bytes = 0;
+    cl_int status = below->clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE,
+                                                    sizeof local_bytes, &local_bytes, NULL);
+    return status == CL_SUCCESS && local_bytes > max_local_bytes ? CL_OUT_OF_RESOURCES : status;
 }
 
 cl_mem create_dirty_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host,

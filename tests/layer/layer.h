@@ -31,6 +31,8 @@ extern const imitation groups_of_64, groups_of_1, heavy_kernels, small_local, sm
 extern const imitation no_fp64, no_int64, discrete, copying, broken_first, several_gpus, faulty;
 extern const imitation no_nearest, no_nan, no_clock;
 extern const imitation flushing, few_constants, strict_sub_buffers, takes_signals;
+extern const imitation rdna3, renoir, polaris, gen9, xe_lp, dg2, battlemage, adreno_740, mali_g610;
+extern const imitation a100;
 
 typedef void(CL_CALLBACK *context_notify)(const char *, const void *, size_t, void *);
 typedef void(CL_CALLBACK *program_notify)(cl_program, void *);
@@ -49,6 +51,10 @@ void *refuse_object(cl_int code, cl_int *status);
 /* The driver's clCreateBuffer(), but a buffer without contents is full of NaN. */
 cl_mem create_dirty_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host,
                            cl_int *status);
+
+/* The code with which a device that has these limits would refuse a launch, or CL_SUCCESS. */
+cl_int check_launch(const cl_icd_dispatch *below, cl_kernel kernel, cl_uint rank,
+                    const size_t *local, size_t max_items, cl_ulong max_local_bytes);
 
 /* It ends the process if there is no memory. */
 void *must_allocate(size_t bytes);

@@ -78,20 +78,10 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
                                  const size_t *offset, const size_t *global, const size_t *local,
                                  cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
-    size_t items = 1;
-    for (cl_uint i = 0; local && i < rank; i++)
-        items *= local[i];
-    if (items > group_limit())
-        return CL_INVALID_WORK_GROUP_SIZE;
-
-    /* This counts both the kernel's own arrays and its arguments. */
-    cl_ulong local_bytes = 0;
-    cl_int status = below.clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE,
-                                                   sizeof local_bytes, &local_bytes, NULL);
+    cl_int status = check_launch(&below, kernel, rank, local, group_limit(),
+                                 imposed.local_bytes ? imposed.local_bytes : CL_ULONG_MAX);
     if (status != CL_SUCCESS)
         return status;
-    if (imposed.local_bytes && local_bytes > imposed.local_bytes)
-        return CL_OUT_OF_RESOURCES;
     return below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,
                                         waits, event);
 }

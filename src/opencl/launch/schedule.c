@@ -25,8 +25,7 @@ int64_t cpu_item_count(const clarion_queue *queue, int64_t vectors)
 
 int64_t gpu_saturating_items(const clarion_queue *queue)
 {
-    enum { RESIDENT_ITEMS_PER_UNIT = 2048 };
-    return knob_or(&queue->knobs, KNOB_ITEMS_PER_UNIT, RESIDENT_ITEMS_PER_UNIT) *
+    return knob_or(&queue->knobs, KNOB_ITEMS_PER_UNIT, queue->profile->resident_items) *
            (int64_t)queue->device->info.compute_units;
 }
 

@@ -101,6 +101,7 @@ static void read_names(inquiry *q, device_facts *d)
     q->lacked_memory = of_platform.lacked_memory;
     ask_text(q, CL_DEVICE_NAME, d->name, sizeof d->name);
     ask_text(q, CL_DEVICE_VENDOR, d->vendor, sizeof d->vendor);
+    d->vendor_id = (uint32_t)ask_uint(q, CL_DEVICE_VENDOR_ID);
     ask_text(q, CL_DRIVER_VERSION, d->driver, sizeof d->driver);
     ask_text(q, CL_DEVICE_VERSION, d->version, sizeof d->version);
 }

@@ -8,6 +8,7 @@ typedef struct device_facts {
     clarion_device_info info;
     cl_platform_id platform_id;
     cl_device_id id;
+    uint32_t vendor_id;
 
     bool runs_natively;    /* A CPU whose work-items are plain functions, with a thread's stack. */
     bool cuts_loops_short; /* llvmpipe: see cl/lib/loop_watch.cl. */

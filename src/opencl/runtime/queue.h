@@ -3,6 +3,7 @@
 #define OPENCL_RUNTIME_QUEUE_H
 
 #include "opencl/runtime/devices.h"
+#include "opencl/runtime/profile.h"
 
 /* Whether work is divided for a CPU's few wide cores, or for a GPU's many threads. */
 typedef enum schedule { SCHEDULE_CPU, SCHEDULE_GPU } schedule;
@@ -35,6 +36,7 @@ static inline int64_t knob_or(const knobs *k, knob_number which, int64_t preset)
 struct clarion_queue {
     const device_facts *device;
     schedule schedule;
+    const gpu_profile *profile;
     knobs knobs;
 
     /* Opaque to the engines. */

@@ -1,0 +1,88 @@
+#include "opencl/runtime/profile.h"
+
+#include <string.h>
+
+#include "core/options.h"
+#include "opencl/runtime/queue.h"
+#include "opencl/runtime/settings.h"
+
+enum { AMD_RDNA, AMD_GCN, INTEL_XE, INTEL_GEN9, ADRENO, MALI, NVIDIA, GENERIC, PROFILE_COUNT };
+
+/*
+ * Intel's compute unit is one execution unit, with 7 or 8 threads. Each has 128 registers, which
+ * its 8 to 32 work-items share. The compiler chooses that width, and spills only at the least.
+ */
+/* clang-format off */
+static const gpu_profile profiles[PROFILE_COUNT] = {
+    /*               name       SIMD  register  resident  local
+                                      bytes     items     memory */
+    [AMD_RDNA]   = {"amd-rdna",   64,  512,      2048,     true},
+    [AMD_GCN]    = {"amd-gcn",    64,  512,      2048,     true},
+    [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true},
+    [INTEL_GEN9] = {"intel-gen9", 16,  384,       256,     true},
+    [ADRENO]     = {"adreno",    128,  256,      2048,     false},
+    [MALI]       = {"mali",       16,  256,      1024,     false},
+    [NVIDIA]     = {"nvidia",     32,  512,      2048,     true},
+    [GENERIC]    = {"generic",    64,  256,      2048,     true},
+};
+
+enum { AMD_ID = 0x1002, NVIDIA_ID = 0x10DE, ARM_ID = 0x13B5, QUALCOMM_ID = 0x5143, INTEL_ID = 0x8086 };
+
+#define WORDS(...) (const char *const[]){__VA_ARGS__, NULL}
+
+/* The first row that matches counts. Each vendor's last is its most cautious. */
+static const struct family {
+    uint32_t vendor_id;
+    int profile;
+    const char *const *words; /* One must be in the device's name. NULL matches any. */
+} families[] = {
+    /* AMD's drivers give a chip's gfx number, and Mesa that or its code name. */
+    {AMD_ID, AMD_RDNA, WORDS("gfx1", "navi", "vangogh", "rembrandt", "raphael", "phoenix", "strix")},
+    {AMD_ID, AMD_GCN, NULL},
+    {INTEL_ID, INTEL_XE, WORDS("Xe", "Arc", "UHD Graphics 7", "Data Center", "Intel(R) Graphics")},
+    {INTEL_ID, INTEL_GEN9, NULL},
+    {QUALCOMM_ID, ADRENO, NULL},
+    {ARM_ID, MALI, NULL},
+    {NVIDIA_ID, NVIDIA, NULL},
+    /* These vendors' own drivers do not report the vendor's id. */
+    {0, ADRENO, WORDS("Adreno")},
+    {0, MALI, WORDS("Mali", "Immortalis")},
+};
+/* clang-format on */
+
+static bool is_of_family(const device_facts *device, const struct family *family)
+{
+    if (family->vendor_id && family->vendor_id != device->vendor_id)
+        return false;
+    for (const char *const *word = family->words; word && *word; word++)
+        if (strstr(device->name, *word))
+            return true;
+    return !family->words;
+}
+
+static size_t recognise(const device_facts *device)
+{
+    for (size_t i = 0; device->info.kind != CLARION_DEVICE_CPU && i < COUNT_OF(families); i++)
+        if (is_of_family(device, &families[i]))
+            return (size_t)families[i].profile;
+    return GENERIC;
+}
+
+clarion_status profile_choose(clarion_queue *queue, const char *const *options,
+                              clarion_message *error)
+{
+    const char *choices[1 + PROFILE_COUNT + 1] = {"auto"};
+    for (size_t i = 0; i < PROFILE_COUNT; i++)
+        choices[1 + i] = profiles[i].name;
+    size_t choice;
+    TRY(option_get_choice(options, "profile", choices, &choice, error));
+
+    queue->profile = &profiles[choice ? choice - 1 : recognise(queue->device)];
+    if (queue->schedule != SCHEDULE_GPU)
+        return CLARION_OK;
+    const char *reason = queue->profile == &profiles[GENERIC]
+                             ? "the device is of no family that Clarion knows"
+                             : "the device is of that family";
+    return queue_add_setting(queue, "profile", queue->profile->name,
+                             choice ? "it was asked for" : reason, error);
+}

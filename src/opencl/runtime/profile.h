@@ -1,0 +1,21 @@
+/* What differs between families of GPUs, and OpenCL's queries do not tell. */
+#ifndef OPENCL_RUNTIME_PROFILE_H
+#define OPENCL_RUNTIME_PROFILE_H
+
+#include "core/message.h"
+
+/* Only the gpu schedule reads it. Any profile gives right results on any device. */
+typedef struct gpu_profile {
+    const char *name;
+    int simd_width;     /* Work-items in a wave. */
+    int register_bytes; /* All that a work-item can use without spilling, at a fair occupancy. */
+    int resident_items; /* Work-items that fill a compute unit, as the driver counts those. */
+    /* Whether local memory is faster than the cache. Rusticl says that it never is. */
+    bool has_local_memory;
+} gpu_profile;
+
+/* Set `queue->profile`, by the option `profile` or else by the device's vendor and name. */
+clarion_status profile_choose(clarion_queue *queue, const char *const *options,
+                              clarion_message *error);
+
+#endif
