@@ -71,6 +71,10 @@ clarion_status context_create(const clarion_host *host, size_t index, cl_context
         free(whole);
         return cl_fail(error, code, "creating a context");
     }
+    for (workaround w = 0; w < WORKAROUND_COUNT; w++)
+        if (device->needs[w])
+            host_log(host, CLARION_LOG_DEBUG, "working around the driver of %s: %s",
+                     device->id_text, workaround_reason(w));
     made->host = host;
     made->device = device;
     kernel_table_init(&whole->jit.kernels);

@@ -206,7 +206,7 @@ static cl_int set_arguments(kernel *k, const launch *l)
     return code;
 }
 
-/* Rusticl's kernels would keep their last buffers alive, and with them a host's memory. */
+/* For a driver whose kernels would keep their last buffers alive, and so a host's memory. */
 static void drop_buffers(kernel *k, const launch *l)
 {
     cl_mem none = NULL;
@@ -266,8 +266,8 @@ clarion_status kernel_launch(clarion_queue *queue, kernel *k, const kernel_arg *
                              size_t arg_count, launch_grid grid, clarion_message *error)
 {
     launch l = {k, args, arg_count, .group_size = (size_t)grid.group_size};
-    l.watches_loops = queue->device->cuts_loops_short;
-    l.drops_buffers = queue->device->is_rusticl;
+    l.watches_loops = queue->device->needs[WORKAROUND_SHORT_LOOPS];
+    l.drops_buffers = queue->device->needs[WORKAROUND_CLEAR_ARGUMENTS];
     bool may_fault = l.watches_loops;
     for (size_t i = 0; i < arg_count; i++)
         may_fault |= args[i].size == 0;

@@ -24,8 +24,9 @@ struct unsaved_program {
  */
 static const char *build_options(const device_facts *d)
 {
-    return d->misruns_optimised_code ? "-cl-std=CL1.2 -w -cl-opt-disable -Dalways_inline=unused"
-                                     : "-cl-std=CL1.2 -w";
+    return d->needs[WORKAROUND_NO_OPTIMISER]
+               ? "-cl-std=CL1.2 -w -cl-opt-disable -Dalways_inline=unused"
+               : "-cl-std=CL1.2 -w";
 }
 
 static cl_int build(cl_program program, const device_facts *d)
@@ -33,7 +34,7 @@ static cl_int build(cl_program program, const device_facts *d)
     /* _OPENCL_H_ is the include guard of opencl-c.h. See cl/lib/pocl.cl. */
     char options[128];
     snprintf(options, sizeof options, "%s%s", build_options(d),
-             d->is_pocl_3_1 ? " -D_OPENCL_H_ -DSKIPS_OPENCL_HEADER" : "");
+             d->needs[WORKAROUND_SKIP_POCL_HEADER] ? " -D_OPENCL_H_ -DSKIPS_OPENCL_HEADER" : "");
     return clBuildProgram(program, 1, &d->id, options, NULL, NULL);
 }
 

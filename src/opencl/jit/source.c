@@ -73,9 +73,9 @@ void source_start(source *s, int width, int index_bits)
     source_define_int(s, "HAS_DENORMALS", (info->features & CLARION_FEATURE_DENORMALS) != 0);
     source_define_int(s, "CONVERTS_F16", s->queue->device->converts_f16);
     source_include(s, "lib/prelude.cl", CLARION_DTYPE_NONE);
-    if (s->queue->device->is_pocl_3_1)
+    if (s->queue->device->needs[WORKAROUND_SKIP_POCL_HEADER])
         source_include(s, "lib/pocl.cl", CLARION_DTYPE_NONE);
-    if (s->queue->device->cuts_loops_short)
+    if (s->queue->device->needs[WORKAROUND_SHORT_LOOPS])
         source_include(s, "lib/loop_watch.cl", CLARION_DTYPE_NONE);
 }
 

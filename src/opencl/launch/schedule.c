@@ -8,7 +8,7 @@
  */
 int64_t item_vector_limit(const clarion_queue *queue)
 {
-    if (!queue->device->cuts_loops_short)
+    if (!queue->device->needs[WORKAROUND_SHORT_LOOPS])
         return MAX_ITEM_VECTORS;
     return queue->schedule == SCHEDULE_CPU ? 128 : 2048;
 }

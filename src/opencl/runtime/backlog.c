@@ -35,7 +35,7 @@ static void wait_until(clarion_queue *queue, uint64_t position)
     pending_events *p = &queue->runtime->pending;
     bool may_be_held_back = queue->context->shares_queues;
     if (p->ended >= position || p->added < queue->runtime->backlog.resumes_at ||
-        (may_be_held_back && queue->device->blocks_in_flush) ||
+        (may_be_held_back && queue->device->needs[WORKAROUND_AVOID_FLUSH]) ||
         clFlush(queue->runtime->cl) != CL_SUCCESS)
         return;
     if (!may_be_held_back)

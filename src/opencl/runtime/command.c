@@ -2,10 +2,9 @@
 
 #include "opencl/runtime/context.h"
 
-/* Rusticl's clFinish() returns at once if every command has been flushed, by whatever thread. */
 static cl_int finish(const clarion_queue *queue)
 {
-    if (!queue->device->is_rusticl)
+    if (!queue->device->needs[WORKAROUND_WAIT_FOR_MARKER])
         return clFinish(queue->runtime->cl);
     cl_event marker;
     cl_int code = clEnqueueMarkerWithWaitList(queue->runtime->cl, 0, NULL, &marker);

@@ -125,14 +125,12 @@ static void read_limits(inquiry *q, device_facts *d)
     free(item_sizes);
 }
 
-/*
- * Whether cl_khr_fp16's conversions keep f16 denormals, which the extension does not promise. On
- * Rusticl they are the same as vload_half(), which does.
- */
+/* Whether cl_khr_fp16's conversions keep f16 denormals, which the extension does not promise. */
 static bool converts_f16(inquiry *q, const device_facts *d)
 {
     return answer_contains(q, CL_DEVICE_EXTENSIONS, "cl_khr_fp16") &&
-           (d->is_rusticl || ask_ulong(q, CL_DEVICE_HALF_FP_CONFIG) & CL_FP_DENORM);
+           (d->needs[WORKAROUND_TRUST_F16] ||
+            ask_ulong(q, CL_DEVICE_HALF_FP_CONFIG) & CL_FP_DENORM);
 }
 
 static void read_abilities(inquiry *q, device_facts *d)
@@ -146,13 +144,10 @@ static void read_abilities(inquiry *q, device_facts *d)
         d->info.kind = shares_memory ? CLARION_DEVICE_INTEGRATED_GPU : CLARION_DEVICE_DISCRETE_GPU;
     else
         d->info.kind = type & CL_DEVICE_TYPE_CPU ? CLARION_DEVICE_CPU : CLARION_DEVICE_ACCELERATOR;
-    d->cuts_loops_short = strstr(d->name, "llvmpipe");
-    d->misruns_optimised_code = strstr(d->name, "Oclgrind");
-    d->blocks_in_flush = strstr(d->name, "Oclgrind");
-    d->is_rusticl = strstr(d->platform, "rusticl");
-    d->is_pocl_3_1 = strstr(d->platform, "PoCL 3.1") && strstr(d->version, "pthread-x86_64");
+    for (workaround w = 0; w < WORKAROUND_COUNT; w++)
+        d->needs[w] = workaround_applies(w, d);
     d->converts_f16 = converts_f16(q, d);
-    d->runs_natively = d->info.kind == CLARION_DEVICE_CPU && !d->cuts_loops_short;
+    d->runs_natively = d->info.kind == CLARION_DEVICE_CPU && !d->needs[WORKAROUND_SHORT_LOOPS];
     d->info.dtypes = has_f64 ? DTYPES_ALL : DTYPES_ALL & ~DTYPES_DOUBLE;
     d->info.features = (shares_memory ? CLARION_FEATURE_HOST_MEMORY : 0) |
                        (single & CL_FP_DENORM ? CLARION_FEATURE_DENORMALS : 0) |

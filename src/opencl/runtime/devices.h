@@ -3,6 +3,7 @@
 #define OPENCL_RUNTIME_DEVICES_H
 
 #include "opencl/runtime/cl_error.h"
+#include "opencl/runtime/workarounds.h"
 
 typedef struct device_facts {
     clarion_device_info info;
@@ -10,14 +11,9 @@ typedef struct device_facts {
     cl_device_id id;
     uint32_t vendor_id;
 
-    bool runs_natively;    /* A CPU whose work-items are plain functions, with a thread's stack. */
-    bool cuts_loops_short; /* llvmpipe: see cl/lib/loop_watch.cl. */
-    /* Oclgrind 21.10 then widens a vector's `true` to 255, and lacks some of the intrinsics. */
-    bool misruns_optimised_code;
-    bool blocks_in_flush; /* Until the work has run, as Oclgrind does. */
-    bool is_rusticl;  /* Its waits and its buffers' lifetimes need help: see docs/portability.md. */
-    bool is_pocl_3_1; /* And its CPU device, on x86-64. See cl/lib/pocl.cl. */
-    bool converts_f16; /* See cl/lib/prelude.cl. */
+    bool runs_natively; /* A CPU whose work-items are plain functions, with a thread's stack. */
+    bool converts_f16;  /* See cl/lib/prelude.cl. */
+    bool needs[WORKAROUND_COUNT];
 
     int64_t max_group_size;      /* In one dimension. A kernel's own limit may be lower. */
     int64_t local_memory_bytes;  /* For one work-group. */

@@ -127,7 +127,7 @@ bool gemm_is_supported(const clarion_queue *queue, clarion_dtype dtype, int64_t 
     if (queue->schedule == SCHEDULE_GPU)
         return k * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1) <= GPU_MAX_K;
     /* A work-item loops over K once for each of its many tiles. llvmpipe would stop it early. */
-    if (queue->device->cuts_loops_short && k > item_vector_limit(queue))
+    if (queue->device->needs[WORKAROUND_SHORT_LOOPS] && k > item_vector_limit(queue))
         return false;
     return queue->device->local_memory_bytes >= MIN_LOCAL_BYTES && k < MAX_NARROW_OFFSET;
 }

@@ -19,14 +19,14 @@ clarion_status gemm_choose(clarion_queue *queue, const char *const *options, cla
     if (choice == CLBLAST && !has_clblast)
         return FAIL(error, CLARION_ERR_UNSUPPORTED,
                     "gemm is clblast, but this plugin was built --without-clblast");
-    if (choice == CLBLAST && queue->device->cuts_loops_short)
+    if (choice == CLBLAST && queue->device->needs[WORKAROUND_SHORT_LOOPS])
         return FAIL(error, CLARION_ERR_UNSUPPORTED,
                     "gemm is clblast, whose long loops this driver would silently cut short");
 
     const char *reason = "it was asked for";
     queue->gemm->choice = choice == CLBLAST ? GEMM_CLBLAST : GEMM_OWN;
-    if (choice == AUTO &&
-        (queue->device->info.kind == CLARION_DEVICE_CPU || queue->device->cuts_loops_short)) {
+    if (choice == AUTO && (queue->device->info.kind == CLARION_DEVICE_CPU ||
+                           queue->device->needs[WORKAROUND_SHORT_LOOPS])) {
         reason = "CLBlast is slow on a CPU";
     } else if (choice == AUTO && !has_clblast) {
         reason = "this plugin was built without CLBlast";

@@ -85,7 +85,7 @@ clarion_status softmax_run_cpu(clarion_queue *queue, clarion_op op, const softma
      * split.
      */
     bool are_few = plan->rows.lines < queue->device->info.compute_units;
-    if ((are_few || queue->device->cuts_loops_short) &&
+    if ((are_few || queue->device->needs[WORKAROUND_SHORT_LOOPS]) &&
         plan->rows.line_vectors > item_vector_limit(queue))
         return CLARION_DECLINED;
 

@@ -98,7 +98,7 @@ static void CL_CALLBACK free_marked_buffer(cl_event marker, cl_int state, void *
     release_buffer(buffer);
 }
 
-/* Rusticl calls a buffer's destructor callback on release, even while queued work still uses it. */
+/* For a driver that would hand the host its memory back while queued work still uses it. */
 static void free_after_queued_work(clarion_queue *queue, clarion_buffer *buffer)
 {
     cl_event marker;
@@ -125,7 +125,7 @@ void buffer_destroy(clarion_queue *queue, clarion_buffer *buffer)
 
     if (!buffer->is_wrapped) {
         pool_give_back(queue, buffer, !mapping && !buffer->is_shared);
-    } else if (queue->device->is_rusticl) {
+    } else if (queue->device->needs[WORKAROUND_DEFER_RELEASE]) {
         backlog_note_freed(queue, buffer->capacity);
         free_after_queued_work(queue, buffer);
     } else {

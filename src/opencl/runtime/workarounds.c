@@ -1,0 +1,82 @@
+#include "opencl/runtime/workarounds.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "opencl/runtime/devices.h"
+
+/* Words that a driver's answers contain. NULL matches any. */
+typedef struct driver {
+    const char *platform, *device_name, *device_version;
+} driver;
+
+static const driver rusticl = {.platform = "rusticl"};
+static const driver llvmpipe = {.device_name = "llvmpipe"}; /* Under zink too. */
+static const driver oclgrind = {.device_name = "Oclgrind"};
+static const driver pocl_3_1_on_x86 = {.platform = "PoCL 3.1", .device_version = "pthread-x86_64"};
+
+#define RELEASE(major, minor) ((major)*1000L + (minor))
+#define ALL_RELEASES LONG_MAX
+
+/*
+ * A row applies to the releases before `fixed_in`, which is the first that was seen to work without
+ * it. docs/portability.md says which have been tried.
+ */
+static const struct row {
+    const driver *driver;
+    long fixed_in;
+    const char *reason;
+} rows[WORKAROUND_COUNT] = {
+    [WORKAROUND_WAIT_FOR_MARKER] = {&rusticl, RELEASE(25, 0),
+                                    "clFinish() does not wait for work that has been flushed"},
+    [WORKAROUND_CLEAR_ARGUMENTS] = {&rusticl, RELEASE(25, 0),
+                                    "a kernel keeps the buffers of its last launch alive"},
+    [WORKAROUND_DEFER_RELEASE] = {&rusticl, ALL_RELEASES,
+                                  "a buffer's destructor is called before its work has ended"},
+    [WORKAROUND_TRUST_F16] = {&rusticl, ALL_RELEASES,
+                              "it claims no f16 denormals, but converts as vload_half() does"},
+    [WORKAROUND_SHORT_LOOPS] = {&llvmpipe, ALL_RELEASES,
+                                "a work-item's loops silently end after 65,535 iterations"},
+    [WORKAROUND_NO_OPTIMISER] = {&oclgrind, ALL_RELEASES,
+                                 "optimised code widens a vector's true to 255, and needs "
+                                 "intrinsics that it lacks"},
+    [WORKAROUND_AVOID_FLUSH] = {&oclgrind, ALL_RELEASES, "clFlush() blocks until the work has run"},
+    [WORKAROUND_SKIP_POCL_HEADER] = {&pocl_3_1_on_x86, ALL_RELEASES,
+                                     "it parses a header of 900 KB for each program"},
+};
+
+static bool contains(const char *text, const char *word)
+{
+    return !word || strstr(text, word);
+}
+
+/*
+ * The release in a driver's version such as "25.0.7-2". One that cannot be read counts as older
+ * than any, and Mesa's "25.0.0-devel" as older than 25.0.
+ */
+static long parse_release(const char *version)
+{
+    char *end;
+    long major = strtol(version, &end, 10);
+    if (major <= 0 || major >= 1000 || *end != '.')
+        return 0;
+    const char *rest = end + 1;
+    long minor = strtol(rest, &end, 10);
+    if (end == rest || minor < 0 || minor >= 1000)
+        return 0;
+    return RELEASE(major, minor) - contains(end, "-devel");
+}
+
+bool workaround_applies(workaround w, const device_facts *d)
+{
+    const driver *wanted = rows[w].driver;
+    return contains(d->platform, wanted->platform) && contains(d->name, wanted->device_name) &&
+           contains(d->version, wanted->device_version) &&
+           parse_release(d->driver) < rows[w].fixed_in;
+}
+
+const char *workaround_reason(workaround w)
+{
+    return rows[w].reason;
+}
