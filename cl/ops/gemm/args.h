@@ -2,6 +2,9 @@
 #ifndef CL_OPS_GEMM_ARGS_H
 #define CL_OPS_GEMM_ARGS_H
 
+/* The most additions in a block of kahan.cl. Their error is at most half as many epsilons. */
+#define KAHAN_BLOCK 512
+
 /* In elements. */
 typedef struct {
     index_t offset, row_stride, column_stride;
@@ -30,6 +33,17 @@ typedef struct {
     index_t group_size, group_spacing; /* Of a row group, not of the work-group. */
 } gemv_strips;
 
+/* Split-K. The partial sums of one chunk lie `stride` after those of the one before. */
+typedef struct {
+    index_t count, chunk_k, stride;
+} k_split;
+
+/* How split_k.cl gives each vector of the result to a row group. */
+typedef struct {
+    index_t vectors; /* In the whole batch. */
+    index_t group_size, group_spacing;
+} split_k_sums;
+
 typedef struct {
     index_t m, n, k;
     index_t panel;       /* The columns in each panel of a packed B. */
@@ -37,6 +51,8 @@ typedef struct {
     gemm_matrix a, b, out, bias;
     gemm_blocking cpu;
     gemv_strips gemv;
+    k_split split;
+    split_k_sums sum;
     im2col_args image;
 } gemm_args;
 

@@ -53,6 +53,19 @@ INLINE gemm_origins gemm_origins_of(const gemm_args *p, index_t batch)
                           gemm_origin(&p->out, inner, outer), gemm_origin(&p->bias, inner, outer)};
 }
 
+/* What one work-group sums in split-K, and where its partial sums start. Otherwise, all of K. */
+typedef struct {
+    index_t first, end, out;
+} gemm_chunk;
+
+/* Take the chunk off a task's number, of which it is the fastest coordinate. */
+INLINE gemm_chunk gemm_chunk_of(const gemm_args *p, index_t *task)
+{
+    index_t chunk = *task % p->split.count, first = chunk * p->split.chunk_k;
+    *task /= p->split.count;
+    return (gemm_chunk){first, least(first + p->split.chunk_k, p->k), chunk * p->split.stride};
+}
+
 INLINE index_t gemm_offset(const gemm_matrix *m, index_t origin, index_t row, index_t column)
 {
     return origin + row * m->row_stride + column * m->column_stride;

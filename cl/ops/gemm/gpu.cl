@@ -102,8 +102,10 @@ __kernel void gemm_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
     index_t tiles_n = (p.n + tile_columns - 1) / tile_columns;
     index_t tiles_m = (p.m + tile_rows - 1) / tile_rows;
     index_t group = group_number();
+    gemm_chunk chunk = gemm_chunk_of(&p, &group);
     index_t row = group / tiles_n % tiles_m * tile_rows, column = group % tiles_n * tile_columns;
     gemm_origins at = gemm_origins_of(&p, group / tiles_n / tiles_m);
+    at.out += chunk.out;
     int y = get_local_id(0) / THREADS_N, x = get_local_id(0) % THREADS_N;
 
     vector_t sums[ITEM_ROWS], totals[ITEM_ROWS];
@@ -112,11 +114,11 @@ __kernel void gemm_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
         sums[r] = totals[r] = 0;
     /* The first round has nothing to multiply, and the last nothing to fetch. */
     NO_UNROLL
-    for (index_t k = 0; k < p.k + TILE_K; k += TILE_K) {
+    for (index_t k = chunk.first; k < chunk.end + TILE_K; k += TILE_K) {
         vector_t next_a[ROUNDS(true)], next_b[ROUNDS(false)];
         fetch(next_a, true, a + at.a, b, &p, row, k);
         fetch(next_b, false, a, b + at.b, &p, column, k);
-        if (k > 0)
+        if (k > chunk.first)
             multiply_staged(sums, a_tile + y * ITEM_VECTORS, b_tile + x);
         if (USES_KAHAN && k % KAHAN_BLOCK == 0) {
             UNROLL

@@ -2,10 +2,8 @@
  * Kahan summation for a long K. The terms of a block are added plainly, and the blocks with
  * compensation, so the error is that of one block however many there are.
  */
+#include "ops/gemm/args.h"
 #include "ops/gemm/operands.cl"
-
-/* The most additions in a block. Their error is at most half as many epsilons. */
-#define KAHAN_BLOCK 512
 
 /*
  * Add a finished block to `total`, and return what that rounded away. The next block starts from

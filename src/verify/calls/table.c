@@ -204,6 +204,8 @@ static const call_row rows[] = {
     ROW("matmul f32[N,1024] f32[1024,1024]", USE_TUNE_GEMM),
     ROW("matmul f16[N,768] f16[768,768]", USE_TUNE_GEMM),
     ROW("linear activation=relu f16[7,19] f16[21,19] f16[21]", USE_TOUR),
+    ROW("linear activation=relu f32[17,131] f32[6,131] f32[6]", USE_TOUR), /* Split-K. */
+    ROW("matmul T[64,65536] T[65536,64]", USE_OFFLINE, .dtypes = FLOATS),
     ROW("linear T[S] T[L,L]", USE_BENCH),
 #ifdef HAVE_CLBLAST
     ROW("matmul f32[70,45] f32[45,67]", USE_FAULTS, .option = "gemm=clblast"),

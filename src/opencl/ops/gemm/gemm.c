@@ -88,7 +88,8 @@ bool gemm_needs_kahan(const gemm_problem *p)
     enum { MAX_PLAIN_TERMS = 4096 };
     clarion_dtype dtype = p->operands[OPERAND_OUT].dtype;
     int64_t terms = p->k * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1);
-    return terms > MAX_PLAIN_TERMS && !dtype_in(dtype, DTYPES_INT);
+    bool chunks_are_blocks = p->split.count && p->split.chunk_k <= KAHAN_BLOCK;
+    return terms > MAX_PLAIN_TERMS && !chunks_are_blocks && !dtype_in(dtype, DTYPES_INT);
 }
 
 int64_t gemm_batch_count(const gemm_problem *p)

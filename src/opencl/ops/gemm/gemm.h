@@ -4,6 +4,8 @@
 
 #include "opencl/ops/gemm/operands.h"
 
+#include "cl/ops/gemm/args.h"
+
 typedef struct gemm_operand {
     clarion_buffer *buffer; /* NULL for an absent bias. */
     clarion_dtype dtype;
@@ -34,6 +36,7 @@ typedef struct gemm_problem {
     int64_t panel;               /* Columns in each panel of a packed B, or 0. */
     const im2col_source *im2col; /* Or NULL. */
     const clarion_activation *activation;
+    k_split split; /* Zeros, unless split_k_run() has set it. */
 } gemm_problem;
 
 /* `view` may be NULL. */
@@ -56,7 +59,12 @@ static inline bool gemm_is_gemv(const gemm_problem *p)
     return p->m == 1 && !p->im2col;
 }
 
-/* Whether K is too long to add term by term: see cl/ops/gemm/kahan.cl. */
+static inline int64_t gemm_chunk_count(const gemm_problem *p)
+{
+    return max_i64(p->split.count, 1);
+}
+
+/* Whether a chunk of K is too long to add term by term: see cl/ops/gemm/kahan.cl. */
 bool gemm_needs_kahan(const gemm_problem *p);
 
 int64_t gemm_batch_count(const gemm_problem *p);

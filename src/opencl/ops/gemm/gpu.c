@@ -1,5 +1,6 @@
 /* GEMM in the gpu schedule: cl/ops/gemm/gpu.cl. */
 #include "opencl/ops/gemm/kernel.h"
+#include "opencl/ops/gemm/split_k.h"
 
 /* Without a tuning, a work-group makes a tile of 64 by 64, or in f16 and bf16 128 by 128. */
 enum { ITEM_ROWS = 8, MAX_THREADS_N = 16 };
@@ -23,7 +24,8 @@ static int64_t tile_count(const gemm_problem *p, const gemm_variant *v)
 {
     tiling t = tiling_of(v);
     return divide_up(p->m, t.threads_m * t.item_vectors * v->operands.width) *
-           divide_up(p->n, t.threads_n * v->operands.width) * gemm_batch_count(p);
+           divide_up(p->n, t.threads_n * v->operands.width) * gemm_batch_count(p) *
+           gemm_chunk_count(p);
 }
 
 static void write_kernel(source *s, const void *variant)
@@ -66,8 +68,10 @@ static clarion_status find_largest_tile(clarion_queue *queue, const gemm_problem
     return kernel_find(queue, &recipe, v, sizeof *v, k, error);
 }
 
-clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
+static clarion_status run_tiles(clarion_queue *queue, const gemm_problem *p, const void *plan,
+                                clarion_message *error)
 {
+    (void)plan;
     gemm_variant v = gemm_variant_of(queue, p);
     kernel *k;
     TRY(find_largest_tile(queue, p, &v, &k, error));
@@ -75,4 +79,13 @@ clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion
     tiling t = tiling_of(&v);
     gemm_launch launch = {.groups = tile_count(p, &v), .group_size = t.threads_n * t.threads_m};
     return gemm_enqueue(queue, k, p, &v, &launch, error);
+}
+
+clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
+{
+    enum { MIN_CHUNK_K = 64, ITEM_SUMS = 32 };
+    int64_t items = divide_up(p->m * p->n * gemm_batch_count(p), ITEM_SUMS);
+    int64_t wanted = min_i64(gpu_saturating_items(queue) / 8 / items, p->k / MIN_CHUNK_K);
+    int64_t chunk_k = split_k_chunk(p, wanted, 2 * USUAL_TILE_K, GPU_MAX_K);
+    return split_k_run(queue, p, chunk_k, run_tiles, NULL, error);
 }

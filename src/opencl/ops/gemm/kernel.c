@@ -141,6 +141,8 @@ clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem 
         .bias = matrix_of(p, OPERAND_BIAS),
         .cpu = launch->cpu,
         .gemv = launch->gemv,
+        .split = p->split.count ? p->split : (k_split){.count = 1, .chunk_k = p->k},
+        .sum = launch->sum,
     };
     if (p->im2col)
         indices.image = im2col_args_of(p->im2col);

@@ -5,8 +5,6 @@
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/gemm/gemm.h"
 
-#include "cl/ops/gemm/args.h"
-
 /* The batch loops that a kernel runs. The host runs any others. */
 enum { KERNEL_LOOPS = 2 };
 
@@ -46,6 +44,7 @@ enum { MAX_LOCAL_BUFFERS = 3 };
 typedef struct gemm_launch {
     gemm_blocking cpu;
     gemv_strips gemv;
+    split_k_sums sum;
     int64_t groups, group_size;
     size_t local_count;
     kernel_arg locals[MAX_LOCAL_BUFFERS]; /* The kernel's arguments after GEMM_PARAMETERS. */
