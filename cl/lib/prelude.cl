@@ -8,6 +8,7 @@
  *   USES_F64       whether the program may mention double
  *   HAS_FMA, HAS_DENORMALS   whether the device has them in f32
  *   CONVERTS_F16   whether it has cl_khr_fp16, with conversions that keep f16 denormals
+ *   FORCES_INLINING   0 with WORKAROUND_PLAIN_INLINE
  *
  * The host resolves #include itself, and emits a file once, before the first file that names it.
  * A file under math/ or storage/ is emitted once for each type that needs it, with T defined as
@@ -32,7 +33,11 @@
 #define PASTE3(a, b, c) PASTE_TOKENS(a, b, c)
 #define PASTE(a, b) PASTE3(a, b, )
 
+#if FORCES_INLINING
 #define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 
@@ -154,6 +159,21 @@ typedef struct {
 #define LANE_NUMBERS_8 ((int8)(0, 1, 2, 3, 4, 5, 6, 7))
 #define LANE_NUMBERS_16 ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #define FIRST_LANES(count) (CONVERT(signed_lane_t, LANE_NUMBERS) < (signed_lane_t)(count))
+
+/*
+ * Between a vector and an array of its lanes. A GPU keeps the array in registers if every index is
+ * a constant once loops are unrolled. Mesa would keep a union in scratch memory.
+ */
+#define TO_LANES(lanes, x) (PASTE(EACH_LANE_, WIDTH)(SET_ELEMENT, lanes, x))
+#define FROM_LANES(type, lanes) ((type)(PASTE(EACH_LANE_, WIDTH)(GET_ELEMENT, lanes, )))
+#define SET_ELEMENT(digit, lanes, x) (lanes)[0x##digit] = (x).s##digit
+#define GET_ELEMENT(digit, lanes, x) (lanes)[0x##digit]
+#define EACH_LANE_2(m, l, x) m(0, l, x), m(1, l, x)
+#define EACH_LANE_4(m, l, x) EACH_LANE_2(m, l, x), m(2, l, x), m(3, l, x)
+#define EACH_LANE_8(m, l, x) EACH_LANE_4(m, l, x), m(4, l, x), m(5, l, x), m(6, l, x), m(7, l, x)
+#define EACH_LANE_16(m, l, x)                                                                      \
+    EACH_LANE_8(m, l, x), m(8, l, x), m(9, l, x), m(a, l, x), m(b, l, x), m(c, l, x), m(d, l, x),  \
+        m(e, l, x), m(f, l, x)
 
 /* Combining EVEN_LANES with ODD_LANES, log2(WIDTH) times, leaves the reduction in every lane. */
 #define EVEN_LANES(x) ((real_t)((x).even, (x).even))

@@ -32,19 +32,21 @@ INLINE vector_t scan_lanes(vector_t x)
 {
     UNROLL
     for (int distance = 1; distance < WIDTH; distance *= 2) {
-        FN(split) from = {x}, shifted;
+        lane_t from[WIDTH], shifted[WIDTH];
+        TO_LANES(from, x);
         UNROLL
         for (int i = 0; i < WIDTH; i++)
-            shifted.lanes[i] = i < distance ? 0 : from.lanes[(i - distance) & (WIDTH - 1)];
-        x = PLUS(x, shifted.whole);
+            shifted[i] = i < distance ? 0 : from[(i - distance) & (WIDTH - 1)];
+        x = PLUS(x, FROM_LANES(vector_t, shifted));
     }
     return x;
 }
 
 INLINE vector_t last_lane(vector_t x)
 {
-    FN(split) all = {x};
-    return (vector_t)all.lanes[WIDTH - 1];
+    lane_t lanes[WIDTH];
+    TO_LANES(lanes, x);
+    return (vector_t)lanes[WIDTH - 1];
 }
 
 #if INNER_AXIS

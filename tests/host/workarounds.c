@@ -5,7 +5,7 @@
 #include "opencl/runtime/devices.h"
 
 #define HAS(name) (1U << WORKAROUND_##name)
-#define ANY_RUSTICL (HAS(DEFER_RELEASE) | HAS(TRUST_F16))
+#define ANY_RUSTICL (HAS(DEFER_RELEASE) | HAS(TRUST_F16) | HAS(PLAIN_INLINE))
 #define OLD_RUSTICL (ANY_RUSTICL | HAS(WAIT_FOR_MARKER) | HAS(CLEAR_ARGUMENTS))
 
 #define RUSTICL "rusticl, OpenCL 3.0"
@@ -16,7 +16,8 @@ static const struct identity {
     const char *platform, *name, *version, *driver;
     unsigned wanted;
 } identities[] = {
-    {RUSTICL, "llvmpipe (LLVM 15.0.6)", "", "22.3.6", OLD_RUSTICL | HAS(SHORT_LOOPS)},
+    {RUSTICL, "llvmpipe (LLVM 15.0.6)", "", "22.3.6",
+     (OLD_RUSTICL & ~HAS(PLAIN_INLINE)) | HAS(SHORT_LOOPS)},
     {RUSTICL, "zink Vulkan 1.4(llvmpipe)", "", "26.1.6-1~bpo13+1", ANY_RUSTICL | HAS(SHORT_LOOPS)},
     {RUSTICL, RADEON, "", "9.2.0", OLD_RUSTICL},
     {RUSTICL, RADEON, "", "24.3.4", OLD_RUSTICL},

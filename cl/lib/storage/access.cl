@@ -20,24 +20,19 @@ typedef vector_t FN(unaligned) __attribute__((aligned(sizeof(lane_t))));
 #define VSTORE WITH_WIDTH(VSTORE_OF_WIDTH)
 #endif
 
-typedef union {
-    vector_t whole;
-    lane_t lanes[WIDTH];
-} FN(split);
-
 INLINE vector_t FN(load_strided)(const __global lane_t *p, index_t stride, int lanes)
 {
-    FN(split) x;
+    lane_t x[WIDTH];
     UNROLL
     for (int i = 0; i < WIDTH; i++)
-        x.lanes[i] = p[(i < lanes ? i : lanes - 1) * stride];
-    return x.whole;
+        x[i] = p[(i < lanes ? i : lanes - 1) * stride];
+    return FROM_LANES(vector_t, x);
 }
 
 INLINE void FN(store_strided)(__global lane_t *p, index_t stride, int lanes, vector_t value)
 {
-    FN(split) x = {value};
-    /* A GPU keeps the lanes in registers only if every index is a constant. */
+    lane_t x[WIDTH];
+    TO_LANES(x, value);
 #if SCHEDULE_CPU
     NO_UNROLL
     for (int i = 0; i < lanes; i++)
@@ -46,7 +41,7 @@ INLINE void FN(store_strided)(__global lane_t *p, index_t stride, int lanes, vec
     for (int i = 0; i < WIDTH; i++)
         if (i < lanes)
 #endif
-        p[i * stride] = x.lanes[i];
+        p[i * stride] = x[i];
 }
 
 INLINE vector_t FN(load_broadcast)(const __global lane_t *p, index_t stride, int lanes)

@@ -5,13 +5,12 @@ INLINE real_t FN(general_power)(real_t a, real_t b)
 {
 #if LANE_BITS == 64
     /* In PoCL 3's vector form, a special value in one lane can spoil the result in another. */
-    union {
-        real_t vector;
-        lane_t lanes[WIDTH];
-    } base = {a}, exponent = {b};
+    lane_t base[WIDTH], exponent[WIDTH];
+    TO_LANES(base, a);
+    TO_LANES(exponent, b);
     for (int i = 0; i < WIDTH; i++)
-        base.lanes[i] = pow(base.lanes[i], exponent.lanes[i]);
-    return base.vector;
+        base[i] = pow(base[i], exponent[i]);
+    return FROM_LANES(vector_t, base);
 #else
     return pow(a, b);
 #endif

@@ -65,15 +65,16 @@ INLINE void stage(__local vector_t *staged, const vector_t *fetched, bool is_a, 
     UNROLL
     for (int round = 0; round < ROUNDS(is_a); round++) {
         tile_position s = position_of(is_a, round);
-        FN(split) x;
-        x.whole = keep_first_lanes(fetched[round],
-                                   lanes_from(is_a, p, first_line + s.line, first_k + s.k));
+        vector_t x = keep_first_lanes(fetched[round],
+                                      lanes_from(is_a, p, first_line + s.line, first_k + s.k));
         if (is_a ? A_ALONG_K : B_ALONG_K) {
+            lane_t lanes[WIDTH];
+            TO_LANES(lanes, x);
             UNROLL
             for (int lane = 0; lane < WIDTH; lane++)
-                ((__local lane_t *)&staged[(s.k + lane) * stride])[s.line] = x.lanes[lane];
+                ((__local lane_t *)&staged[(s.k + lane) * stride])[s.line] = lanes[lane];
         } else {
-            staged[s.k * stride + s.line / WIDTH] = x.whole;
+            staged[s.k * stride + s.line / WIDTH] = x;
         }
     }
 }
@@ -87,10 +88,12 @@ INLINE void multiply_staged(vector_t sums[ITEM_ROWS], const __local vector_t *a_
         vector_t columns = b_tile[k * PADDED(B_VECTORS)];
         UNROLL
         for (int v = 0; v < ITEM_VECTORS; v++) {
-            FN(split) rows = {a_tile[k * PADDED(A_VECTORS) + v]};
+            vector_t column = a_tile[k * PADDED(A_VECTORS) + v];
+            lane_t rows[WIDTH];
+            TO_LANES(rows, column);
             UNROLL
             for (int r = 0; r < WIDTH; r++)
-                sums[v * WIDTH + r] = multiply_add(rows.lanes[r], columns, sums[v * WIDTH + r]);
+                sums[v * WIDTH + r] = multiply_add(rows[r], columns, sums[v * WIDTH + r]);
         }
     }
 }

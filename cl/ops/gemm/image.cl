@@ -5,11 +5,6 @@
  */
 #include "ops/gemm/operands.cl"
 
-typedef union {
-    image_lanes_t whole;
-    IMAGE_t lanes[WIDTH];
-} image_split;
-
 /* Whether a coordinate, or each of a vector of them, is from 0 to below `size`. */
 #define IS_WITHIN(coordinate, size) (((coordinate) >= 0) & ((coordinate) < (int)(size)))
 
@@ -18,19 +13,17 @@ typedef union {
 INLINE vector_t image_load_masked(const __global IMAGE_t *image, index_t at, index_t stride,
                                   i32_vector wanted)
 {
-    union {
-        i32_vector whole;
-        int lanes[WIDTH];
-    } is_wanted = {wanted};
-    image_split x;
+    int is_wanted[WIDTH];
+    TO_LANES(is_wanted, wanted);
+    IMAGE_t x[WIDTH];
 #if SCHEDULE_CPU
     NO_UNROLL
 #else
     UNROLL
 #endif
     for (int i = 0; i < WIDTH; i++)
-        x.lanes[i] = is_wanted.lanes[i] ? image[at + i * stride] : 0;
-    return IMAGE_WIDEN(x.whole);
+        x[i] = is_wanted[i] ? image[at + i * stride] : 0;
+    return IMAGE_WIDEN(FROM_LANES(image_lanes_t, x));
 }
 
 /* Whether image_load_whole() stays in bounds from any offset between `low` and `high`. */

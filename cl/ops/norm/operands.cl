@@ -113,16 +113,16 @@ INLINE real_t read_by_group(const operands *o, const __global lane_t *values, in
     if (o->args->group_cells == 1)
         return read_lanes(values, lanes);
 
-    FN(split) x;
+    lane_t x[WIDTH];
     UNROLL
     for (int i = 0; i < WIDTH; i++) {
-        x.lanes[i] = *values;
+        x[i] = *values;
         if (--left == 0 && i + 1 < lanes) {
             left = o->args->group_cells;
             values++;
         }
     }
-    return x.whole;
+    return FROM_LANES(vector_t, x);
 }
 
 /* The coefficients that are in memory already: the call's statistics, and `group_stats`. */

@@ -72,6 +72,7 @@ void source_start(source *s, int width, int index_bits)
     source_define_int(s, "HAS_FMA", (info->features & CLARION_FEATURE_FMA) != 0);
     source_define_int(s, "HAS_DENORMALS", (info->features & CLARION_FEATURE_DENORMALS) != 0);
     source_define_int(s, "CONVERTS_F16", s->queue->device->converts_f16);
+    source_define_int(s, "FORCES_INLINING", !s->queue->device->needs[WORKAROUND_PLAIN_INLINE]);
     source_include(s, "lib/prelude.cl", CLARION_DTYPE_NONE);
     if (s->queue->device->needs[WORKAROUND_SKIP_POCL_HEADER])
         source_include(s, "lib/pocl.cl", CLARION_DTYPE_NONE);

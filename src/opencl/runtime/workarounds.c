@@ -9,9 +9,12 @@
 /* Words that a driver's answers contain. NULL matches any. */
 typedef struct driver {
     const char *platform, *device_name, *device_version;
+    const char *except; /* How the names of devices that are left out begin. */
 } driver;
 
 static const driver rusticl = {.platform = "rusticl"};
+/* llvmpipe 26.2 crashes on a softmax unless inlining is forced. Under zink it does not. */
+static const driver rusticl_on_gpu = {.platform = "rusticl", .except = "llvmpipe"};
 static const driver llvmpipe = {.device_name = "llvmpipe"}; /* Under zink too. */
 static const driver oclgrind = {.device_name = "Oclgrind"};
 static const driver pocl_3_1_on_x86 = {.platform = "PoCL 3.1", .device_version = "pthread-x86_64"};
@@ -36,6 +39,8 @@ static const struct row {
                                   "a buffer's destructor is called before its work has ended"},
     [WORKAROUND_TRUST_F16] = {&rusticl, ALL_RELEASES,
                               "it claims no f16 denormals, but converts as vload_half() does"},
+    [WORKAROUND_PLAIN_INLINE] = {&rusticl_on_gpu, ALL_RELEASES,
+                                 "forced inlining leaves structs in scratch memory"},
     [WORKAROUND_SHORT_LOOPS] = {&llvmpipe, ALL_RELEASES,
                                 "a work-item's loops silently end after 65,535 iterations"},
     [WORKAROUND_NO_OPTIMISER] = {&oclgrind, ALL_RELEASES,
@@ -71,6 +76,8 @@ static long parse_release(const char *version)
 bool workaround_applies(workaround w, const device_facts *d)
 {
     const driver *wanted = rows[w].driver;
+    if (wanted->except && strncmp(d->name, wanted->except, strlen(wanted->except)) == 0)
+        return false;
     return contains(d->platform, wanted->platform) && contains(d->name, wanted->device_name) &&
            contains(d->version, wanted->device_version) &&
            parse_release(d->driver) < rows[w].fixed_in;

@@ -34,12 +34,12 @@ INLINE vector_t im2col_fetch(const __global IMAGE_t *image, const im2col_args *w
         return im2col_find(w, channels_last, pixel, k, &offset)
                    ? LOAD(IMAGE, image + offset, w->channel_stride, WIDTH)
                    : 0;
-    image_split x;
+    IMAGE_t x[WIDTH];
     UNROLL
     for (int i = 0; i < WIDTH; i++) {
         bool is_inside = channels_last ? im2col_find(w, channels_last, pixel, k + i, &offset)
                                        : im2col_find(w, channels_last, pixel + i, k, &offset);
-        x.lanes[i] = i < lanes && is_inside ? image[offset] : 0;
+        x[i] = i < lanes && is_inside ? image[offset] : 0;
     }
-    return IMAGE_WIDEN(x.whole);
+    return IMAGE_WIDEN(FROM_LANES(image_lanes_t, x));
 }
