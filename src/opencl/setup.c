@@ -116,6 +116,23 @@ static clarion_status choose_schedule(clarion_queue *queue, const char *const *o
     return queue_add_setting(queue, "schedule", choices[1 + queue->schedule], reason, error);
 }
 
+static clarion_status choose_profile(clarion_queue *queue, const char *const *options,
+                                     clarion_message *error)
+{
+    const char *choices[1 + PROFILE_COUNT + 1] = {"auto"};
+    for (size_t i = 0; i < PROFILE_COUNT; i++)
+        choices[1 + i] = profile_at(i)->name;
+    size_t choice;
+    TRY(option_get_choice(options, "profile", choices, &choice, error));
+
+    queue->profile = choice ? profile_at(choice - 1) : profile_of(queue->device);
+    if (queue->schedule != SCHEDULE_GPU)
+        return CLARION_OK;
+    return queue_add_setting(queue, "profile", queue->profile->name,
+                             choice ? "it was asked for" : "by the device's vendor and name",
+                             error);
+}
+
 static clarion_status choose_pool_limit(clarion_queue *queue, const char *const *options,
                                         clarion_message *error)
 {
@@ -183,7 +200,7 @@ static clarion_status set_up(clarion_queue *queue, cl_command_queue given,
     if (!queue->runtime->cl)
         return cl_fail(error, code, "creating a queue");
     TRY(choose_schedule(queue, options, error));
-    TRY(profile_choose(queue, options, error));
+    TRY(choose_profile(queue, options, error));
     TRY(gemm_choose(queue, options, error));
     TRY(choose_pool_limit(queue, options, error));
     TRY(watchdog_choose(queue, options, error));

@@ -2,11 +2,7 @@
 
 #include <string.h>
 
-#include "core/options.h"
-#include "opencl/runtime/queue.h"
-#include "opencl/runtime/settings.h"
-
-enum { AMD_RDNA, AMD_GCN, INTEL_XE, INTEL_GEN9, ADRENO, MALI, NVIDIA, GENERIC, PROFILE_COUNT };
+enum { AMD_RDNA, AMD_GCN, INTEL_XE, INTEL_GEN9, ADRENO, MALI, NVIDIA, GENERIC };
 
 /*
  * Intel's compute unit is one execution unit, with 7 or 8 threads. Each has 128 registers, which
@@ -39,7 +35,8 @@ static const struct family {
     /* AMD's drivers give a chip's gfx number, and Mesa that or its code name. */
     {AMD_ID, AMD_RDNA, WORDS("gfx1", "navi", "vangogh", "rembrandt", "raphael", "phoenix", "strix")},
     {AMD_ID, AMD_GCN, NULL},
-    {INTEL_ID, INTEL_XE, WORDS("Xe", "Arc", "UHD Graphics 7", "Data Center", "Intel(R) Graphics")},
+    {INTEL_ID, INTEL_XE, WORDS("Xe ", "Arc", "UHD Graphics 7", "Data Center",
+                               "Intel(R) Graphics")},
     {INTEL_ID, INTEL_GEN9, NULL},
     {QUALCOMM_ID, ADRENO, NULL},
     {ARM_ID, MALI, NULL},
@@ -60,29 +57,15 @@ static bool is_of_family(const device_facts *device, const struct family *family
     return !family->words;
 }
 
-static size_t recognise(const device_facts *device)
+const gpu_profile *profile_of(const device_facts *device)
 {
     for (size_t i = 0; device->info.kind != CLARION_DEVICE_CPU && i < COUNT_OF(families); i++)
         if (is_of_family(device, &families[i]))
-            return (size_t)families[i].profile;
-    return GENERIC;
+            return &profiles[families[i].profile];
+    return &profiles[GENERIC];
 }
 
-clarion_status profile_choose(clarion_queue *queue, const char *const *options,
-                              clarion_message *error)
+const gpu_profile *profile_at(size_t index)
 {
-    const char *choices[1 + PROFILE_COUNT + 1] = {"auto"};
-    for (size_t i = 0; i < PROFILE_COUNT; i++)
-        choices[1 + i] = profiles[i].name;
-    size_t choice;
-    TRY(option_get_choice(options, "profile", choices, &choice, error));
-
-    queue->profile = &profiles[choice ? choice - 1 : recognise(queue->device)];
-    if (queue->schedule != SCHEDULE_GPU)
-        return CLARION_OK;
-    const char *reason = queue->profile == &profiles[GENERIC]
-                             ? "the device is of no family that Clarion knows"
-                             : "the device is of that family";
-    return queue_add_setting(queue, "profile", queue->profile->name,
-                             choice ? "it was asked for" : reason, error);
+    return &profiles[index];
 }

@@ -2,7 +2,7 @@
 #ifndef OPENCL_RUNTIME_PROFILE_H
 #define OPENCL_RUNTIME_PROFILE_H
 
-#include "core/message.h"
+#include "opencl/runtime/devices.h"
 
 /* Only the gpu schedule reads it. Any profile gives right results on any device. */
 typedef struct gpu_profile {
@@ -14,8 +14,11 @@ typedef struct gpu_profile {
     bool has_local_memory;
 } gpu_profile;
 
-/* Set `queue->profile`, by the option `profile` or else by the device's vendor and name. */
-clarion_status profile_choose(clarion_queue *queue, const char *const *options,
-                              clarion_message *error);
+enum { PROFILE_COUNT = 8 };
+
+const gpu_profile *profile_at(size_t index);
+
+/* By its vendor and name. A device of no known family gets "generic", which is cautious. */
+const gpu_profile *profile_of(const device_facts *device);
 
 #endif

@@ -16,7 +16,7 @@ static const driver rusticl = {.platform = "rusticl"};
 /* llvmpipe 26.2 crashes on a softmax unless inlining is forced. Under zink it does not. */
 static const driver rusticl_on_gpu = {.platform = "rusticl", .except = "llvmpipe"};
 static const driver llvmpipe = {.device_name = "llvmpipe"}; /* Under zink too. */
-static const driver oclgrind = {.device_name = "Oclgrind"};
+static const driver oclgrind = {.platform = "Oclgrind"};
 static const driver pocl_3_1_on_x86 = {.platform = "PoCL 3.1", .device_version = "pthread-x86_64"};
 
 #define RELEASE(major, minor) ((major)*1000L + (minor))
