@@ -60,6 +60,19 @@ CLARION_API clarion_status clarion_conv2d_packed(clarion_device *device, clarion
                                                  const clarion_activation *activation,
                                                  clarion_tensor **y);
 
+/** The two above, with a residual that is added before the activation: see
+ * clarion_linear_residual(). */
+CLARION_API clarion_status clarion_conv2d_residual(clarion_device *device, clarion_tensor *x,
+                                                   clarion_tensor *weight, clarion_tensor *bias,
+                                                   clarion_tensor *residual,
+                                                   const clarion_conv2d_params *params,
+                                                   const clarion_activation *activation,
+                                                   clarion_tensor **y);
+CLARION_API clarion_status clarion_conv2d_packed_residual(
+    clarion_device *device, clarion_tensor *x, const clarion_packed_weight *weight,
+    clarion_tensor *bias, clarion_tensor *residual, const clarion_conv2d_params *params,
+    const clarion_activation *activation, clarion_tensor **y);
+
 /** Grows at its end. */
 typedef struct clarion_pool2d_params {
     size_t size;

@@ -41,6 +41,24 @@ CLARION_API clarion_status clarion_linear_packed(clarion_device *device, clarion
                                                  const clarion_activation *activation,
                                                  clarion_tensor **y);
 
+/**
+ * y = activation(x weight' + bias + residual): the two above, with a skip connection.
+ *
+ * The residual has y's shape, and may be NULL. Its dtype is y's, or for f32, f16 and bf16 any of
+ * those. With y as the residual it works in place.
+ */
+CLARION_API clarion_status clarion_linear_residual(clarion_device *device, clarion_tensor *x,
+                                                   clarion_tensor *weight, clarion_tensor *bias,
+                                                   clarion_tensor *residual,
+                                                   const clarion_activation *activation,
+                                                   clarion_tensor **y);
+CLARION_API clarion_status clarion_linear_packed_residual(clarion_device *device, clarion_tensor *x,
+                                                          const clarion_packed_weight *weight,
+                                                          clarion_tensor *bias,
+                                                          clarion_tensor *residual,
+                                                          const clarion_activation *activation,
+                                                          clarion_tensor **y);
+
 CLARION_END_DECLS
 
 #endif

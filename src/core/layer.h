@@ -22,4 +22,8 @@ static inline bool activation_is_known(const clarion_activation *activation)
     return !activation || (CLARION_ARGS_KNOWN(activation) && row && elementwise_is_fusible(row));
 }
 
+/* The residual in a clarion_matmul_args or a clarion_conv2d_args, or NULL. */
+#define RESIDUAL_OF(args)                                                                          \
+    (CLARION_HAS_FIELD(__typeof__(*(args)), args, residual) ? (args)->residual : NULL)
+
 #endif

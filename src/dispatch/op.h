@@ -56,7 +56,9 @@ enum {
     /* It needs only views and primitive copies, so it counts as native on every device. */
     OP_ALWAYS_NATIVE = 8,
     /* As OP_IN_PLACE, but for the first input alone. */
-    OP_IN_PLACE_ON_FIRST = 16
+    OP_IN_PLACE_ON_FIRST = 16,
+    /* Likewise for the last. */
+    OP_IN_PLACE_ON_LAST = 32
 };
 
 struct op_def {

@@ -119,7 +119,8 @@ static bool would_overwrite_an_input(const op_call *call, const clarion_tensor *
             continue;
         if (tensors_have_aliased_buffers(input, output))
             return true;
-        unsigned allowing = i == 0 ? OP_IN_PLACE | OP_IN_PLACE_ON_FIRST : OP_IN_PLACE;
+        unsigned allowing = OP_IN_PLACE | (i == 0 ? OP_IN_PLACE_ON_FIRST : 0) |
+                            (i == call->input_count - 1 ? OP_IN_PLACE_ON_LAST : 0);
         bool in_place = call->op->traits & allowing && !reads_widely;
         if (!(in_place && is_same_view(input, output)) && tensors_may_overlap(input, output))
             return true;

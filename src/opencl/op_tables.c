@@ -69,4 +69,5 @@ const clarion_math_table opencl_math_table = {
     .pool2d = opencl_pool2d,
     .choose_panel = opencl_choose_panel,
     .general = run_general,
+    .features = CLARION_MATH_RESIDUAL,
 };

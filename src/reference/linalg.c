@@ -61,7 +61,7 @@ int64_t reference_choose_panel(const clarion_queue *queue, const clarion_packing
     return 3;
 }
 
-enum { OUTPUT, LEFT, RIGHT, BIAS };
+enum { OUTPUT, LEFT, RIGHT, BIAS, RESIDUAL };
 
 static void multiply_at(const clarion_matmul_args *args, const walk *batch, int64_t i, int64_t j)
 {
@@ -81,6 +81,11 @@ static void multiply_at(const clarion_matmul_args *args, const walk *batch, int6
         const int64_t *bias = &args->bias->strides[row];
         add_term(&sum, element_load(args->bias, batch->at[BIAS] + i * bias[0] + j * bias[1]));
     }
+    if (RESIDUAL_OF(args)) {
+        const int64_t *skip = &args->residual->strides[row];
+        add_term(&sum,
+                 element_load(args->residual, batch->at[RESIDUAL] + i * skip[0] + j * skip[1]));
+    }
     store_dot(args->output, batch->at[OUTPUT] + i * out[0] + j * out[1], &sum, args->activation);
 }
 
@@ -92,10 +97,12 @@ clarion_status reference_matmul(clarion_queue *queue, const clarion_matmul_args 
     if (!activation_is_known(args->activation))
         return CLARION_DECLINED;
 
-    const clarion_view *views[] = {args->output, args->a, args->b, args->bias};
+    const clarion_view *views[] = {args->output, args->a, args->b, args->bias, RESIDUAL_OF(args)};
+    for (size_t i = BIAS; i < COUNT_OF(views); i++)
+        views[i] = views[i] ? views[i] : args->output;
     size_t row = args->output->rank - 2;
     walk batch;
-    walk_plan(&batch, views, args->bias ? 4 : 3, ((uint64_t)1 << row) - 1);
+    walk_plan(&batch, views, COUNT_OF(views), ((uint64_t)1 << row) - 1);
     WALK (&batch, NULL)
         for (int64_t i = 0; i < args->output->shape[row]; i++)
             for (int64_t j = 0; j < args->output->shape[row + 1]; j++)
@@ -145,6 +152,8 @@ static void convolve_at(const clarion_conv2d_args *args, coord out)
     const clarion_view *bias = args->bias;
     if (bias)
         add_term(&sum, element_load(bias, bias->offset + channel * bias->strides[0]));
+    if (RESIDUAL_OF(args))
+        add_term(&sum, element_load(args->residual, coord_offset(args->residual, &out)));
     store_dot(args->output, coord_offset(args->output, &out), &sum, args->activation);
 }
 

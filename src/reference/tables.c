@@ -43,4 +43,5 @@ const clarion_math_table reference_math_table = {
     .pool2d = reference_pool2d,
     .choose_panel = reference_choose_panel,
     .general = run_general,
+    .features = CLARION_MATH_RESIDUAL,
 };

@@ -117,6 +117,9 @@ START_TEST(older_newer_and_declining_plugins_work)
     clarion_tensor *sum = NULL;
     ASSERT_OK(clarion_add_n(device, (clarion_tensor *[]){y, y}, 2, &sum));
     ASSERT_TENSOR(device, keep(sum), "f32 1 1", 0);
+    ASSERT_OK(clarion_linear_residual(device, y, tensor_of(device, "f32[2,2] 2 4 6 8"), NULL, sum,
+                                      NULL, &sum));
+    ASSERT_TENSOR(device, sum, "f32 4 8", 0);
 
     const void *table;
     ASSERT_FAILS(clarion_extension_find(working[_i], "telepathy", &table), CLARION_ERR_UNSUPPORTED,

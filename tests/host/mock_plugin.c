@@ -91,6 +91,28 @@ static clarion_status activate(clarion_queue *queue, const clarion_activation_ar
     return reference->activation->elementwise(queue, &changed, error);
 }
 
+/* As a plugin that was written before there were residuals, and has been built again since. */
+static clarion_status multiply_without_residual(clarion_queue *queue,
+                                                const clarion_matmul_args *args,
+                                                clarion_message *error)
+{
+    if (!CLARION_ARGS_KNOWN(args))
+        return CLARION_DECLINED;
+    clarion_matmul_args known;
+    memcpy(&known, args, args->size);
+    known.size = offsetof(clarion_matmul_args, residual);
+    return reference->math->matmul(queue, &known, error);
+}
+
+/* As the same plugin's first binary, which must get no struct that is longer than it knows. */
+static clarion_status multiply_as_released(clarion_queue *queue, const clarion_matmul_args *args,
+                                           clarion_message *error)
+{
+    if (args->size > offsetof(clarion_matmul_args, residual))
+        abort();
+    return reference->math->matmul(queue, args, error);
+}
+
 static const void *never_called(const char *name)
 {
     (void)name;
@@ -110,6 +132,11 @@ static void apply_mode(clarion_backend *b)
         memset(&activation.softmax, 0xff, sizeof activation.softmax);
         math.size = offsetof(clarion_math_table, general);
         memset(&math.general, 0xff, sizeof math.general);
+        math.matmul = multiply_as_released;
+    }
+    if (is_mode("shy")) {
+        math.features = 0;
+        math.matmul = multiply_without_residual;
     }
     if (is_mode("stump"))
         b->size = offsetof(clarion_backend, buffer_create);

@@ -41,6 +41,13 @@ static const example examples[] = {
     ROW("or by default", "linear activation=clamp(max=2)", "f32 -5 2", 0, "f32 1", "f32[2,1] -5 3"),
     ROW("a K of zero leaves the bias", "linear activation=relu", "f32[1,2] 0 4", 0,
         "f32[1,0]", "f32[2,0]", "f32 -3 4"),
+    ROW("the residual comes before the activation", "linear activation=relu", "f32 0 1", 0,
+        "f32 1", "f32[2,1] 2 -2", "f32 10 -10", "f32 -13 13"),
+    ROW("and before any rounding", "linear", "f16 1", 0, "f16 1", "f16[1,1] 4096", "f16 1", "f32 -4096"),
+    ROW("a K of zero leaves it too", "linear", "f32 7 24", 0, "f32[0]", "f32[2,0]", "f32 -3 4", "f32 10 20"),
+    REFUSED("a residual that would broadcast", "linear", CLARION_ERR_SHAPE,
+            "f32[2,1] 1", "f32[1,1] 1", "f32 1", "f32 1"),
+    REFUSED("a residual of integers", "linear", CLARION_ERR_DTYPE, "f32 1", "f32[1,1] 1", "f32 1", "i32 1"),
     REFUSED("a weight of rank 1", "linear", CLARION_ERR_SHAPE, "f32 1", "f32 1"),
     REFUSED("a bias too short", "linear", CLARION_ERR_SHAPE, "f32 1", "f32[2,1] 1", "f32 1"),
     REFUSED("a bias of another dtype", "linear", CLARION_ERR_DTYPE, "f32 1", "f32[1,1] 1", "f16 1"),
@@ -58,6 +65,7 @@ static const example examples[] = {
         "f32[1,1,1,1] 1", "f32[1,1,1,1] inf"),
     ROW("only padding", "conv2d padding=1", "f32[1,1,1,1] 7", 0, "f32[1,1,0,0]", KERNEL, "f32 7"),
     ROW("no images", "conv2d", "f32[0,1,2,2]", 0, "f32[0,1,3,3]", KERNEL),
+    REFUSED("a residual of the input's shape", "conv2d", CLARION_ERR_SHAPE, IMAGE, KERNEL, "f32 1", IMAGE),
     REFUSED("a kernel too large", "conv2d dilation=3", CLARION_ERR_SHAPE, IMAGE, KERNEL),
     REFUSED("an empty kernel", "conv2d", CLARION_ERR_SHAPE, IMAGE, "f32[1,1,0,1]"),
     REFUSED("unequal channels", "conv2d", CLARION_ERR_SHAPE, IMAGE, "f32[1,2,1,1] 1"),
@@ -151,6 +159,9 @@ START_TEST(typed_layers)
     ASSERT_OK(clarion_linear(device, tensor_of(device, "f32 2"), tensor_of(device, "f32[2,1] 3 -3"),
                              NULL, &leaky, &y));
     ASSERT_TENSOR(device, keep(y), "f32 6 -3", 0);
+    ASSERT_OK(clarion_linear_residual(device, tensor_of(device, "f32 1"),
+                                      tensor_of(device, "f32[2,1] 1"), NULL, y, &leaky, &y));
+    ASSERT_TENSOR(device, y, "f32 7 -1", 0);
 
     clarion_tensor *image = tensor_of(device, IMAGE);
     clarion_tensor *kernel = tensor_of(device, KERNEL);
@@ -160,6 +171,10 @@ START_TEST(typed_layers)
     y = NULL;
     ASSERT_OK(clarion_conv2d(device, image, kernel, NULL, &params, NULL, &y));
     ASSERT_TENSOR(device, keep(y), "f32[1,1,1,1] 9731", 0);
+
+    clarion_tensor *skip = tensor_of(device, "f32[1,1,1,1] 269");
+    ASSERT_OK(clarion_conv2d_residual(device, image, kernel, NULL, skip, &params, NULL, &y));
+    ASSERT_TENSOR(device, y, "f32[1,1,1,1] 10000", 0);
 
     /* A struct from before it had a dilation. */
     params.size = offsetof(clarion_conv2d_params, dilation);

@@ -16,6 +16,9 @@ static const trial others[] = {
     GEMM("a K past a GPU's loop", {{"2,270000"}, {"270000,2"}}, {"2,2"}),
     GEMM("more than a rule takes at once", {{"170,150"}, {"150,171"}}, {"170,171"}),
 
+    {"a residual of one row, repeated", "linear activation=relu",
+     {{"37,41"}, {"71,41"}, {"71"}, {"37,71", "0,1"}}, {"37,71"}},
+
     {"padded 3 by 3", "conv2d padding=1", {{"2,5,9,23"}, {"13,5,3,3"}}, {"2,13,9,23"}},
     {"narrow rows", "conv2d padding=1", {{"1,70,7,7"}, {"7,70,3,3"}}, {"1,7,7,7"}},
     {"a stem", "conv2d stride=2 padding=3", {{"1,3,21,70"}, {"8,3,7,7"}}, {"1,8,11,35"}},
@@ -62,10 +65,30 @@ static const trial other_dtypes[] = {
     GEMM("i32", {{"13,37"}, {"37,70"}}, {"13,70"}, CLARION_I32),
     GEMM("i64", {{"37"}, {"37,35"}}, {"35"}, CLARION_I64),
     GEMM("c64", {{"2,7,9", "63,1,7"}, {"9,11"}}, {"2,7,11", "160,22,2"}, CLARION_C64),
+    {"a c64 residual", "linear", {{"3,9"}, {"5,9"}, {"5"}, {"3,5", "1,3"}}, {"3,5"}, CLARION_C64},
     {"a band, f16", "conv2d layout=NHWC padding=1", {{"1,6,7,5"}, {"6,5,3,3"}}, {"1,6,7,6"},
      CLARION_F16},
     {"a bf16 weight", "linear activation=relu", {{"9,600"}, {"70,600"}, {"70"}}, {"9,70"},
      .weight_dtype = CLARION_BF16},
+};
+
+#define RELU "linear activation=relu"
+#define RELU_LAST "conv2d activation=relu layout=NHWC padding=1"
+static const trial residuals[] = {
+    {"tiles and chunks", RELU, {{"37,601"}, {"71,601"}, {"71"}, {"37,71"}}, {"37,71"}},
+    {"a long sum", RELU, {{"17,4701"}, {"9,4701"}, {"9"}, {"17,9"}}, {"17,9"}},
+    {"a row", RELU, {{"601"}, {"71,601"}, {"71"}, {"71", "-2", 141}}, {"71"}},
+    {"a few rows", RELU, {{"3,601"}, {"71,601"}, {"71"}, {"3,71"}}, {"3,71"}},
+    {"a column", RELU, {{"71,41"}, {"1,41"}, {"1"}, {"71,1"}}, {"71,1"}},
+    {"transposed", RELU, {{"37,41"}, {"71,41"}, {"71"}, {"37,71", "1,37"}}, {"37,71"}},
+    {"it alone keeps a batch from merging", RELU,
+     {{"2,19,41"}, {"71,41"}, {"71"}, {"2,19,71", "1400,71,1", 3}}, {"2,19,71"}},
+    {"channels last", RELU_LAST, {{"2,5,6,7"}, {"21,7,3,3"}, {"21"}, {"2,5,6,21"}}, {"2,5,6,21"}},
+    {"groups, and a residual with its channels first", RELU_LAST " groups=3",
+     {{"2,5,6,21"}, {"21,7,3,3"}, {"21"}, {"2,5,6,21", "630,6,1,30"}}, {"2,5,6,21"}},
+    {"a cropped residual", RELU_LAST,
+     {{"2,5,6,7"}, {"21,7,3,3"}, {"21"}, {"2,5,6,21", "800,150,21,1"}}, {"2,5,6,21"}},
+    {"depthwise", RELU_LAST " groups=7", {{"2,5,6,7"}, {"7,1,3,3"}, {"7"}, {"2,5,6,7"}}, {"2,5,6,7"}},
 };
 
 /* The attributes in each `call` are those of `params`. */
@@ -143,12 +166,48 @@ START_TEST(other_call)
 }
 END_TEST
 
+START_TEST(residual)
+{
+    assert_on_targets(&residuals[_i]);
+}
+END_TEST
+
 static uint64_t buffer_requests(clarion_device *device)
 {
     clarion_memory_usage usage = {.size = sizeof usage};
     ASSERT_OK(clarion_device_memory_usage(device, &usage));
     return usage.requests;
 }
+
+/* Gives the result, and in `buffers` how many the call took. */
+static host_tensor run_with_residual(clarion_device *device, const trial *t, bool in_place,
+                                     uint64_t *buffers)
+{
+    clarion_tensor *inputs[COUNT_OF(t->inputs)];
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        inputs[i] = trial_input(device, t, i);
+    clarion_tensor *y = in_place ? inputs[3] : trial_input(device, t, 3);
+    uint64_t before = buffer_requests(device);
+    ASSERT_OK(run_op(device, t->call, inputs, COUNT_OF(inputs), &y, 1));
+    *buffers = buffer_requests(device) - before;
+    return read_tensor(device, y);
+}
+
+START_TEST(the_output_may_be_the_residual)
+{
+    static const test_target targets[] = {ON_CPU_SCHEDULE, ON_GPU_SCHEDULE, ON_REFERENCE,
+                                          ON_REFERENCE_RULES};
+    const trial *t = &residuals[_i];
+    uint64_t apart;
+    uint64_t in_place;
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        host_tensor wanted = run_with_residual(test_device(targets[i]), t, false, &apart);
+        host_tensor got = run_with_residual(test_device(targets[i]), t, true, &in_place);
+        assert_same_elements(t->why, &got, &wanted);
+        ck_assert_msg(in_place == apart, "%s: in place it takes a temporary", t->why);
+    }
+}
+END_TEST
 
 /* Of the last layer that run_packed() ran, its result included. */
 static uint64_t layer_buffers;
@@ -251,6 +310,9 @@ Suite *test_suite(void)
     ADD_TABLE_TEST(test_case_add(suite, "gemm"), blas_gemm, blas_gemms);
     ADD_TABLE_TEST(test_case_add(suite, "others"), other_call, others);
     ADD_TABLE_TEST(test_case_add(suite, "dtypes"), other_dtype, other_dtypes);
+    TCase *skips = test_case_add(suite, "residuals");
+    ADD_TABLE_TEST(skips, residual, residuals);
+    ADD_TABLE_TEST(skips, the_output_may_be_the_residual, residuals);
     ADD_TABLE_TEST(test_case_add(suite, "packed"), packed_weight, packings);
     ADD_TABLE_TEST(test_case_add(suite, "half weights"), half_weight_with_f32_input, half_packings);
     tcase_add_loop_test(test_case_add(suite, "memory"), no_scratch_is_taken, 0, SCHEDULE_COUNT);

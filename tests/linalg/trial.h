@@ -16,7 +16,7 @@ typedef struct trial_view {
 typedef struct trial {
     const char *why;
     const char *call; /* As for run_op(). */
-    trial_view inputs[3];
+    trial_view inputs[4];
     trial_view output;
     clarion_dtype dtype;        /* NONE for f32. */
     clarion_dtype weight_dtype; /* Of the second input, if it differs. */

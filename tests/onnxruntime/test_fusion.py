@@ -1,10 +1,11 @@
 """Which nodes fuse, and that fusing changes no result. A step is named after one of its nodes."""
 
+import itertools
 import math
 
 import numpy as np
 
-from .support import GraphTest, ints, normal
+from .support import GraphTest, Subject, ints, make_model, normal
 
 X = normal(2, 3, 4)
 IMAGE = normal(2, 4, 5, 5)
@@ -84,6 +85,21 @@ FUSIONS = [
         2 * ["MatMul"] + ["Gemm"],
     ),
     (CONV + "a = Add(c, by_channel) " + BATCH_NORM.format("a") + "y = Relu(n)", IMAGE, ["Conv"]),
+    ("m = MatMul(x, w)  a = Add(m, b)  s = Add(x, a)  y = Relu(s)", X, ["MatMul"]),
+    ("m = Gemm(x, w, b)  y = Add(m, x)", X[0], ["Gemm"]),
+    ("m = MatMul(x, w)  s = Softmax(x)  y = Add(m, s)", X, ["Softmax", "MatMul"]),
+    ("s = Softmax(x)  m = MatMul(x, w)  y = Add(s, m)", X, ["Softmax", "MatMul"]),
+    ("m = MatMul(x, w)  a = Add(m, x)  y = Add(a, x)", X, ["MatMul", "Add"]),
+    ("m = MatMul(x, w)  r = Relu(m)  y = Add(r, x)", X, ["MatMul", "Add"]),
+    ("m = MatMul(x, w)  y = Add(m, m)", X, ["MatMul", "Add"]),
+    ("m = MatMul(x, w)  s = ReduceSum(x, last)  y = Add(m, s)", X, ["ReduceSum", "MatMul", "Add"]),
+    (CONV + BATCH_NORM.format("c") + "a = Add(n, x)  y = Relu(a)", IMAGE, ["Conv"]),
+    (CONV + "d = Conv<pads=[2, 2, 0, 0]>(x, k)  y = Add(c, d)", IMAGE, ["Conv", "Conv"]),
+    (
+        CONV + "a = Add(c, x) " + BATCH_NORM.format("a") + "y = Relu(n)",
+        IMAGE,
+        ["Conv", "BatchNormalization", "Relu"],
+    ),
     (CONV + "y = Add(c, by_column)", IMAGE, ["Conv", "Add"]),
     (CONV + BATCH_NORM.format("c") + "y = Conv(n, k)", IMAGE, ["Conv", "Conv"]),
     (
@@ -123,6 +139,34 @@ class Fusion(GraphTest):
     def test_a_broadcast_operand_is_computed_once(self):
         subject = self.check("e = Exp(v)  y = Add(x, e)", {"x": X, "v": normal(4)})
         self.assertEqual(subject.steps(), ["Exp", "Add"])
+
+    def test_a_residual_that_turns_out_to_broadcast(self) -> None:
+        """The model leaves all sizes open, so each of these runs the same plan."""
+        tail = "a = Add(c, r)  y = LeakyRelu<alpha=0.3>(a)"
+        layers = {
+            "c = MatMul(x, w) ": [(2, 3, 4), (2, 1, 4), (1, 3, 4)],
+            CONV: [(2, 4, 5, 5), (2, 4, 1, 1), (1, 4, 5, 1)],
+            "c = Conv<pads=[2, 2], dilations=[2]>(x, k1) ": [(2, 4, 5), (1, 4, 1)],
+        }
+        for layer, shapes in layers.items():
+            inputs = {"x": normal(*shapes[0]), "r": normal(*shapes[0])}
+            subject = self.check(layer + tail, inputs, k1=normal(4, 4, 3), **CONSTANTS)
+            self.assertEqual(len(subject.steps()), 1)
+            for x, r in itertools.product(shapes, repeat=2):
+                with self.subTest(layer, x=x, r=r):
+                    self.assert_agrees(subject, {"x": normal(*x), "r": normal(*r)})
+
+    def test_a_residual_in_f16_meets_the_whole_sums(self) -> None:
+        """The product is 90,000, which is past the largest f16."""
+        for layer, rank in ("MatMul", 2), ("Conv", 4):
+            x, r = (np.full((2,) * rank, v, np.float16) for v in (300, -60000))
+            w = np.diag(np.float16([300, 300])).reshape((2, 2, 1, 1)[:rank])
+            nodes = f"c = {layer}(x, w)  y = Add(c, r)"
+            subject = Subject(make_model(nodes, {"x": x, "r": r}, w=w))
+            self.assertEqual(subject.steps(), [layer])
+            for residual in r, r[:1]:
+                (y,) = subject.run({"x": x, "r": residual})
+                np.testing.assert_array_equal(y, np.full_like(x, 30000), strict=True)
 
     def test_chains_past_the_limits_of_an_expression(self):
         inputs = {f"x{k}": normal(3) for k in range(40)}

@@ -77,7 +77,7 @@ INLINE void walk(const window_args *s, const line_source *t, const filter *f, in
         line third = load_line(s, t, start + 2, fits);
         vector_t total = reduce_line(PADDING, first, f->weights[0]);
         total = reduce_line(reduce_line(total, second, f->weights[1]), third, f->weights[2]);
-        epilogue_store(total, f->bias, act, out, 1, lanes);
+        epilogue_store(total, f->bias, 0, act, out, 1, lanes);
         first = WALK_STRIDE == 1 ? second : third;
         second = third;
     }

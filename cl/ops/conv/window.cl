@@ -119,7 +119,7 @@ INLINE void store_window(vector_t total, const window_args *s, const lane_set *l
     if (REDUCTION == WINDOW_MEAN)
         total /= CONVERT(lane_t, counted_taps(&s->walk, window_start(&s->walk, output)) *
                                      counted_taps(&s->side, l->sides));
-    epilogue_store(total, l->bias, act, l->out + output * s->walk.out_stride, out_lane_stride(s),
+    epilogue_store(total, l->bias, 0, act, l->out + output * s->walk.out_stride, out_lane_stride(s),
                    l->lanes);
 }
 

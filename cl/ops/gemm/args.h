@@ -48,7 +48,7 @@ typedef struct {
     index_t m, n, k;
     index_t panel;       /* The columns in each panel of a packed B. */
     index_t inner_batch; /* The size of the batch's inner loop. */
-    gemm_matrix a, b, out, bias;
+    gemm_matrix a, b, out, bias, residual;
     gemm_blocking cpu;
     gemv_strips gemv;
     k_split split;

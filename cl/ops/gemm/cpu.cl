@@ -74,7 +74,8 @@ INLINE void add_step(vector_t sums[TILE_ROWS][TILE_VECTORS], const tile *t, inde
 typedef struct {
     bool is_direct;
     __global OUT_t *out; /* The panel's first column. */
-    index_t row_stride, bias_stride, row;
+    const __global RESIDUAL_t *residual;
+    index_t row_stride, bias_stride, residual_stride, row;
     int rows, last_lanes;
     activation_args attributes;
     panel_bias bias;
@@ -88,18 +89,23 @@ INLINE void epilogue_from_registers(vector_t sums[TILE_ROWS][TILE_VECTORS], cons
     activation_args act = e->attributes;
     __global OUT_t *out = e->out + e->row * row_stride;
     const __global BIAS_t *row_bias = e->bias.first + e->row * bias_stride;
+    index_t residual_stride = e->residual_stride;
+    const __global RESIDUAL_t *residual = e->residual + e->row * residual_stride;
     UNROLL
     for (int r = 0; r < TILE_ROWS; r++) {
         if (r >= rows || r >= count)
             continue;
         vector_t of_row = epilogue_load_bias(row_bias + r * bias_stride, 0, 1);
         UNROLL
-        for (int v = 0; v < TILE_VECTORS; v++)
+        for (int v = 0; v < TILE_VECTORS; v++) {
+            int lanes = v == vectors - 1 ? last_lanes : WIDTH;
             if (v < vectors)
                 epilogue_store(
                     sums[r][v],
-                    select_lanes(-(int)(bias_stride != 0), of_row, e->bias.of_columns[v]), act,
-                    out + r * row_stride + v * WIDTH, 1, v == vectors - 1 ? last_lanes : WIDTH);
+                    select_lanes(-(int)(bias_stride != 0), of_row, e->bias.of_columns[v]),
+                    epilogue_load_residual(residual + r * residual_stride + v * WIDTH, 1, lanes),
+                    act, out + r * row_stride + v * WIDTH, 1, lanes);
+        }
     }
 }
 
@@ -213,14 +219,17 @@ INLINE void find_rows(tile *t, const __global A_t *a, const gemm_args *p, index_
 #endif
 
 INLINE void epilogue_from_local(const __local vector_t *sums, __global OUT_t *out,
-                                const panel_bias *bias, const gemm_args *p, activation_args act,
-                                index_t row, int rows, n_range columns)
+                                const panel_bias *bias, const __global RESIDUAL_t *residual,
+                                const gemm_args *p, activation_args act, index_t row, int rows,
+                                n_range columns)
 {
     index_t stride = p->out.column_stride, bias_stride = p->bias.column_stride;
+    index_t residual_stride = p->residual.column_stride;
     bool is_by_row = HAS_BIAS && p->bias.row_stride != 0;
     int whole = stride == 1 && (!is_by_row || bias_stride == 0) ? columns.count / WIDTH : 0;
     const __global BIAS_t *row_bias = bias->first + row * p->bias.row_stride;
     out += row * p->out.row_stride;
+    residual += row * p->residual.row_stride;
     NO_UNROLL
     for (int r = 0; r < rows; r++) {
         UNROLL
@@ -228,6 +237,8 @@ INLINE void epilogue_from_local(const __local vector_t *sums, __global OUT_t *ou
             if (v < whole)
                 epilogue_store(sums[v],
                                is_by_row ? epilogue_load_bias(row_bias, 0, 1) : bias->of_columns[v],
+                               epilogue_load_residual(residual + v * WIDTH * residual_stride,
+                                                      residual_stride, WIDTH),
                                act, out + v * WIDTH, 1, WIDTH);
         NO_UNROLL
         for (int v = whole; v < columns.vectors; v++) {
@@ -236,11 +247,14 @@ INLINE void epilogue_from_local(const __local vector_t *sums, __global OUT_t *ou
                            is_by_row ? epilogue_load_bias(row_bias + v * WIDTH * bias_stride,
                                                           bias_stride, lanes)
                                      : bias->of_columns[v],
+                           epilogue_load_residual(residual + v * WIDTH * residual_stride,
+                                                  residual_stride, lanes),
                            act, out + v * WIDTH * stride, stride, lanes);
         }
         sums += TILE_VECTORS;
         out += p->out.row_stride;
         row_bias += p->bias.row_stride;
+        residual += p->residual.row_stride;
     }
 }
 
@@ -280,10 +294,13 @@ __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
     e.out = out + gemm_offset(&p.out, at.out, 0, columns.first);
     e.row_stride = p.out.row_stride;
     e.bias_stride = p.bias.row_stride;
+    e.residual = residual + gemm_offset(&p.residual, at.residual, 0, columns.first);
+    e.residual_stride = p.residual.row_stride;
     e.last_lanes = columns.count - (columns.vectors - 1) * WIDTH;
     e.attributes = act;
-    bool is_plain =
-        p.out.column_stride == 1 && (p.bias.row_stride == 0 || p.bias.column_stride == 0);
+    bool is_plain = p.out.column_stride == 1 &&
+                    (p.bias.row_stride == 0 || p.bias.column_stride == 0) &&
+                    (!HAS_RESIDUAL || p.residual.column_stride == 1);
     e.bias.first = bias + gemm_offset(&p.bias, at.bias, 0, columns.first);
     NO_UNROLL
     for (int v = 0; v < columns.vectors; v++)
@@ -320,7 +337,8 @@ __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
             if (USES_KAHAN)
                 kahan_add_tile(t.sums, rows, columns.vectors, done == 0, is_last);
             if (is_last && !e.is_direct)
-                epilogue_from_local(t.sums, e.out, &e.bias, &p, act, row, rows, columns);
+                epilogue_from_local(t.sums, e.out, &e.bias, e.residual, &p, act, row, rows,
+                                    columns);
             t.sums += USES_KAHAN ? 2 * TILE_SIZE : chunk.count < p.k ? TILE_SIZE : 0;
             t.ahead += chunk.count * t.ahead_step;
             row += rows;

@@ -1,6 +1,6 @@
 /*
- * The epilogue of a GEMM or a convolution: bias, activation and store. The host has defined
- * HAS_BIAS and ACTIVATE(x, activation_args).
+ * The epilogue of a GEMM or a convolution: bias, residual, activation and store. The host has
+ * defined HAS_BIAS, HAS_RESIDUAL and ACTIVATE(x, activation_args).
  */
 #include "ops/gemm/operands.cl"
 
@@ -18,11 +18,26 @@ INLINE vector_t epilogue_load_bias(const __global BIAS_t *bias, index_t stride, 
 #endif
 }
 
-/* Add the bias to finished sums, apply the activation, and store them. */
-INLINE void epilogue_store(vector_t sums, vector_t bias, activation_args act, __global OUT_t *out,
-                           index_t stride, int lanes)
+/* It may be the output itself. So only the work-item that will store these lanes may load them. */
+INLINE vector_t epilogue_load_residual(const __global RESIDUAL_t *residual, index_t stride,
+                                       int lanes)
 {
-    vector_t result = ACTIVATE(HAS_BIAS ? FN(op_add)(sums, bias) : sums, act);
+#if HAS_RESIDUAL
+    return LOAD(RESIDUAL, residual, stride, lanes);
+#else
+    return 0;
+#endif
+}
+
+/* Add the bias and the residual to finished sums, apply the activation, and store them. */
+INLINE void epilogue_store(vector_t sums, vector_t bias, vector_t residual, activation_args act,
+                           __global OUT_t *out, index_t stride, int lanes)
+{
+    if (HAS_BIAS)
+        sums = FN(op_add)(sums, bias);
+    if (HAS_RESIDUAL)
+        sums = FN(op_add)(sums, residual);
+    vector_t result = ACTIVATE(sums, act);
     if (stride == 1)
         STORE_OUT(out, 1, lanes, result);
     else

@@ -1,6 +1,6 @@
 /*
- * out[M, N] = activation(A[M, K] B[K, N] + bias), for a batch: what cpu.cl, gpu.cl and gemv.cl
- * share.
+ * out[M, N] = activation(A[M, K] B[K, N] + bias + residual), for a batch: what cpu.cl, gpu.cl and
+ * gemv.cl share.
  *
  * The kernels leave the storage of A and B to loaders, in load/. The host includes one for each
  * operand before the kernel. A loader gives vectors in the type of the sums, and defines:
@@ -20,13 +20,15 @@
 #include "ops/gemm/epilogue.cl"
 #include "ops/gemm/kahan.cl"
 
+/* `out` may be `residual`. */
 #define GEMM_PARAMETERS                                                                            \
-    const __global A_t *restrict a, const __global B_t *restrict b, __global OUT_t *restrict out,  \
-        const __global BIAS_t *restrict bias, const gemm_args p, const activation_args act
+    const __global A_t *restrict a, const __global B_t *restrict b, __global OUT_t *out,           \
+        const __global BIAS_t *restrict bias, const __global RESIDUAL_t *residual,                 \
+        const gemm_args p, const activation_args act
 
 /* The offset of each operand's matrix, at one index of the batch. */
 typedef struct {
-    index_t a, b, out, bias;
+    index_t a, b, out, bias, residual;
 } gemm_origins;
 
 /* A chunk of K. */
@@ -50,7 +52,8 @@ INLINE gemm_origins gemm_origins_of(const gemm_args *p, index_t batch)
 {
     index_t outer = batch / p->inner_batch, inner = batch - outer * p->inner_batch;
     return (gemm_origins){gemm_origin(&p->a, inner, outer), gemm_origin(&p->b, inner, outer),
-                          gemm_origin(&p->out, inner, outer), gemm_origin(&p->bias, inner, outer)};
+                          gemm_origin(&p->out, inner, outer), gemm_origin(&p->bias, inner, outer),
+                          gemm_origin(&p->residual, inner, outer)};
 }
 
 /* What one work-group sums in split-K, and where its partial sums start. Otherwise, all of K. */
@@ -74,12 +77,14 @@ INLINE index_t gemm_offset(const gemm_matrix *m, index_t origin, index_t row, in
 /* The epilogue for a vector of finished sums, which starts at this row and column. */
 INLINE void gemm_epilogue(vector_t sums, index_t row, index_t column, const gemm_args *p,
                           gemm_origins at, __global OUT_t *out, const __global BIAS_t *bias,
-                          activation_args act)
+                          const __global RESIDUAL_t *residual, activation_args act)
 {
     int lanes = least(p->n - column, WIDTH);
-    epilogue_store(sums,
-                   epilogue_load_bias(bias + gemm_offset(&p->bias, at.bias, row, column),
-                                      p->bias.column_stride, lanes),
-                   act, out + gemm_offset(&p->out, at.out, row, column), p->out.column_stride,
-                   lanes);
+    epilogue_store(
+        sums,
+        epilogue_load_bias(bias + gemm_offset(&p->bias, at.bias, row, column),
+                           p->bias.column_stride, lanes),
+        epilogue_load_residual(residual + gemm_offset(&p->residual, at.residual, row, column),
+                               p->residual.column_stride, lanes),
+        act, out + gemm_offset(&p->out, at.out, row, column), p->out.column_stride, lanes);
 }

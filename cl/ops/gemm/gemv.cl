@@ -159,7 +159,7 @@ __kernel void gemv(GEMM_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
     if (t.thread == 0 && t.number == strip) {
         NO_UNROLL
         for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++)
-            gemm_epilogue(sums[v], 0, first + v * WIDTH, &p, at, out, bias, act);
+            gemm_epilogue(sums[v], 0, first + v * WIDTH, &p, at, out, bias, residual, act);
     }
     KERNEL_EXIT
 }

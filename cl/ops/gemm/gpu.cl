@@ -145,7 +145,7 @@ __kernel void gemm_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
     int rows = column < p.n ? least(p.m - row, ITEM_ROWS) : 0;
     NO_UNROLL
     for (int r = 0; r < rows; r++) {
-        gemm_epilogue(sums[0], row + r, column, &p, at, out, bias, act);
+        gemm_epilogue(sums[0], row + r, column, &p, at, out, bias, residual, act);
         UNROLL
         for (int i = 1; i < ITEM_ROWS; i++)
             sums[i - 1] = sums[i];

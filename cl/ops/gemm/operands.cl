@@ -1,8 +1,8 @@
 /*
  * Vector helpers for GEMM, convolution and pooling. T is the type of their sums.
  *
- * The host has bound A, B, OUT and BIAS twice each: for adjacent lanes, and with _STRIDED after the
- * name for any stride. It has also defined IS_INTEGER.
+ * The host has bound A, B, OUT, BIAS and RESIDUAL twice each: for adjacent lanes, and with _STRIDED
+ * after the name for any stride. It has also defined IS_INTEGER.
  */
 #include "lib/storage/access.cl"
 

@@ -25,6 +25,6 @@ __kernel void split_k_sum(GEMM_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAMETER
     }
     total = group_reduce(t, total, 0 SCRATCH_ARGUMENT);
     if (t.thread == 0 && t.number == vector)
-        gemm_epilogue(total, row, column, &p, at, out, bias, act);
+        gemm_epilogue(total, row, column, &p, at, out, bias, residual, act);
     KERNEL_EXIT
 }

@@ -1,5 +1,6 @@
 /*
- * Matrix products, convolution and pooling, as they cross the plugin ABI. None works in place.
+ * Matrix products, convolution and pooling, as they cross the plugin ABI. An output may be
+ * identical to the residual, and overlaps no other input.
  *
  * Images are [N, C, H, W] here, whatever the caller's layout: that shows in the strides alone.
  * Sums are made in the output's compute type. Other dtypes of a call are that too, or else it is
@@ -18,7 +19,10 @@
 
 CLARION_BEGIN_DECLS
 
-/** output = activation(a b + bias). All views have one rank, at least 2, and one batch shape. */
+/**
+ * output = activation(a b + bias + residual). All views have one rank, at least 2, and one batch
+ * shape.
+ */
 typedef struct clarion_matmul_args {
     size_t size;
     const clarion_view *a;                /**< [..., M, K] */
@@ -27,6 +31,9 @@ typedef struct clarion_matmul_args {
     const clarion_view *output;           /**< [..., M, N] */
     const clarion_activation *activation; /**< NULL for none. It is declined as `args` are. */
     int64_t panel;                        /**< Of b, whose columns are its channels. */
+    /** [..., M, N]. Sent only under CLARION_MATH_RESIDUAL: test for it with CLARION_HAS_FIELD(). */
+    const clarion_view *residual;
+    const void *reserved;
 } clarion_matmul_args;
 
 /** Where each output of an image looks. Pairs are (height, width). This struct never grows. */
@@ -47,7 +54,9 @@ typedef struct clarion_conv2d_args {
     const clarion_window *window;
     const clarion_activation *activation; /**< As for matmul. */
     int64_t groups;
-    int64_t panel; /**< Of the weight. */
+    int64_t panel;                /**< Of the weight. */
+    const clarion_view *residual; /**< As for matmul. It has the output's shape. */
+    const void *reserved;
 } clarion_conv2d_args;
 
 /** Each window holds an element of the input, and may overhang the padding after it. */

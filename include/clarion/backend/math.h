@@ -16,6 +16,11 @@ typedef struct clarion_copy_args {
     const clarion_view *target;
 } clarion_copy_args;
 
+enum clarion_math_feature {
+    /** matmul and conv2d read `residual`. Without this they get none, and libclarion adds it. */
+    CLARION_MATH_RESIDUAL = 1
+};
+
 typedef struct clarion_math_table {
     size_t size;
     /** Primitive. */
@@ -58,6 +63,7 @@ typedef struct clarion_math_table {
     /** Every op that has no slot of its own. It gets only ops that queue_supports accepts. */
     clarion_status (*general)(clarion_queue *queue, const clarion_op_args *args,
                               clarion_message *error);
+    uint64_t features; /**< CLARION_MATH_* bits. */
 } clarion_math_table;
 
 CLARION_END_DECLS

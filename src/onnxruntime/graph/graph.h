@@ -53,7 +53,10 @@ typedef struct attribute {
     clarion_scalar number;
 } attribute;
 
-/* A MatMul, Gemm or Conv with a constant weight, and the epilogue that was fused into it. */
+/*
+ * A MatMul, Gemm or Conv with a constant weight, and the epilogue that was fused into it. The
+ * node's inputs are x, and then the residual if it has one.
+ */
 typedef struct layer {
     value *weight;
     bool is_transposed;     /* A matmul's weight is [out, in], not [in, out]. */

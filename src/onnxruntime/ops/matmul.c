@@ -1,13 +1,19 @@
 /* MatMul and Gemm. */
-#include "onnxruntime/ops/context.h"
+#include "onnxruntime/ops/epilogue.h"
 
 static clarion_tensor *apply_layer(op_context *ctx)
 {
     const layer *l = ctx->node->layer;
     clarion_tensor *x = ctx->inputs[0];
-    if (ctx->node->outputs[0]->is_widened)
-        x = ctx_cast(ctx, x, CLARION_F32);
-    return CALL(ctx, clarion_linear_packed, x, l->packed, l->bias_tensor, &l->activation);
+    shape product = shape_of(x);
+    if (product.rank > 0)
+        product.sizes[product.rank - 1] = l->weight->shape.sizes[l->is_transposed ? 0 : 1];
+    epilogue e = epilogue_for(ctx, &product);
+    if (ctx->node->outputs[0]->is_widened || e.is_deferred)
+        x = ctx_cast(ctx, x, dtype_compute(l->weight->dtype));
+    clarion_tensor *y = CALL(ctx, clarion_linear_packed_residual, x, l->packed, l->bias_tensor,
+                             e.residual, e.activation);
+    return epilogue_finish(ctx, e, y);
 }
 
 static clarion_tensor *multiply(op_context *ctx, clarion_tensor *a, clarion_tensor *b)

@@ -1,7 +1,7 @@
 /* Convolution and pooling in one or two dimensions. A 1-D input runs as an image of height 1. */
 #include <string.h>
 
-#include "onnxruntime/ops/context.h"
+#include "onnxruntime/ops/epilogue.h"
 
 /* In the order of Clarion's parameters. */
 typedef struct window {
@@ -99,13 +99,34 @@ static clarion_tensor *as_image(op_context *ctx, clarion_tensor *x)
     return shape_of(x).rank == 3 ? ctx_unsqueeze(ctx, x, 2) : x;
 }
 
-static void set_image_output(op_context *ctx, clarion_tensor *y, clarion_layout order)
+static clarion_tensor *from_image(op_context *ctx, clarion_tensor *y, clarion_layout order)
 {
     if (order == CLARION_NHWC)
         y = ctx_channels_first(ctx, y);
     if (clarion_tensor_ndim(ctx->inputs[0]) == 3)
         y = CALL(ctx, clarion_squeeze, y, &(int64_t){2}, 1);
-    ctx_set_output(ctx, 0, y);
+    return y;
+}
+
+static clarion_tensor *apply_layer(op_context *ctx, clarion_tensor *x, const window *w,
+                                   const clarion_conv2d_params *params)
+{
+    const layer *l = ctx->node->layer;
+    shape product = shape_of(ctx->inputs[0]);
+    product.sizes[1] = l->weight->shape.sizes[0];
+    for (size_t axis = 2; axis < product.rank && !ctx->status; axis++) {
+        size_t d = axis + 2 - product.rank;
+        int64_t padded = w->padding[d] + product.sizes[axis] + w->padding[d + 2];
+        product.sizes[axis] = (padded - (w->kernel[d] - 1) * w->dilation[d] - 1) / w->stride[d] + 1;
+    }
+    epilogue e = epilogue_for(ctx, &product);
+    if (e.is_deferred)
+        x = ctx_cast(ctx, x, dtype_compute(l->weight->dtype));
+    clarion_tensor *residual =
+        e.residual ? ctx_channels_last(ctx, as_image(ctx, e.residual)) : NULL;
+    clarion_tensor *y = CALL(ctx, clarion_conv2d_packed_residual, x, l->packed, l->bias_tensor,
+                             residual, params, e.activation);
+    return epilogue_finish(ctx, e, from_image(ctx, y, CLARION_NHWC));
 }
 
 static void run_conv(op_context *ctx)
@@ -123,13 +144,14 @@ static void run_conv(op_context *ctx)
     params.groups = attribute_int(ctx->node, "group", 1);
     params.layout = CLARION_NHWC;
 
-    clarion_tensor *x = ctx_channels_last(ctx, as_image(ctx, ctx->inputs[0])), *y;
-    if (l)
-        y = CALL(ctx, clarion_conv2d_packed, x, l->packed, l->bias_tensor, &params, &l->activation);
-    else
-        y = CALL(ctx, clarion_conv2d, x, as_image(ctx, ctx_input(ctx, 1)), ctx_input(ctx, 2),
-                 &params, NULL);
-    set_image_output(ctx, y, CLARION_NHWC);
+    clarion_tensor *x = ctx_channels_last(ctx, as_image(ctx, ctx->inputs[0]));
+    if (l) {
+        ctx_set_output(ctx, 0, apply_layer(ctx, x, &w, &params));
+        return;
+    }
+    clarion_tensor *y = CALL(ctx, clarion_conv2d, x, as_image(ctx, ctx_input(ctx, 1)),
+                             ctx_input(ctx, 2), &params, NULL);
+    ctx_set_output(ctx, 0, from_image(ctx, y, CLARION_NHWC));
 }
 
 /*
@@ -178,7 +200,7 @@ static void run_pool(op_context *ctx)
         (result.sizes[0] == 0 || result.sizes[2] == 0 || result.sizes[3] == 0)) {
         clarion_tensor *none =
             CALL(ctx, clarion_tensor_create, clarion_tensor_dtype(x), result.sizes, result.rank);
-        set_image_output(ctx, none, CLARION_NCHW);
+        ctx_set_output(ctx, 0, from_image(ctx, none, CLARION_NCHW));
         return;
     }
 
@@ -199,7 +221,7 @@ static void run_pool(op_context *ctx)
     }
     clarion_tensor *y =
         CALL(ctx, node_is(n, "MaxPool") ? clarion_max_pool2d : clarion_avg_pool2d, x, &params);
-    set_image_output(ctx, y, params.layout);
+    ctx_set_output(ctx, 0, from_image(ctx, y, params.layout));
 }
 
 const operator_row window_rows[] = {

@@ -1,4 +1,7 @@
-/* A layer absorbs, in this order and each if it is there: a bias, a batch norm, an activation. */
+/*
+ * A layer absorbs, in this order and each if it is there: a bias, a batch norm, a residual, an
+ * activation.
+ */
 #include "onnxruntime/ops/formula.h"
 #include "onnxruntime/passes/fusion.h"
 
@@ -57,18 +60,54 @@ static bool can_fold_batch_norm(const node *conv, const node *norm)
     return can;
 }
 
-/* Try to fuse `consumer` into the layer that makes its input `k`. */
-static bool try_fuse(const node *consumer, size_t k)
+/* Whether `a` may have the shape of `b`. A size of 1 must be known in both: it likely broadcasts.
+ */
+static bool may_match(const value *a, const value *b)
 {
+    if (!a->has_rank || !b->has_rank)
+        return true;
+    bool may = a->shape.rank == b->shape.rank;
+    for (size_t d = 0; may && d < a->shape.rank; d++) {
+        int64_t x = a->shape.sizes[d], y = b->shape.sizes[d];
+        may = x == y || (min_i64(x, y) < 0 && max_i64(x, y) != 1);
+    }
+    return may;
+}
+
+/* A depthwise convolution would take more passes with a residual than Add does. */
+static bool takes_residual(const node *n, const value *v)
+{
+    bool is_depthwise = attribute_int(n, "group", 1) > 1 && n->layer->weight->shape.sizes[1] == 1;
+    return !is_depthwise && !is_constant(v) && may_match(v, n->outputs[0]);
+}
+
+/* The residual may be made after the layer, so the layer takes the Add's place in the order. */
+static void add_residual(graph *g, node *n, size_t add, value *residual)
+{
+    size_t from = add;
+    while (g->nodes[from] != n)
+        from--;
+    g->nodes[from] = g->nodes[add];
+    g->nodes[add] = n;
+    n->inputs[n->input_count++] = residual; /* Where the weight was. */
+}
+
+/* Try to fuse the node at `position` into the layer that makes its input `k`. */
+static bool try_fuse(graph *g, size_t position, size_t k)
+{
+    const node *consumer = g->nodes[position];
     node *n = sole_producer(node_input(consumer, k));
     layer *l = n ? n->layer : NULL;
     if (!l || l->activation.op)
         return false;
-    if (node_is(consumer, "Add") && !l->bias && !l->batch_norm &&
-        adds_by_channel(n, l, consumer->inputs[1 - k]))
-        l->bias = consumer->inputs[1 - k];
-    else if (k == 0 && !l->batch_norm && can_fold_batch_norm(n, consumer))
+    bool has_residual = n->input_count > 1;
+    value *addend = node_is(consumer, "Add") && !has_residual ? consumer->inputs[1 - k] : NULL;
+    if (addend && !l->bias && !l->batch_norm && adds_by_channel(n, l, addend))
+        l->bias = addend;
+    else if (k == 0 && !l->batch_norm && !has_residual && can_fold_batch_norm(n, consumer))
         l->batch_norm = consumer;
+    else if (addend && takes_residual(n, addend))
+        add_residual(g, n, position, addend);
     else if (k != 0 || !formula_as_activation(consumer, &l->activation))
         return false;
     absorb(n, consumer);
@@ -80,7 +119,7 @@ clarion_status fuse_layers(graph *g)
     for (size_t i = 0; i < g->node_count; i++) {
         node *n = g->nodes[i];
         layer described;
-        if (try_fuse(n, 0) || try_fuse(n, 1) || !describe_layer(n, &described))
+        if (try_fuse(g, i, 0) || try_fuse(g, i, 1) || !describe_layer(n, &described))
             continue;
         n->layer = ARENA_NEW(&g->arena, layer, 1);
         if (!n->layer)

@@ -68,19 +68,18 @@ static clarion_status plan_conv(const op_call *call, op_result *results)
     TRY(read_convolution(call, &c));
     layout x = image_channels_first(call->inputs[LAYER_X], params->conv.layout);
     TRY(check_groups(params->conv.groups, x.shape.sizes[IMAGE_CHANNEL], weight));
-    TRY(layer_check_epilogue(call, &c.activation, dtype));
 
     shape s;
     TRY(window_output_shape(&c.window, &x.shape, weight->sizes[WEIGHT_OUT], false,
                             params->conv.layout, &s));
     results[0] = result_computed(dtype, &s);
-    return CLARION_OK;
+    return layer_check_epilogue(call, &c.activation, &results[0]);
 }
 
 static clarion_status offer_conv(const op_call *call)
 {
     const conv_params *params = call->params;
-    if (layer_has_empty_input(call))
+    if (!layer_suits_slot(call))
         return CLARION_DECLINED;
     convolution c;
     TRY(read_convolution(call, &c));
@@ -92,7 +91,7 @@ static clarion_status offer_conv(const op_call *call)
     clarion_view bias = given_bias ? tensor_as_view(given_bias) : (clarion_view){0};
     clarion_view output = view_through(call->outputs[0], &y);
     clarion_conv2d_args args = {
-        .size = sizeof args,
+        .size = offsetof(clarion_conv2d_args, residual),
         .input = &input,
         .weight = &weight,
         .bias = given_bias ? &bias : NULL,
@@ -102,6 +101,14 @@ static clarion_status offer_conv(const op_call *call)
         .groups = params->conv.groups,
         .panel = params->layer.panel,
     };
+    layout skip;
+    clarion_view residual;
+    if (call->inputs[LAYER_RESIDUAL]) {
+        skip = image_channels_first(call->inputs[LAYER_RESIDUAL], params->conv.layout);
+        residual = view_through(call->inputs[LAYER_RESIDUAL], &skip);
+        args.residual = &residual;
+        args.size = sizeof args;
+    }
     return CALL_SLOT(call->device, math.conv2d, &args);
 }
 
@@ -151,6 +158,10 @@ static clarion_status compose_conv(const op_call *call)
     const conv_params *params = call->params;
     convolution c;
     TRY(read_convolution(call, &c));
+    if (call->inputs[LAYER_RESIDUAL]) {
+        conv_params bare = {params->conv, {.panel = params->layer.panel}};
+        return layer_compose_residual(call, &bare, &c.activation);
+    }
     rule r = rule_begin(call->device);
     c.weight = rule_unpack(&r, call->inputs[LAYER_WEIGHT], params->layer.panel);
     RULE_STEP(&r, for_image_runs(call, params->conv.layout, &c.window, convolve_run, &c));
@@ -160,11 +171,13 @@ static clarion_status compose_conv(const op_call *call)
 const op_def conv2d_op = {
     OP_ROW(
         conv2d, DTYPES_FLOAT, 0,
-        "y[n, o, h, w] = activation(bias[o] + the sum over c, i, j of weight[o, c, i, j] "
+        "y[n, o, h, w] = activation(bias[o] + residual[n, o, h, w] + the sum over c, i, j of "
+        "weight[o, c, i, j] "
         "x[n, first + c, h stride[0] + i dilation[0] - top, w stride[1] + j dilation[1] - left]); "
         "first is the first input channel of o's group; padding is top, left, bottom, right, of "
         "zeros"),
-    .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias")),
+    .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias"),
+                         OPTIONAL_TENSOR("residual")),
     .attributes =
         ATTRIBUTES(ATTRIBUTE(clarion_conv2d_params, stride, INT_LIST, DEFAULT("1,1")),
                    ATTRIBUTE(clarion_conv2d_params, padding, INT_LIST, DEFAULT("0,0,0,0")),
@@ -173,6 +186,7 @@ const op_def conv2d_op = {
                    LAYOUT_ATTRIBUTE(clarion_conv2d_params, "NCHW"),
                    ACTIVATION_ATTRIBUTE(conv_params, layer.activation_text)),
     .outputs = PARAMETERS(TENSOR("y")),
+    .traits = OP_IN_PLACE_ON_LAST,
     .plan = plan_conv,
     .native = offer_conv,
     .rule = compose_conv,
@@ -197,7 +211,16 @@ clarion_status clarion_conv2d(clarion_device *device, clarion_tensor *x, clarion
                               clarion_tensor *bias, const clarion_conv2d_params *params,
                               const clarion_activation *activation, clarion_tensor **y)
 {
-    return run_conv(device, (clarion_tensor *[]){x, weight, bias}, params, activation, 0, y);
+    return clarion_conv2d_residual(device, x, weight, bias, NULL, params, activation, y);
+}
+
+clarion_status clarion_conv2d_residual(clarion_device *device, clarion_tensor *x,
+                                       clarion_tensor *weight, clarion_tensor *bias,
+                                       clarion_tensor *residual,
+                                       const clarion_conv2d_params *params,
+                                       const clarion_activation *activation, clarion_tensor **y)
+{
+    return run_conv(device, INPUTS(x, weight, bias, residual), params, activation, 0, y);
 }
 
 clarion_status clarion_conv2d_pack(clarion_device *device, clarion_tensor *weight,
@@ -222,7 +245,17 @@ clarion_status clarion_conv2d_packed(clarion_device *device, clarion_tensor *x,
                                      const clarion_conv2d_params *params,
                                      const clarion_activation *activation, clarion_tensor **y)
 {
+    return clarion_conv2d_packed_residual(device, x, weight, bias, NULL, params, activation, y);
+}
+
+clarion_status clarion_conv2d_packed_residual(clarion_device *device, clarion_tensor *x,
+                                              const clarion_packed_weight *weight,
+                                              clarion_tensor *bias, clarion_tensor *residual,
+                                              const clarion_conv2d_params *params,
+                                              const clarion_activation *activation,
+                                              clarion_tensor **y)
+{
     TRY(weight_check(weight, CLARION_OP_CONV2D));
-    clarion_tensor *inputs[] = {x, weight->tensor, bias};
+    clarion_tensor *inputs[] = {x, weight->tensor, bias, residual};
     return run_conv(device, inputs, params, activation, weight->panel, y);
 }

@@ -15,9 +15,23 @@ clarion_status layer_dtype(const op_call *call, clarion_dtype *dtype)
                   format_input(call, LAYER_WEIGHT).text, dtype_name(b));
 }
 
-clarion_status layer_check_epilogue(const op_call *call, const clarion_activation *activation,
-                                    clarion_dtype dtype)
+static clarion_status check_residual(const op_call *call, const op_result *result)
 {
+    const clarion_tensor *residual = call->inputs[LAYER_RESIDUAL];
+    clarion_dtype sums = dtype_compute(result->dtype);
+    TRY(check_input_dtype(call, LAYER_RESIDUAL,
+                          CLARION_DTYPE_BIT(sums) | (sums == CLARION_F32 ? DTYPES_HALF : 0)));
+    if (residual && !shape_equal(tensor_shape(residual), &result->layout.shape))
+        return REFUSE(CLARION_ERR_SHAPE, "residual is %s, but the result is %s",
+                      format_shape(tensor_shape(residual)).text,
+                      format_shape(&result->layout.shape).text);
+    return CLARION_OK;
+}
+
+clarion_status layer_check_epilogue(const op_call *call, const clarion_activation *activation,
+                                    const op_result *result)
+{
+    clarion_dtype dtype = result->dtype;
     const clarion_tensor *weight = call->inputs[LAYER_WEIGHT];
     const clarion_tensor *bias = call->inputs[LAYER_BIAS];
     TRY(check_input_dtype(call, LAYER_BIAS,
@@ -32,10 +46,41 @@ clarion_status layer_check_epilogue(const op_call *call, const clarion_activatio
     if (activation->op && !dtype_in(dtype, DTYPES_FLOAT))
         return REFUSE(CLARION_ERR_DTYPE, "an activation needs floats, but x is %s",
                       dtype_name(dtype));
-    return CLARION_OK;
+    return check_residual(call, result);
 }
 
-bool layer_has_empty_input(const op_call *call)
+/* The sums and the bias alone, into a tensor of the compute type. */
+static clarion_status run_bare(const op_call *call, const void *params, clarion_tensor *sums)
 {
-    return tensor_is_empty(call->inputs[LAYER_X]) || tensor_is_empty(call->inputs[LAYER_WEIGHT]);
+    op_call bare = *call;
+    bare.inputs =
+        INPUTS(call->inputs[LAYER_X], call->inputs[LAYER_WEIGHT], call->inputs[LAYER_BIAS], NULL);
+    bare.params = params;
+    bare.outputs = &sums;
+    clarion_status status = bare.op->native(&bare);
+    return status == CLARION_DECLINED ? bare.op->rule(&bare) : status;
+}
+
+clarion_status layer_compose_residual(const op_call *call, const void *bare_params,
+                                      const clarion_activation *activation)
+{
+    clarion_tensor *residual = call->inputs[LAYER_RESIDUAL];
+    clarion_tensor *out = call->outputs[0];
+    rule r = rule_begin(call->device);
+    clarion_tensor *y = rule_create(&r, dtype_compute(out->dtype), tensor_shape(out));
+    RULE_STEP(&r, run_bare(call, bare_params, y));
+    RULE_STORE(&r, activation->op ? y : out, "y + residual", y, residual);
+    if (activation->op) {
+        RULE_STEP(&r, activation_run(call->device, activation, y, &y));
+        RULE_STORE(&r, out, "y", y);
+    }
+    return rule_end(&r);
+}
+
+bool layer_suits_slot(const op_call *call)
+{
+    bool has_residual = call->input_count > LAYER_RESIDUAL && call->inputs[LAYER_RESIDUAL];
+    if (has_residual && !(call->device->slots.math.features & CLARION_MATH_RESIDUAL))
+        return false;
+    return !tensor_is_empty(call->inputs[LAYER_X]) && !tensor_is_empty(call->inputs[LAYER_WEIGHT]);
 }

@@ -6,7 +6,7 @@
 #include "ops/linalg/epilogue.h"
 
 /* The inputs of all three, as far as they have them. */
-enum { LAYER_X, LAYER_WEIGHT, LAYER_BIAS, LAYER_INPUTS };
+enum { LAYER_X, LAYER_WEIGHT, LAYER_BIAS, LAYER_RESIDUAL, LAYER_INPUTS };
 
 /* The rules keep their temporaries to about this many elements, or to the size of an input. */
 enum { RULE_ELEMENTS = 1 << 22 };
@@ -14,12 +14,19 @@ enum { RULE_ELEMENTS = 1 << 22 };
 /* The result's dtype, from those of the first two inputs. */
 clarion_status layer_dtype(const op_call *call, clarion_dtype *dtype);
 
-/* Check the bias and the activation of a layer whose weight has a rank of at least 1. */
+/* Check the bias, the residual and the activation of a layer with this result. */
 clarion_status layer_check_epilogue(const op_call *call, const clarion_activation *activation,
-                                    clarion_dtype dtype);
+                                    const op_result *result);
 
-/* Slots take no empty views. */
-bool layer_has_empty_input(const op_call *call);
+/*
+ * The rule of a call with a residual: the layer without it, which the backend may still take, and
+ * then elementwise ops. `bare_params` are the call's, but with no activation.
+ */
+clarion_status layer_compose_residual(const op_call *call, const void *bare_params,
+                                      const clarion_activation *activation);
+
+/* Slots take no empty views, and a residual only if their backend says so. */
+bool layer_suits_slot(const op_call *call);
 
 static inline clarion_view view_through(const clarion_tensor *t, const layout *l)
 {

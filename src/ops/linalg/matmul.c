@@ -106,14 +106,13 @@ static clarion_status plan_linear(const op_call *call, op_result *results)
     TRY(layer_dtype(call, &dtype));
     TRY(find_shape(call, &s));
     TRY(activation_read(call->params, &activation));
-    TRY(layer_check_epilogue(call, &activation, dtype));
     results[0] = result_computed(dtype, &s);
-    return CLARION_OK;
+    return layer_check_epilogue(call, &activation, &results[0]);
 }
 
 /* The operands as stacks of matrices with one batch shape. */
 typedef struct stacks {
-    layout a, b, bias, out;
+    layout a, b, bias, residual, out;
 } stacks;
 
 static layout broadcast_batch(const layout *l, const layout *out)
@@ -129,18 +128,32 @@ static clarion_tensor *bias_of(const op_call *call)
     return is_linear(call) ? call->inputs[LAYER_BIAS] : NULL;
 }
 
+static clarion_tensor *residual_of(const op_call *call)
+{
+    return is_linear(call) ? call->inputs[LAYER_RESIDUAL] : NULL;
+}
+
+/* For a tensor with the result's shape, which lacks an axis for each operand of rank 1. */
+static layout result_matrices(const op_call *call, const clarion_tensor *t)
+{
+    layout l = t->layout;
+    if (tensor_shape(call->inputs[1])->rank == 1)
+        l = with_unit_axis(&l, l.shape.rank);
+    if (tensor_shape(call->inputs[0])->rank == 1)
+        l = with_unit_axis(&l, l.shape.rank - 1);
+    return l;
+}
+
 static stacks stack_operands(const op_call *call, const clarion_tensor *b)
 {
     stacks s = {left_matrices(call->inputs[0]), right_matrices(call, b),
-                .out = call->outputs[0]->layout};
-    if (tensor_shape(b)->rank == 1)
-        s.out = with_unit_axis(&s.out, s.out.shape.rank);
-    if (tensor_shape(call->inputs[0])->rank == 1)
-        s.out = with_unit_axis(&s.out, s.out.shape.rank - 1);
+                .out = result_matrices(call, call->outputs[0])};
     s.a = broadcast_batch(&s.a, &s.out);
     s.b = broadcast_batch(&s.b, &s.out);
     if (bias_of(call))
         s.bias = layout_broadcast(&bias_of(call)->layout, &s.out.shape);
+    if (residual_of(call))
+        s.residual = result_matrices(call, residual_of(call));
     return s;
 }
 
@@ -153,7 +166,7 @@ static const layer_params *layer_of(const op_call *call)
 
 static clarion_status offer_matmul(const op_call *call)
 {
-    if (layer_has_empty_input(call))
+    if (!layer_suits_slot(call))
         return CLARION_DECLINED;
     clarion_activation activation;
     TRY(activation_read(layer_of(call), &activation));
@@ -163,7 +176,7 @@ static clarion_status offer_matmul(const op_call *call)
     clarion_view bias = bias_of(call) ? view_through(bias_of(call), &s.bias) : (clarion_view){0};
     clarion_view out = view_through(call->outputs[0], &s.out);
     clarion_matmul_args args = {
-        .size = sizeof args,
+        .size = offsetof(clarion_matmul_args, residual),
         .a = &a,
         .b = &b,
         .bias = bias_of(call) ? &bias : NULL,
@@ -171,6 +184,12 @@ static clarion_status offer_matmul(const op_call *call)
         .activation = activation_or_null(&activation),
         .panel = layer_of(call)->panel,
     };
+    clarion_view residual;
+    if (residual_of(call)) {
+        residual = view_through(residual_of(call), &s.residual);
+        args.residual = &residual;
+        args.size = sizeof args;
+    }
     return CALL_SLOT(call->device, math.matmul, &args);
 }
 
@@ -198,6 +217,9 @@ static clarion_status compose_matmul(const op_call *call)
 {
     clarion_activation activation;
     TRY(activation_read(layer_of(call), &activation));
+    if (residual_of(call))
+        return layer_compose_residual(call, &(layer_params){.panel = layer_of(call)->panel},
+                                      &activation);
     rule r = rule_begin(call->device);
     clarion_tensor *b = rule_unpack(&r, call->inputs[1], layer_of(call)->panel);
     RULE_STEP(&r, contract_stacks(call, b, &activation));
@@ -215,10 +237,13 @@ const op_def matmul_op = {
 };
 
 const op_def linear_op = {
-    OP_ROW(linear, DTYPES_MATMUL, 0, "activation(x[..., in] weight[out, in]' + bias[out])"),
-    .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias")),
+    OP_ROW(linear, DTYPES_MATMUL, 0,
+           "activation(x[..., in] weight[out, in]' + bias[out] + residual[..., out])"),
+    .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias"),
+                         OPTIONAL_TENSOR("residual")),
     .attributes = ATTRIBUTES(ACTIVATION_ATTRIBUTE(layer_params, activation_text)),
     .outputs = PARAMETERS(TENSOR("y")),
+    .traits = OP_IN_PLACE_ON_LAST,
     .plan = plan_linear,
     .native = offer_matmul,
     .rule = compose_matmul,
@@ -236,8 +261,17 @@ clarion_status clarion_linear(clarion_device *device, clarion_tensor *x, clarion
                               clarion_tensor *bias, const clarion_activation *activation,
                               clarion_tensor **y)
 {
+    return clarion_linear_residual(device, x, weight, bias, NULL, activation, y);
+}
+
+clarion_status clarion_linear_residual(clarion_device *device, clarion_tensor *x,
+                                       clarion_tensor *weight, clarion_tensor *bias,
+                                       clarion_tensor *residual,
+                                       const clarion_activation *activation, clarion_tensor **y)
+{
     layer_params params = {.activation = activation};
-    return op_run_one(&linear_op, device, INPUTS(x, weight, bias), LAYER_INPUTS, &params, y);
+    return op_run_one(&linear_op, device, INPUTS(x, weight, bias, residual), LAYER_INPUTS, &params,
+                      y);
 }
 
 clarion_status clarion_linear_pack(clarion_device *device, clarion_tensor *weight,
@@ -254,8 +288,17 @@ clarion_status clarion_linear_packed(clarion_device *device, clarion_tensor *x,
                                      const clarion_packed_weight *weight, clarion_tensor *bias,
                                      const clarion_activation *activation, clarion_tensor **y)
 {
+    return clarion_linear_packed_residual(device, x, weight, bias, NULL, activation, y);
+}
+
+clarion_status clarion_linear_packed_residual(clarion_device *device, clarion_tensor *x,
+                                              const clarion_packed_weight *weight,
+                                              clarion_tensor *bias, clarion_tensor *residual,
+                                              const clarion_activation *activation,
+                                              clarion_tensor **y)
+{
     TRY(weight_check(weight, CLARION_OP_LINEAR));
     layer_params params = {.activation = activation, .panel = weight->panel};
-    return op_run_one(&linear_op, device, INPUTS(x, weight->tensor, bias), LAYER_INPUTS, &params,
-                      y);
+    return op_run_one(&linear_op, device, INPUTS(x, weight->tensor, bias, residual), LAYER_INPUTS,
+                      &params, y);
 }

@@ -203,8 +203,9 @@ static const call_row rows[] = {
     ROW("matmul T[S] T[L,L]", USE_BENCH),
     ROW("matmul f32[N,1024] f32[1024,1024]", USE_TUNE_GEMM),
     ROW("matmul f16[N,768] f16[768,768]", USE_TUNE_GEMM),
-    ROW("linear activation=relu f16[7,19] f16[21,19] f16[21]", USE_TOUR),
-    ROW("linear activation=relu f32[17,131] f32[6,131] f32[6]", USE_TOUR), /* Split-K. */
+    ROW("linear activation=relu f16[7,19] f16[21,19] f16[21] f16[7,21]", USE_TOUR),
+    ROW("linear T[512,768] T[768,768] T[768] T[512,768]", USE_OFFLINE, 3, 1, F32_F16),
+    ROW("linear activation=relu f32[17,131] f32[6,131] f32[6] f32[17,6]", USE_TOUR), /* Split-K. */
     ROW("matmul T[64,65536] T[65536,64]", USE_OFFLINE, .dtypes = FLOATS),
     ROW("linear T[S] T[L,L]", USE_BENCH),
 #ifdef HAVE_CLBLAST
@@ -234,7 +235,7 @@ static const call_row rows[] = {
         1, 1),
     ROW("conv2d padding=1 T[S] T[C,C,3,3]", USE_BENCH),
     ROW("conv2d f32[1,64,N,30] f32[64,64,3,3]", USE_TUNE_GEMM),
-    ROW("conv2d padding=1 layout=NHWC f32[1,4,5,3] f32[5,3,3,3]", USE_TOUR),
+    ROW("conv2d padding=1 layout=NHWC f32[1,4,5,3] f32[5,3,3,3] none f32[1,4,5,5]", USE_TOUR),
     ROW("conv2d padding=1 layout=NHWC T[8,56,56,64] T[64,64,3,3]", USE_OFFLINE, 2, 1, F32_F16),
     ROW("conv2d padding=1 groups=3 f32[1,3,5,19] f32[3,1,3,3]", USE_TOUR),
     ROW("conv2d padding=1 groups=8 f32[5,8,80,80] f32[8,1,3,3]", USE_SPLIT_WIDE),

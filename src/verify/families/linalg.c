@@ -33,7 +33,8 @@ static void add_epilogue(verify_case *c, int64_t channels)
         case_set_text(c, "activation", activations[choice]);
 }
 
-/* The error of a sum of products and a bias, in epsilons of the sum of their magnitudes. */
+/* The error of a sum of products, a bias and a residual, in epsilons of the sum of their
+ * magnitudes. */
 static double epsilons_of_products(clarion_dtype dtype, int64_t terms)
 {
     enum { MOST_PLAIN_TERMS = 4096, LONG_SUM_EPSILONS = 400 };
@@ -64,7 +65,8 @@ static void bound_gemms(const bound_query *query, int64_t terms, verify_bound *b
     }
 }
 
-/* matmul and linear. The last two variants are for f16 and bf16 alone. */
+/* matmul and linear, which has a residual in all but the first. The last two are for halves alone.
+ */
 enum { MATRICES, WITH_VECTOR, BATCHES, WITH_F32, TO_F32, GEMM_VARIANTS };
 
 static verify_depth gemm_depth(const verify_plan *plan, unsigned pass)
@@ -109,6 +111,12 @@ static void draw_gemm(verify_case *c)
     add_operand(c, variant == TO_F32 && is_linear ? CLARION_F32 : c->plan.dtype, &b);
     if (is_linear && variant != BATCHES)
         add_epilogue(c, n);
+    if (is_linear && variant != MATRICES) {
+        if (variant == BATCHES)
+            case_add_absent(c);
+        a.sizes[a.rank - 1] = n;
+        add_operand(c, c->plan.dtype, &a);
+    }
     if (!is_linear && variant == TO_F32)
         case_set_text(c, "out_dtype", "f32");
 }
@@ -188,6 +196,18 @@ static verify_depth conv_depth(const verify_plan *plan, unsigned pass)
     return image_depth(plan, pass, 2 * POINTWISE);
 }
 
+static void add_image_residual(verify_case *c, const drawn_window *w, int64_t channels)
+{
+    shape s = c->inputs[0].shape;
+    s.sizes[has_channels_last(c) ? 3 : 1] = channels;
+    for (size_t i = 0; i < 2; i++) {
+        int64_t span = (w->kernel[i] - 1) * w->dilation[i] + 1;
+        int64_t padded = w->padding[i] + w->image[i] + w->padding[2 + i];
+        s.sizes[(has_channels_last(c) ? 1 : 2) + i] = (padded - span) / w->stride[i] + 1;
+    }
+    add_operand(c, c->plan.dtype, &s);
+}
+
 static void draw_conv(verify_case *c)
 {
     unsigned form = c->plan.variant / 2;
@@ -202,6 +222,10 @@ static void draw_conv(verify_case *c)
     add_operand(c, c->plan.dtype, &(shape){4, {outputs, inputs, w.kernel[0], w.kernel[1]}});
     if (form != POINTWISE)
         add_epilogue(c, outputs);
+    else
+        case_add_absent(c);
+    if (form >= POINTWISE || (form == GENERAL && has_channels_last(c)))
+        add_image_residual(c, &w, outputs);
 }
 
 static void bound_conv(const bound_query *query, verify_bound *bounds)

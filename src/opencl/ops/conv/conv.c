@@ -6,6 +6,8 @@
  *   channels first   weight   image    channels   pixels     (channel, ky, kx)
  *   channels last    image    weight   pixels     channels   (ky, kx, channel)
  */
+#include <string.h>
+
 #include "opencl/ops/conv/window.h"
 #include "opencl/ops/copy.h"
 #include "opencl/ops/gemm/gemm.h"
@@ -51,7 +53,7 @@ static gemm_operand operand_of(const clarion_view *view, bool is_transposed, int
                          : gemm_operand_of(view, channel_stride, other_stride);
 }
 
-/* The weight's K and the output's pixels must each have one stride. */
+/* The weight's K, and the pixels of the output and of the residual, must each have one stride. */
 static clarion_status run_gemm(clarion_queue *queue, const clarion_conv2d_args *args,
                                bool channels_last, clarion_message *error)
 {
@@ -92,6 +94,16 @@ static clarion_status run_gemm(clarion_queue *queue, const clarion_conv2d_args *
     p.loops[0].strides[OPERAND_BIAS] = channels * bias_stride;
     p.loops[1].strides[image] = x->strides[IMAGE_BATCH];
     p.loops[1].strides[OPERAND_OUT] = y->strides[IMAGE_BATCH];
+
+    const clarion_view *residual = RESIDUAL_OF(args);
+    if (residual) {
+        int64_t pixel_stride;
+        merge_axes(residual, pixel_order, 2, &pixel_stride);
+        p.operands[OPERAND_RESIDUAL] =
+            operand_of(residual, channels_last, residual->strides[IMAGE_CHANNEL], pixel_stride);
+        p.loops[0].strides[OPERAND_RESIDUAL] = channels * residual->strides[IMAGE_CHANNEL];
+        p.loops[1].strides[OPERAND_RESIDUAL] = residual->strides[IMAGE_BATCH];
+    }
     gemm_simplify(&p);
     return gemm_run(queue, &p, error);
 }
@@ -157,11 +169,20 @@ static bool is_depthwise(const clarion_conv2d_args *args)
            sizes[WEIGHT_Y] * sizes[WEIGHT_X] <= MAX_WINDOW_AREA;
 }
 
+/* Only a GEMM that writes straight to the output adds a residual. The rule adds any other. */
+static bool can_add_residual(const clarion_conv2d_args *args)
+{
+    int64_t stride;
+    return !is_depthwise(args) && merge_axes(args->output, pixel_order, 2, &stride) &&
+           merge_axes(args->residual, pixel_order, 2, &stride);
+}
+
 clarion_status opencl_conv2d(clarion_queue *queue, const clarion_conv2d_args *args,
                              clarion_message *error)
 {
     if (!CLARION_ARGS_KNOWN(args) || !activation_is_known(args->activation) ||
-        !window_is_supported(args->input, args->window))
+        !window_is_supported(args->input, args->window) ||
+        (RESIDUAL_OF(args) && !can_add_residual(args)))
         return CLARION_DECLINED;
 
     /* A weight in one panel is an ordinary view. Several panels can be read only as B. */
@@ -180,7 +201,8 @@ clarion_status opencl_conv2d(clarion_queue *queue, const clarion_conv2d_args *ar
     int64_t k = view_count(args->weight) / channels;
     if (!gemm_is_supported(queue, args->output->dtype, args->panel, channels, k))
         return CLARION_DECLINED;
-    clarion_conv2d_args call = *args;
+    clarion_conv2d_args call = {0};
+    memcpy(&call, args, args->size);
     bool channels_last = has_panels || window_prefers_channels(args->output);
     if (!channels_last || args->groups > 1)
         call.panel = 0;

@@ -88,7 +88,7 @@ static window_variant choose_variant(const clarion_queue *queue, const window_pr
     const clarion_view *output = s->views[OPERAND_OUT];
     clarion_dtype dtypes[OPERAND_COUNT] = {[OPERAND_B] = image->dtype};
     int64_t max_offset = view_count(output);
-    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+    for (size_t i = 0; i < WINDOW_OPERANDS; i++) {
         if (s->views[i]) {
             dtypes[i] = s->views[i]->dtype;
             max_offset = max_i64(max_offset, view_max_offset(s->views[i]));
@@ -235,11 +235,11 @@ clarion_status window_run(clarion_queue *queue, const window_problem *s, clarion
     int64_t items = divide_up(indices.task_count, indices.item_tasks);
     index_struct room;
     activation_args numbers;
-    kernel_arg args[OPERAND_COUNT + 2];
-    for (size_t i = 0; i < OPERAND_COUNT; i++)
+    kernel_arg args[WINDOW_OPERANDS + 2];
+    for (size_t i = 0; i < WINDOW_OPERANDS; i++)
         args[i] = ARG_BUFFER(s->views[s->views[i] ? i : OPERAND_A]->buffer);
-    args[OPERAND_COUNT] = ARG_INDICES(&room, v.operands.index_bits, indices);
-    args[OPERAND_COUNT + 1] = activation_pack(&numbers, &v.operands, s->activation);
+    args[WINDOW_OPERANDS] = ARG_INDICES(&room, v.operands.index_bits, indices);
+    args[WINDOW_OPERANDS + 1] = activation_pack(&numbers, &v.operands, s->activation);
     int64_t group_size = queue->schedule == SCHEDULE_CPU ? 1 : gpu_group_size(queue, k, 0);
     double cost = vectors_cost(view_count(s->views[OPERAND_OUT]), 1,
                                s->window->kernel[0] * s->window->kernel[1] + 1);

@@ -6,12 +6,15 @@
 
 #include "cl/ops/conv/args.h"
 
+/* These kernels take no residual. */
+enum { WINDOW_OPERANDS = OPERAND_RESIDUAL };
+
 /* One work-item loops over a whole window. */
 enum { MAX_WINDOW_AREA = 1024 };
 
 typedef struct window_problem {
     window_reduction reduction;
-    const clarion_view *views[OPERAND_COUNT]; /* A is the image. A pool has no B and no bias. */
+    const clarion_view *views[WINDOW_OPERANDS]; /* A is the image. A pool has no B and no bias. */
     const clarion_window *window;
     const clarion_activation *activation;
     bool counts_padding;

@@ -110,14 +110,20 @@ static clarion_status run(clarion_queue *queue, const clarion_matmul_args *args,
                           real_operand *operands, clarion_message *error)
 {
     const real_operand *out = &operands[OPERAND_OUT];
-    clarion_matmul_args real = {sizeof real, &operands[OPERAND_A].view, &operands[OPERAND_B].view,
+    clarion_matmul_args real = {sizeof real,
+                                &operands[OPERAND_A].view,
+                                &operands[OPERAND_B].view,
                                 args->bias ? &operands[OPERAND_BIAS].view : NULL,
-                                .output = &out->view};
+                                .output = &out->view,
+                                .residual =
+                                    RESIDUAL_OF(args) ? &operands[OPERAND_RESIDUAL].view : NULL};
     TRY(view_as_real(queue, args->a, true, &operands[OPERAND_A], error));
     TRY(expand_b(queue, args->b, &operands[OPERAND_B], error));
     TRY(view_as_real(queue, args->output, false, &operands[OPERAND_OUT], error));
     if (args->bias)
         TRY(view_as_real(queue, args->bias, true, &operands[OPERAND_BIAS], error));
+    if (real.residual)
+        TRY(view_as_real(queue, args->residual, true, &operands[OPERAND_RESIDUAL], error));
 
     gemm_problem p = gemm_from_matmul(&real);
     gemm_simplify(&p);

@@ -12,24 +12,29 @@ gemm_operand gemm_operand_of(const clarion_view *view, int64_t row_stride, int64
 
 gemm_problem gemm_from_matmul(const clarion_matmul_args *args)
 {
-    const clarion_view *views[OPERAND_COUNT] = {args->a, args->b, args->output, args->bias};
-    size_t count = args->bias ? OPERAND_COUNT : OPERAND_BIAS;
+    const clarion_view *views[OPERAND_COUNT] = {args->a, args->b, args->output, args->bias,
+                                                RESIDUAL_OF(args)};
     size_t row = args->output->rank - 2;
     gemm_problem p = {.m = args->output->shape[row],
                       .n = args->output->shape[row + 1],
                       .k = args->b->shape[row],
                       .panel = args->panel,
                       .activation = args->activation};
-    for (size_t i = 0; i < count; i++)
-        p.operands[i] =
-            gemm_operand_of(views[i], views[i]->strides[row], views[i]->strides[row + 1]);
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        if (views[i])
+            p.operands[i] =
+                gemm_operand_of(views[i], views[i]->strides[row], views[i]->strides[row + 1]);
+        else
+            views[i] = args->output; /* It stops no loops from merging. */
+    }
 
     loop_nest nest;
-    loop_nest_make(&nest, views, count, ((uint64_t)1 << row) - 1, OPERAND_OUT);
+    loop_nest_make(&nest, views, OPERAND_COUNT, ((uint64_t)1 << row) - 1, OPERAND_OUT);
     for (; p.loop_count < nest.depth; p.loop_count++) {
         p.loops[p.loop_count].size = nest.loops[p.loop_count].size;
-        for (size_t i = 0; i < count; i++)
-            p.loops[p.loop_count].strides[i] = nest.loops[p.loop_count].strides[i];
+        for (size_t i = 0; i < OPERAND_COUNT; i++)
+            if (p.operands[i].buffer)
+                p.loops[p.loop_count].strides[i] = nest.loops[p.loop_count].strides[i];
     }
     return p;
 }

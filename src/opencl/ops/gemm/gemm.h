@@ -7,7 +7,7 @@
 #include "cl/ops/gemm/args.h"
 
 typedef struct gemm_operand {
-    clarion_buffer *buffer; /* NULL for an absent bias. */
+    clarion_buffer *buffer; /* NULL for an absent bias or residual. */
     clarion_dtype dtype;
     int64_t offset, row_stride, column_stride;
     int64_t max_offset; /* Of any element in the whole batch. */

@@ -66,6 +66,10 @@ gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p)
     v.operands.aligned &= (uint8_t)~gathered;
     if ((v.operands.aligned | gathered) != (1 << OPERAND_BIAS) - 1)
         v.operands.aligned = 0;
+    const clarion_buffer *residual = p->operands[OPERAND_RESIDUAL].buffer;
+    if (residual && v.operands.aligned)
+        operands_align(&v.operands, queue, OPERAND_RESIDUAL, residual,
+                       offset_bits(p, OPERAND_RESIDUAL));
     return v;
 }
 
@@ -139,6 +143,7 @@ clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem 
         .b = matrix_of(p, OPERAND_B),
         .out = matrix_of(p, OPERAND_OUT),
         .bias = matrix_of(p, OPERAND_BIAS),
+        .residual = matrix_of(p, OPERAND_RESIDUAL),
         .cpu = launch->cpu,
         .gemv = launch->gemv,
         .split = p->split.count ? p->split : (k_split){.count = 1, .chunk_k = p->k},
@@ -151,7 +156,7 @@ clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem 
     activation_args numbers;
     kernel_arg args[OPERAND_COUNT + 2 + MAX_LOCAL_BUFFERS];
     size_t count = 0;
-    /* An absent bias is never read, so A stands in for it. */
+    /* An absent bias or residual is never read, so A stands in for it. */
     for (; count < OPERAND_COUNT; count++)
         args[count] = ARG_BUFFER(p->operands[p->operands[count].buffer ? count : OPERAND_A].buffer);
     args[count++] = ARG_INDICES(&room, v->operands.index_bits, indices);

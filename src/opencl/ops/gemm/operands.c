@@ -79,13 +79,16 @@ static void write_activation(source *s, const operands_variant *v)
 void operands_write(source *s, const operands_variant *v)
 {
     bool has_bias = v->dtypes[OPERAND_BIAS] != CLARION_DTYPE_NONE;
+    bool has_residual = v->dtypes[OPERAND_RESIDUAL] != CLARION_DTYPE_NONE;
     source_start(s, v->width, v->index_bits);
     source_define_int(s, "IS_INTEGER", dtype_in(operands_sum_type(v), DTYPES_INT));
     source_define_int(s, "HAS_BIAS", has_bias);
+    source_define_int(s, "HAS_RESIDUAL", has_residual);
     bind(s, "A", v, OPERAND_A);
     bind(s, "B", v, OPERAND_B);
     bind(s, "OUT", v, OPERAND_OUT);
     bind(s, "BIAS", v, has_bias ? OPERAND_BIAS : OPERAND_A);
+    bind(s, "RESIDUAL", v, has_residual ? OPERAND_RESIDUAL : OPERAND_A);
     source_include_op(s, "add", operands_sum_type(v));
     write_activation(s, v);
 }

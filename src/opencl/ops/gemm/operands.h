@@ -6,7 +6,7 @@
 #include "opencl/launch/geometry.h"
 #include "opencl/runtime/queue.h"
 
-enum { OPERAND_A, OPERAND_B, OPERAND_OUT, OPERAND_BIAS, OPERAND_COUNT };
+enum { OPERAND_A, OPERAND_B, OPERAND_OUT, OPERAND_BIAS, OPERAND_RESIDUAL, OPERAND_COUNT };
 
 /* Offsets below this leave room in a 32-bit index for the overhang of a tile or a window. */
 #define MAX_NARROW_OFFSET ((int64_t)1 << 30)
@@ -14,11 +14,11 @@ enum { OPERAND_A, OPERAND_B, OPERAND_OUT, OPERAND_BIAS, OPERAND_COUNT };
 /* The part of a kernel's variant that the operands and the epilogue decide. It has no padding. */
 typedef struct operands_variant {
     clarion_op activation;
-    uint8_t flag;  /* The activation's; for a clamp, whether min <= max. */
+    uint32_t flag; /* The activation's; for a clamp, whether min <= max. */
     uint8_t width; /* Lanes in a vector. */
     uint8_t index_bits;
     uint8_t aligned;               /* A bit for each operand whose vectors are aligned. */
-    uint8_t dtypes[OPERAND_COUNT]; /* NONE for an absent bias. */
+    uint8_t dtypes[OPERAND_COUNT]; /* NONE for an absent bias or residual. */
 } operands_variant;
 
 /* The sums of this dtype that one of a CPU's vector registers holds. */

@@ -59,7 +59,8 @@ static bool clblast_can_take(const clarion_queue *queue, const gemm_problem *p)
 {
     clarion_dtype dtype = p->operands[OPERAND_OUT].dtype;
     if (!dtype_in(dtype, DTYPES_BLAS) || p->activation || p->operands[OPERAND_BIAS].buffer ||
-        (p->panel && p->panel < p->n) || padded_elements(p) > INT32_MAX)
+        p->operands[OPERAND_RESIDUAL].buffer || (p->panel && p->panel < p->n) ||
+        padded_elements(p) > INT32_MAX)
         return false;
     /* CLBlast has no Kahan summation, so a long K would miss our error bound. */
     if (gemm_needs_kahan(p))
