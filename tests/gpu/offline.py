@@ -1,115 +1,241 @@
-"""Compile the gpu schedule's programs for NVIDIA and AMD, and fail on code that would be slow.
+"""Compile the gpu schedule's programs with GPUs' own compilers, and fail on what would slow them.
 
-Run it through `make offline-compile`. Sources and assembly stay in the folder that it is given.
+Run it through `make offline-compile`: see docs/testing.md.
 """
 
 import argparse
 import os
 import re
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import compilers
+from .chips import CHIPS, Chip
+from .compilers import Report, ToolError, parse_answers
+from .main_loop import Loop, main_loop
 from .recording import Launch, OfflineCall, launches_of, offline_calls
+from .report_cache import CachedCompiler
+from .reports import Code, ReportError
 
 _KERNELS = Path(__file__).resolve().parents[2] / "cl"
-_TARGETS = {"NVIDIA": compilers.compile_for_nvidia, "AMD": compilers.compile_for_amd}
+_CANARIES = Path(__file__).resolve().parent / "canaries"
+
+# On Mali and Adreno, scratch and spills are only listed for these calls. That leaves products,
+# convolutions, softmax, norms and elementwise ops.
+_LISTED_ON_MOBILE = re.compile(
+    r"probe|reduce_|argmax|cumsum|clone|index_|gather|rope|arange|normal|dropout|\w+_pool2d"
+)
+
+# The least share of multiply-adds in the main loop of a call's GEMM, at so many waves.
+_LOOP_GOALS = {
+    r"matmul \w+\[2048,2048\] \w+\[2048,2048\]$": 0.7,
+    r"conv2d (?!.*groups).*,3,3\]": 0.6,
+}
+_GOAL_WAVES = 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class Program:
-    call: str
+    name: str
     launch: Launch
-    loads: int  # The fewest 16-byte accesses that its code may have.
-    stores: int
+    calls: list[str] = field(default_factory=list)
+    loads: int = 0  # The fewest 16-byte accesses that its code may have.
+    stores: int = 0
+    loop_goal: float = 0
 
 
-def programs_of(case: OfflineCall, call: str, launches: list[Launch]) -> Iterator[Program]:
+def wide_accesses(case: OfflineCall, launch: Launch, launches: Sequence[Launch]) -> tuple[int, int]:
     """Where a call has several launches, each must be wide in the parts that it has."""
-    for launch in launches:
-        if launch.is_over_scratch(launches) or launch.kernel == "transpose":
-            yield Program(call, launch, 0, 0)
-        else:
-            slots = launch.macro("REGISTER_VECTORS") or 1
-            stores = 0 if launch.macro("DOES_NORMALIZE") == 0 else case.stores
-            yield Program(call, launch, case.loads * slots, stores * slots)
+    if launch.is_over_scratch(launches) or launch.kernel == "transpose":
+        return 0, 0
+    slots = launch.macro("REGISTER_VECTORS") or 1
+    stores = 0 if launch.macro("DOES_NORMALIZE") == 0 else case.stores
+    return case.loads * slots, stores * slots
 
 
-def record(pattern: str) -> list[Program]:
-    cases = {case.line: case for case in [OfflineCall("probe", 0, 0), *offline_calls()]}
-    calls = [call for call in cases if re.search(pattern, call)]
+def loop_goal(call: str) -> float:
+    return max((goal for pattern, goal in _LOOP_GOALS.items() if re.match(pattern, call)), default=0)
+
+
+def record(cases: Sequence[OfflineCall], chip: Chip, answers: Mapping[int, bytes]) -> list[Program]:
+    """The distinct programs of these calls."""
+    launches_by_call = launches_of([case.line for case in cases], chip.imitation, answers)
     programs: dict[str, Program] = {}
-    for call, launches in launches_of(calls).items():
-        for program in programs_of(cases[call], call, launches):
-            known = programs.get(program.launch.source)
-            if not known or program.loads > known.loads:
-                programs[program.launch.source] = program
+    for case in cases:
+        launches = launches_by_call[case.line]
+        for launch in launches:
+            new = Program(f"{len(programs)}-{launch.kernel}", launch)
+            program = programs.setdefault(launch.source, new)
+            loads, stores = wide_accesses(case, launch, launches)
+            program.calls.append(case.line)
+            program.loads, program.stores = max(program.loads, loads), max(program.stores, stores)
+        if chip.has_loop_goals and (goal := loop_goal(case.line)):
+            gemm = next((x for x in launches if x.kernel.startswith("gemm")), launches[0])
+            programs[gemm.source].loop_goal = max(programs[gemm.source].loop_goal, goal)
     return list(programs.values())
 
 
-def missing_kernels(programs: list[Program]) -> list[str]:
+def read(chip: Chip, report: Report) -> Code:
+    if report.has_failed:
+        raise ReportError(f"it does not compile: {report.text[-2000:]}")
+    if not report.text:
+        raise ReportError(f"the compiler was stopped after {report.seconds:.0f} s")
+    return chip.read(report.text)
+
+
+def memory_faults(code: Code) -> Iterator[str]:
+    if code.spills:
+        yield "registers spill"
+    elif code.scratch_bytes:
+        yield "private data is in scratch memory"
+
+
+def width_faults(program: Program, code: Code) -> Iterator[str]:
+    if code.wide_loads is not None and code.wide_loads < program.loads:
+        yield f"{code.wide_loads} loads are 16 bytes wide, and {program.loads} should be"
+    if code.wide_stores is not None and code.wide_stores < program.stores:
+        yield f"{code.wide_stores} stores are 16 bytes wide, and {program.stores} should be"
+
+
+def loop_faults(goal: float, loop: Loop | None, waves: int) -> Iterator[str]:
+    if goal and (not loop or loop.share < goal):
+        yield f"less than {goal:.0%} of the main loop is multiply-adds"
+    if goal and waves < _GOAL_WAVES:
+        yield f"fewer than {_GOAL_WAVES} waves fit"
+
+
+def row(*cells: object) -> str:
+    return "{:>5}{:>8}{:>7}{:>8}{:>6}  {:<26}{}".format(*cells)
+
+
+def judge(chip: Chip, program: Program, report: Report, seconds: float) -> Iterator[str]:
+    """Its line of the table, and one for each fault."""
+    try:
+        code = read(chip, report)
+    except ReportError as error:
+        yield row(*"?????", program.name, program.calls[0])
+        yield f"FAIL: {error}"
+        return
+    spills = "-" if code.spills is None else code.spills
+    counts = code.registers, code.scratch_bytes, spills, code.occupancy, f"{report.seconds:.1f}"
+    yield row(*counts, program.name, program.calls[0])
+
+    is_gemm = program.loop_goal or program.launch.kernel.startswith("gemm")
+    loop = main_loop(code.assembly) if chip.has_loop_goals and is_gemm else None
+    if loop and loop.multiply_adds:
+        share = f"{loop.multiply_adds} multiply-adds in {loop.instructions}, {loop.share:.1%}"
+        yield row(*[""] * 5, "  main loop:", share)
+
+    faults = [*width_faults(program, code), *loop_faults(program.loop_goal, loop, code.occupancy)]
+    if not (chip.is_mobile and all(map(_LISTED_ON_MOBILE.match, program.calls))):
+        faults += memory_faults(code)
+    if seconds and report.seconds > seconds and not chip.compiler.is_emulated:
+        faults.append(f"compiling takes more than {seconds:g} s")
+    yield from (f"FAIL: {fault}" for fault in faults)
+
+
+def check_canaries(chip: Chip, compiler: CachedCompiler) -> None:
+    """A compiler that has changed its report must not pass for one that finds nothing."""
+    sources = [_CANARIES / "scratch.cl", _CANARIES / "spills.cl"]
+    scratch, spills = (read(chip, report) for report in compiler.compile(sources))
+    if not (any(memory_faults(scratch)) and any(memory_faults(spills))) or spills.spills == 0:
+        raise ReportError(f"the kernels in {_CANARIES} seem to need no scratch, or not to spill")
+
+
+@dataclass
+class Outcome:
+    lines: list[str]
+    kernels: set[str]
+    programs: int
+    failures: int
+
+
+def check(name: str, cases: Sequence[OfflineCall], folder: Path, seconds: float) -> Outcome:
+    chip = CHIPS[name]
+    cache = Path(os.environ.get("TEST_OFFLINE_CACHE") or folder / "reports")
+    compiler = CachedCompiler(chip.compiler, cache)
+    check_canaries(chip, compiler)
+    programs = record(cases, chip, {**chip.answers, **parse_answers(compiler.describe())})
+
+    shutil.rmtree(folder / name, ignore_errors=True)
+    (folder / name).mkdir(parents=True)
+    sources = [folder / name / f"{program.name}.cl" for program in programs]
+    for program, source in zip(programs, sources, strict=True):
+        source.write_text(program.launch.source)
+
+    lines = [row("regs", "scratch", "spills", chip.occupancy_unit, "s", "program", "first call")]
+    failures = 0
+    for program, source, report in zip(programs, sources, compiler.compile(sources), strict=True):
+        source.with_suffix(".s").write_text(report.text)
+        verdict = list(judge(chip, program, report, seconds))
+        lines += verdict
+        failures += verdict[-1].startswith("FAIL")
+    return Outcome(lines, {program.launch.kernel for program in programs}, len(programs), failures)
+
+
+def coverage_faults(cases: Sequence[OfflineCall], launched: set[str]) -> Iterator[str]:
     """A kernel that only the cpu schedule has belongs in a file whose name ends in cpu.cl."""
     paths = [path for path in _KERNELS.rglob("*.cl") if not path.name.endswith("cpu.cl")]
     text = "".join(path.read_text() for path in paths)
-    kernels = set(re.findall(r"^__kernel void (\w+)", text, re.MULTILINE))
-    return sorted(kernels - {program.launch.kernel for program in programs})
+    kernels = set(re.findall(r"^__kernel\b[^{;]*?\bvoid\s+(\w+)", text, re.MULTILINE))
+    # Some kernels are for one family of GPUs, and recording is cheap.
+    for imitation in ("big-gpu", "rdna3", "dg2", "adreno-740", "mali-g610"):
+        if kernels - launched:
+            recorded = launches_of([case.line for case in cases], imitation).values()
+            launched |= {launch.kernel for launches in recorded for launch in launches}
+    for kernel in sorted(kernels - launched):
+        yield f"no USE_OFFLINE call in src/verify/calls/table.c launches the kernel {kernel}"
+    for pattern in _LOOP_GOALS:
+        if not any(re.match(pattern, case.line) for case in cases):
+            yield f"no USE_OFFLINE call matches {pattern}, whose main loop is to be checked"
 
 
-def faults_of(code: compilers.Code, loads: int, stores: int) -> Iterator[str]:
-    if code.spills:
-        yield "registers spill"
-    if code.private_bytes:
-        yield f"{code.private_bytes} bytes of private data are in memory"
-    if code.wide_loads < loads:
-        yield f"{code.wide_loads} loads are 16 bytes wide, and {loads} should be"
-    if code.wide_stores < stores:
-        yield f"{code.wide_stores} stores are 16 bytes wide, and {stores} should be"
-
-
-def judge(program: Program, path: Path) -> tuple[str, list[str]]:
-    """Its line of the table, and its faults."""
-    path.write_text(program.launch.source)
-    columns, faults = "", []
-    for target, compile_for in _TARGETS.items():
-        try:
-            code = compile_for(path)
-        except compilers.CompileError as error:
-            faults.append(f"{target}: {error}")
-            columns += f"{'?':>7}"
-        else:
-            faults += [f"{target}: {f}" for f in faults_of(code, program.loads, program.stores)]
-            columns += f"{code.registers or '-':>7}"
-    return f"{columns}  {path.stem:<19}{program.call}", faults
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="for the sources and the compilers' reports")
+    parser.add_argument("chips", nargs="*", help=f"by default all: {' '.join(CHIPS)}")
+    parser.add_argument("--calls", default="", help="take only the calls that match")
+    parser.add_argument("--call", default="", help="take this call, and not the table's")
+    parser.add_argument("--seconds", type=float, default=0, help="the most for a native compile")
+    arguments = parser.parse_intermixed_args()
+    if unknown := set(arguments.chips) - set(CHIPS):
+        parser.error(f"there is no chip {min(unknown)}; there are: {' '.join(CHIPS)}")
+    return arguments
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("pattern", nargs="?", default="", help="take only the calls that match")
-    arguments = parser.parse_args()
-    if missing := compilers.missing_tools():
-        sys.exit(f"not found: {', '.join(missing)}; install clang-15 and libclc-15")
-    if not compilers.PTXAS:
-        print("ptxas is not installed: NVIDIA's registers and spills are NOT checked.")
+    arguments = parse_arguments()
+    cases = [OfflineCall("probe", 0, 0), *offline_calls()]
+    cases = [case for case in cases if re.search(arguments.calls, case.line)]
+    if arguments.call:
+        cases = [OfflineCall(arguments.call, 0, 0)]
+    if not cases:
+        sys.exit(f"no USE_OFFLINE call matches {arguments.calls}")
 
-    programs = record(arguments.pattern)
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    paths = [arguments.folder / f"{i}-{p.launch.kernel}.cl" for i, p in enumerate(programs)]
-    failures = 0
-    print(f"{compilers.NVIDIA_CHIP:>7}{compilers.AMD_CHIP:>7}  (registers for each work-item)")
+    summary, launched, has_failed = [], set(), False
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for line, faults in pool.map(judge, programs, paths):
-            print(line, *(f"FAIL: {fault}" for fault in faults), sep="\n", flush=True)
-            failures += bool(faults)
+        jobs = {
+            name: pool.submit(check, name, cases, arguments.folder, arguments.seconds)
+            for name in dict.fromkeys(arguments.chips or CHIPS)
+        }
+        for name, job in jobs.items():
+            try:
+                outcome = job.result()
+            except (ToolError, ReportError) as error:
+                summary.append(f"FAIL: {name} cannot be checked: {error}")
+                continue
+            print(f"== {name}", *outcome.lines, "", sep="\n", flush=True)
+            summary.append(f"{name}: {outcome.programs} programs, {outcome.failures} failed")
+            launched |= outcome.kernels
+            has_failed |= outcome.failures > 0
 
-    uncovered = [] if arguments.pattern else missing_kernels(programs)
-    for kernel in uncovered:
-        print(f"FAIL: no USE_OFFLINE call in src/verify/calls/table.c launches the kernel {kernel}")
-    print(f"{len(programs)} programs, of which {failures} failed")
-    return int(bool(failures or uncovered))
+    if not arguments.calls and not arguments.call:
+        summary += [f"FAIL: {fault}" for fault in coverage_faults(cases, launched)]
+    print(*summary, sep="\n")
+    return int(has_failed or any(line.startswith("FAIL") for line in summary))
 
 
 if __name__ == "__main__":

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-COMPUTE_UNITS = 128  # Of the imitation.
+COMPUTE_UNITS = 128  # Of the imitation big-gpu.
 
-_BUILD = Path(os.environ.get("top_builddir", ".")).resolve()  # noqa: SIM112
-_WORKLOAD = _BUILD / "tests/gpu/workload"
+BUILD = Path(os.environ.get("top_builddir", ".")).resolve()  # noqa: SIM112
+_WORKLOAD = BUILD / "tests/gpu/workload"
 
 
 @dataclass(frozen=True)
@@ -69,16 +69,23 @@ def _watch(calls: Sequence[str], wrapper: Sequence[str], variables: Mapping[str,
     return texts
 
 
-def launches_of(calls: Sequence[str]) -> dict[str, list[Launch]]:
-    """Each call's launches on a big GPU. Nothing is compiled or run."""
+def launches_of(
+    calls: Sequence[str], imitation: str = "big-gpu", answers: Mapping[int, bytes] | None = None
+) -> dict[str, list[Launch]]:
+    """Each call's launches on an imitated GPU. Nothing is compiled or run.
+
+    `answers` replace those that the imitation gives to the OpenCL queries with these numbers.
+    """
     with tempfile.TemporaryDirectory() as folder:
+        for query, answer in (answers or {}).items():
+            Path(folder, f"{query}.answer").write_bytes(answer)
         variables = {
-            "OPENCL_LAYERS": str(_BUILD / "tests/layer/.libs/imitation.so"),
-            "TEST_IMITATION": "big-gpu-dry",
+            "OPENCL_LAYERS": str(BUILD / "tests/layer/.libs/imitation.so"),
+            "TEST_IMITATION": imitation,
             "TEST_RECORD": folder,
         }
         texts = _watch(calls, [], variables)
-        sources = {path.stem: path.read_text() for path in Path(folder).iterdir()}
+        sources = {path.stem: path.read_text() for path in Path(folder).glob("*.cl")}
     if not sources:
         raise RuntimeError("the ICD loader did not load the layer")
     return {

@@ -9,39 +9,22 @@
 
 static const imitation healthy = {.name = "healthy"};
 static const imitation *const imitations[] = {
-    &healthy,
-    &no_roots,
-    &rough_roots,
-    &big_gpu,
-    &big_gpu_dry,
-    &groups_of_64,
-    &groups_of_1,
-    &heavy_kernels,
-    &small_local,
-    &small_buffers,
-    &no_fp64,
-    &no_int64,
-    &discrete,
-    &copying,
-    &broken_first,
-    &several_gpus,
-    &faulty,
-    &no_nearest,
-    &no_nan,
-    &no_clock,
-    &flushing,
-    &few_constants,
-    &strict_sub_buffers,
-    &takes_signals,
-    &rdna3,
-    &renoir,
-    &polaris,
-    &gen9,
-    &xe_lp,
-    &dg2,
-    &battlemage,
-    &adreno_740,
-    &mali_g610,
+    &healthy,       &no_roots,
+    &rough_roots,   &big_gpu,
+    &groups_of_64,  &groups_of_1,
+    &heavy_kernels, &small_local,
+    &small_buffers, &no_fp64,
+    &no_int64,      &discrete,
+    &copying,       &broken_first,
+    &several_gpus,  &faulty,
+    &no_nearest,    &no_nan,
+    &no_clock,      &flushing,
+    &few_constants, &strict_sub_buffers,
+    &takes_signals, &rdna3,
+    &renoir,        &polaris,
+    &gen9,          &xe_lp,
+    &dg2,           &battlemage,
+    &adreno_740,    &mali_g610,
     &a100,
 };
 
@@ -218,6 +201,8 @@ EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint entry_count, const cl_icd_dispat
     table.clEnqueueNDRangeKernel = launch;
     if (chosen->intercept)
         chosen->intercept(&table);
+    if (getenv("TEST_RECORD"))
+        record_instead_of_running(&table);
     *layer = &table;
     return CL_SUCCESS;
 }

@@ -26,7 +26,7 @@ typedef struct imitation {
 /* The real driver. */
 extern const cl_icd_dispatch *driver;
 
-extern const imitation no_roots, rough_roots, big_gpu, big_gpu_dry;
+extern const imitation no_roots, rough_roots, big_gpu;
 extern const imitation groups_of_64, groups_of_1, heavy_kernels, small_local, small_buffers;
 extern const imitation no_fp64, no_int64, discrete, copying, broken_first, several_gpus, faulty;
 extern const imitation no_nearest, no_nan, no_clock;
@@ -58,6 +58,9 @@ cl_int check_launch(const cl_icd_dispatch *below, cl_kernel kernel, cl_uint rank
 
 /* It ends the process if there is no memory. */
 void *must_allocate(size_t bytes);
+
+/* See record.c. */
+void record_instead_of_running(cl_icd_dispatch *table);
 
 /* See recycle.c. The second must come before the first context. */
 void recycle_programs(cl_icd_dispatch *table);
