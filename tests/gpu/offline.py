@@ -199,6 +199,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("chips", nargs="*", help=f"by default all: {' '.join(CHIPS)}")
     parser.add_argument("--calls", default="", help="take only the calls that match")
     parser.add_argument("--call", default="", help="take this call, and not the table's")
+    parser.add_argument("--ops", default="", help="take every op, in these dtypes")
     parser.add_argument("--seconds", type=float, default=0, help="the most for a native compile")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.chips) - set(CHIPS):
@@ -209,6 +210,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     cases = [OfflineCall("probe", 0, 0), *offline_calls()]
+    if arguments.ops:
+        cases = [case for dtype in arguments.ops.split() for case in offline_calls(dtype)]
     cases = [case for case in cases if re.search(arguments.calls, case.line)]
     if arguments.call:
         cases = [OfflineCall(arguments.call, 0, 0)]
@@ -232,7 +235,7 @@ def main() -> int:
             launched |= outcome.kernels
             has_failed |= outcome.failures > 0
 
-    if not arguments.calls and not arguments.call:
+    if not (arguments.calls or arguments.call or arguments.ops):
         summary += [f"FAIL: {fault}" for fault in coverage_faults(cases, launched)]
     print(*summary, sep="\n")
     return int(has_failed or any(line.startswith("FAIL") for line in summary))

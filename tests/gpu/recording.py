@@ -42,8 +42,9 @@ class OfflineCall:
     stores: int
 
 
-def offline_calls() -> list[OfflineCall]:
-    listing = subprocess.check_output([_WORKLOAD, "--list"], text=True)
+def offline_calls(*dtype: str) -> list[OfflineCall]:
+    """The table's, or with a dtype one for each op."""
+    listing = subprocess.check_output([_WORKLOAD, "--list", *dtype], text=True)
     rows = (row.split(maxsplit=2) for row in listing.splitlines())
     return [OfflineCall(line, int(loads), int(stores)) for loads, stores, line in rows]
 

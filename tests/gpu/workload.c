@@ -2,7 +2,8 @@
  * Run the calls on standard input, one to a line as in verify/calls/spec.h, and print "done" after
  * each has ended. The tensors' values are unset: this is for tools that watch the driver.
  *
- * With --list, print each USE_OFFLINE call after its counts of wide loads and stores.
+ * With --list, print each USE_OFFLINE call after its counts of wide loads and stores. With
+ * --list DTYPE, print instead a call of each op that takes that dtype.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,20 @@ static void list_offline_calls(void)
     }
 }
 
+static void list_every_op(const char *dtype_name)
+{
+    call_variables variables = {.shape = {4, {8, 64, 64, 64}}};
+    require(dtype_parse(dtype_name, &variables.dtype, &error));
+    const clarion_op_info *op;
+    for (size_t i = 0; (op = clarion_op_at(i)); i++) {
+        if (!dtype_in(variables.dtype, op->dtypes))
+            continue;
+        call_spec spec;
+        require(call_for_bench(op, &variables, &spec, &error));
+        printf("0 0 %s\n", spec.text.text);
+    }
+}
+
 static void run_line(clarion_device *device, const char *line)
 {
     call_spec spec;
@@ -60,7 +75,10 @@ static void probe_the_roots(void)
 int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], "--list") == 0) {
-        list_offline_calls();
+        if (argc > 2)
+            list_every_op(argv[2]);
+        else
+            list_offline_calls();
         return EXIT_SUCCESS;
     }
 
