@@ -17,6 +17,7 @@ class Chip:
     # with the answers that an imitation cannot give if it is to run kernels.
     imitation: str = "healthy"
     answers: Mapping[int, bytes] = field(default_factory=dict)
+    too_many_floats: int = 320  # For a work-item's registers: see canaries/spills.cl.
     is_mobile: bool = False
     has_loop_goals: bool = False
 
@@ -62,7 +63,7 @@ CHIPS = {
     "dg2": _intel("dg2", "dg2", "dg2", "26.27"),
     "battlemage": _intel("battlemage", "bmg", "battlemage", "26.27"),
     "adreno-740": Chip(_ADRENO, reports.read_freedreno, "waves", is_mobile=True),
-    "mali-g610": Chip(_MALI, reports.read_panfrost, "threads", is_mobile=True),
+    "mali-g610": Chip(_MALI, reports.read_panfrost, "threads", too_many_floats=80, is_mobile=True),
     "a100": Chip(Ptxas("sm_80"), reports.read_ptxas, "warps", "a100", _NVIDIA),
     "rdna3-trixie": _amd("rdna3-trixie"),
     "xe-lp-bookworm": _intel("xe-lp-bookworm", "tgllp", "xe-lp", "22.43"),

@@ -2,23 +2,24 @@
 
 A loop is everything from a label to the last branch back to it, and all of that counts: waits,
 delays, and code that a branch may skip. A v_dual pair is one instruction. The main loop is the one
-with the most multiply-adds among those that load from global memory. Of several with as many it is
-the shortest, which is an interior tile's.
+that does the most multiply-adds, among those that load from global memory. Of several that do as
+many it is the shortest, which is an interior tile's.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-# Of floats: integer multiply-adds compute addresses.
-_MULTIPLY_ADD = re.compile(r"\bv_(?:dual_|pk_)?(?:(?:fma|mad|mac|dot2)\w*_b?f(?:16|32)|fma_mix)")
+# Not those of integers, which compute addresses; nor a v_fma_mix by 1, which is a conversion.
+_MULTIPLY_ADD = re.compile(r"\bv_(?!fma_mix.* 1\.0,)(?:dual_|pk_)?(?:fma|mad|mac|dot2)\w*f(?:16|32)")
 _GLOBAL_LOAD = re.compile(r"(?:global|flat|buffer)_load")
 
 
 @dataclass(frozen=True)
 class Loop:
-    multiply_adds: int
     instructions: int
+    multiply_adds: int  # The instructions that do one or two.
+    operations: int  # The same, with both halves of a v_dual.
 
     @property
     def share(self) -> float:
@@ -43,10 +44,11 @@ def _loops(assembly: str) -> Iterator[list[str]]:
     return (instructions[starts[label] : end] for label, end in ends.items())
 
 
+def _measure(body: list[str]) -> Loop:
+    counts = [len(_MULTIPLY_ADD.findall(text)) for text in body]
+    return Loop(len(body), len(body) - counts.count(0), sum(counts))
+
+
 def main_loop(assembly: str) -> Loop | None:
-    loops = [
-        Loop(sum(bool(_MULTIPLY_ADD.search(text)) for text in body), len(body))
-        for body in _loops(assembly)
-        if any(map(_GLOBAL_LOAD.match, body))
-    ]
-    return max(loops, key=lambda loop: (loop.multiply_adds, -loop.instructions), default=None)
+    loops = [_measure(body) for body in _loops(assembly) if any(map(_GLOBAL_LOAD.match, body))]
+    return max(loops, key=lambda loop: (loop.operations, -loop.instructions), default=None)

@@ -51,6 +51,8 @@ def wide_accesses(case: OfflineCall, launch: Launch, launches: Sequence[Launch])
     """Where a call has several launches, each must be wide in the parts that it has."""
     if launch.is_over_scratch(launches) or launch.kernel == "transpose":
         return 0, 0
+    if launches[-1].kernel == "split_k_sum":  # The parts go through scratch, in f32.
+        return (1, 0) if launch is launches[-1] else (min(case.loads, 2), case.stores)
     slots = launch.macro("REGISTER_VECTORS") or 1
     stores = 0 if launch.macro("DOES_NORMALIZE") == 0 else case.stores
     return case.loads * slots, stores * slots
@@ -126,8 +128,8 @@ def judge(chip: Chip, program: Program, report: Report, seconds: float) -> Itera
     is_gemm = program.loop_goal or program.launch.kernel.startswith("gemm")
     loop = main_loop(code.assembly) if chip.has_loop_goals and is_gemm else None
     if loop and loop.multiply_adds:
-        share = f"{loop.multiply_adds} multiply-adds in {loop.instructions}, {loop.share:.1%}"
-        yield row(*[""] * 5, "  main loop:", share)
+        share = f"{loop.share:.1%}: {loop.multiply_adds} of {loop.instructions} instructions"
+        yield row(*[""] * 5, "  main loop", f"{share} do {loop.operations} multiply-adds")
 
     faults = [*width_faults(program, code), *loop_faults(program.loop_goal, loop, code.occupancy)]
     if not (chip.is_mobile and all(map(_LISTED_ON_MOBILE.match, program.calls))):
@@ -137,9 +139,12 @@ def judge(chip: Chip, program: Program, report: Report, seconds: float) -> Itera
     yield from (f"FAIL: {fault}" for fault in faults)
 
 
-def check_canaries(chip: Chip, compiler: CachedCompiler) -> None:
+def check_canaries(chip: Chip, compiler: CachedCompiler, folder: Path) -> None:
     """A compiler that has changed its report must not pass for one that finds nothing."""
-    sources = [_CANARIES / "scratch.cl", _CANARIES / "spills.cl"]
+    sources = [folder / "scratch.cl", folder / "spills.cl"]
+    for source in sources:
+        text = (_CANARIES / source.name).read_text()
+        source.write_text(f"#define FLOATS {chip.too_many_floats}\n{text}")
     scratch, spills = (read(chip, report) for report in compiler.compile(sources))
     if not (any(memory_faults(scratch)) and any(memory_faults(spills))) or spills.spills == 0:
         raise ReportError(f"the kernels in {_CANARIES} seem to need no scratch, or not to spill")
@@ -157,11 +162,11 @@ def check(name: str, cases: Sequence[OfflineCall], folder: Path, seconds: float)
     chip = CHIPS[name]
     cache = Path(os.environ.get("TEST_OFFLINE_CACHE") or folder / "reports")
     compiler = CachedCompiler(chip.compiler, cache)
-    check_canaries(chip, compiler)
-    programs = record(cases, chip, {**chip.answers, **parse_answers(compiler.describe())})
-
     shutil.rmtree(folder / name, ignore_errors=True)
     (folder / name).mkdir(parents=True)
+    check_canaries(chip, compiler, folder / name)
+
+    programs = record(cases, chip, {**chip.answers, **parse_answers(compiler.describe())})
     sources = [folder / name / f"{program.name}.cl" for program in programs]
     for program, source in zip(programs, sources, strict=True):
         source.write_text(program.launch.source)
