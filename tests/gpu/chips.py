@@ -50,6 +50,8 @@ def _intel(driver: str, device: str, imitation: str, release: str) -> Chip:
     return Chip(Ocloc(driver, device), reports.read_ocloc, "SIMD", imitation, answers)
 
 
+# With the back end that newer releases use. Mesa 25.0 prints no assembly for it.
+_TRIXIE_ACO = Rusticl("rdna3-trixie", "AMD_DEBUG=cs,stats,asm,useaco")
 _ADRENO = Rusticl("adreno-740", "IR3_SHADER_DEBUG=disasm")
 _MALI = RusticlOnArm("mali-g610", "BIFROST_MESA_DEBUG=shaderdb,shaders")
 _NVIDIA = _answers("NVIDIA CUDA", "OpenCL 3.0 CUDA", "580", "cl_khr_fp64")
@@ -65,6 +67,10 @@ CHIPS = {
     "adreno-740": Chip(_ADRENO, reports.read_freedreno, "waves", is_mobile=True),
     "mali-g610": Chip(_MALI, reports.read_panfrost, "threads", too_many_floats=80, is_mobile=True),
     "a100": Chip(Ptxas("sm_80"), reports.read_ptxas, "warps", "a100", _NVIDIA),
-    "rdna3-trixie": _amd("rdna3-trixie"),
+    "rdna3-trixie": Chip(_TRIXIE_ACO, reports.read_radeonsi_statistics, "waves"),
     "xe-lp-bookworm": _intel("xe-lp-bookworm", "tgllp", "xe-lp", "22.43"),
 }
+DEFAULT_CHIPS = list(CHIPS)
+
+# With Mesa 25.0's own default, LLVM, which takes several times as long.
+CHIPS["rdna3-trixie-llvm"] = _amd("rdna3-trixie")

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .chips import CHIPS, Chip
+from .chips import CHIPS, DEFAULT_CHIPS, Chip
 from .compilers import Report, ToolError, parse_answers
 from .main_loop import Loop, main_loop
 from .recording import Launch, OfflineCall, launches_of, offline_calls
@@ -201,7 +201,7 @@ def coverage_faults(cases: Sequence[OfflineCall], launched: set[str]) -> Iterato
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the sources and the compilers' reports")
-    parser.add_argument("chips", nargs="*", help=f"by default all: {' '.join(CHIPS)}")
+    parser.add_argument("chips", nargs="*", help=f"by default: {' '.join(DEFAULT_CHIPS)}")
     parser.add_argument("--calls", default="", help="take only the calls that match")
     parser.add_argument("--call", default="", help="take this call, and not the table's")
     parser.add_argument("--ops", default="", help="take every op, in these dtypes")
@@ -227,7 +227,7 @@ def main() -> int:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         jobs = {
             name: pool.submit(check, name, cases, arguments.folder, arguments.seconds)
-            for name in dict.fromkeys(arguments.chips or CHIPS)
+            for name in dict.fromkeys(arguments.chips or DEFAULT_CHIPS)
         }
         for name, job in jobs.items():
             try:

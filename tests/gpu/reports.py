@@ -4,7 +4,7 @@ Rusticl compiles a kernel twice: for any launch, and then for the usual ones. Th
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 class ReportError(Exception):
@@ -43,17 +43,23 @@ def _private_bytes(text: str) -> int:
     return max(_numbers(r"done: (\d+) private bytes", text))
 
 
-def read_radeonsi(text: str) -> Code:
-    assembly = text.rpartition("main disassembly:")[2].partition("*** SHADER STATS")[0]
-    if "s_endpgm" not in assembly:
-        raise ReportError("the compiler's report has no assembly")
-    wide = r"\b(?:global|flat)_{}_(?:dwordx4|b128)\b"
+def read_radeonsi_statistics(text: str) -> Code:
     return Code(
         registers=max(_numbers(r"\nVGPRS: (\d+)", text)),
         scratch_bytes=_private_bytes(text),
         # Scalar registers spill to lanes of vector registers, and not to memory.
         spills=max(_numbers(r"\nSpilled VGPRs: (\d+)", text)),
         occupancy=min(_numbers(r"\nMax Waves: (\d+)", text)),
+    )
+
+
+def read_radeonsi(text: str) -> Code:
+    assembly = text.rpartition("main disassembly:")[2].partition("*** SHADER STATS")[0]
+    if "s_endpgm" not in assembly:
+        raise ReportError("the compiler's report has no assembly")
+    wide = r"\b(?:global|flat)_{}_(?:dwordx4|b128)\b"
+    return replace(
+        read_radeonsi_statistics(text),
         wide_loads=_count(wide.format("load"), assembly),
         wide_stores=_count(wide.format("store"), assembly),
         assembly=assembly,
