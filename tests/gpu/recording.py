@@ -98,10 +98,11 @@ def launches_of(
     }
 
 
-def bytes_loaded_by(calls: Sequence[str]) -> dict[str, int]:
+def bytes_loaded_by(calls: Sequence[str], profile: str = "auto") -> dict[str, int]:
     """What each call's kernels load from global memory, as Oclgrind counts it."""
     wrapper = ["oclgrind", "--inst-counts", "--compute-units", str(COMPUTE_UNITS)]
-    texts = _watch(calls, wrapper, {"CLARION_DEVICE": "auto", "LC_ALL": "C"})
+    variables = {"CLARION_DEVICE": "auto", "CLARION_PROFILE": profile, "LC_ALL": "C"}
+    texts = _watch(calls, wrapper, variables)
     return {
         call: sum(map(int, re.findall(r"load global \((\d+) bytes\)", text)))
         for call, text in zip(calls, texts, strict=True)

@@ -13,7 +13,7 @@ static const trial others[] = {
     GEMM("long sums in several tiles", {{"15,4700"}, {"4700,70"}}, {"15,70"}),
     GEMM("a long row", {{"9001"}, {"9001,40"}}, {"40"}),
     GEMM("a long column", {{"19,20011"}, {"20011"}}, {"19"}),
-    GEMM("a K past a GPU's loop", {{"2,270000"}, {"270000,2"}}, {"2,2"}),
+    GEMM("a very long sum", {{"2,270000"}, {"270000,2"}}, {"2,2"}),
     GEMM("more than a rule takes at once", {{"170,150"}, {"150,171"}}, {"170,171"}),
 
     {"a residual of one row, repeated", "linear activation=relu",
@@ -100,6 +100,7 @@ static const struct packing {
                {"200,70"}}},
     {.trial = {"one partial panel", "linear activation=relu", {{"2,3,9"}, {"5,9", "1,5"}, {"5"}},
                {"2,3,5"}}},
+    {.trial = {"a few rows", "linear activation=relu", {{"3,41"}, {"150,41"}, {"150"}}, {"3,150"}}},
     {.trial = {"a row, f16", "linear activation=relu", {{"41"}, {"150,41"}, {"150"}}, {"150"},
                .weight_dtype = CLARION_F16}},
     {{"channels last", "conv2d activation=relu layout=NHWC padding=1",

@@ -26,23 +26,16 @@ typedef struct {
     index_t panels, blocks, chunk_k;
 } gemm_blocking;
 
-/* How gemv.cl divides N into strips, each for one row group. */
-typedef struct {
-    index_t strip_columns;
-    index_t strips;                    /* In the whole batch. */
-    index_t group_size, group_spacing; /* Of a row group, not of the work-group. */
-} gemv_strips;
-
 /* Split-K. The partial sums of one chunk lie `stride` after those of the one before. */
 typedef struct {
     index_t count, chunk_k, stride;
 } k_split;
 
-/* How split_k.cl gives each vector of the result to a row group. */
+/* The row groups of thin.cl and split_k.cl. Each makes one vector along N. */
 typedef struct {
-    index_t vectors; /* In the whole batch. */
-    index_t group_size, group_spacing;
-} split_k_sums;
+    index_t count;            /* In the whole launch. */
+    index_t threads, spacing; /* For join_row_group(). */
+} gemm_row_groups;
 
 typedef struct {
     index_t m, n, k;
@@ -50,9 +43,9 @@ typedef struct {
     index_t inner_batch; /* The size of the batch's inner loop. */
     gemm_matrix a, b, out, bias, residual;
     gemm_blocking cpu;
-    gemv_strips gemv;
+    index_t strip_columns; /* What one work-item of gemv.cl makes. */
     k_split split;
-    split_k_sums sum;
+    gemm_row_groups row_groups;
     im2col_args image;
 } gemm_args;
 

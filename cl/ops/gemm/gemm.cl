@@ -1,6 +1,6 @@
 /*
- * out[M, N] = activation(A[M, K] B[K, N] + bias + residual), for a batch: what cpu.cl, gpu.cl and
- * gemv.cl share.
+ * out[M, N] = activation(A[M, K] B[K, N] + bias + residual), for a batch: what the kernels here
+ * share.
  *
  * The kernels leave the storage of A and B to loaders, in load/. The host includes one for each
  * operand before the kernel. A loader gives vectors in the type of the sums, and defines:
@@ -9,6 +9,7 @@
  *   gpu.cl    a_fetch()                   b_fetch()
  *   cpu.cl    a_stage_rows(), or a band   a b_cursor, or its own b_pack_panel()
  *   gemv.cl   a_load(), a_broadcast()     a b_cursor
+ *   thin.cl   the same                    the same
  *
  * load/a_matrix.cl and load/b_matrix.cl give the contracts. The host has also defined:
  *

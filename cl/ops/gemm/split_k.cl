@@ -11,9 +11,10 @@
 
 __kernel void split_k_sum(GEMM_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
-    row_group t = join_row_group(p.sum.group_size, p.sum.group_spacing);
+    row_group t = join_row_group(p.row_groups.threads, p.row_groups.spacing);
     /* A row group without work repeats the last, since it must reach the barriers. */
-    index_t vector = least(t.number, p.sum.vectors - 1), row_vectors = (p.n + WIDTH - 1) / WIDTH;
+    index_t vector = least(t.number, p.row_groups.count - 1),
+            row_vectors = (p.n + WIDTH - 1) / WIDTH;
     index_t row = vector / row_vectors % p.m, column = vector % row_vectors * WIDTH;
     gemm_origins at = gemm_origins_of(&p, vector / row_vectors / p.m);
     a += gemm_offset(&p.a, at.a, row, column);

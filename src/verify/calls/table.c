@@ -193,7 +193,7 @@ static const call_row rows[] = {
     ROW("dropout_backward bool[S] T[S]", USE_BENCH),
 
     /* GEMM, also with a transposed B and with split-K. */
-    ROW("matmul f32[7,19] f32[19,21]", USE_TOUR),
+    ROW("matmul f32[17,19] f32[19,21]", USE_TOUR),
     ROW("matmul f32[70,45] f32[45,67]", USE_FAULTS),
     ROW("matmul c64[9,11] c64[11,13]", USE_FAULTS),
     ROW("matmul f32[1021,260] f32[260,500]", USE_SPLIT),
@@ -204,7 +204,7 @@ static const call_row rows[] = {
     ROW("matmul T[S] T[L,L]", USE_BENCH),
     ROW("matmul f32[N,1024] f32[1024,1024]", USE_TUNE_GEMM),
     ROW("matmul f16[N,768] f16[768,768]", USE_TUNE_GEMM),
-    ROW("linear activation=relu f16[7,19] f16[21,19] f16[21] f16[7,21]", USE_TOUR),
+    ROW("linear activation=relu f16[17,19] f16[21,19] f16[21] f16[17,21]", USE_TOUR),
     ROW("linear T[512,768] T[768,768] T[768] T[512,768]", USE_OFFLINE, 3, 1, F32_F16),
     ROW("linear activation=relu f32[17,131] f32[6,131] f32[6] f32[17,6]", USE_TOUR), /* Split-K. */
     ROW("matmul T[64,65536] T[65536,64]", USE_OFFLINE, .dtypes = FLOATS),
@@ -217,9 +217,13 @@ static const call_row rows[] = {
     ROW("matmul f32[3,130,70] f32[1,70,140]", USE_SPLIT, .option = "gemm=clblast"),
 #endif
 
-    /* GEMV. */
+    /* GEMV, and a few rows. */
     ROW("matmul f32[1,37] f32[37,21]", USE_TOUR),
     ROW("matmul f32[21,37] f32[37]", USE_TOUR),
+    ROW("matmul f32[3,37] f32[37,21]", USE_TOUR),
+    ROW("linear activation=relu f16[7,37] f16[21,37] f16[21] f16[7,21]", USE_TOUR),
+    ROW("matmul f32[13,37] f32[37,21]", USE_TOUR),
+    ROW("matmul f32[3,2103] f32[2103,6]", USE_TOUR), /* Split-K, on a GPU of many units. */
     ROW("matmul f32[1,301] f32[301,77]", USE_FAULTS),
     ROW("matmul f32[1,64] f32[64,16388]", USE_SPLIT),
     ROW("matmul T[1,4096] T[4096,4096]", USE_OFFLINE, 1, 0, FLOATS),
@@ -227,6 +231,11 @@ static const call_row rows[] = {
     ROW("matmul f16[1,16384] f16[16384,4096]", USE_OFFLINE, 1, 0),
     ROW("matmul f16[1,16384] f16[4096,16384]'", USE_OFFLINE, 2, 0),
     ROW("matmul f32[1,4096] f16[4096,4096]", USE_OFFLINE, 1, 0),
+    ROW("matmul T[4,4096] T[4096,4096]", USE_OFFLINE, .dtypes = F32_F16),
+    ROW("matmul T[8,4096] T[4096,4096]'", USE_OFFLINE, .dtypes = FLOATS),
+    ROW("matmul T[8,4095] T[4095,4095]", USE_OFFLINE, .dtypes = F32_F16),
+    ROW("matmul T[16,4096] T[4096,4096]", USE_OFFLINE, .dtypes = FLOATS),
+    ROW("linear activation=gelu T[16,4096] T[4096,4096] T[4096] T[16,4096]", USE_OFFLINE, .dtypes = F32_F16),
 
     /* Convolutions, depthwise ones, and pooling. */
     ROW("conv2d padding=1 f32[1,2,4,9] f32[5,2,3,3] f32[5]", USE_TOUR),

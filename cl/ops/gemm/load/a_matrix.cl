@@ -12,7 +12,7 @@ INLINE vector_t a_fetch(const __global A_t *a, const gemm_args *p, index_t row, 
 /* Of a single row: a whole vector from k on. */
 INLINE vector_t a_load(const __global A_t *a, const gemm_args *p, index_t k)
 {
-    return LOAD(A, a + k * p->a.column_stride, p->a.column_stride, WIDTH);
+    return LOAD(A, a + k * p->a.column_stride, A_ALONG_K ? 1 : p->a.column_stride, WIDTH);
 }
 
 /* Of a single row: element k in every lane. */

@@ -131,7 +131,7 @@ bool gemm_is_supported(const clarion_queue *queue, clarion_dtype dtype, int64_t 
         (panel != gemm_panel_columns(queue, dtype) || dtype_in(dtype, DTYPES_COMPLEX)))
         return false;
     if (queue->schedule == SCHEDULE_GPU)
-        return k * (dtype_in(dtype, DTYPES_COMPLEX) ? 2 : 1) <= GPU_MAX_K;
+        return true;
     /* A work-item loops over K once for each of its many tiles. llvmpipe would stop it early. */
     if (queue->device->needs[WORKAROUND_SHORT_LOOPS] && k > item_vector_limit(queue))
         return false;
@@ -140,10 +140,10 @@ bool gemm_is_supported(const clarion_queue *queue, clarion_dtype dtype, int64_t 
 
 static clarion_status run_part(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
 {
-    if (gemm_is_gemv(p))
-        return gemv_run(queue, p, error);
-    return queue->schedule == SCHEDULE_CPU ? gemm_cpu_run(queue, p, error)
-                                           : gemm_gpu_run(queue, p, error);
+    if (queue->schedule == SCHEDULE_CPU)
+        return gemm_is_gemv(p) ? gemv_run(queue, p, error) : gemm_cpu_run(queue, p, error);
+    clarion_status status = gemm_thin_run(queue, p, error);
+    return status == CLARION_DECLINED ? gemm_gpu_run(queue, p, error) : status;
 }
 
 clarion_status gemm_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)

@@ -73,6 +73,8 @@ static clarion_status run_tiles(clarion_queue *queue, const gemm_problem *p, con
 {
     (void)plan;
     gemm_variant v = gemm_variant_of(queue, p);
+    if (v.b_loader != LOADER_IM2COL)
+        gemm_align(&v, queue, p);
     kernel *k;
     TRY(find_largest_tile(queue, p, &v, &k, error));
 
@@ -86,6 +88,6 @@ clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion
     enum { MIN_CHUNK_K = 64, ITEM_SUMS = 32 };
     int64_t items = divide_up(p->m * p->n * gemm_batch_count(p), ITEM_SUMS);
     int64_t wanted = min_i64(gpu_saturating_items(queue) / 8 / items, p->k / MIN_CHUNK_K);
-    int64_t chunk_k = split_k_chunk(p, wanted, 2 * USUAL_TILE_K, GPU_MAX_K);
+    int64_t chunk_k = split_k_chunk(p, wanted, 2 * USUAL_TILE_K, 16 * MAX_ITEM_VECTORS);
     return split_k_run(queue, p, chunk_k, run_tiles, NULL, error);
 }

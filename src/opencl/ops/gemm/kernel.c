@@ -7,7 +7,8 @@ static gemm_loader loader_of(const gemm_problem *p, int operand, int64_t k_strid
         return LOADER_IM2COL;
     if (operand == OPERAND_B && p->panel && p->panel < p->n)
         return LOADER_PACKED;
-    return k_stride == 1 && line_stride != 1 ? LOADER_ALONG_K : LOADER_STRIDED;
+    bool has_one_line = (operand == OPERAND_A ? p->m : p->n) == 1;
+    return k_stride == 1 && (line_stride != 1 || has_one_line) ? LOADER_ALONG_K : LOADER_STRIDED;
 }
 
 /* The OR of an operand's offset and of the strides between its vectors, for their alignment. */
@@ -45,32 +46,24 @@ gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p)
     clarion_dtype dtypes[OPERAND_COUNT];
     for (size_t i = 0; i < OPERAND_COUNT; i++)
         dtypes[i] = p->operands[i].dtype;
-    gemm_variant v = {
+    return (gemm_variant){
         .operands = operands_choose(queue, dtypes, p->activation, max_offset_of(p)),
         .uses_kahan = gemm_needs_kahan(p),
         .a_loader = (uint8_t)loader_of(p, OPERAND_A, a->column_stride, a->row_stride),
         .b_loader = (uint8_t)loader_of(p, OPERAND_B, b->row_stride, b->column_stride),
     };
-    /*
-     * Double the vector width if the operand that matters is f16 or bf16: B in a GEMV, else A. But
-     * not for panels, which may not divide into wider vectors, nor for a GEMM with Kahan summation,
-     * whose totals need the registers.
-     */
-    if (v.b_loader != LOADER_PACKED && (gemm_is_gemv(p) || !v.uses_kahan))
-        operands_widen(&v.operands, queue, gemm_is_gemv(p) ? OPERAND_B : OPERAND_A);
+}
+
+void gemm_align(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p)
+{
     for (int i = OPERAND_A; i <= OPERAND_OUT; i++)
-        operands_align(&v.operands, queue, i, p->operands[i].buffer, offset_bits(p, i));
-    /* To save programs, either all operands count as aligned or none does. An im2col B is gathered,
-     * and is left out. */
-    uint8_t gathered = v.b_loader == LOADER_IM2COL ? 1 << OPERAND_B : 0;
-    v.operands.aligned &= (uint8_t)~gathered;
-    if ((v.operands.aligned | gathered) != (1 << OPERAND_BIAS) - 1)
-        v.operands.aligned = 0;
+        operands_align(&v->operands, queue, i, p->operands[i].buffer, offset_bits(p, i));
     const clarion_buffer *residual = p->operands[OPERAND_RESIDUAL].buffer;
-    if (residual && v.operands.aligned)
-        operands_align(&v.operands, queue, OPERAND_RESIDUAL, residual,
+    if (v->operands.aligned != (1 << OPERAND_BIAS) - 1)
+        v->operands.aligned = 0;
+    else if (residual)
+        operands_align(&v->operands, queue, OPERAND_RESIDUAL, residual,
                        offset_bits(p, OPERAND_RESIDUAL));
-    return v;
 }
 
 void gemm_write(source *s, const gemm_variant *v, const char *path)
@@ -145,9 +138,9 @@ clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem 
         .bias = matrix_of(p, OPERAND_BIAS),
         .residual = matrix_of(p, OPERAND_RESIDUAL),
         .cpu = launch->cpu,
-        .gemv = launch->gemv,
+        .strip_columns = launch->strip_columns,
         .split = p->split.count ? p->split : (k_split){.count = 1, .chunk_k = p->k},
-        .sum = launch->sum,
+        .row_groups = launch->row_groups,
     };
     if (p->im2col)
         indices.image = im2col_args_of(p->im2col);

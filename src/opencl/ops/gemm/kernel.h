@@ -1,4 +1,4 @@
-/* What the launches of cpu.cl, gpu.cl and gemv.cl share: the host's side of cl/ops/gemm/gemm.cl. */
+/* What the launches of the GEMM kernels share: the host's side of cl/ops/gemm/gemm.cl. */
 #ifndef OPENCL_OPS_GEMM_KERNEL_H
 #define OPENCL_OPS_GEMM_KERNEL_H
 
@@ -7,9 +7,6 @@
 
 /* The batch loops that a kernel runs. The host runs any others. */
 enum { KERNEL_LOOPS = 2 };
-
-/* The gpu schedule has no split-K across work-groups. A longer K goes to the rule, which has. */
-enum { GPU_MAX_K = 16 * MAX_ITEM_VECTORS };
 
 /* How an operand is read. kernel.c names the file of cl/ops/gemm/load/ for each. */
 typedef enum gemm_loader {
@@ -30,11 +27,16 @@ typedef struct gemm_variant {
     operands_variant operands;
     uint32_t uses_kahan;
     uint8_t a_loader, b_loader;
-    uint8_t tile;      /* Vectors along N in a tile or a GEMV's strip; gpu.cl's THREADS_N. */
+    uint8_t tile;      /* Vectors along N in a tile; gpu.cl's THREADS_N. */
     uint8_t item_rows; /* The rows of a tile that one work-item keeps in registers. */
 } gemm_variant;
 
+/* No operand is marked as aligned yet. */
 gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p);
+
+/* Mark them, once the width is final. To save programs, A, B and the output all count or none does.
+ */
+void gemm_align(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p);
 
 /* Write the loaders, and then the kernel in `path`. Define the kernel's own macros first. */
 void gemm_write(source *s, const gemm_variant *v, const char *path);
@@ -43,8 +45,8 @@ enum { MAX_LOCAL_BUFFERS = 3 };
 
 typedef struct gemm_launch {
     gemm_blocking cpu;
-    gemv_strips gemv;
-    split_k_sums sum;
+    int64_t strip_columns;
+    gemm_row_groups row_groups;
     int64_t groups, group_size;
     size_t local_count;
     kernel_arg locals[MAX_LOCAL_BUFFERS]; /* The kernel's arguments after GEMM_PARAMETERS. */
@@ -61,5 +63,9 @@ int64_t gemm_panel_columns(const clarion_queue *queue, clarion_dtype dtype);
 clarion_status gemm_cpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
 clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
 clarion_status gemv_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
+
+/* The same for the gpu schedule. It declines, with nothing queued, what is not thin enough for it.
+ */
+clarion_status gemm_thin_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
 
 #endif

@@ -61,6 +61,7 @@ static clarion_status add_partials(clarion_queue *queue, gemm_problem p,
     p.panel = 0;
     p.im2col = NULL;
     gemm_variant v = gemm_variant_of(queue, &p);
+    gemm_align(&v, queue, &p);
     kernel *k;
     TRY(kernel_find(queue, &recipe, &v.operands, sizeof v.operands, &k, error));
 
@@ -70,9 +71,7 @@ static clarion_status add_partials(clarion_queue *queue, gemm_problem p,
     row_group_shape row_group =
         gpu_row_group_shape(group_size, divide_up(p.split.count, THREAD_CHUNKS), vectors, false);
     gemm_launch launch = {
-        .sum = {.vectors = vectors,
-                .group_size = row_group.size,
-                .group_spacing = row_group.spacing},
+        .row_groups = {vectors, row_group.size, row_group.spacing},
         .groups = divide_up(vectors, group_size / row_group.size),
         .group_size = group_size,
         .local_count = 1,
