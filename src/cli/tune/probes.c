@@ -131,10 +131,10 @@ clarion_status probe_check(const probe_set *set, probe *p, clarion_device *devic
                                   clarion_tensor_dtype(p->expected), &p->workload.outputs[0]),
                 error));
     double seconds;
-    uint8_t agrees;
+    uint8_t agrees = 0;
     TRY(probe_time(p, device, &seconds, error));
     TRY(compare(set->untuned, p, &agrees, error));
-    if (!agrees)
+    if (agrees != 1) /* A kernel that did not run leaves any byte. */
         return FAIL(error, CLARION_ERR_DEVICE, "%s in %s differs from what the defaults give",
                     p->op->name, dtype_name(clarion_tensor_dtype(p->expected)));
     return CLARION_OK;

@@ -13,7 +13,7 @@
 #include "opencl/runtime/memory/transfer.h"
 
 /* Change the number whenever the probe would find something else. */
-#define CACHE_SUBJECT "math probe 1"
+#define CACHE_SUBJECT "math probe 2"
 
 enum { INPUT_COUNT = 8192, PROBE_WIDTH = 4, ALL_FUNCTIONS = (1 << ROOT_FUNCTIONS) - 1 };
 
@@ -103,16 +103,35 @@ static clarion_status run_probe(clarion_queue *queue, kernel *k, void *rows, siz
     return status;
 }
 
+/*
+ * A driver may report success and compute nothing, as one without its hardware does. That says
+ * nothing about its built-ins, so it must not become a verdict.
+ */
+static clarion_status check_it_ran(const char *inputs, const char *rows, size_t row,
+                                   clarion_message *error)
+{
+    if (memcmp(rows, inputs, row) != 0)
+        return FAIL(error, CLARION_ERR_DEVICE, "the device did not give back what it was sent");
+    for (size_t i = row; i < (1 + ROOT_FUNCTIONS) * row; i++)
+        if (rows[i] != 0)
+            return CLARION_OK;
+    return FAIL(error, CLARION_ERR_DEVICE, "the kernel wrote no result");
+}
+
 static clarion_status measure(clarion_queue *queue, const precision *p, kernel *k,
                               unsigned functions, probe_result *result, clarion_message *error)
 {
     const size_t size = (size_t)dtype_size(p->dtype), row = INPUT_COUNT * size;
-    char *rows = calloc(1 + ROOT_FUNCTIONS, row);
-    if (!rows)
+    /* The host's own row of inputs, and then the rows that go to the device and back. */
+    char *inputs = calloc(2 + ROOT_FUNCTIONS, row);
+    if (!inputs)
         return FAIL_MEMORY(error);
     for (int i = 0; i < INPUT_COUNT; i++)
-        scalar_store(clarion_scalar_float(hard_input(p, i)), p->dtype, rows + i * size);
+        scalar_store(clarion_scalar_float(hard_input(p, i)), p->dtype, inputs + i * size);
+    char *rows = memcpy(inputs + row, inputs, row);
     clarion_status status = run_probe(queue, k, rows, (1 + ROOT_FUNCTIONS) * row, error);
+    if (status == CLARION_OK)
+        status = check_it_ran(inputs, rows, row, error);
 
     bool denormals =
         p->dtype == CLARION_F64 || queue->device->info.features & CLARION_FEATURE_DENORMALS;
@@ -120,12 +139,14 @@ static clarion_status measure(clarion_queue *queue, const precision *p, kernel *
         if (!(functions >> f & 1))
             continue;
         double worst = 0;
-        for (const char *x = rows; x < rows + row; x += size)
-            worst = fmax(worst, error_in_ulps(p, denormals, f, scalar_load(p->dtype, x).real,
-                                              scalar_load(p->dtype, x + (1 + f) * row).real));
+        for (size_t at = 0; at < row; at += size) {
+            double x = scalar_load(p->dtype, inputs + at).real;
+            double got = scalar_load(p->dtype, rows + (1 + f) * row + at).real;
+            worst = fmax(worst, error_in_ulps(p, denormals, f, x, got));
+        }
         result->ulps[p->first_root + f] = worst;
     }
-    free(rows);
+    free(inputs);
     return status;
 }
 
