@@ -99,7 +99,10 @@ CLARION_API bool clarion_tensor_shares_buffer(const clarion_tensor *a, const cla
  * tensor's strides, and `bytes` must be numel times itemsize.
  */
 
-/** Set the elements from `data`, which is free again when the call returns. */
+/**
+ * Set the elements from `data`, which is free again when the call returns. The write itself may
+ * still be queued then, as an op is.
+ */
 CLARION_API clarion_status clarion_tensor_write(clarion_device *device, clarion_tensor *tensor,
                                                 const void *data, size_t bytes);
 

@@ -46,6 +46,7 @@ static void poll_events(pending_events *p)
 static clarion_status report_failure(clarion_queue *queue, clarion_message *error)
 {
     queue->runtime->wait_count++;
+    queue->runtime->launches_since_wait = 0;
     if (queue->runtime->has_followed)
         pending_list_visit(&queue->context->all_pending, poll_events);
     clarion_status status = pending_report(&queue->runtime->pending, error);

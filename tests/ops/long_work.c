@@ -47,6 +47,15 @@ CLARION_API cl_int clFlush(cl_command_queue queue)
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
+/* The first launches after a wait are flushed whatever they cost, which would hide the limit's. */
+static void pass_the_early_flushes(clarion_device *device)
+{
+    clarion_tensor *x = tensor_of(device, "f32[64] 0");
+    ASSERT_OK(clarion_device_sync(device));
+    for (int i = 0; i < 32; i++)
+        ASSERT_OK(clarion_add(device, x, x, &x));
+}
+
 /* The inputs are random, so every sum rounds, and another summation order would show. */
 static host_tensor run_watched(clarion_device *device, const call_row *row, traffic *sent)
 {
@@ -56,6 +65,7 @@ static host_tensor run_watched(clarion_device *device, const call_row *row, traf
     ck_assert_msg(workload_create(device, &spec, VALUES_RANDOM, &w, &error) == CLARION_OK, "%s",
                   error.text);
     w.output_count = 1;
+    pass_the_early_flushes(device);
     seen = (traffic){0};
     ck_assert_msg(workload_run(device, &w, &error) == CLARION_OK, "%s", error.text);
     *sent = seen;
@@ -111,10 +121,11 @@ START_TEST(each_other_form_is_split)
 }
 END_TEST
 
-/* Each add costs 4 * 16 * 4096 operations, so that 16 of them reach the limit. */
+/* Each add costs 4 * 16 * 4096 operations, so that 16 of them reach the limit. The cpu schedule
+ * flushes for nothing else. */
 START_TEST(short_work_is_whole_and_flushed_only_as_it_adds_up)
 {
-    clarion_device *device = open_with("schedule=gpu", "gemm=own", "launch_limit=4M");
+    clarion_device *device = open_with("schedule=cpu", "gemm=own", "launch_limit=4M");
     clarion_tensor *inputs[] = {tensor_of(device, "f32[4096] 1"), tensor_of(device, "f32[4096] 2")};
     clarion_tensor *sum = NULL;
     seen = (traffic){0};

@@ -47,7 +47,7 @@ static clarion_status give_output(const run *r, size_t k)
     op_context rounding = {.device = r->handles->of[at]};
     result = ctx_cast(&rounding, result, v->dtype);
     if (result)
-        ctx_check(&rounding, clarion_tensor_read(rounding.device, result, data, bytes));
+        ctx_check(&rounding, clarion_tensor_read_async(rounding.device, result, data, bytes));
     ctx_clear(&rounding);
     return rounding.status;
 }

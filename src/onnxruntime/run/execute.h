@@ -5,7 +5,9 @@
 #include "onnxruntime/run/plan.h"
 
 /*
- * Compute the context's outputs from its inputs. Threads with their own handles may share a plan.
+ * Queue the work that computes the context's outputs from its inputs. That work uses the context's
+ * memory, so whatever the outcome, wait for it with handles_return() before the run ends. Threads
+ * with their own handles may share a plan.
  */
 clarion_status execute_plan(const plan *p, const handle_pair *h, OrtKernelContext *context);
 

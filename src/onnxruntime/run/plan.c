@@ -11,16 +11,21 @@ static bool is_wanted(const value *v)
     return v->wanted[ON_DEVICE] || v->wanted[ON_HOST];
 }
 
-/* The elements of `v`, in its stored dtype. */
+/* The elements of `v`, in its stored dtype. Only a constant's may go before the next wait. */
 static clarion_status copy_array(clarion_device *device, const value *v, const host_array *array,
                                  clarion_tensor **copy)
 {
     const shape *s = &array->shape;
     size_t bytes = (size_t)(shape_count(s) * dtype_size(array->dtype));
-    clarion_tensor *given = NULL;
-    TRY(checked(clarion_tensor_from_host(device, array->dtype, s->sizes, s->rank, array->data,
-                                         bytes, v->is_widened ? &given : copy)));
-    clarion_status status = given ? clarion_cast(device, given, CLARION_F32, copy) : CLARION_OK;
+    clarion_tensor *given;
+    TRY(checked(clarion_tensor_create(device, array->dtype, s->sizes, s->rank, &given)));
+    clarion_status status = v->is_constant
+                                ? clarion_tensor_write(device, given, array->data, bytes)
+                                : clarion_tensor_write_async(device, given, array->data, bytes);
+    if (status == CLARION_OK && v->is_widened)
+        status = clarion_cast(device, given, CLARION_F32, copy);
+    else if (status == CLARION_OK)
+        *copy = clarion_tensor_retain(given);
     clarion_tensor_release(given);
     return checked(status);
 }

@@ -245,11 +245,9 @@ static clarion_status submit_grid(clarion_queue *queue, launch *l, launch_grid g
         per_launch = MAX_LAUNCH_ITEMS / grid.group_size;
 
     const char *entry = l->kernel->key.recipe->entry;
-    command c = {entry,
-                 enqueue,
-                 l,
-                 {entry, .grid_items = (uint64_t)(grid.groups * grid.group_size),
-                  .group_size = l->group_size}};
+    command c = {entry, enqueue, l,
+                 .traced = {entry, .grid_items = (uint64_t)(grid.groups * grid.group_size),
+                            .group_size = l->group_size}};
     for (int64_t first = 0; first < grid.groups; first += per_launch) {
         int64_t groups = min_i64(per_launch, grid.groups - first);
         l->first_item = (size_t)(first * grid.group_size);
@@ -258,6 +256,7 @@ static clarion_status submit_grid(clarion_queue *queue, launch *l, launch_grid g
         c.traced.first_item = l->first_item;
         c.traced.items = l->item_count;
         TRY(command_submit(queue, &c, error));
+        queue_note_launch(queue);
     }
     return CLARION_OK;
 }

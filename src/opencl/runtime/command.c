@@ -78,12 +78,28 @@ clarion_status command_submit(clarion_queue *queue, const command *c, clarion_me
     if (code == CL_SUCCESS) {
         if (queue->runtime->trace)
             trace_command(&mark, event, &c->traced);
-        pending_add(&queue->runtime->pending, event, c->name);
+        pending_add(&queue->runtime->pending, (pending_event){event, c->name, c->staged});
         return CLARION_OK;
     }
     clarion_status status = queue_fail(queue, code, "queueing work", error);
     message_append(error, " (%s)", c->name);
     return status;
+}
+
+/*
+ * A GPU's driver may hold launches back until a flush, and each flush costs it a submission. After
+ * a wait the device is idle, so the first batch is one launch. Batches then double, and each keeps
+ * the device busy while the host queues the next.
+ */
+void queue_note_launch(clarion_queue *queue)
+{
+    enum { LARGEST_BATCH = 32 };
+    if (queue->schedule != SCHEDULE_GPU || queue->device->needs[WORKAROUND_AVOID_FLUSH])
+        return;
+    uint64_t count = ++queue->runtime->launches_since_wait;
+    bool is_power_of_two = (count & (count - 1)) == 0;
+    if (is_power_of_two || count % LARGEST_BATCH == 0)
+        clFlush(queue->runtime->cl);
 }
 
 clarion_status queue_flush(clarion_queue *queue, clarion_message *error)

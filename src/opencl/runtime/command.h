@@ -2,7 +2,7 @@
 #ifndef OPENCL_RUNTIME_COMMAND_H
 #define OPENCL_RUNTIME_COMMAND_H
 
-#include "opencl/runtime/cl_error.h"
+#include "opencl/runtime/pending_events.h"
 #include "opencl/trace/trace.h"
 
 typedef struct command {
@@ -11,10 +11,17 @@ typedef struct command {
     cl_int (*enqueue)(cl_command_queue queue, const void *request, cl_event *event);
     const void *request;
     trace_work traced;
+    staging staged; /* The queue's, if the command is submitted. */
 } command;
 
 /* If the command fails once it is queued, the queue's next wait says so. */
 clarion_status command_submit(clarion_queue *queue, const command *c, clarion_message *error);
+
+/*
+ * Call it after queuing a kernel. It flushes now and then, so that the device works while the host
+ * is still queuing. A flush that fails leaves the work for the next wait.
+ */
+void queue_note_launch(clarion_queue *queue);
 
 /* Make the device start on what is queued. */
 clarion_status queue_flush(clarion_queue *queue, clarion_message *error);

@@ -29,7 +29,8 @@ typedef struct queue_runtime {
     pending_events pending;
     backlog backlog;
     _Atomic uint64_t wait_count; /* How often the host has waited for it. */
-    atomic_bool has_followed;    /* Whether its work has ever depended on another queue's. */
+    _Atomic uint64_t launches_since_wait;
+    atomic_bool has_followed; /* Whether its work has ever depended on another queue's. */
 
     /* Fixed once the queue is made. */
     queue_trace *trace; /* NULL unless it is traced. */

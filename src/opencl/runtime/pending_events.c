@@ -45,6 +45,15 @@ static pending_event *entry_at(const pending_events *p, uint64_t position)
     return &p->entries[position & (p->capacity - 1)];
 }
 
+static void release_entry(pending_events *p, pending_event entry)
+{
+    clReleaseEvent(entry.event);
+    if (entry.staged.data) {
+        free(entry.staged.data);
+        p->staged_bytes -= entry.staged.bytes;
+    }
+}
+
 void pending_close(pending_events *p)
 {
     pending_list *list = &p->queue->context->all_pending;
@@ -56,7 +65,7 @@ void pending_close(pending_events *p)
     pthread_mutex_unlock(&list->lock);
 
     for (uint64_t i = p->ended; i < p->added; i++)
-        clReleaseEvent(entry_at(p, i)->event);
+        release_entry(p, *entry_at(p, i));
     free(p->entries);
     pthread_mutex_destroy(&p->lock);
 }
@@ -88,7 +97,7 @@ static void retire(pending_events *p, pending_event entry, cl_int state)
         if (!is_consequence && !lacked_memory)
             device_mark_lost(p->queue->context, state, entry.name);
     }
-    clReleaseEvent(entry.event);
+    release_entry(p, entry);
 }
 
 /* Release the events that have ended, in order. Returns the driver's error if a query fails. */
@@ -125,20 +134,24 @@ static void wait_and_retire(pending_events *p, pending_event entry)
     cl_int state = CL_COMPLETE;
     retire_ended(p);
     cl_ask_state(entry.event, &state);
+    if (state > CL_COMPLETE) /* The wait failed. Leak what the driver may yet read. */
+        entry.staged.data = NULL;
     retire(p, entry, state);
     if (code != CL_SUCCESS)
         keep_failure(p, code, entry.name);
 }
 
-void pending_add(pending_events *p, cl_event event, const char *name)
+void pending_add(pending_events *p, pending_event entry)
 {
+    if (entry.staged.data)
+        p->staged_bytes += entry.staged.bytes;
     pthread_mutex_lock(&p->lock);
     if (pending_count(p) % POLL_PERIOD == 0)
         retire_ended(p);
     if (pending_count(p) < p->capacity || grow(p))
-        *entry_at(p, p->added++) = (pending_event){event, name};
+        *entry_at(p, p->added++) = entry;
     else
-        wait_and_retire(p, (pending_event){event, name});
+        wait_and_retire(p, entry);
     pthread_mutex_unlock(&p->lock);
 }
 

@@ -11,9 +11,17 @@
 
 #include "opencl/runtime/cl_error.h"
 
+/* Memory from malloc() that a command reads, and that is freed when it has ended. Zeroed if none.
+ */
+typedef struct staging {
+    void *data;
+    uint64_t bytes;
+} staging;
+
 typedef struct pending_event {
     cl_event event;
-    const char *name;
+    const char *name; /* Static. */
+    staging staged;
 } pending_event;
 
 typedef struct pending_events {
@@ -21,6 +29,7 @@ typedef struct pending_events {
     pending_event *entries; /* A ring, whose capacity is 0 or a power of two. */
     size_t capacity;
     _Atomic uint64_t ended, added; /* Running totals. The ring holds [ended, added). */
+    _Atomic uint64_t staged_bytes; /* Of all entries. */
     cl_int failure;                /* The first that no wait has reported, or CL_SUCCESS. */
     const char *failed_name;
     struct pending_events *next; /* In the context's list. */
@@ -44,8 +53,8 @@ void pending_list_visit(pending_list *list, void (*visit)(pending_events *p));
 void pending_open(pending_events *p, clarion_queue *queue);
 void pending_close(pending_events *p);
 
-/* Take over the event of a command. `name` must be static. */
-void pending_add(pending_events *p, cl_event event, const char *name);
+/* Take over the event of a command, and its staging memory. */
+void pending_add(pending_events *p, pending_event entry);
 
 /* Keep a failure for the next wait. */
 void pending_add_failure(pending_events *p, cl_int code, const char *name);

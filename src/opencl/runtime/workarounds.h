@@ -12,7 +12,7 @@ typedef enum workaround {
     WORKAROUND_PLAIN_INLINE,     /* Leave inlining to the compiler, which inlines everything. */
     WORKAROUND_SHORT_LOOPS,      /* Give work-items less work, and see cl/lib/loop_watch.cl. */
     WORKAROUND_NO_OPTIMISER,     /* Build with -cl-opt-disable. */
-    WORKAROUND_AVOID_FLUSH,      /* Flush only to wait, or when the host asks. */
+    WORKAROUND_AVOID_FLUSH,      /* Make no flush that can be done without. */
     WORKAROUND_SKIP_POCL_HEADER, /* See cl/lib/pocl.cl. */
     WORKAROUND_COUNT
 } workaround;

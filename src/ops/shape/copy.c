@@ -81,8 +81,14 @@ static clarion_status upload(const op_call *call, clarion_tensor *out, const voi
                              size_t bytes)
 {
     const clarion_to_params *params = call->params;
-    return params->blocking ? clarion_tensor_write(call->device, out, data, bytes)
-                            : upload_later(call->device, out, data, bytes);
+    clarion_device *device = call->device;
+    if (!params->blocking)
+        return upload_later(device, out, data, bytes);
+    TRY(clarion_tensor_write(device, out, data, bytes));
+    /* The backend may have queued the write from a copy. */
+    if (device->backend->queue_drain)
+        device->backend->queue_drain(device->queue);
+    return CLARION_OK;
 }
 
 /*

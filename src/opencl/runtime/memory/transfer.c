@@ -1,7 +1,13 @@
 #include "opencl/runtime/memory/transfer.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
+
+/* For one queue. Larger writes block, so that loading a model does not copy its weights. */
+enum { MAX_STAGED_BYTES = 4 << 20 };
 
 static trace_work traced_as(const char *name, uint64_t bytes)
 {
@@ -22,18 +28,39 @@ static cl_int enqueue_read(cl_command_queue queue, const void *request, cl_event
                                event);
 }
 
+/*
+ * A blocking write waits for all earlier work, and leaves the device idle. A write from a copy
+ * frees the caller's memory just as well. Returns that copy, or none if the write should block.
+ */
+static staging stage(clarion_queue *queue, const transfer *t)
+{
+    pending_events *p = &queue->runtime->pending;
+    if (!t->blocking || queue->schedule != SCHEDULE_GPU || t->bytes > MAX_STAGED_BYTES)
+        return (staging){0};
+    if (p->staged_bytes + t->bytes > MAX_STAGED_BYTES)
+        pending_poll(p);
+    void *copy = p->staged_bytes + t->bytes <= MAX_STAGED_BYTES ? malloc(t->bytes) : NULL;
+    return copy ? (staging){memcpy(copy, t->data, t->bytes), t->bytes} : (staging){0};
+}
+
 clarion_status transfer_write(clarion_queue *queue, const transfer *t, clarion_message *error)
 {
     backlog_limit_commands(queue);
-    return command_submit(
-        queue, &(command){"a write", enqueue_write, t, traced_as("write", t->bytes)}, error);
+    staging staged = stage(queue, t);
+    transfer from_copy = {t->memory, t->offset, t->bytes, staged.data, .blocking = false};
+    command c = {"a write", enqueue_write, staged.data ? &from_copy : t,
+                 traced_as("write", t->bytes), staged};
+    clarion_status status = command_submit(queue, &c, error);
+    if (status != CLARION_OK)
+        free(staged.data);
+    return status;
 }
 
 clarion_status transfer_read(clarion_queue *queue, const transfer *t, clarion_message *error)
 {
     backlog_limit_commands(queue);
-    return command_submit(queue, &(command){"a read", enqueue_read, t, traced_as("read", t->bytes)},
-                          error);
+    return command_submit(
+        queue, &(command){"a read", enqueue_read, t, .traced = traced_as("read", t->bytes)}, error);
 }
 
 clarion_status buffer_write(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
@@ -80,8 +107,8 @@ clarion_status buffer_map(clarion_queue *queue, clarion_buffer *buffer, uint64_t
     cl_map_flags flags = (access & CLARION_ACCESS_READ ? CL_MAP_READ : 0) |
                          (access & CLARION_ACCESS_WRITE ? CL_MAP_WRITE : 0);
     mapping m = {buffer->memory, flags, offset, bytes, data};
-    TRY(command_submit(queue, &(command){"a map", enqueue_map, &m, traced_as("map", bytes)},
-                       error));
+    TRY(command_submit(
+        queue, &(command){"a map", enqueue_map, &m, .traced = traced_as("map", bytes)}, error));
     buffer->mapping = *data;
     return CLARION_OK;
 }
@@ -90,8 +117,8 @@ clarion_status buffer_unmap(clarion_queue *queue, clarion_buffer *buffer, void *
                             clarion_message *error)
 {
     mapping m = {.memory = buffer->memory, .data = &data};
-    TRY(command_submit(queue, &(command){"an unmap", enqueue_unmap, &m, traced_as("unmap", 0)},
-                       error));
+    TRY(command_submit(
+        queue, &(command){"an unmap", enqueue_unmap, &m, .traced = traced_as("unmap", 0)}, error));
     atomic_compare_exchange_strong(&buffer->mapping, &data, NULL);
     return CLARION_OK;
 }

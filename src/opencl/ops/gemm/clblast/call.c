@@ -2,6 +2,8 @@
 
 #include <clblast_c.h>
 
+#include "opencl/runtime/command.h"
+
 /* A failed allocation may show as CL_OUT_OF_RESOURCES, or as CLBlast's code for std::bad_alloc. */
 static bool may_lack_memory(CLBlastStatusCode code)
 {
@@ -70,8 +72,10 @@ static clarion_status record_call(clarion_queue *queue, const trace_mark *mark,
                                   clarion_message *error)
 {
     trace_command(mark, event, &(trace_work){.name = "CLBlast"});
-    if (event)
-        pending_add(&queue->runtime->pending, event, routine);
+    if (event) {
+        pending_add(&queue->runtime->pending, (pending_event){event, .name = routine});
+        queue_note_launch(queue);
+    }
     return check_code(code, routine, error);
 }
 
