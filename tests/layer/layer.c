@@ -20,7 +20,8 @@ static const imitation *const imitations[] = {
     &no_nearest,    &no_nan,
     &no_clock,      &flushing,
     &few_constants, &strict_sub_buffers,
-    &takes_signals, &rdna3,
+    &takes_signals, &runs_nothing,
+    &returns_zeros, &rdna3,
     &renoir,        &polaris,
     &gen9,          &xe_lp,
     &dg2,           &battlemage,
@@ -31,16 +32,6 @@ static const imitation *const imitations[] = {
 const cl_icd_dispatch *driver;
 static const imitation *chosen;
 static cl_icd_dispatch table;
-
-static void log_call(const char *name)
-{
-    const char *path = getenv("TEST_CALL_LOG");
-    FILE *log = path ? fopen(path, "a") : NULL;
-    if (log) {
-        fprintf(log, "%s\n", name);
-        fclose(log);
-    }
-}
 
 cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out)
 {
@@ -137,7 +128,6 @@ static cl_program CL_API_CALL create_program(cl_context context, cl_uint count,
                                              const char **strings, const size_t *lengths,
                                              cl_int *status)
 {
-    log_call("compile");
     if (!gets_prefix(count, strings, lengths))
         return driver->clCreateProgramWithSource(context, count, strings, lengths, status);
 
@@ -157,15 +147,6 @@ static cl_program CL_API_CALL create_program(cl_context context, cl_uint count,
     free(all_strings);
     free(all_lengths);
     return program;
-}
-
-static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
-                                 const size_t *offset, const size_t *global, const size_t *local,
-                                 cl_uint wait_count, const cl_event *waits, cl_event *event)
-{
-    log_call("launch");
-    return driver->clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,
-                                          waits, event);
 }
 
 /* The loader would drop a layer that fails, and a test would then pass on the real device. */
@@ -198,11 +179,12 @@ EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint entry_count, const cl_icd_dispat
     chosen = choose();
     table.clGetDeviceInfo = get_device_info;
     table.clCreateProgramWithSource = create_program;
-    table.clEnqueueNDRangeKernel = launch;
     if (chosen->intercept)
         chosen->intercept(&table);
     if (getenv("TEST_RECORD"))
         record_instead_of_running(&table);
+    if (getenv("TEST_CALL_LOG"))
+        log_calls(&table);
     *layer = &table;
     return CL_SUCCESS;
 }

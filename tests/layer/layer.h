@@ -3,7 +3,7 @@
  *
  *   OPENCL_LAYERS=tests/layer/.libs/imitation.so TEST_IMITATION=no-roots clarion devices
  *
- * If TEST_CALL_LOG names a file, each program made from source and each launch add a line to it.
+ * If TEST_CALL_LOG names a file, the calls in call_log.c each add a line to it.
  * A new imitation is a file that defines one of the structs below, and a row in layer.c.
  */
 #ifndef TESTS_LAYER_H
@@ -29,7 +29,7 @@ extern const cl_icd_dispatch *driver;
 extern const imitation no_roots, rough_roots, big_gpu;
 extern const imitation groups_of_64, groups_of_1, heavy_kernels, small_local, small_buffers;
 extern const imitation no_fp64, no_int64, discrete, copying, broken_first, several_gpus, faulty;
-extern const imitation no_nearest, no_nan, no_clock;
+extern const imitation no_nearest, no_nan, no_clock, runs_nothing, returns_zeros;
 extern const imitation flushing, few_constants, strict_sub_buffers, takes_signals;
 extern const imitation rdna3, renoir, polaris, gen9, xe_lp, dg2, battlemage, adreno_740, mali_g610;
 extern const imitation a100;
@@ -61,6 +61,8 @@ void *must_allocate(size_t bytes);
 
 /* See record.c. */
 void record_instead_of_running(cl_icd_dispatch *table);
+
+void log_calls(cl_icd_dispatch *table);
 
 /* See recycle.c. The second must come before the first context. */
 void recycle_programs(cl_icd_dispatch *table);

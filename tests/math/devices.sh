@@ -41,7 +41,7 @@ check_device() {
         expect_choice reciprocal builtin "$accurate"
         case $cache in
         cold) grep -q launch "$scratch/calls" || fail "a new driver was not probed" ;;
-        warm) test ! -s "$scratch/calls" || fail "a warm start compiled or launched something" ;;
+        warm) ! grep -E 'compile|launch' "$scratch/calls" || fail "a warm start compiled or launched something" ;;
         esac
     done
     # The suite's other cases reach no built-in root, so these devices change nothing for them.

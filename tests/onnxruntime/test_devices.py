@@ -73,6 +73,19 @@ class Machines(unittest.TestCase):
         devices, _ = self.check(self.imitation("discrete"), choices)
         self.assertEqual({device[2] for device in devices}, {"GPU"})
 
+    def test_a_run_on_a_gpu_waits_once_at_its_end(self) -> None:
+        log = self.enterContext(tempfile.NamedTemporaryFile())
+        environment = os.environ | self.imitation("discrete") | {"TEST_CALL_LOG": log.name}
+        command = [sys.executable, "-B", "-m", "tests.onnxruntime.traffic"]
+        runs = json.loads(subprocess.check_output(command, cwd=ROOT, env=environment))
+        for name, ending in [("sound", "^right$"), ("bad index", "index 5"), ("bad shape", "Add")]:
+            with self.subTest(name):
+                outcome, calls = runs[name]
+                self.assertRegex(outcome, ending)
+                self.assertEqual([call for call in calls if call.startswith("blocking")], [])
+                self.assertEqual(calls.index("wait"), len(calls) - 1)
+                self.assertEqual(calls[calls.index("launch") + 1], "flush")
+
     def test_no_usable_device(self):
         choices = dict.fromkeys(["plain", "DEFAULT", "PREFER_CPU", "PREFER_GPU"], CPU_PROVIDER)
         for machine, why in [(self.no_driver, "driver"), (lambda: self.imitation("no-nan"), "NaN")]:
