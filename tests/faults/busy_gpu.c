@@ -1,6 +1,4 @@
 /* The calls by which the host keeps a GPU busy, as the layer logs them on a discrete one. */
-#include <CL/cl.h>
-#include <clarion/opencl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,15 +72,13 @@ START_TEST(the_cpu_schedule_neither_flushes_nor_copies)
 }
 END_TEST
 
-/* The queue is held back meanwhile, so the driver reads nothing before the caller spoils it. */
+/* Earlier work keeps the driver from reading the memory before the caller spoils it. */
 START_TEST(a_write_frees_the_callers_memory_without_waiting)
 {
     clarion_device *device = test_device(ON_GPU_SCHEDULE);
-    cl_context context;
-    cl_command_queue queue;
-    ASSERT_OK(clarion_opencl_device_get_queue(device, &context, NULL, &queue));
-    cl_event gate = clCreateUserEvent(context, NULL);
-    ck_assert_int_eq(clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL), CL_SUCCESS);
+    clarion_tensor *long_one = tensor_of(device, "f32[262144] 3");
+    forget_calls(device);
+    negate_often(device, long_one, 100);
 
     float values[] = {1, 2, 3};
     clarion_tensor *made = NULL, *written = tensor_sized(device, CLARION_F32, SHAPE(3));
@@ -92,8 +88,7 @@ START_TEST(a_write_frees_the_callers_memory_without_waiting)
     ASSERT_OK(clarion_tensor_write(device, written, values, sizeof values));
     memset(values, 0xFF, sizeof values);
 
-    clSetUserEventStatus(gate, CL_COMPLETE);
-    clReleaseEvent(gate);
+    ck_assert_int_eq(calls("blocking-write") + calls("wait"), 0);
     ASSERT_TENSOR(device, keep(made), "f32 1 2 3", 0);
     ASSERT_TENSOR(device, written, "f32 4 2 3", 0);
 }

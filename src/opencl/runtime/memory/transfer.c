@@ -37,6 +37,9 @@ static staging stage(clarion_queue *queue, const transfer *t)
     pending_events *p = &queue->runtime->pending;
     if (!t->blocking || queue->schedule != SCHEDULE_GPU || t->bytes > MAX_STAGED_BYTES)
         return (staging){0};
+    /* A host with a queue may never make the wait of ours that would report a failed write. */
+    if (queue->context->shares_queues)
+        return (staging){0};
     if (p->staged_bytes + t->bytes > MAX_STAGED_BYTES)
         pending_poll(p);
     void *copy = p->staged_bytes + t->bytes <= MAX_STAGED_BYTES ? malloc(t->bytes) : NULL;
