@@ -1,6 +1,6 @@
 """The GPUs for which the offline compile generates and compiles programs."""
 
-import sys
+import struct
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -32,7 +32,7 @@ def _answers(platform: str, version: str, driver: str, extensions: str) -> dict[
         0x1030: extensions,  # CL_DEVICE_EXTENSIONS
     }
     # CL_DEVICE_SINGLE_FP_CONFIG and CL_DEVICE_HALF_FP_CONFIG
-    floats = dict.fromkeys((0x101B, 0x1033), (0x3F).to_bytes(8, sys.byteorder))
+    floats = dict.fromkeys((0x101B, 0x1033), struct.pack("Q", 0x3F))
     return {query: f"{text}\0".encode() for query, text in texts.items()} | floats
 
 
@@ -47,6 +47,8 @@ def _intel(driver: str, device: str, imitation: str, release: str) -> Chip:
         "cl_khr_subgroup_clustered_reduce cl_intel_subgroups cl_intel_required_subgroup_size"
     )
     answers = _answers("Intel(R) OpenCL Graphics", "OpenCL 3.0 NEO", release, extensions)
+    sizes = (16, 32) if device == "bmg" else (8, 16, 32)
+    answers[0x4108] = struct.pack(f"{len(sizes)}N", *sizes)  # CL_DEVICE_SUB_GROUP_SIZES_INTEL
     return Chip(Ocloc(driver, device), reports.read_ocloc, "SIMD", imitation, answers)
 
 

@@ -94,9 +94,9 @@ static void build_all(cl_device_id device, long seconds, const char *options)
 
 static void describe(cl_platform_id platform, cl_device_id device)
 {
-    enum { LAST_CORE_QUERY = 0x107F };
+    enum { LAST_QUERY = 0x42FF }; /* With those of extensions. */
     static unsigned char answer[1 << 16];
-    for (cl_uint name = CL_PLATFORM_PROFILE; name <= LAST_CORE_QUERY; name++) {
+    for (cl_uint name = CL_PLATFORM_PROFILE; name <= LAST_QUERY; name++) {
         size_t size;
         cl_int code = name < CL_DEVICE_TYPE
                           ? clGetPlatformInfo(platform, name, sizeof answer, answer, &size)

@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 # Not those of integers, which compute addresses; nor a v_fma_mix by 1, which is a conversion.
-_MULTIPLY_ADD = re.compile(r"\bv_(?!fma_mix.* 1\.0,)(?:dual_|pk_)?(?:fma|mad|mac|dot2)\w*f(?:16|32)")
+_MULTIPLY_ADD = re.compile(
+    r"\bv_(?!fma_mix.* 1\.0,)(?:dual_|pk_)?(?:fma|mad|mac|dot2)\w*f(?:16|32)"
+)
 _GLOBAL_LOAD = re.compile(r"(?:global|flat|buffer)_load")
 
 

@@ -22,6 +22,7 @@ from .reports import Code, ReportError
 
 _KERNELS = Path(__file__).resolve().parents[2] / "cl"
 _CANARIES = Path(__file__).resolve().parent / "canaries"
+_DTYPES = ["f32", "f16", "bf16"]
 
 # On Mali and Adreno, scratch and spills are only listed for these calls. That leaves products,
 # convolutions, softmax, norms and elementwise ops.
@@ -59,7 +60,9 @@ def wide_accesses(case: OfflineCall, launch: Launch, launches: Sequence[Launch])
 
 
 def loop_goal(call: str) -> float:
-    return max((goal for pattern, goal in _LOOP_GOALS.items() if re.match(pattern, call)), default=0)
+    return max(
+        (goal for pattern, goal in _LOOP_GOALS.items() if re.match(pattern, call)), default=0
+    )
 
 
 def record(cases: Sequence[OfflineCall], chip: Chip, answers: Mapping[int, bytes]) -> list[Program]:
@@ -153,7 +156,6 @@ def check_canaries(chip: Chip, compiler: CachedCompiler, folder: Path) -> None:
 @dataclass
 class Outcome:
     lines: list[str]
-    kernels: set[str]
     programs: int
     failures: int
 
@@ -178,21 +180,23 @@ def check(name: str, cases: Sequence[OfflineCall], folder: Path, seconds: float)
         verdict = list(judge(chip, program, report, seconds))
         lines += verdict
         failures += verdict[-1].startswith("FAIL")
-    return Outcome(lines, {program.launch.kernel for program in programs}, len(programs), failures)
+    return Outcome(lines, len(programs), failures)
 
 
-def coverage_faults(cases: Sequence[OfflineCall], launched: set[str]) -> Iterator[str]:
+def coverage_faults(cases: Sequence[OfflineCall]) -> Iterator[str]:
     """A kernel that only the cpu schedule has belongs in a file whose name ends in cpu.cl."""
     paths = [path for path in _KERNELS.rglob("*.cl") if not path.name.endswith("cpu.cl")]
     text = "".join(path.read_text() for path in paths)
-    kernels = set(re.findall(r"^__kernel\b[^{;]*?\bvoid\s+(\w+)", text, re.MULTILINE))
-    # Some kernels are for one family of GPUs, and recording is cheap.
-    for imitation in ("big-gpu", "rdna3", "dg2", "adreno-740", "mali-g610"):
-        if kernels - launched:
-            recorded = launches_of([case.line for case in cases], imitation).values()
-            launched |= {launch.kernel for launches in recorded for launch in launches}
-    for kernel in sorted(kernels - launched):
-        yield f"no USE_OFFLINE call in src/verify/calls/table.c launches the kernel {kernel}"
+    kernels = re.findall(r"^__kernel\b[^{;]*?\bvoid\s+(\w+)", text, re.MULTILINE)
+    missing = {(kernel, dtype) for kernel in kernels for dtype in _DTYPES}
+    # Some kernels are for one family of GPUs.
+    for imitation in ("rdna3", "dg2", "adreno-740", "mali-g610"):
+        for call, launches in launches_of([case.line for case in cases], imitation).items():
+            # A call's dtype is the first that it names. The probe serves them all.
+            dtypes = re.findall(r"\bb?[fiu]\d+\b", call)[:1] or _DTYPES
+            missing -= {(launch.kernel, dtype) for launch in launches for dtype in dtypes}
+    for kernel, dtype in sorted(missing):
+        yield f"no USE_OFFLINE call in src/verify/calls/table.c launches {kernel} in {dtype}"
     for pattern in _LOOP_GOALS:
         if not any(re.match(pattern, case.line) for case in cases):
             yield f"no USE_OFFLINE call matches {pattern}, whose main loop is to be checked"
@@ -223,7 +227,7 @@ def main() -> int:
     if not cases:
         sys.exit(f"no USE_OFFLINE call matches {arguments.calls}")
 
-    summary, launched, has_failed = [], set(), False
+    summary, has_failed = [], False
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         jobs = {
             name: pool.submit(check, name, cases, arguments.folder, arguments.seconds)
@@ -232,16 +236,15 @@ def main() -> int:
         for name, job in jobs.items():
             try:
                 outcome = job.result()
-            except (ToolError, ReportError) as error:
+            except (ToolError, ReportError, RuntimeError) as error:
                 summary.append(f"FAIL: {name} cannot be checked: {error}")
                 continue
             print(f"== {name}", *outcome.lines, "", sep="\n", flush=True)
             summary.append(f"{name}: {outcome.programs} programs, {outcome.failures} failed")
-            launched |= outcome.kernels
             has_failed |= outcome.failures > 0
 
     if not (arguments.calls or arguments.call or arguments.ops):
-        summary += [f"FAIL: {fault}" for fault in coverage_faults(cases, launched)]
+        summary += [f"FAIL: {fault}" for fault in coverage_faults(cases)]
     print(*summary, sep="\n")
     return int(has_failed or any(line.startswith("FAIL") for line in summary))
 

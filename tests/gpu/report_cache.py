@@ -32,7 +32,7 @@ class CachedCompiler:
         """Empty for a compiler without a driver."""
         if not isinstance(self._compiler, Rusticl):
             return ""
-        entry = self._entry("its description")
+        entry = self._entry("its answers")
         if not entry.exists():
             self._store(entry, Report(self._compiler.describe(), 0))
         return self._load(entry).text
