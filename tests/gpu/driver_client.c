@@ -95,7 +95,8 @@ static void build_all(cl_device_id device, long seconds, const char *options)
 static void describe(cl_platform_id platform, cl_device_id device)
 {
     enum { LAST_QUERY = 0x42FF }; /* With those of extensions. */
-    static unsigned char answer[1 << 16];
+    /* Rusticl refuses to write a number to an address that is not aligned. */
+    static _Alignas(cl_ulong) unsigned char answer[1 << 16];
     for (cl_uint name = CL_PLATFORM_PROFILE; name <= LAST_QUERY; name++) {
         size_t size;
         cl_int code = name < CL_DEVICE_TYPE
