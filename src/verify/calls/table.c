@@ -235,6 +235,7 @@ static const call_row rows[] = {
     ROW("matmul T[8,4096] T[4096,4096]'", USE_OFFLINE, .dtypes = FLOATS),
     ROW("matmul T[8,4095] T[4095,4095]", USE_OFFLINE, .dtypes = F32_F16),
     ROW("matmul T[16,4096] T[4096,4096]", USE_OFFLINE, .dtypes = FLOATS),
+    ROW("matmul T[16,4095] T[4096,4095]'", USE_OFFLINE, .dtypes = FLOATS),
     ROW("linear activation=gelu T[16,4096] T[4096,4096] T[4096] T[16,4096]", USE_OFFLINE, .dtypes = F32_F16),
 
     /* Convolutions, depthwise ones, and pooling. */

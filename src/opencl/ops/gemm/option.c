@@ -31,8 +31,8 @@ clarion_status gemm_choose(clarion_queue *queue, const char *const *options, cla
     } else if (choice == AUTO && !has_clblast) {
         reason = "this plugin was built without CLBlast";
     } else if (choice == AUTO) {
-        queue->gemm->choice = GEMM_CLBLAST_WHERE_FAST;
-        reason = "the device is no CPU";
+        queue->gemm->choice = GEMM_CLBLAST_IF_LARGE;
+        reason = "for large products, since the device is no CPU";
     }
     return queue_add_setting(
         queue, "gemm", choices[queue->gemm->choice == GEMM_OWN ? OWN : CLBLAST], reason, error);

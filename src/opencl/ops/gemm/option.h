@@ -6,7 +6,7 @@
 
 typedef enum gemm_choice {
     GEMM_OWN,
-    GEMM_CLBLAST_WHERE_FAST,
+    GEMM_CLBLAST_IF_LARGE,
     GEMM_CLBLAST /* Wherever it can. */
 } gemm_choice;
 

@@ -10,8 +10,6 @@
 enum {
     /* No tuning of CLBlast pads a side by as much as this. */
     MAX_PADDING = 256,
-    /* With fewer multiply-adds than this in each, one launch of ours beats a loop over a batch. */
-    MIN_LOOPED_WORK = 1 << 24,
     /* A routine that keeps running out of memory is still tried once in so many calls. */
     MAX_SKIPS = 1023
 };
@@ -72,6 +70,18 @@ static bool clblast_can_take(const clarion_queue *queue, const gemm_problem *p)
             return false;
     }
     return true;
+}
+
+/*
+ * Whether each matrix of the batch is large, for `gemm=auto`. CLBlast pads a thin one to whole
+ * tiles, has no split-K to fill a device with few tiles, and takes seconds to compile.
+ */
+static bool is_large(const clarion_queue *queue, const gemm_problem *p)
+{
+    enum { TILE_SIDE = 64, MIN_MULTIPLY_ADDS = 512 * 512 * 512 };
+    int64_t tiles = divide_up(p->m, TILE_SIDE) * divide_up(p->n, TILE_SIDE);
+    return min_i64(p->m, p->n) >= TILE_SIDE && tiles >= queue->device->info.compute_units &&
+           p->m * p->n * p->k >= MIN_MULTIPLY_ADDS;
 }
 
 /* Whether the batch is one that a blas_call can describe. */
@@ -198,9 +208,6 @@ static bool run_batch(clarion_queue *queue, const gemm_problem *p, blas_call cal
 
 static bool run_loop(clarion_queue *queue, const gemm_problem *p)
 {
-    if (queue->gemm->choice == GEMM_CLBLAST_WHERE_FAST && p->loop_count > 0 &&
-        p->m * p->n * p->k < MIN_LOOPED_WORK)
-        return false;
     for (int64_t i = 0, count = gemm_batch_count(p); i < count; i++) {
         gemm_problem part = gemm_batch_slice(p, 0, i);
         blas_call call;
@@ -218,8 +225,7 @@ bool clblast_multiply(clarion_queue *queue, const gemm_problem *p)
     if (queue->gemm->choice == GEMM_OWN || !clblast_can_take(queue, p) ||
         !describe_call(p, &call) || context_check(queue->context, &why) != CLARION_OK)
         return false;
-    /* GEMM would pad a single row to a whole tile. */
-    if (queue->gemm->choice == GEMM_CLBLAST_WHERE_FAST && p->m == 1)
+    if (queue->gemm->choice == GEMM_CLBLAST_IF_LARGE && !is_large(queue, p))
         return false;
 
     pthread_mutex_lock(&lock);
