@@ -18,6 +18,7 @@ _HERE = Path(__file__).resolve().parent
 _WITH_DRIVER = _HERE.parents[1] / "scripts/with-driver"
 _CLANG = os.environ.get("CLANG", "clang-15")
 _OPTIONS = "-cl-std=CL1.2 -w"  # As in src/opencl/jit/program.c.
+_FIRST_QUERIES = set(range(0x1000, 0x1031))  # From CL_DEVICE_TYPE to CL_DEVICE_EXTENSIONS.
 
 Command = Sequence[str | Path]
 
@@ -120,7 +121,11 @@ class Rusticl(_Unpacked):
 
     def describe(self) -> str:
         """The driver's answers to all queries, for parse_answers()."""
-        return _output([*self._with_driver, *self._client, "describe"])
+        description = _output([*self._with_driver, *self._client, "describe"])
+        # The device under the layer would answer in its place.
+        if missing := _FIRST_QUERIES - parse_answers(description).keys():
+            raise ToolError(f"its driver does not answer the query {min(missing):#x}")
+        return description
 
     def compile(self, sources: Sequence[Path]) -> Iterator[Report]:
         while sources:

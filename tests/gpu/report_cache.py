@@ -32,7 +32,7 @@ class CachedCompiler:
         """Empty for a compiler without a driver."""
         if not isinstance(self._compiler, Rusticl):
             return ""
-        entry = self._entry("its answers")
+        entry = self._entry(Path(__file__).with_name("driver_client.c").read_text())
         if not entry.exists():
             self._store(entry, Report(self._compiler.describe(), 0))
         return self._load(entry).text
