@@ -10,16 +10,16 @@ enum { AMD_RDNA, AMD_GCN, INTEL_XE, INTEL_GEN9, ADRENO, MALI, NVIDIA, GENERIC };
  */
 /* clang-format off */
 static const gpu_profile profiles[PROFILE_COUNT] = {
-    /*               name       SIMD  register  resident  local
-                                      bytes     items     memory */
-    [AMD_RDNA]   = {"amd-rdna",   64,  512,      2048,     true},
-    [AMD_GCN]    = {"amd-gcn",    64,  512,      2048,     true},
-    [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true},
-    [INTEL_GEN9] = {"intel-gen9", 16,  352,       256,     true},
-    [ADRENO]     = {"adreno",    128,  256,      2048,     false},
-    [MALI]       = {"mali",       16,  256,      1024,     false},
-    [NVIDIA]     = {"nvidia",     32,  512,      2048,     true},
-    [GENERIC]    = {"generic",    64,  256,      2048,     true},
+    /*               name       SIMD  register  resident  local   thin
+                                      bytes     items     memory  rows */
+    [AMD_RDNA]   = {"amd-rdna",   64,  512,      2048,     true,   16},
+    [AMD_GCN]    = {"amd-gcn",    64,  512,      2048,     true,   16},
+    [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true,   16},
+    [INTEL_GEN9] = {"intel-gen9", 16,  384,       256,     true,    8},
+    [ADRENO]     = {"adreno",    128,  256,      2048,     false,   8},
+    [MALI]       = {"mali",       16,  256,      1024,     false,   4},
+    [NVIDIA]     = {"nvidia",     32,  512,      2048,     true,   16},
+    [GENERIC]    = {"generic",    64,  256,      2048,     true,    4},
 };
 
 enum { AMD_ID = 0x1002, NVIDIA_ID = 0x10DE, ARM_ID = 0x13B5, QUALCOMM_ID = 0x5143, INTEL_ID = 0x8086 };

@@ -12,6 +12,7 @@ typedef struct gpu_profile {
     int resident_items; /* Work-items that fill a compute unit, as the driver counts those. */
     /* Whether local memory is faster than the cache. Rusticl says that it never is. */
     bool has_local_memory;
+    int thin_rows; /* The most rows for which cl/ops/gemm/thin.cl compiles without spills. */
 } gpu_profile;
 
 enum { PROFILE_COUNT = 8 };

@@ -54,9 +54,6 @@ void gemm_simplify(gemm_problem *p);
 /* (A B)' = B' A'. Not for a packed B or an im2col. */
 void gemm_transpose(gemm_problem *p);
 
-/* Up to this M, a GEMM takes about as long as reading B does. */
-enum { MAX_THIN_ROWS = 16 };
-
 static inline bool gemm_is_gemv(const gemm_problem *p)
 {
     return p->m == 1 && !p->im2col;

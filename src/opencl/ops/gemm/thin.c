@@ -132,7 +132,7 @@ static int64_t choose_chunk(const clarion_queue *queue, const gemm_problem *p,
 
 clarion_status gemm_thin_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
 {
-    if (p->m > MAX_THIN_ROWS || p->im2col)
+    if (p->m > queue->profile->thin_rows || p->im2col)
         return CLARION_DECLINED;
     gemm_variant v = choose_variant(queue, p);
     if (!fits_registers(queue, &v))
