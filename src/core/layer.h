@@ -24,6 +24,6 @@ static inline bool activation_is_known(const clarion_activation *activation)
 
 /* The residual in a clarion_matmul_args or a clarion_conv2d_args, or NULL. */
 #define RESIDUAL_OF(args)                                                                          \
-    (CLARION_HAS_FIELD(__typeof__(*(args)), args, residual) ? (args)->residual : NULL)
+    ((args)->size > offsetof(__typeof__(*(args)), residual) ? (args)->residual : NULL)
 
 #endif
