@@ -43,7 +43,7 @@ typedef struct {
     index_t inner_batch; /* The size of the batch's inner loop. */
     gemm_matrix a, b, out, bias, residual;
     gemm_blocking cpu;
-    index_t strip_columns; /* What one work-item of gemv.cl makes. */
+    index_t strip_columns; /* What one work-item of gemv_cpu.cl makes. */
     k_split split;
     gemm_row_groups row_groups;
     im2col_args image;

@@ -5,11 +5,11 @@
  * The kernels leave the storage of A and B to loaders, in load/. The host includes one for each
  * operand before the kernel. A loader gives vectors in the type of the sums, and defines:
  *
- *   kernel    for A                       for B
- *   gpu.cl    a_fetch()                   b_fetch()
- *   cpu.cl    a_stage_rows(), or a band   a b_cursor, or its own b_pack_panel()
- *   gemv.cl   a_load(), a_broadcast()     a b_cursor
- *   thin.cl   the same                    the same
+ *   kernel        for A                       for B
+ *   gpu.cl        a_fetch()                   b_fetch()
+ *   cpu.cl        a_stage_rows(), or a band   a b_cursor, or its own b_pack_panel()
+ *   gemv_cpu.cl   a_load(), a_broadcast()     a b_cursor
+ *   thin.cl       the same                    the same
  *
  * load/a_matrix.cl and load/b_matrix.cl give the contracts. The host has also defined:
  *

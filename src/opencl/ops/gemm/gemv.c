@@ -1,4 +1,4 @@
-/* GEMV, a row times a matrix, in the cpu schedule: cl/ops/gemm/gemv.cl. */
+/* GEMV, a row times a matrix, in the cpu schedule: cl/ops/gemm/gemv_cpu.cl. */
 #include "opencl/ops/gemm/kernel.h"
 
 /* The sums of a strip stay in the first-level cache. */
@@ -7,7 +7,7 @@ enum { STRIP_VECTORS = 128 };
 static void write_gemv(source *s, const void *variant)
 {
     source_define_int(s, "STRIP_VECTORS", STRIP_VECTORS);
-    gemm_write(s, variant, "ops/gemm/gemv.cl");
+    gemm_write(s, variant, "ops/gemm/gemv_cpu.cl");
 }
 
 static const kernel_recipe recipe = {"gemv", write_gemv};
