@@ -133,6 +133,16 @@ static clarion_status choose_profile(clarion_queue *queue, const char *const *op
                              error);
 }
 
+static clarion_status report_sub_groups(clarion_queue *queue, clarion_message *error)
+{
+    if (queue->schedule != SCHEDULE_GPU)
+        return CLARION_OK;
+    if (queue->device->has_sub_groups)
+        return queue_add_setting(queue, "sub_groups", "on", "the device can shuffle in them", error);
+    return queue_add_setting(queue, "sub_groups", "off",
+                             "the driver gives OpenCL C 1.2 no sub-groups with shuffles", error);
+}
+
 static clarion_status choose_pool_limit(clarion_queue *queue, const char *const *options,
                                         clarion_message *error)
 {
@@ -201,6 +211,7 @@ static clarion_status set_up(clarion_queue *queue, cl_command_queue given,
         return cl_fail(error, code, "creating a queue");
     TRY(choose_schedule(queue, options, error));
     TRY(choose_profile(queue, options, error));
+    TRY(report_sub_groups(queue, error));
     TRY(gemm_choose(queue, options, error));
     TRY(choose_pool_limit(queue, options, error));
     TRY(watchdog_choose(queue, options, error));

@@ -20,23 +20,13 @@ typedef struct {
 } sums;
 
 typedef sums group_value;
+#define GROUP_PARTS(EACH) EACH(0, .plain) EACH(1, .weighted)
 
-#if REDUCES_LANES_FIRST
-/* Not a vector, whose lanes a compiler may pick by an index that puts it in memory. */
-typedef struct {
-    lane_t plain, weighted;
-} group_slot;
-#define to_slot(s) ((group_slot){(s).plain.s0, (s).weighted.s0})
-#define from_slot(slot) ((sums){(real_t)((slot).plain), (real_t)((slot).weighted)})
-#elif !SCHEDULE_CPU
-typedef sums group_slot;
-#define to_slot(s) (s)
-#define from_slot(slot) ((sums){(slot).plain, (slot).weighted})
-#endif
-
+/* Not a constant initializer, which becomes a memset(), and on Mesa costs scratch memory. */
 INLINE sums sums_zero(void)
 {
-    return (sums){(real_t)0, (real_t)0};
+    real_t zero = 0;
+    return (sums){zero, zero};
 }
 
 INLINE sums group_combine(sums a, sums b, int how)

@@ -27,7 +27,8 @@ typedef struct {
 INLINE slice find_slice(const operands *o, row_group rg, index_t number)
 {
     const geometry *g = o->g;
-    slice s = {.exists = number < o->args->tasks, .cells = 1};
+    slice s;
+    s.exists = number < o->args->tasks;
     index_t per_sample = OUTER_AXIS ? vectors_per_row(g) : g->sizes[2];
     number = s.exists ? number : 0;
     s.sample = per_sample == 1 ? number : number / per_sample;
@@ -40,6 +41,7 @@ INLINE slice find_slice(const operands *o, row_group rg, index_t number)
     s.stride = rg.size;
     s.end = s.exists ? g->sizes[1] : 0;
 #else
+    s.cells = 1;
     s.stride = ROW_THREADS(o->args);
     index_t row = INNER_CHANNELS ? 0 : rg.thread >> log2_of(s.stride);
     bool has_row = s.exists && row < g->sizes[1];

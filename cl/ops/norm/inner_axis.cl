@@ -38,7 +38,9 @@ INLINE task find_task(const operands *o, row_group rg, index_t number)
 {
     const geometry *g = o->g;
     index_t whole = DOES_STATS && DOES_NORMALIZE ? number : number / o->args->chunks;
-    task t = {.sample = whole / g->sizes[2], .is_leader = rg.thread == 0};
+    task t;
+    t.sample = whole / g->sizes[2];
+    t.is_leader = rg.thread == 0;
     index_t in_sample = whole - t.sample * g->sizes[2];
     t.at = cursor_move(g, cursor_move(g, cursor_origin(g), 2, in_sample), 3, t.sample);
     t.cell = o->args->rows_are_cells ? in_sample * g->sizes[1] : in_sample;

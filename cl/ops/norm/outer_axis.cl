@@ -20,7 +20,9 @@ INLINE task find_task(const operands *o, index_t number)
 {
     const geometry *g = o->g;
     index_t tiles = (vectors_per_row(g) + TILE - 1) / TILE, row = number / tiles;
-    task t = {.sample = row / o->args->chunks, .vector = (number - row * tiles) * TILE};
+    task t;
+    t.sample = row / o->args->chunks;
+    t.vector = (number - row * tiles) * TILE;
     t.chunk = row - t.sample * o->args->chunks;
     t.vectors = TILE == 1 ? 1 : least(vectors_per_row(g) - t.vector, TILE);
     t.first = t.chunk * o->args->chunk_rows;

@@ -62,31 +62,13 @@ INLINE reduce_acc acc_reduce_lanes(reduce_acc all)
 
 typedef reduce_acc group_value;
 #define group_combine(a, b, how) acc_combine(a, b)
-
-#if INNER_AXIS && !SCHEDULE_CPU
+#define GROUP_LANES_EQUAL INNER_AXIS
 #if FINDS_POSITION
-typedef long2 group_slot;
-#define to_slot(i) ((group_slot)((i).value.s0, (i).position.s0))
-#define from_slot(slot) ((reduce_acc){(vector_t)((slot).s0), (vector_t)((slot).s1)})
+#define GROUP_PARTS(EACH) EACH(0, .value) EACH(1, .position)
 #elif IS_COMPLEX
-typedef PASTE(lane_t, 2) group_slot;
-#define to_slot(i) ((group_slot)((i).value.re.s0, (i).value.im.s0))
-#define from_slot(slot) ((reduce_acc){FN(make)((real_t)((slot).s0), (real_t)((slot).s1))})
+#define GROUP_PARTS(EACH) EACH(0, .value.re) EACH(1, .value.im)
 #else
-typedef lane_t group_slot;
-#define to_slot(i) ((i).value.s0)
-#define from_slot(slot) ((reduce_acc){(vector_t)(slot)})
-#endif
-#elif !SCHEDULE_CPU
-typedef reduce_acc group_slot;
-#define to_slot(i) (i)
-#if FINDS_POSITION
-#define from_slot(slot) ((reduce_acc){(slot).value, (slot).position})
-#elif IS_COMPLEX
-#define from_slot(slot) ((reduce_acc){FN(make)((slot).value.re, (slot).value.im)})
-#else
-#define from_slot(slot) ((reduce_acc){(slot).value})
-#endif
+#define GROUP_PARTS(EACH) EACH(0, .value)
 #endif
 
 /* Up to BATCH vectors are combined plainly, and then join the total, which may be a Kahan sum. */

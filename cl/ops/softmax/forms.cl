@@ -51,12 +51,7 @@ INLINE real_t softmax_output(real_t x, real_t dy, real_t x_max, real_t own_term,
 enum { REDUCE_MAX, REDUCE_SUM };
 
 typedef real_t group_value;
-
-#if INNER_AXIS && !SCHEDULE_CPU
-typedef lane_t group_slot;
-#define to_slot(value) ((value).s0)
-#define from_slot(slot) ((real_t)(slot))
-#endif
+#define GROUP_LANES_EQUAL INNER_AXIS
 
 INLINE real_t group_combine(real_t a, real_t b, int how)
 {

@@ -43,12 +43,14 @@ INLINE slice find_slice(const geometry *g, const softmax_gpu_args *args, row_gro
                         index_t chunk)
 {
     index_t row = INNER_AXIS || args->depth <= 2 ? INNER_AXIS * line : line / vectors_per_row(g);
-    return (slice){g,
-                   cursor_advance(g, cursor_origin(g), row, INNER_AXIS ? 1 : 2, args->depth),
-                   line - row * vectors_per_row(g),
-                   chunk * rg.size * REGISTER_VECTORS + rg.thread,
-                   rg.size,
-                   INNER_AXIS ? vectors_per_row(g) : g->sizes[1]};
+    slice s;
+    s.g = g;
+    s.at = cursor_advance(g, cursor_origin(g), row, INNER_AXIS ? 1 : 2, args->depth);
+    s.vector = line - row * vectors_per_row(g);
+    s.first = chunk * rg.size * REGISTER_VECTORS + rg.thread;
+    s.stride = rg.size;
+    s.end = INNER_AXIS ? vectors_per_row(g) : g->sizes[1];
+    return s;
 }
 
 INLINE index_t offset_of(const slice *s, int operand, index_t index)

@@ -120,6 +120,14 @@ static void write_lines(source *s, const char *text)
     }
 }
 
+static void define_sub_groups(source *s)
+{
+    const device_facts *device = s->queue->device;
+    source_define_int(s, "USES_SUB_GROUPS",
+                      device->has_sub_groups && s->queue->schedule == SCHEDULE_GPU);
+    source_define_int(s, "DECLARES_SUB_GROUPS", device->needs[WORKAROUND_DECLARE_SUB_GROUPS]);
+}
+
 static void include_path(source *s, const char *path, size_t length, clarion_dtype type);
 
 static void include_file(source *s, const embedded_file *file, clarion_dtype type)
@@ -139,6 +147,8 @@ static void include_file(source *s, const embedded_file *file, clarion_dtype typ
     /* Only here, so that programs without roots are the same in every math mode. */
     if (strcmp(file->path, "math/real/roots.cl") == 0)
         math_mode_define(s->queue->jit->math, s);
+    if (strcmp(file->path, "lib/sub_group.cl") == 0)
+        define_sub_groups(s);
     if (type)
         source_define(s, "T", "%s", source_type_name(type));
     source_printf(s, "#line 1 \"%s\"\n", file->path);

@@ -1,15 +1,17 @@
 #include "opencl/launch/registers.h"
 
-/*
- * Bytes of registers for each thread. The usual amount keeps several loads in flight at full
- * occupancy. The most, for all operands together, leaves enough of a GPU's 128 registers free.
- */
-enum { USUAL_OPERAND_BYTES = 64, MOST_BYTES = 256 };
+#include "opencl/runtime/queue.h"
 
-bool register_plan_choose(register_plan *plan, const register_request *request)
+/* Enough of each operand, for one thread, to keep several loads in flight at full occupancy. */
+enum { USUAL_OPERAND_BYTES = 64 };
+
+bool register_plan_choose(register_plan *plan, const clarion_queue *queue,
+                          const register_request *request)
 {
-    int64_t usual = max_i64(USUAL_OPERAND_BYTES / request->vector_bytes, 1);
-    int64_t most = max_i64(MOST_BYTES / request->operands / request->vector_bytes, usual);
+    /* The other half is for addresses, coefficients and temporaries. */
+    int64_t operand_bytes = queue->profile->register_bytes / 2 / request->operands;
+    int64_t most = floor_power_of_two(max_i64(operand_bytes / request->vector_bytes, 1));
+    int64_t usual = min_i64(max_i64(USUAL_OPERAND_BYTES / request->vector_bytes, 1), most);
     int64_t rows = ceil_power_of_two(request->rows);
     bool is_adjacent = request->neighbours == 0;
     int64_t wanted = ceil_power_of_two(gpu_threads_for(request->vectors, usual, is_adjacent));

@@ -133,6 +133,14 @@ static bool converts_f16(inquiry *q, const device_facts *d)
             ask_ulong(q, CL_DEVICE_HALF_FP_CONFIG) & CL_FP_DENORM);
 }
 
+/* Only Intel's extension gives a sub-group's ids to OpenCL C 1.2. cl_khr_subgroups needs 2.0. */
+static bool has_sub_groups(inquiry *q, const device_facts *d)
+{
+    return answer_contains(q, CL_DEVICE_EXTENSIONS, "cl_khr_subgroup_shuffle") &&
+           (d->needs[WORKAROUND_DECLARE_SUB_GROUPS] ||
+            answer_contains(q, CL_DEVICE_EXTENSIONS, "cl_intel_subgroups"));
+}
+
 static void read_abilities(inquiry *q, device_facts *d)
 {
     int64_t type = ask_ulong(q, CL_DEVICE_TYPE);
@@ -147,6 +155,7 @@ static void read_abilities(inquiry *q, device_facts *d)
     for (workaround w = 0; w < WORKAROUND_COUNT; w++)
         d->needs[w] = workaround_applies(w, d);
     d->converts_f16 = converts_f16(q, d);
+    d->has_sub_groups = has_sub_groups(q, d);
     d->runs_natively = d->info.kind == CLARION_DEVICE_CPU && !d->needs[WORKAROUND_SHORT_LOOPS];
     d->info.dtypes = has_f64 ? DTYPES_ALL : DTYPES_ALL & ~DTYPES_DOUBLE;
     d->info.features = (shares_memory ? CLARION_FEATURE_HOST_MEMORY : 0) |

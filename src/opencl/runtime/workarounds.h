@@ -14,6 +14,7 @@ typedef enum workaround {
     WORKAROUND_NO_OPTIMISER,     /* Build with -cl-opt-disable. */
     WORKAROUND_AVOID_FLUSH,      /* Make no flush that can be done without. */
     WORKAROUND_SKIP_POCL_HEADER, /* See cl/lib/pocl.cl. */
+    WORKAROUND_DECLARE_SUB_GROUPS, /* See cl/lib/sub_group.cl. */
     WORKAROUND_COUNT
 } workaround;
 

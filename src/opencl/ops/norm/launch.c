@@ -44,7 +44,7 @@ static void write_norm(source *s, const norm_variant *v, const char *path)
                       s->queue->schedule == SCHEDULE_CPU ? NORM_CPU_TILE : NORM_GPU_TILE);
     if (s->queue->schedule == SCHEDULE_GPU) {
         source_define_int(s, "OUTER_AXIS", v->vector_axis == NORM_OUTER_AXIS);
-        source_define_int(s, "REDUCES_LANES_FIRST", reduces_lanes_first(v->vector_axis, v->phases));
+        source_define_int(s, "GROUP_LANES_EQUAL", reduces_lanes_first(v->vector_axis, v->phases));
         source_define_int(s, "REGISTER_VECTORS", v->thread_vectors);
     }
     storage_include(s, compute);

@@ -41,18 +41,20 @@ static bool wants_parameter_gradients(const norm_plan *plan)
 }
 
 /* gpu schedule: whether a group fits in a row group's registers. See register_request. */
-static bool fits_in_registers(norm_plan *plan, int width, int64_t rows, int64_t vectors,
+static bool fits_in_registers(norm_plan *plan, const clarion_queue *queue, int width, int64_t rows, int64_t vectors,
                               int64_t neighbours)
 {
+    /* Each channel's sums for dscale and dbias are two more operands. */
+    bool has_param_sums = plan->args->dy && plan->vector_axis == NORM_INNER_CHANNELS;
     register_request request = {
         .group_size = plan->work_group_size,
         .vector_bytes = width * dtype_size(dtype_compute(plan->args->x->dtype)),
-        .operands = (int64_t)plan->geometry.input_count,
+        .operands = (int64_t)plan->geometry.input_count + (has_param_sums ? 2 : 0),
         .rows = rows,
         .vectors = vectors,
         .neighbours = neighbours,
     };
-    return !norm_has(plan, CLARION_NORM_FROZEN) && register_plan_choose(&plan->registers, &request);
+    return !norm_has(plan, CLARION_NORM_FROZEN) && register_plan_choose(&plan->registers, queue, &request);
 }
 
 /*
@@ -95,7 +97,7 @@ static void plan_inner_axis(norm_plan *plan, const clarion_queue *queue, int wid
     int64_t group_rows = plan->group_elements / length;
     plan->is_whole = queue->schedule == SCHEDULE_CPU
                          ? takes_groups_whole(plan, queue, group_rows * per_row)
-                         : fits_in_registers(plan, width, group_rows, per_row, 0);
+                         : fits_in_registers(plan, queue, width, group_rows, per_row, 0);
     plan->rows_are_cells = plan->is_whole && !is_inner_channels && group_channels > 1;
     plan->cells = is_inner_channels ? groups : sizes[CHANNELS];
 
@@ -163,7 +165,7 @@ static void plan_outer_axis(norm_plan *plan, const clarion_queue *queue, int wid
         wanted = divide_up(round_up(wanted * tiles * samples, queue->device->info.compute_units),
                            tiles * samples);
     else if (plan->group_count == samples * sizes[CHANNELS])
-        plan->is_whole = fits_in_registers(plan, width, 1, positions, tiles);
+        plan->is_whole = fits_in_registers(plan, queue, width, 1, positions, tiles);
     if (!is_cpu)
         wanted = divide_up(positions,
                            gpu_chunk_positions(plan, queue, tiles, samples * positions * tiles));

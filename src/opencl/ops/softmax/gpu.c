@@ -44,7 +44,7 @@ static int64_t slot_bytes(const softmax_plan *plan)
     return plan->vector_bytes / (plan->rows.is_inner ? plan->geometry.variant.width : 1);
 }
 
-static void plan_chunks(chunk_plan *d, const softmax_plan *plan, int64_t group_size)
+static void plan_chunks(chunk_plan *d, const clarion_queue *queue, const softmax_plan *plan, int64_t group_size)
 {
     enum { SCALAR_PARTIALS_PER_THREAD = 4 };
     *d = (chunk_plan){.plan = plan, .group_size = group_size};
@@ -56,7 +56,7 @@ static void plan_chunks(chunk_plan *d, const softmax_plan *plan, int64_t group_s
         .vectors = plan->rows.line_vectors,
         .neighbours = plan->rows.is_inner ? 0 : geometry_vectors_per_row(&plan->geometry),
     };
-    register_plan_choose(&d->registers, &request);
+    register_plan_choose(&d->registers, queue, &request);
     d->chunks = divide_up(plan->rows.line_vectors,
                           d->registers.row_group.size * d->registers.thread_vectors);
     d->combines = d->chunks > d->registers.row_group.size *
@@ -153,7 +153,7 @@ clarion_status softmax_run_gpu(clarion_queue *queue, clarion_op op, const softma
     chunk_plan d;
     int64_t group_size = gpu_group_limit(queue, slot_bytes(plan));
     do {
-        plan_chunks(&d, plan, group_size);
+        plan_chunks(&d, queue, plan, group_size);
         TRY(find_kernels(queue, op, &d, &group_size, error));
     } while (group_size < d.group_size);
     if (d.chunks == 1)
