@@ -48,11 +48,19 @@ INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const re
             cursors[i] = find_vector(g, args, start, index + i * stride);
         reduce_acc batch =
             reduce_load(EXPRESSION_ARGUMENTS g, cursors[0].at, cursors[0].vector, WIDTH, index);
+#if FINDS_POSITION
+        /* The order does not matter, and this way one wide accumulator fewer is live. */
+        batch = acc_combine(sum, batch);
+#endif
         UNROLL
         for (int i = 1; i < IN_FLIGHT; i++)
             batch = acc_combine(batch, reduce_load(EXPRESSION_ARGUMENTS g, cursors[i].at,
                                                    cursors[i].vector, WIDTH, index + i * stride));
+#if FINDS_POSITION
+        sum = batch;
+#else
         sum = total_add(sum, batch);
+#endif
     }
     NO_UNROLL
     for (; index < end; index += stride) {

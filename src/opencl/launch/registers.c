@@ -5,6 +5,14 @@
 /* Enough of each operand, for one thread, to keep several loads in flight at full occupancy. */
 enum { USUAL_OPERAND_BYTES = 64 };
 
+int register_width(const clarion_queue *queue, int width, int64_t lane_bytes)
+{
+    while (queue->schedule == SCHEDULE_GPU && width > 2 &&
+           width * lane_bytes > queue->profile->register_bytes)
+        width /= 2;
+    return width;
+}
+
 bool register_plan_choose(register_plan *plan, const clarion_queue *queue,
                           const register_request *request)
 {

@@ -4,6 +4,9 @@
 
 #include "opencl/launch/schedule.h"
 
+/* Lower a vector's `width` until it fits a kernel that needs `lane_bytes` of registers per lane. */
+int register_width(const clarion_queue *queue, int width, int64_t lane_bytes);
+
 typedef struct register_request {
     int64_t group_size;
     int64_t vector_bytes; /* In the compute type. */

@@ -238,8 +238,10 @@ static void choose_scratch(norm_plan *plan)
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args,
                     int64_t max_items)
 {
-    clarion_dtype dtype = args->x->dtype;
-    int width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
+    enum { LIVE_VECTORS = 12 }; /* Coefficients, two levels of sums, x and dy. */
+    int64_t compute_bytes = dtype_size(dtype_compute(args->x->dtype));
+    int width = choose_width(queue, dtype_size(args->x->dtype), compute_bytes);
+    width = register_width(queue, width, LIVE_VECTORS * compute_bytes);
     *plan = (norm_plan){.args = args, .vector_axis = choose_vector_axis(args, width)};
     if (queue->schedule == SCHEDULE_GPU)
         plan->work_group_size =

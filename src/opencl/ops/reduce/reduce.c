@@ -3,6 +3,7 @@
  * (is_inner) or a kept one. If the results are too few to occupy the device, the work for each is
  * split, as in split-K, and a second pass of the same engine combines the partial results.
  */
+#include "opencl/launch/registers.h"
 #include "opencl/launch/row_plan.h"
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/reduce/source.h"
@@ -82,7 +83,9 @@ static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p
     for (size_t k = 1; k < nest->depth; k++)
         if (is_reduced(nest, k))
             geometry_move_loop(g, k, plan->kept_from++);
-    geometry_choose(g, queue, width);
+    /* Across an outer axis, threads exchange whole accumulators. */
+    int64_t live_accumulators = plan->is_inner ? 4 : 6;
+    geometry_choose(g, queue, register_width(queue, width, live_accumulators * accumulator_bytes(p)));
     /* Results are few, and partial ones are not aligned. */
     g->variant.access[view_count - 1] = ACCESS_STRIDED;
     if (!plan->is_inner && nest->loops[0].strides[view_count - 1] == 1)

@@ -1,6 +1,7 @@
 /* The softmax family: cl/ops/softmax/. */
 #include "opencl/ops/softmax/softmax.h"
 
+#include "opencl/launch/registers.h"
 #include "opencl/ops/slots.h"
 #include "opencl/runtime/queue.h"
 
@@ -22,9 +23,11 @@ void softmax_write_start(source *s, clarion_op op, bool is_inner, const geometry
 static void plan_softmax(softmax_plan *plan, const clarion_queue *queue,
                          const clarion_softmax_args *args)
 {
+    enum { LIVE_VECTORS = 12 }; /* A slice of the line, its stats, and an exponential's terms. */
     geometry *g = &plan->geometry;
-    clarion_dtype dtype = args->output->dtype;
-    int width = choose_width(queue, dtype_size(dtype), dtype_size(dtype_compute(dtype)));
+    int64_t compute_bytes = dtype_size(dtype_compute(args->output->dtype));
+    int width = choose_width(queue, dtype_size(args->output->dtype), compute_bytes);
+    width = register_width(queue, width, LIVE_VECTORS * compute_bytes);
     size_t count = 0;
     g->views[count++] = args->input;
     if (args->gradient)
@@ -36,7 +39,7 @@ static void plan_softmax(softmax_plan *plan, const clarion_queue *queue,
     bool is_inner = row_axis_is_inner(row_axis_of_loop(g, 0), row_axis_of_loop(g, 1), width, width);
     plan->rows = row_plan_make(g, width, is_inner);
     geometry_choose(g, queue, width);
-    plan->vector_bytes = width * dtype_size(dtype_compute(dtype));
+    plan->vector_bytes = width * compute_bytes;
 }
 
 clarion_status opencl_softmax(clarion_queue *queue, const clarion_softmax_args *args,
