@@ -42,6 +42,12 @@
 #define NO_UNROLL _Pragma("unroll 1")
 
 /*
+ * An unrolled loop through a private array. Rusticl ignores UNROLL, and leaves a loop with a large
+ * body rolled unless its counter, with no conversion, subscripts an array of just that length.
+ */
+#define FOR_EACH_ELEMENT(i, length) UNROLL for (size_t i = 0; i < (length); i++)
+
+/*
  * Every kernel ends its parameters with the first of these, has the second at the end of its body
  * and before each `return`. The build checks that. They are empty unless the driver needs
  * lib/loop_watch.cl or lib/pocl.cl.

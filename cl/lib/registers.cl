@@ -8,11 +8,8 @@ typedef struct {
     real_t x[REGISTER_VECTORS], dy[REGISTER_VECTORS];
 } register_tile;
 
-/*
- * Loop over the slots, with `index` as the number of each one's vector. The loop is unrolled, since
- * an array stays in registers only if every subscript is a constant.
- */
-#define FOR_EACH_SLOT(slice)                                                                       \
-    UNROLL                                                                                         \
-    for (index_t slot = 0, index = (slice)->first; slot < REGISTER_VECTORS;                        \
-         slot++, index += (slice)->stride)
+/* An array stays in registers only if every subscript is a constant, so this loop is unrolled. */
+#define FOR_EACH_SLOT(slot) FOR_EACH_ELEMENT (slot, REGISTER_VECTORS)
+
+/* The number of the vector that a slot holds. */
+#define SLOT_INDEX(slice, slot) ((slice)->first + (index_t)(slot) * (slice)->stride)

@@ -79,9 +79,10 @@ INLINE index_t channel_at(const operands *o, const slice *s, index_t index)
     return s->cell * o->g->sizes[0] + index * WIDTH;
 }
 
-INLINE void load_slot(const operands *o, const slice *s, register_tile *regs, int slot,
-                      index_t index, int lanes)
+INLINE void load_slot(const operands *o, const slice *s, register_tile *regs, size_t slot,
+                      int lanes)
 {
+    index_t index = SLOT_INDEX(s, slot);
     regs->x[slot] = LOAD_X(o->x + offset_of(o, s, 0, index), LANE_STRIDE(o->g, 0), lanes);
 #if IS_BACKWARD
     regs->dy[slot] = LOAD_DY(o->dy + offset_of(o, s, 1, index), LANE_STRIDE(o->g, 1), lanes);
@@ -91,16 +92,16 @@ INLINE void load_slot(const operands *o, const slice *s, register_tile *regs, in
 /* A full slice is loaded without branches, so that all its loads are in flight together. */
 INLINE void load_slice(const operands *o, const slice *s, register_tile *regs)
 {
-    FOR_EACH_SLOT (s)
+    FOR_EACH_SLOT (slot)
         regs->x[slot] = regs->dy[slot] = 0;
-    index_t last = s->first + (REGISTER_VECTORS - 1) * s->stride;
+    index_t last = SLOT_INDEX(s, REGISTER_VECTORS - 1);
     if (last < s->end && lanes_at(o, s, last) == WIDTH) {
-        FOR_EACH_SLOT (s)
-            load_slot(o, s, regs, slot, index, WIDTH);
+        FOR_EACH_SLOT (slot)
+            load_slot(o, s, regs, slot, WIDTH);
     } else {
-        FOR_EACH_SLOT (s)
-            if (index < s->end)
-                load_slot(o, s, regs, slot, index, lanes_at(o, s, index));
+        FOR_EACH_SLOT (slot)
+            if (SLOT_INDEX(s, slot) < s->end)
+                load_slot(o, s, regs, slot, lanes_at(o, s, SLOT_INDEX(s, slot)));
     }
 }
 
@@ -112,7 +113,8 @@ INLINE sums slice_sums(const operands *o, const slice *s, const register_tile *r
                        sums totals[REGISTER_VECTORS])
 {
     sums total = sums_zero();
-    FOR_EACH_SLOT (s)
+    FOR_EACH_SLOT (slot) {
+        index_t index = SLOT_INDEX(s, slot);
         if (index < s->end) {
             int lanes = lanes_at(o, s, index);
             sums own = norm_terms(regs->x[slot], regs->dy[slot], c);
@@ -122,6 +124,7 @@ INLINE sums slice_sums(const operands *o, const slice *s, const register_tile *r
             }
             total = sums_add(total, OUTER_AXIS ? own : sums_mask_lanes(own, lanes));
         }
+    }
     return OUTER_AXIS ? total : sums_reduce_lanes(total);
 }
 
@@ -179,7 +182,8 @@ INLINE coefficients compute_stats(const operands *o, const slice *s, const regis
 INLINE void normalize_slice(const operands *o, const slice *s, const register_tile *regs,
                             coefficients c)
 {
-    FOR_EACH_SLOT (s)
+    FOR_EACH_SLOT (slot) {
+        index_t index = SLOT_INDEX(s, slot);
         if (index < s->end) {
             int lanes = lanes_at(o, s, index);
             if (INNER_CHANNELS)
@@ -187,12 +191,14 @@ INLINE void normalize_slice(const operands *o, const slice *s, const register_ti
             STORE_OUT(o->out + offset_of(o, s, OUT_OPERAND, index), LANE_STRIDE(o->g, OUT_OPERAND),
                       lanes, norm_output(regs->x[slot], regs->dy[slot], c));
         }
+    }
 }
 
 INLINE void store_param_sums(const operands *o, const slice *s, index_t row,
                              const sums totals[REGISTER_VECTORS])
 {
-    FOR_EACH_SLOT (s)
+    FOR_EACH_SLOT (slot) {
+        index_t index = SLOT_INDEX(s, slot);
         if (index < s->end) {
             __global lane_t *p = o->param_sums + row * o->args->channels + channel_at(o, s, index);
             if (o->args->is_centered)
@@ -200,6 +206,7 @@ INLINE void store_param_sums(const operands *o, const slice *s, index_t row,
             write_lanes(p + o->args->param_sums_plane, lanes_at(o, s, index),
                         totals[slot].weighted);
         }
+    }
 }
 
 __kernel void norm_in_registers(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
@@ -210,8 +217,7 @@ __kernel void norm_in_registers(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
             run = HAS_PARAM_SUMS ? rg.number / args.task_stride : 0;
     index_t first = run * (block - 1) * args.task_stride + rg.number;
     sums totals[REGISTER_VECTORS];
-    UNROLL
-    for (int slot = 0; slot < REGISTER_VECTORS; slot++)
+    FOR_EACH_SLOT (slot)
         totals[slot] = sums_zero();
 
     NO_UNROLL

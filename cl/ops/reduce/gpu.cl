@@ -10,6 +10,9 @@
 /* Vectors that a thread loads before it uses any, so that the loads are in flight together. */
 #define IN_FLIGHT (OPERANDS <= 2 ? 4 : OPERANDS <= 4 ? 2 : 1)
 
+/* A key and its position take four registers for each lane, so a thread keeps only one lane. */
+#define REDUCES_LANES_EARLY (INNER_AXIS && FINDS_POSITION)
+
 typedef struct {
     cursor at;
     index_t vector;
@@ -34,6 +37,13 @@ INLINE index_t full_vectors(const geometry *g, const reduce_args *args, vector_c
     return lanes_of(g, start.vector) == WIDTH ? args->task_vectors : 0;
 }
 
+INLINE reduce_acc load_term(EXPRESSION_PARAMETERS const geometry *g, cursor at, index_t vector,
+                            int lanes, index_t index)
+{
+    reduce_acc term = reduce_load(EXPRESSION_ARGUMENTS g, at, vector, lanes, index);
+    return REDUCES_LANES_EARLY ? acc_reduce_lanes(term) : term;
+}
+
 /* Reduce the vectors `index`, `index` + `stride` and so on, below `end`. */
 INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,
                                vector_cursor start, index_t index, index_t stride, index_t end)
@@ -43,32 +53,24 @@ INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const re
     NO_UNROLL
     for (; IN_FLIGHT > 1 && index < stop; index += IN_FLIGHT * stride) {
         vector_cursor cursors[IN_FLIGHT];
-        UNROLL
-        for (int i = 0; i < IN_FLIGHT; i++)
-            cursors[i] = find_vector(g, args, start, index + i * stride);
-        reduce_acc batch =
-            reduce_load(EXPRESSION_ARGUMENTS g, cursors[0].at, cursors[0].vector, WIDTH, index);
-#if FINDS_POSITION
-        /* The order does not matter, and this way one wide accumulator fewer is live. */
-        batch = acc_combine(sum, batch);
-#endif
-        UNROLL
-        for (int i = 1; i < IN_FLIGHT; i++)
-            batch = acc_combine(batch, reduce_load(EXPRESSION_ARGUMENTS g, cursors[i].at,
-                                                   cursors[i].vector, WIDTH, index + i * stride));
-#if FINDS_POSITION
-        sum = batch;
-#else
+        FOR_EACH_ELEMENT (i, IN_FLIGHT)
+            cursors[i] = find_vector(g, args, start, index + (index_t)i * stride);
+        reduce_acc batch = acc_identity();
+        FOR_EACH_ELEMENT (i, IN_FLIGHT) {
+            reduce_acc term = load_term(EXPRESSION_ARGUMENTS g, cursors[i].at, cursors[i].vector,
+                                        WIDTH, index + (index_t)i * stride);
+            batch = i == 0 ? term : acc_combine(batch, term);
+        }
         sum = total_add(sum, batch);
-#endif
     }
     NO_UNROLL
     for (; index < end; index += stride) {
         vector_cursor p = find_vector(g, args, start, index);
         sum = total_add(
-            sum, reduce_load(EXPRESSION_ARGUMENTS g, p.at, p.vector, lanes_of(g, p.vector), index));
+            sum, load_term(EXPRESSION_ARGUMENTS g, p.at, p.vector, lanes_of(g, p.vector), index));
     }
-    return INNER_AXIS ? acc_reduce_lanes(total_finish(sum)) : total_finish(sum);
+    reduce_acc own = total_finish(sum);
+    return INNER_AXIS && !REDUCES_LANES_EARLY ? acc_reduce_lanes(own) : own;
 }
 
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,

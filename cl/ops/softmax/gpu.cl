@@ -70,9 +70,10 @@ INLINE real_t padded(real_t x, int lanes, lane_t padding)
     return INNER_AXIS && lanes < WIDTH ? (FIRST_LANES(lanes) ? x : (real_t)padding) : x;
 }
 
-INLINE void load_slot(register_tile *regs, int slot, INPUT_PARAMETERS, const slice *s,
-                      index_t index, int lanes)
+INLINE void load_slot(register_tile *regs, size_t slot, INPUT_PARAMETERS, const slice *s,
+                      int lanes)
 {
+    index_t index = SLOT_INDEX(s, slot);
     real_t x = LOAD_X(xs + offset_of(s, 0, index), LANE_STRIDE(s->g, 0), lanes);
     regs->x[slot] = padded(NEGATES ? -x : x, lanes, IS_BACKWARD ? 0 : -INFINITY);
 #if IS_BACKWARD
@@ -84,18 +85,18 @@ INLINE void load_slot(register_tile *regs, int slot, INPUT_PARAMETERS, const sli
 /* A full slice is loaded without branches, so that all its loads are in flight together. */
 INLINE void load_slice(register_tile *regs, INPUT_PARAMETERS, const slice *s)
 {
-    FOR_EACH_SLOT (s) {
+    FOR_EACH_SLOT (slot) {
         regs->x[slot] = -INFINITY;
         regs->dy[slot] = 0;
     }
-    index_t last = s->first + (REGISTER_VECTORS - 1) * s->stride;
+    index_t last = SLOT_INDEX(s, REGISTER_VECTORS - 1);
     if (last < s->end && lanes_at(s, last) == WIDTH) {
-        FOR_EACH_SLOT (s)
-            load_slot(regs, slot, INPUT_ARGUMENTS, s, index, WIDTH);
+        FOR_EACH_SLOT (slot)
+            load_slot(regs, slot, INPUT_ARGUMENTS, s, WIDTH);
     } else {
-        FOR_EACH_SLOT (s)
-            if (index < s->end)
-                load_slot(regs, slot, INPUT_ARGUMENTS, s, index, lanes_at(s, index));
+        FOR_EACH_SLOT (slot)
+            if (SLOT_INDEX(s, slot) < s->end)
+                load_slot(regs, slot, INPUT_ARGUMENTS, s, lanes_at(s, SLOT_INDEX(s, slot)));
     }
 }
 
@@ -113,19 +114,21 @@ INLINE softmax_stats compute_stats(register_tile *regs, const slice *s,
 {
     real_t x_max = -INFINITY, sum = 0;
     if (!IS_BACKWARD) {
-        FOR_EACH_SLOT (s)
+        FOR_EACH_SLOT (slot)
             x_max = max_of(regs->x[slot], x_max);
         x_max = reduce_line(rg, x_max, REDUCE_MAX SCRATCH_ARGUMENT);
     }
     /* A chunk that is all -infinity adds nothing to its line. A whole such line gives NaN. */
     real_t base = DOES_NORMALIZE ? x_max : x_max == -INFINITY ? (real_t)0 : x_max;
-    FOR_EACH_SLOT (s)
+    FOR_EACH_SLOT (slot) {
+        index_t index = SLOT_INDEX(s, slot);
         if (index < s->end) {
             real_t own_term = softmax_term(regs->x[slot], regs->dy[slot], base);
             sum += own_term;
             if (OUTPUT_USES_TERM)
                 regs->x[slot] = own_term;
         }
+    }
     return (softmax_stats){x_max, reduce_line(rg, sum, REDUCE_SUM SCRATCH_ARGUMENT)};
 }
 
@@ -152,7 +155,8 @@ INLINE void normalize_slice(__global OUT_t *outs, const register_tile *regs, con
                             softmax_stats d)
 {
     real_t normalizer = softmax_normalizer(d.sum);
-    FOR_EACH_SLOT (s)
+    FOR_EACH_SLOT (slot) {
+        index_t index = SLOT_INDEX(s, slot);
         if (index < s->end) {
             real_t x = regs->x[slot], dy = regs->dy[slot];
             STORE_OUT(outs + offset_of(s, OUT_OPERAND, index), LANE_STRIDE(s->g, OUT_OPERAND),
@@ -160,6 +164,7 @@ INLINE void normalize_slice(__global OUT_t *outs, const register_tile *regs, con
                       softmax_output(x, dy, d.x_max, DOES_STATS ? x : softmax_term(x, dy, d.x_max),
                                      normalizer));
         }
+    }
 }
 
 __kernel void softmax_in_registers(INPUT_PARAMETERS, __global OUT_t *outs,

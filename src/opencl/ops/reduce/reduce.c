@@ -70,6 +70,7 @@ static bool is_reduced(const loop_nest *nest, size_t k)
 /* The loops end up as: the one that vectors run along, then the reduced ones, then the kept. */
 static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p)
 {
+    enum { LIVE_ACCUMULATORS = 6 };
     geometry *g = &plan->geometry;
     loop_nest *nest = &g->nest;
     int width = expression_choose_width(queue, p->expression, dtype_size(partial_dtype(p)));
@@ -83,9 +84,10 @@ static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p
     for (size_t k = 1; k < nest->depth; k++)
         if (is_reduced(nest, k))
             geometry_move_loop(g, k, plan->kept_from++);
-    /* Across an outer axis, threads exchange whole accumulators. */
-    int64_t live_accumulators = plan->is_inner ? 4 : 6;
-    geometry_choose(g, queue, register_width(queue, width, live_accumulators * accumulator_bytes(p)));
+    /* On an outer axis every lane has an accumulator, and threads exchange them all. */
+    if (!plan->is_inner)
+        width = register_width(queue, width, LIVE_ACCUMULATORS * accumulator_bytes(p));
+    geometry_choose(g, queue, width);
     /* Results are few, and partial ones are not aligned. */
     g->variant.access[view_count - 1] = ACCESS_STRIDED;
     if (!plan->is_inner && nest->loops[0].strides[view_count - 1] == 1)
