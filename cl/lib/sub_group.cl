@@ -6,6 +6,16 @@
  * the last of a work-group have the greatest size, and that the choice is the same in each launch.
  */
 
+/*
+ * For a kernel that needs many registers. Intel's compiler for Xe2 accepts some spills to run 32
+ * work-items in a thread, although the hardware's own width is 16.
+ */
+#if NATIVE_SUB_GROUP_SIZE
+#define NATIVE_SUB_GROUPS __attribute__((intel_reqd_sub_group_size(NATIVE_SUB_GROUP_SIZE)))
+#else
+#define NATIVE_SUB_GROUPS
+#endif
+
 #if USES_SUB_GROUPS
 
 #if DECLARES_SUB_GROUPS

@@ -2,6 +2,9 @@
  * The names and limits of real GPUs, which lead Clarion to their profiles. The extensions, the
  * compiler and the arithmetic stay those of the real device.
  */
+#include <CL/cl_ext.h>
+#include <stdbool.h>
+
 #include "layer/layer.h"
 
 typedef struct gpu {
@@ -11,6 +14,7 @@ typedef struct gpu {
     size_t group_size;
     cl_ulong local_kib;
     cl_bool is_integrated;
+    bool is_xe2;
 } gpu;
 
 static gpu shown;
@@ -19,6 +23,9 @@ static cl_icd_dispatch below;
 static cl_int CL_API_CALL get_device_info(cl_device_id device, cl_device_info name, size_t capacity,
                                           void *out, size_t *size_out)
 {
+    static const size_t xe2_sizes[] = {16, 32};
+    if (name == CL_DEVICE_SUB_GROUP_SIZES_INTEL && shown.is_xe2)
+        return answer(xe2_sizes, sizeof xe2_sizes, capacity, out, size_out);
     switch (name) {
     case CL_DEVICE_NAME:
         return answer_text(shown.name, capacity, out, size_out);
@@ -64,7 +71,7 @@ static void show(cl_icd_dispatch *table, gpu chosen)
 #define DEFINE_GPU(symbol, text, ...)                                                              \
     static void show_##symbol(cl_icd_dispatch *table)                                              \
     {                                                                                              \
-        show(table, (gpu){__VA_ARGS__});                                                           \
+        show(table, (gpu){.name = __VA_ARGS__});                                                          \
     }                                                                                              \
     const imitation symbol = {.name = (text), .intercept = show_##symbol}
 
@@ -75,7 +82,7 @@ DEFINE_GPU(polaris,    "polaris",    "AMD Radeon RX 580 (radeonsi, polaris10)", 
 DEFINE_GPU(gen9,       "gen9",       "Intel(R) UHD Graphics 620",                 0x8086,  24,  256, 64, true);
 DEFINE_GPU(xe_lp,      "xe-lp",      "Intel(R) Iris(R) Xe Graphics",              0x8086,  96,  512, 64, true);
 DEFINE_GPU(dg2,        "dg2",        "Intel(R) Arc(TM) A770 Graphics",            0x8086, 512, 1024, 64, false);
-DEFINE_GPU(battlemage, "battlemage", "Intel(R) Arc(TM) B580 Graphics",            0x8086, 160, 1024, 128, false);
+DEFINE_GPU(battlemage, "battlemage", "Intel(R) Arc(TM) B580 Graphics",            0x8086, 160, 1024, 128, false, .is_xe2 = true);
 DEFINE_GPU(adreno_740, "adreno-740", "FD740",                                     0x5143,   6, 1024, 32, true);
 DEFINE_GPU(mali_g610,  "mali-g610",  "Mali-G610 MC4 (Panfrost)",                  0x13B5,   4,  256, 32, true);
 DEFINE_GPU(a100,       "a100",       "NVIDIA A100-SXM4-40GB",                     0x10DE, 108, 1024, 48, false);

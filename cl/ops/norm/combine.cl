@@ -91,6 +91,7 @@ INLINE void run_task(const operands *o, const task *t, row_group rg SCRATCH_PARA
 #endif
 }
 
+NATIVE_SUB_GROUPS
 __kernel void norm_combine(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;

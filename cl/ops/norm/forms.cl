@@ -66,7 +66,7 @@ INLINE sums sums_reduce_lanes(sums s)
     s.weighted = PASTE(HALVED_, WIDTH)(s.weighted);
 #else
     UNROLL
-    for (int lanes = WIDTH; lanes > 1; lanes /= 2)
+    for (int lanes = 1; lanes < WIDTH; lanes *= 2)
         s = (sums){EVEN_LANES(s.plain) + ODD_LANES(s.plain),
                    EVEN_LANES(s.weighted) + ODD_LANES(s.weighted)};
 #endif

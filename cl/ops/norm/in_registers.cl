@@ -209,6 +209,7 @@ INLINE void store_param_sums(const operands *o, const slice *s, index_t row,
     }
 }
 
+NATIVE_SUB_GROUPS
 __kernel void norm_in_registers(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;

@@ -224,6 +224,7 @@ INLINE coefficients compute_stats(const operands *o, const task *t, row_group rg
 
 #endif
 
+NATIVE_SUB_GROUPS
 __kernel void norm_inner_axis(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;

@@ -100,6 +100,7 @@ INLINE void run_task(const operands *o, const task *t, row_group rg SCRATCH_PARA
                       totals[i], t->end - t->first);
 }
 
+NATIVE_SUB_GROUPS
 __kernel void norm_outer_axis(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     const operands o = NORM_OPERANDS;

@@ -48,7 +48,7 @@ INLINE reduce_acc acc_combine(reduce_acc a, reduce_acc b)
 INLINE reduce_acc acc_reduce_lanes(reduce_acc all)
 {
     UNROLL
-    for (int lanes = WIDTH; lanes > 1; lanes /= 2) {
+    for (int lanes = 1; lanes < WIDTH; lanes *= 2) {
         reduce_acc even = {EACH_PART(EVEN_LANES, all.value)},
                    odd = {EACH_PART(ODD_LANES, all.value)};
 #if FINDS_POSITION

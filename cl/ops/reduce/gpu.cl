@@ -73,6 +73,7 @@ INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const re
     return INNER_AXIS && !REDUCES_LANES_EARLY ? acc_reduce_lanes(own) : own;
 }
 
+NATIVE_SUB_GROUPS
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
                      reduce_args args SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {

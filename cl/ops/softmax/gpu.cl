@@ -103,7 +103,7 @@ INLINE void load_slice(register_tile *regs, INPUT_PARAMETERS, const slice *s)
 INLINE real_t reduce_line(row_group rg, real_t value, int how SCRATCH_PARAMETER)
 {
     UNROLL
-    for (int lanes = INNER_AXIS ? WIDTH : 1; lanes > 1; lanes /= 2)
+    for (int lanes = 1; lanes < (INNER_AXIS ? WIDTH : 1); lanes *= 2)
         value = group_combine(EVEN_LANES(value), ODD_LANES(value), how);
     return group_reduce(rg, value, how SCRATCH_ARGUMENT);
 }
@@ -167,6 +167,7 @@ INLINE void normalize_slice(__global OUT_t *outs, const register_tile *regs, con
     }
 }
 
+NATIVE_SUB_GROUPS
 __kernel void softmax_in_registers(INPUT_PARAMETERS, __global OUT_t *outs,
                                    const __global group_slot *partials_in,
                                    __global group_slot *partials, geometry g,

@@ -123,8 +123,9 @@ static void write_lines(source *s, const char *text)
 static void define_sub_groups(source *s)
 {
     const device_facts *device = s->queue->device;
-    source_define_int(s, "USES_SUB_GROUPS",
-                      device->has_sub_groups && s->queue->schedule == SCHEDULE_GPU);
+    bool is_used = device->has_sub_groups && s->queue->schedule == SCHEDULE_GPU;
+    source_define_int(s, "USES_SUB_GROUPS", is_used);
+    source_define_int(s, "NATIVE_SUB_GROUP_SIZE", is_used ? device->native_sub_group_size : 0);
     source_define_int(s, "DECLARES_SUB_GROUPS", device->needs[WORKAROUND_DECLARE_SUB_GROUPS]);
 }
 

@@ -141,6 +141,19 @@ static bool has_sub_groups(inquiry *q, const device_facts *d)
             answer_contains(q, CL_DEVICE_EXTENSIONS, "cl_intel_subgroups"));
 }
 
+/* Intel's GPUs from Xe2 on have no size below 16. Before that, its compiler's choice is good. */
+static int64_t native_sub_group_size(inquiry *q)
+{
+    enum { XE2_SIZE = 16 };
+    size_t sizes[2];
+    size_t bytes = 0;
+    bool is_xe2 =
+        answer_contains(q, CL_DEVICE_EXTENSIONS, "cl_intel_required_subgroup_size") &&
+        ask_raw(q, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, &bytes) == CL_SUCCESS &&
+        bytes == sizeof sizes && min_i64((int64_t)sizes[0], (int64_t)sizes[1]) == XE2_SIZE;
+    return is_xe2 ? XE2_SIZE : 0;
+}
+
 static void read_abilities(inquiry *q, device_facts *d)
 {
     int64_t type = ask_ulong(q, CL_DEVICE_TYPE);
@@ -156,6 +169,7 @@ static void read_abilities(inquiry *q, device_facts *d)
         d->needs[w] = workaround_applies(w, d);
     d->converts_f16 = converts_f16(q, d);
     d->has_sub_groups = has_sub_groups(q, d);
+    d->native_sub_group_size = native_sub_group_size(q);
     d->runs_natively = d->info.kind == CLARION_DEVICE_CPU && !d->needs[WORKAROUND_SHORT_LOOPS];
     d->info.dtypes = has_f64 ? DTYPES_ALL : DTYPES_ALL & ~DTYPES_DOUBLE;
     d->info.features = (shares_memory ? CLARION_FEATURE_HOST_MEMORY : 0) |

@@ -17,6 +17,7 @@ typedef struct device_facts {
     bool needs[WORKAROUND_COUNT];
 
     int64_t max_group_size;      /* In one dimension. A kernel's own limit may be lower. */
+    int64_t native_sub_group_size; /* If kernels should ask for it, and otherwise 0. */
     int64_t local_memory_bytes;  /* For one work-group. */
     int64_t cache_bytes;         /* The last level before global memory. */
     int64_t native_vector_bytes; /* Of one SIMD register, on a CPU. */
