@@ -1,10 +1,12 @@
 """Reductions, softmax and norms fill a big GPU, and read their input once where it fits."""
 
+import itertools
 import math
+import re
 import shutil
 import unittest
 
-from .recording import COMPUTE_UNITS, bytes_loaded_by, launches_of
+from .recording import COMPUTE_UNITS, bytes_loaded_by, launches_of, offline_calls
 
 # With this many elements, each compute unit can have a group that holds the most it may.
 FILLING = 1 << 21
@@ -101,11 +103,41 @@ class Occupancy(unittest.TestCase):
         )
 
 
+class Registers(unittest.TestCase):
+    FORM = ("WIDTH", "IS_BACKWARD", "INNER_AXIS", "OUTER_AXIS", "INNER_CHANNELS")
+
+    def most_vectors(self, calls, imitation):
+        """The most vectors that a thread holds, for each form of each kernel."""
+        most = {}
+        for launches in launches_of(calls, imitation).values():
+            for launch in launches:
+                if vectors := launch.macro("REGISTER_VECTORS"):
+                    form = (launch.kernel, *map(launch.macro, self.FORM))
+                    most[form] = max(most.get(form, 0), vectors)
+        return most
+
+    def test_the_longest_rows_of_each_profile_are_compiled_offline(self):
+        calls = []
+        for dtype, length in itertools.product(SIZES, (1 << bits for bits in range(4, 17))):
+            calls += along_an_axis(dtype, (64, length), 1) + along_an_axis(dtype, (length, 64), 0)
+            calls += norms_of_rows(dtype, 64, length)
+            for layout in ("NCHW", "NHWC"):
+                calls += norms_of_channels(dtype, layout, 1, 64, length)
+        offline = [case.line for case in offline_calls() if re.search("softmax|norm", case.line)]
+        for imitation in ("rdna3", "renoir", "gen9", "dg2", "adreno-740", "mali-g610", "a100"):
+            with self.subTest(imitation):
+                longest = self.most_vectors(calls, imitation)
+                compiled = self.most_vectors(offline, imitation)
+                self.assertTrue(longest)
+                missed = {form: n for form, n in longest.items() if compiled.get(form) != n}
+                self.assertFalse(missed)
+
+
 @unittest.skipUnless(shutil.which("oclgrind"), "Oclgrind is not installed, so no loads are counted")
 class Traffic(unittest.TestCase):
-    def assert_reads(self, times, calls):
+    def assert_reads(self, times, calls, profile="nvidia"):
         """`calls` gives the bytes of each one's large inputs. Small ones may add a little."""
-        for call, loaded in bytes_loaded_by(list(calls)).items():
+        for call, loaded in bytes_loaded_by(list(calls), profile).items():
             with self.subTest(call):
                 self.assertGreaterEqual(loaded / calls[call], times)
                 self.assertLess(loaded / calls[call], times + 0.2)
@@ -124,7 +156,7 @@ class Traffic(unittest.TestCase):
                 "rms_norm f32[8,768]": 6144 * 4,
                 "group_norm groups=2 f32[1,20,1024]": 20480 * 4,
                 "batch_norm layout=NHWC f32[512,32] f32[32] f32[32]": 16384 * 4,
-                "rms_norm_backward f32[2,8192] f32[2,8192] none f32[2]": 2 * 16384 * 4,
+                "rms_norm_backward f32[2,4096] f32[2,4096] none f32[2]": 2 * 8192 * 4,
                 "group_norm_backward groups=1 f32[1,8,1024] f32[1,8,1024] none f32[1,1] f32[1,1]": (
                     2 * 8192 * 4
                 ),
@@ -133,3 +165,7 @@ class Traffic(unittest.TestCase):
 
     def test_a_longer_row_is_read_twice(self):
         self.assert_reads(2, {"softmax f32[1,32768]": 32768 * 4})
+
+    def test_half_the_registers_hold_half_the_row(self):
+        self.assert_reads(1, {"softmax f32[1,8192]": 8192 * 4}, "mali")
+        self.assert_reads(2, {"softmax f32[1,16384]": 16384 * 4}, "mali")

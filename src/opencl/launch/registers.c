@@ -16,8 +16,10 @@ int register_width(const clarion_queue *queue, int width, int64_t lane_bytes)
 bool register_plan_choose(register_plan *plan, const clarion_queue *queue,
                           const register_request *request)
 {
-    /* The other half is for addresses, coefficients and temporaries. */
-    int64_t operand_bytes = queue->profile->register_bytes / 2 / request->operands;
+    /* At least half of the registers go to addresses, coefficients and temporaries. */
+    int64_t budget = queue->profile->register_bytes;
+    int64_t reserved = max_i64(budget / 2, request->other_vectors * request->vector_bytes);
+    int64_t operand_bytes = (budget - reserved) / request->operands;
     int64_t most = floor_power_of_two(max_i64(operand_bytes / request->vector_bytes, 1));
     int64_t usual = min_i64(max_i64(USUAL_OPERAND_BYTES / request->vector_bytes, 1), most);
     int64_t rows = ceil_power_of_two(request->rows);

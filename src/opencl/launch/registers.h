@@ -11,6 +11,7 @@ typedef struct register_request {
     int64_t group_size;
     int64_t vector_bytes; /* In the compute type. */
     int64_t operands;     /* Arrays, each as long as the line, that stay in registers. */
+    int64_t other_vectors; /* Whole vectors that are live beside them. */
     /* A line has `rows` rows of `vectors` vectors. Each thread stays within one row. */
     int64_t rows, vectors;
     /* For an outer axis, the number of lines that are adjacent in memory. 0 for an inner axis. */

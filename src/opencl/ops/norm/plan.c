@@ -12,6 +12,9 @@ enum { MAX_CHUNK_POSITIONS = 256 };
 /* The most samples that are added, without Kahan summation, into one row of `param_sums`. */
 enum { MAX_PARAM_TERMS = 64 };
 
+/* The vectors of coefficients and of sums that a thread keeps. */
+enum { STATE_VECTORS = 10 };
+
 static norm_vector_axis choose_vector_axis(const clarion_norm_args *args, int width)
 {
     const int64_t *sizes = args->x->shape;
@@ -50,6 +53,8 @@ static bool fits_in_registers(norm_plan *plan, const clarion_queue *queue, int w
         .group_size = plan->work_group_size,
         .vector_bytes = width * dtype_size(dtype_compute(plan->args->x->dtype)),
         .operands = (int64_t)plan->geometry.input_count + (has_param_sums ? 2 : 0),
+        /* Along an inner axis, the lanes of a coefficient or a sum are equal. */
+        .other_vectors = plan->vector_axis == NORM_OUTER_AXIS ? STATE_VECTORS : 0,
         .rows = rows,
         .vectors = vectors,
         .neighbours = neighbours,
@@ -238,10 +243,9 @@ static void choose_scratch(norm_plan *plan)
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args,
                     int64_t max_items)
 {
-    enum { LIVE_VECTORS = 12 }; /* Coefficients, two levels of sums, x and dy. */
     int64_t compute_bytes = dtype_size(dtype_compute(args->x->dtype));
     int width = choose_width(queue, dtype_size(args->x->dtype), compute_bytes);
-    width = register_width(queue, width, LIVE_VECTORS * compute_bytes);
+    width = register_width(queue, width, (STATE_VECTORS + 2) * compute_bytes); /* With x and dy. */
     *plan = (norm_plan){.args = args, .vector_axis = choose_vector_axis(args, width)};
     if (queue->schedule == SCHEDULE_GPU)
         plan->work_group_size =
