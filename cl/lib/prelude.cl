@@ -45,7 +45,9 @@
  * An unrolled loop through a private array. Rusticl ignores UNROLL, and leaves a loop with a large
  * body rolled unless its counter, with no conversion, subscripts an array of just that length.
  */
-#define FOR_EACH_ELEMENT(i, length) UNROLL for (size_t i = 0; i < (length); i++)
+#define FOR_EACH_ELEMENT(i, length)                                                                \
+    UNROLL                                                                                         \
+    for (size_t i = 0; i < (length); i++)
 
 /*
  * Every kernel ends its parameters with the first of these, has the second at the end of its body

@@ -138,7 +138,8 @@ static clarion_status report_sub_groups(clarion_queue *queue, clarion_message *e
     if (queue->schedule != SCHEDULE_GPU)
         return CLARION_OK;
     if (queue->device->has_sub_groups)
-        return queue_add_setting(queue, "sub_groups", "on", "the device can shuffle in them", error);
+        return queue_add_setting(queue, "sub_groups", "on", "the device can shuffle in them",
+                                 error);
     return queue_add_setting(queue, "sub_groups", "off",
                              "the driver gives OpenCL C 1.2 no sub-groups with shuffles", error);
 }

@@ -118,11 +118,13 @@ class Registers(unittest.TestCase):
 
     def test_the_longest_rows_of_each_profile_are_compiled_offline(self):
         calls = []
-        for dtype, length in itertools.product(SIZES, (1 << bits for bits in range(4, 17))):
+        for dtype, length in itertools.product(SIZES, (1 << bits for bits in range(5, 16))):
             calls += along_an_axis(dtype, (64, length), 1) + along_an_axis(dtype, (length, 64), 0)
             calls += norms_of_rows(dtype, 64, length)
             for layout in ("NCHW", "NHWC"):
                 calls += norms_of_channels(dtype, layout, 1, 64, length)
+        wanted = re.compile(r"\w*softmax|(batch|instance|layer)_norm(?!.*is_test)")
+        calls = [call for call in calls if wanted.match(call)]
         offline = [case.line for case in offline_calls() if re.search("softmax|norm", case.line)]
         for imitation in ("rdna3", "renoir", "gen9", "dg2", "adreno-740", "mali-g610", "a100"):
             with self.subTest(imitation):

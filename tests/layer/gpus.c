@@ -71,7 +71,7 @@ static void show(cl_icd_dispatch *table, gpu chosen)
 #define DEFINE_GPU(symbol, text, ...)                                                              \
     static void show_##symbol(cl_icd_dispatch *table)                                              \
     {                                                                                              \
-        show(table, (gpu){.name = __VA_ARGS__});                                                          \
+        show(table, (gpu){.name = __VA_ARGS__});                                                   \
     }                                                                                              \
     const imitation symbol = {.name = (text), .intercept = show_##symbol}
 

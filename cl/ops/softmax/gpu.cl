@@ -70,8 +70,7 @@ INLINE real_t padded(real_t x, int lanes, lane_t padding)
     return INNER_AXIS && lanes < WIDTH ? (FIRST_LANES(lanes) ? x : (real_t)padding) : x;
 }
 
-INLINE void load_slot(register_tile *regs, size_t slot, INPUT_PARAMETERS, const slice *s,
-                      int lanes)
+INLINE void load_slot(register_tile *regs, size_t slot, INPUT_PARAMETERS, const slice *s, int lanes)
 {
     index_t index = SLOT_INDEX(s, slot);
     real_t x = LOAD_X(xs + offset_of(s, 0, index), LANE_STRIDE(s->g, 0), lanes);

@@ -9,8 +9,8 @@ int register_width(const clarion_queue *queue, int width, int64_t lane_bytes);
 
 typedef struct register_request {
     int64_t group_size;
-    int64_t vector_bytes; /* In the compute type. */
-    int64_t operands;     /* Arrays, each as long as the line, that stay in registers. */
+    int64_t vector_bytes;  /* In the compute type. */
+    int64_t operands;      /* Arrays, each as long as the line, that stay in registers. */
     int64_t other_vectors; /* Whole vectors that are live beside them. */
     /* A line has `rows` rows of `vectors` vectors. Each thread stays within one row. */
     int64_t rows, vectors;
@@ -25,6 +25,7 @@ typedef struct register_plan {
 } register_plan;
 
 /* Returns whether a whole line fits. If not, and it has one row, `plan` suits a chunk of it. */
-bool register_plan_choose(register_plan *plan, const clarion_queue *queue, const register_request *request);
+bool register_plan_choose(register_plan *plan, const clarion_queue *queue,
+                          const register_request *request);
 
 #endif

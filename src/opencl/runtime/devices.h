@@ -11,18 +11,18 @@ typedef struct device_facts {
     cl_device_id id;
     uint32_t vendor_id;
 
-    bool runs_natively; /* A CPU whose work-items are plain functions, with a thread's stack. */
-    bool converts_f16;  /* See cl/lib/prelude.cl. */
+    bool runs_natively;  /* A CPU whose work-items are plain functions, with a thread's stack. */
+    bool converts_f16;   /* See cl/lib/prelude.cl. */
     bool has_sub_groups; /* With all that cl/lib/sub_group.cl calls. */
     bool needs[WORKAROUND_COUNT];
 
-    int64_t max_group_size;      /* In one dimension. A kernel's own limit may be lower. */
+    int64_t max_group_size;        /* In one dimension. A kernel's own limit may be lower. */
     int64_t native_sub_group_size; /* If kernels should ask for it, and otherwise 0. */
-    int64_t local_memory_bytes;  /* For one work-group. */
-    int64_t cache_bytes;         /* The last level before global memory. */
-    int64_t native_vector_bytes; /* Of one SIMD register, on a CPU. */
-    int64_t max_parameter_bytes; /* All of a kernel's arguments together. */
-    int64_t buffer_alignment;    /* In bytes, of the buffers that the driver allocates. */
+    int64_t local_memory_bytes;    /* For one work-group. */
+    int64_t cache_bytes;           /* The last level before global memory. */
+    int64_t native_vector_bytes;   /* Of one SIMD register, on a CPU. */
+    int64_t max_parameter_bytes;   /* All of a kernel's arguments together. */
+    int64_t buffer_alignment;      /* In bytes, of the buffers that the driver allocates. */
 
     /* The text that `info` points to. */
     char id_text[32];

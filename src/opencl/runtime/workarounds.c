@@ -49,7 +49,8 @@ static const struct row {
     [WORKAROUND_AVOID_FLUSH] = {&oclgrind, ALL_RELEASES, "clFlush() blocks until the work has run"},
     [WORKAROUND_SKIP_POCL_HEADER] = {&pocl_3_1_on_x86, ALL_RELEASES,
                                      "it parses a header of 900 KB for each program"},
-    [WORKAROUND_DECLARE_SUB_GROUPS] = {&rusticl, ALL_RELEASES, "OpenCL C 1.2 gets the shuffles of sub-groups, but not their ids"},
+    [WORKAROUND_DECLARE_SUB_GROUPS] =
+        {&rusticl, ALL_RELEASES, "OpenCL C 1.2 gets the shuffles of sub-groups, but not their ids"},
 };
 
 static bool contains(const char *text, const char *word)

@@ -5,15 +5,15 @@
 #include <stdbool.h>
 
 typedef enum workaround {
-    WORKAROUND_WAIT_FOR_MARKER,  /* In place of clFinish(). */
-    WORKAROUND_CLEAR_ARGUMENTS,  /* A kernel's buffers, after each launch. */
-    WORKAROUND_DEFER_RELEASE,    /* Of a host's memory, until a marker has passed. */
-    WORKAROUND_TRUST_F16,        /* Convert with cl_khr_fp16, whatever it says of denormals. */
-    WORKAROUND_PLAIN_INLINE,     /* Leave inlining to the compiler, which inlines everything. */
-    WORKAROUND_SHORT_LOOPS,      /* Give work-items less work, and see cl/lib/loop_watch.cl. */
-    WORKAROUND_NO_OPTIMISER,     /* Build with -cl-opt-disable. */
-    WORKAROUND_AVOID_FLUSH,      /* Make no flush that can be done without. */
-    WORKAROUND_SKIP_POCL_HEADER, /* See cl/lib/pocl.cl. */
+    WORKAROUND_WAIT_FOR_MARKER,    /* In place of clFinish(). */
+    WORKAROUND_CLEAR_ARGUMENTS,    /* A kernel's buffers, after each launch. */
+    WORKAROUND_DEFER_RELEASE,      /* Of a host's memory, until a marker has passed. */
+    WORKAROUND_TRUST_F16,          /* Convert with cl_khr_fp16, whatever it says of denormals. */
+    WORKAROUND_PLAIN_INLINE,       /* Leave inlining to the compiler, which inlines everything. */
+    WORKAROUND_SHORT_LOOPS,        /* Give work-items less work, and see cl/lib/loop_watch.cl. */
+    WORKAROUND_NO_OPTIMISER,       /* Build with -cl-opt-disable. */
+    WORKAROUND_AVOID_FLUSH,        /* Make no flush that can be done without. */
+    WORKAROUND_SKIP_POCL_HEADER,   /* See cl/lib/pocl.cl. */
     WORKAROUND_DECLARE_SUB_GROUPS, /* See cl/lib/sub_group.cl. */
     WORKAROUND_COUNT
 } workaround;

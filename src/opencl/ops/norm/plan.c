@@ -44,8 +44,8 @@ static bool wants_parameter_gradients(const norm_plan *plan)
 }
 
 /* gpu schedule: whether a group fits in a row group's registers. See register_request. */
-static bool fits_in_registers(norm_plan *plan, const clarion_queue *queue, int width, int64_t rows, int64_t vectors,
-                              int64_t neighbours)
+static bool fits_in_registers(norm_plan *plan, const clarion_queue *queue, int width, int64_t rows,
+                              int64_t vectors, int64_t neighbours)
 {
     /* Each channel's sums for dscale and dbias are two more operands. */
     bool has_param_sums = plan->args->dy && plan->vector_axis == NORM_INNER_CHANNELS;
@@ -59,7 +59,8 @@ static bool fits_in_registers(norm_plan *plan, const clarion_queue *queue, int w
         .vectors = vectors,
         .neighbours = neighbours,
     };
-    return !norm_has(plan, CLARION_NORM_FROZEN) && register_plan_choose(&plan->registers, queue, &request);
+    return !norm_has(plan, CLARION_NORM_FROZEN) &&
+           register_plan_choose(&plan->registers, queue, &request);
 }
 
 /*

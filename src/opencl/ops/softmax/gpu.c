@@ -44,7 +44,8 @@ static int64_t slot_bytes(const softmax_plan *plan)
     return plan->vector_bytes / (plan->rows.is_inner ? plan->geometry.variant.width : 1);
 }
 
-static void plan_chunks(chunk_plan *d, const clarion_queue *queue, const softmax_plan *plan, int64_t group_size)
+static void plan_chunks(chunk_plan *d, const clarion_queue *queue, const softmax_plan *plan,
+                        int64_t group_size)
 {
     enum { SCALAR_PARTIALS_PER_THREAD = 4 };
     *d = (chunk_plan){.plan = plan, .group_size = group_size};
