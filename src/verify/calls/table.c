@@ -105,7 +105,7 @@ static const call_row rows[] = {
     ROW("batch_norm layout=NHWC f32[512,4096] f32[4096] f32[4096]", USE_OFFLINE, 1, 1),
     ROW("batch_norm layout=NHWC T[256,4096] f32[4096] f32[4096]", USE_OFFLINE, 1, 1, FLOATS),
     ROW("batch_norm layout=NHWC T[128,4096] f32[4096] f32[4096]", USE_OFFLINE, 1, 1, FLOATS),
-    ROW("batch_norm layout=NHWC f16[64,4096] f32[4096] f32[4096]", USE_OFFLINE, 1, 1),
+    ROW("batch_norm layout=NHWC f16[32,4096] f32[4096] f32[4096]", USE_OFFLINE, 1, 1),
     ROW("batch_norm layout=NHWC T[64,4096,64] f32[64] f32[64]", USE_OFFLINE, 1, 1, FLOATS),
     ROW("batch_norm_inference T[S] T[L] T[L]", USE_BENCH),
 

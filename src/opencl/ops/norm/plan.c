@@ -12,8 +12,8 @@ enum { MAX_CHUNK_POSITIONS = 256 };
 /* The most samples that are added, without Kahan summation, into one row of `param_sums`. */
 enum { MAX_PARAM_TERMS = 64 };
 
-/* The vectors of coefficients and of sums that a thread keeps. */
-enum { STATE_VECTORS = 10 };
+/* The vectors that a thread needs besides x: coefficients, sums and temporaries. */
+enum { STATE_VECTORS = 11 };
 
 static norm_vector_axis choose_vector_axis(const clarion_norm_args *args, int width)
 {
@@ -246,7 +246,7 @@ void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_n
 {
     int64_t compute_bytes = dtype_size(dtype_compute(args->x->dtype));
     int width = choose_width(queue, dtype_size(args->x->dtype), compute_bytes);
-    width = register_width(queue, width, (STATE_VECTORS + 2) * compute_bytes); /* With x and dy. */
+    width = register_width(queue, width, (STATE_VECTORS + 1) * compute_bytes);
     *plan = (norm_plan){.args = args, .vector_axis = choose_vector_axis(args, width)};
     if (queue->schedule == SCHEDULE_GPU)
         plan->work_group_size =
