@@ -23,6 +23,11 @@ static bool reads_x(int phases)
     return phases & (NORM_STATS | NORM_NORMALIZE);
 }
 
+static int width_of(const norm_plan *plan, int phases)
+{
+    return reads_x(phases) ? plan->geometry.variant.width : plan->combine_width;
+}
+
 /* gpu schedule: whether a row group's threads exchange single lanes, and not whole vectors. */
 static bool reduces_lanes_first(norm_vector_axis vector_axis, int phases)
 {
@@ -115,6 +120,7 @@ static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, i
     if (!reads_x(phases)) {
         v.vector_axis =
             phases == NORM_COMBINE && plan->group_cells > 1 ? NORM_INNER_CHANNELS : NORM_OUTER_AXIS;
+        v.geometry.width = (uint8_t)plan->combine_width;
         memset(v.geometry.access, ACCESS_STRIDED, sizeof v.geometry.access);
         v.parameter_access = ACCESS_CONTIGUOUS;
         return kernel_find(queue, &combine_recipe, &v, sizeof v, k, error);
@@ -152,7 +158,7 @@ int64_t norm_local_bytes(const norm_plan *plan, int width, int phases)
 
 static int64_t scratch_bytes_per_item(const norm_plan *plan, int phases)
 {
-    return norm_local_bytes(plan, plan->geometry.variant.width, phases);
+    return norm_local_bytes(plan, width_of(plan, phases), phases);
 }
 
 clarion_status norm_work_group_size(clarion_queue *queue, const norm_plan *plan, int phases,
@@ -166,7 +172,7 @@ clarion_status norm_work_group_size(clarion_queue *queue, const norm_plan *plan,
 
 static launch_shape shape_combine(const clarion_queue *queue, const norm_plan *plan, int phases)
 {
-    int64_t width = plan->geometry.variant.width;
+    int64_t width = plan->combine_width;
     launch_shape d = {plan->cells,      plan->partial_rows, .block = 1,
                       .task_stride = 1, .group_size = 1,    .row_group = {1, 1}};
     int64_t samples = plan->group_count / plan->args->groups;
@@ -233,7 +239,7 @@ static double item_cost(const clarion_queue *queue, const norm_plan *plan, const
     bool has_tiles = reads_x(phases) && plan->vector_axis == NORM_OUTER_AXIS;
     int64_t vectors =
         d->block * divide_up(d->task_vectors, d->row_group.size) * (has_tiles ? tile : 1);
-    return vectors_cost(vectors, plan->geometry.variant.width, OPS_PER_ELEMENT);
+    return vectors_cost(vectors, width_of(plan, phases), OPS_PER_ELEMENT);
 }
 
 static int64_t offset_or_zero(const clarion_view *view)

@@ -23,6 +23,7 @@ typedef struct norm_plan {
     const clarion_norm_args *args;
     norm_vector_axis vector_axis;
     geometry geometry;
+    int combine_width;   /* Of the launches that do not read x, whose data is never narrow. */
     bool is_whole;       /* Whether one launch both computes the stats and normalizes. */
     bool rows_are_cells; /* Whether loop 1 goes through the channels of a group. */
 

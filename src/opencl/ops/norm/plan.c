@@ -251,6 +251,7 @@ void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_n
     if (queue->schedule == SCHEDULE_GPU)
         plan->work_group_size =
             min_i64(max_items, gpu_group_limit(queue, norm_local_bytes(plan, width, NORM_STATS)));
+    plan->combine_width = (int)min_i64(width, choose_width(queue, compute_bytes, compute_bytes));
     plan->group_count = args->groups;
     if (!norm_has(plan, CLARION_NORM_SPANS_BATCH))
         plan->group_count *= args->x->shape[SAMPLES];
