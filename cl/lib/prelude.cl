@@ -172,10 +172,13 @@ typedef struct {
  * Between a vector and an array of its lanes. A GPU keeps the array in registers if every index is
  * a constant once loops are unrolled. Mesa would keep a union in scratch memory.
  */
-#define TO_LANES(lanes, x) (PASTE(EACH_LANE_, WIDTH)(SET_ELEMENT, lanes, x))
-#define FROM_LANES(type, lanes) ((type)(PASTE(EACH_LANE_, WIDTH)(GET_ELEMENT, lanes, )))
+#define TO_LANES(lanes, x) (FOR_LANES(SET_ELEMENT, lanes, x))
+#define FROM_LANES(type, lanes) ((type)(FOR_LANES(GET_ELEMENT, lanes, )))
 #define SET_ELEMENT(digit, lanes, x) (lanes)[0x##digit] = (x).s##digit
 #define GET_ELEMENT(digit, lanes, x) (lanes)[0x##digit]
+
+/* A list of macro(digit, a, b), for the hexadecimal digit of each lane. */
+#define FOR_LANES PASTE(EACH_LANE_, WIDTH)
 #define EACH_LANE_2(m, l, x) m(0, l, x), m(1, l, x)
 #define EACH_LANE_4(m, l, x) EACH_LANE_2(m, l, x), m(2, l, x), m(3, l, x)
 #define EACH_LANE_8(m, l, x) EACH_LANE_4(m, l, x), m(4, l, x), m(5, l, x), m(6, l, x), m(7, l, x)

@@ -158,7 +158,7 @@ class RusticlOnArm(Rusticl):
         program = BUILD / "tests/gpu/driver_client-arm64"
         target = ["--target=aarch64-linux-gnu", f"--sysroot={self._folder}", "-fuse-ld=lld"]
         source: Command = ["-DCL_TARGET_OPENCL_VERSION=120", _HERE / "driver_client.c"]
-        _output([_CLANG, *target, *source, "-lOpenCL", "-o", program])
+        _output([_CLANG, *target, *source, "-lOpenCL", "-rdynamic", "-o", program])
         return ["qemu-aarch64", program]
 
 

@@ -92,6 +92,7 @@ static const struct {
     {"matmul", NULL, NULL, CLARION_F16, {2, {1, 203}}, {2, {203, 72}}},
     {"conv2d", "NCHW", "1", CLARION_F16, {4, {2, 3, 9, 11}}, {4, {5, 3, 3, 3}}},
     {"conv2d", "NHWC", "1", CLARION_BF16, {4, {2, 9, 11, 16}}, {4, {24, 16, 3, 3}}},
+    {"conv2d", "NHWC", "24", CLARION_F32, {4, {2, 9, 11, 24}}, {4, {24, 1, 3, 3}}},
     {"conv2d", "NHWC", "24", CLARION_F16, {4, {2, 9, 11, 24}}, {4, {24, 1, 3, 3}}},
 };
 

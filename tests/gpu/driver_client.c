@@ -10,6 +10,8 @@
  *     print "done:", its kernel's private memory, and the CPU time of all threads. A build that
  *     fails ends the process, and so does SIGPROF if one takes more than SECONDS.
  */
+#include <fcntl.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +19,18 @@
 #include <time.h>
 
 #include <CL/cl.h>
+
+/*
+ * In place of libdrm's, where the program exports it. Panfrost's shim has no fence to export, and
+ * Rusticl aborts without one when it uploads a kernel's constants.
+ */
+int drmSyncobjExportSyncFile(int device, uint32_t handle, int *file);
+int drmSyncobjExportSyncFile(int device, uint32_t handle, int *file)
+{
+    (void)device, (void)handle;
+    *file = open("/dev/null", O_RDONLY);
+    return 0;
+}
 
 static void require(cl_int code, const char *action)
 {

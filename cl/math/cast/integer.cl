@@ -63,10 +63,9 @@ INLINE f32_vector FN(to_sticky_f32)(vector_t x)
 #else
     /* Not abs(): PoCL's is undefined for the least integer. */
     bits_t size = x < 0 ? -AS(unsigned_lane_t, x) : AS(unsigned_lane_t, x);
-    bits_t room = clz(size), most = LANE_BITS - 24;
-    bits_t sticky = (bits_t)1 << (room < most ? most - room : (bits_t)0),
-           dropped = size & (sticky - 1);
-    f32_vector result = CONVERT(float, (size - dropped) | (dropped != 0 ? sticky : (bits_t)0));
+    /* Without a saturating subtraction, on which Intel's compiler for Gen9 crashes in 64 bits. */
+    bits_t low = ~(bits_t)0 >> clz(size | 1) >> 24;
+    f32_vector result = CONVERT(float, (size | ((size & low) + low)) & ~low);
     return CONVERT(int, x < 0) ? -result : result;
 #endif
 }

@@ -1,16 +1,16 @@
 /* pow is the driver's, except for squares: models are full of them, and x x is faster. */
 #include "math/real/base.cl"
 
+#define LANE_POWER(digit, a, b) pow((a).s##digit, (b).s##digit)
+
 INLINE real_t FN(general_power)(real_t a, real_t b)
 {
-#if LANE_BITS == 64
-    /* In PoCL 3's vector form, a special value in one lane can spoil the result in another. */
-    lane_t base[WIDTH], exponent[WIDTH];
-    TO_LANES(base, a);
-    TO_LANES(exponent, b);
-    for (int i = 0; i < WIDTH; i++)
-        base[i] = pow(base[i], exponent[i]);
-    return FROM_LANES(vector_t, base);
+#if LANE_BITS == 64 || !SCHEDULE_CPU
+    /*
+     * In PoCL 3's vector form for f64, a special value in one lane can spoil the result in another.
+     * Intel's loops over private memory.
+     */
+    return (real_t)(FOR_LANES(LANE_POWER, a, b));
 #else
     return pow(a, b);
 #endif

@@ -64,6 +64,14 @@ typedef struct {
     i32_vector wanted[KERNEL_SIZE];
 } stencil;
 
+/* KERNEL_SIZE is 3. Mesa would not unroll a loop with so large a body. */
+INLINE void load_stencil_line(stencil *t, const window_args *s, const lane_set *l, int line)
+{
+    t->weights[line][0] = weight_at(s, l, line, 0);
+    t->weights[line][1] = weight_at(s, l, line, 1);
+    t->weights[line][2] = weight_at(s, l, line, 2);
+}
+
 /* Whether whole vectors can be loaded for all windows that start from `first` to `last`. */
 INLINE bool stencil_fits(const window_args *s, const lane_set *l, int first, int last)
 {
@@ -180,20 +188,18 @@ __kernel void sliding_window(const __global IMAGE_t *restrict image,
     index_t end = least(first + s.walk.run, s.walk.outputs);
     index_t side_end = least(side + s.side.run, s.side.outputs);
 
-    lane_set l = {
-        .image = image,
-        .weight = weight + s.weight.offset + channel * s.weight.channel_stride,
-        .step = ALONG_CHANNELS ? s.image.channel_stride : s.side.stride * s.side.image_stride,
-        .lanes = least(s.channel_count - channel, WIDTH),
-    };
+    lane_set l;
+    l.image = image;
+    l.weight = weight + s.weight.offset + channel * s.weight.channel_stride;
+    l.step = ALONG_CHANNELS ? s.image.channel_stride : s.side.stride * s.side.image_stride;
+    l.lanes = least(s.channel_count - channel, WIDTH);
     l.bias = epilogue_load_bias(bias + s.bias.offset + channel * s.bias.channel_stride,
                                 ALONG_CHANNELS ? s.bias.channel_stride : 0, l.lanes);
 #if KERNEL_SIZE
     stencil t;
-    UNROLL
-    for (int i = 0; i < KERNEL_SIZE * KERNEL_SIZE; i++)
-        t.weights[i / KERNEL_SIZE][i % KERNEL_SIZE] =
-            weight_at(&s, &l, i / KERNEL_SIZE, i % KERNEL_SIZE);
+    load_stencil_line(&t, &s, &l, 0);
+    load_stencil_line(&t, &s, &l, 1);
+    load_stencil_line(&t, &s, &l, 2);
 #endif
 
     NO_UNROLL

@@ -73,13 +73,14 @@ __kernel void fill_random(BUFFERS, geometry g, random_stream s, random_scalars n
             int lanes = lanes_of(&g, vector);
             if (lanes <= 0)
                 break;
-            i32_vector is_kept = draws[i] >= (int)s.threshold;
+            i32_vector drawn = draws[TASK_VECTORS > 1 ? i : 0]; /* A GPU needs a constant index. */
+            i32_vector is_kept = drawn >= (int)s.threshold;
 #if IS_BERNOULLI
             real_t y = CONVERT(lane_t, is_kept & 1);
 #elif IS_UNIFORM
-            real_t y = uniform(n, draws[i]);
+            real_t y = uniform(n, drawn);
 #elif IS_NORMAL
-            real_t y = normal(n, draws[i]);
+            real_t y = normal(n, drawn);
 #else
             real_t y = FN(quotient)(LOAD_X(x + VECTOR_OFFSET(&g, at, 0, vector), 1, lanes),
                                     (real_t)n.scale);

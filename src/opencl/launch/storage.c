@@ -61,7 +61,8 @@ int choose_width(const clarion_queue *queue, int64_t narrowest, int64_t widest)
         is_cpu ? max_i64(2 * queue->device->native_vector_bytes, 32) : GPU_ACCESS_BYTES;
     int64_t bytes = knob_or(&queue->knobs, KNOB_VECTOR_BYTES, preset);
     int64_t width = is_cpu ? bytes / widest : min_i64(bytes / narrowest, GPU_VALUE_BYTES / widest);
-    return (int)max_i64(min_i64(floor_power_of_two(width), MOST), FEWEST);
+    int64_t most = is_cpu ? MOST : queue->profile->max_lanes;
+    return (int)max_i64(min_i64(floor_power_of_two(width), most), FEWEST);
 }
 
 bool prefers_streaming(const clarion_queue *queue, int64_t bytes)

@@ -65,7 +65,8 @@ static clarion_status launch(clarion_queue *queue, const random_job *job,
     for (size_t i = 0; i < job->view_count; i++)
         g.views[i] = views[i];
     loop_nest_make(&g.nest, g.views, job->view_count, ALL_AXES, ROW_MAJOR_ORDER);
-    int gpu_width = WORDS_PER_COUNTER * (dtype_in(views[0]->dtype, DTYPES_HALF) ? 2 : 1);
+    bool is_wide = dtype_in(views[0]->dtype, DTYPES_HALF) && queue->profile->max_lanes >= 8;
+    int gpu_width = WORDS_PER_COUNTER * (is_wide ? 2 : 1);
     geometry_choose(&g, queue, is_cpu ? choose_width(queue, size, size) : gpu_width);
 
     random_variant variant;

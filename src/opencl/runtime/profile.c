@@ -7,19 +7,20 @@ enum { AMD_RDNA, AMD_GCN, INTEL_XE, INTEL_GEN9, ADRENO, MALI, NVIDIA, GENERIC };
 /*
  * Intel's compute unit is one execution unit, with 7 or 8 threads. Each has 128 registers, which
  * its 8 to 32 work-items share. The compiler chooses that width, and spills only at the least.
+ * Mali has 64 registers, and Panfrost 26.2 crashes on a store of 16 bytes as bytes.
  */
 /* clang-format off */
 static const gpu_profile profiles[PROFILE_COUNT] = {
-    /*               name       SIMD  register  resident  local   thin
-                                      bytes     items     memory  rows */
-    [AMD_RDNA]   = {"amd-rdna",   64,  512,      2048,     true,   16},
-    [AMD_GCN]    = {"amd-gcn",    64,  512,      2048,     true,   16},
-    [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true,   16},
-    [INTEL_GEN9] = {"intel-gen9", 16,  384,       256,     true,    8},
-    [ADRENO]     = {"adreno",    128,  256,      2048,     false,   8},
-    [MALI]       = {"mali",       16,  256,      1024,     false,   4},
-    [NVIDIA]     = {"nvidia",     32,  512,      2048,     true,   16},
-    [GENERIC]    = {"generic",    64,  256,      2048,     true,    4},
+    /*               name       SIMD  register  resident  local   thin  max
+                                      bytes     items     memory  rows  lanes */
+    [AMD_RDNA]   = {"amd-rdna",   64,  512,      2048,     true,   16,   16},
+    [AMD_GCN]    = {"amd-gcn",    64,  512,      2048,     true,   16,   16},
+    [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true,   16,   16},
+    [INTEL_GEN9] = {"intel-gen9", 16,  384,       256,     true,    8,   16},
+    [ADRENO]     = {"adreno",    128,  256,      2048,     false,   8,    4},
+    [MALI]       = {"mali",       16,  256,      1024,     false,   4,    4},
+    [NVIDIA]     = {"nvidia",     32,  512,      2048,     true,   16,   16},
+    [GENERIC]    = {"generic",    64,  256,      2048,     true,    4,   16},
 };
 
 enum { AMD_ID = 0x1002, NVIDIA_ID = 0x10DE, ARM_ID = 0x13B5, QUALCOMM_ID = 0x5143, INTEL_ID = 0x8086 };

@@ -13,6 +13,7 @@ typedef struct gpu_profile {
     /* Whether local memory is faster than the cache. Rusticl says that it never is. */
     bool has_local_memory;
     int thin_rows; /* The most rows for which cl/ops/gemm/thin.cl compiles without spills. */
+    int max_lanes; /* In a vector, whatever its type and the tuning. */
 } gpu_profile;
 
 enum { PROFILE_COUNT = 8 };

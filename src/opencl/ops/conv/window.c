@@ -82,6 +82,13 @@ static bool suits_cpu_stencil(const clarion_queue *queue, const window_problem *
            task_vectors <= item_vector_limit(queue);
 }
 
+/* On a GPU, nine weights of four lanes overflow 64 registers, and those of eight leave few waves.
+ */
+static bool has_room_for_stencil(const clarion_queue *queue, bool is_wide)
+{
+    return queue->schedule == SCHEDULE_CPU || (!is_wide && queue->profile->register_bytes > 64 * 4);
+}
+
 static window_variant choose_variant(const clarion_queue *queue, const window_problem *s)
 {
     const clarion_view *image = s->views[OPERAND_A];
@@ -100,10 +107,8 @@ static window_variant choose_variant(const clarion_queue *queue, const window_pr
 
     int64_t step = v.along_channels ? image->strides[IMAGE_CHANNEL]
                                     : s->window->stride[1] * image->strides[IMAGE_X];
-    /* Nine weights of eight lanes would leave a GPU room for few work-items. */
-    bool is_wide =
-        queue->schedule == SCHEDULE_GPU && v.along_channels && dtype_in(image->dtype, DTYPES_HALF);
-    if (!is_wide && fits_stencil(s, step)) {
+    bool is_wide = v.along_channels && dtype_in(image->dtype, DTYPES_HALF);
+    if (has_room_for_stencil(queue, is_wide) && fits_stencil(s, step)) {
         v.kernel_size = STENCIL_SIZE;
         v.step = (uint8_t)step;
     }

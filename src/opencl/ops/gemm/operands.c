@@ -37,7 +37,7 @@ operands_variant operands_choose(const clarion_queue *queue,
 void operands_widen(operands_variant *v, const clarion_queue *queue, int operand)
 {
     if (queue->schedule == SCHEDULE_GPU && dtype_in(v->dtypes[operand], DTYPES_HALF))
-        v->width *= 2;
+        v->width = (uint8_t)min_i64(2 * (int64_t)v->width, queue->profile->max_lanes);
 }
 
 void operands_align(operands_variant *v, const clarion_queue *queue, int operand,
