@@ -18,7 +18,7 @@ static const gpu_profile profiles[PROFILE_COUNT] = {
     [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true,   16,   16},
     [INTEL_GEN9] = {"intel-gen9", 16,  384,       256,     true,    8,   16},
     [ADRENO]     = {"adreno",    128,  256,      2048,     false,   8,    4},
-    [MALI]       = {"mali",       16,  256,      1024,     false,   4,    4},
+    [MALI]       = {"mali",       16,  256,      1024,     false,   2,    4},
     [NVIDIA]     = {"nvidia",     32,  512,      2048,     true,   16,   16},
     [GENERIC]    = {"generic",    64,  256,      2048,     true,    4,   16},
 };

@@ -258,7 +258,7 @@ static const call_row rows[] = {
     ROW("matmul f32[3,37] f32[37,21]", USE_TOUR),
     ROW("linear activation=relu f16[3,37] f16[21,37] f16[21] f16[3,21]", USE_TOUR),
     ROW("matmul f32[13,37] f32[37,21]", USE_TOUR),
-    ROW("matmul f32[3,2103] f32[2103,6]", USE_TOUR), /* Split-K, on a GPU of many units. */
+    ROW("matmul f32[2,2103] f32[2103,6]", USE_TOUR), /* Split-K, on a GPU of many units. */
     ROW("matmul f32[1,301] f32[301,77]", USE_FAULTS),
     ROW("matmul f32[1,64] f32[64,16388]", USE_SPLIT),
     ROW("matmul T[1,4096] T[4096,4096]", USE_OFFLINE, 1, 0, FLOATS),
@@ -266,8 +266,8 @@ static const call_row rows[] = {
     ROW("matmul f16[1,16384] f16[16384,4096]", USE_OFFLINE, 1, 0),
     ROW("matmul f16[1,16384] f16[4096,16384]'", USE_OFFLINE, 2, 0),
     ROW("matmul f32[1,4096] f16[4096,4096]", USE_OFFLINE, 1, 0),
+    ROW("matmul T[2,4095] T[4096,4095]'", USE_OFFLINE, .dtypes = FLOATS),
     ROW("matmul T[4,4096] T[4096,4096]", USE_OFFLINE, .dtypes = F32_F16),
-    ROW("matmul T[4,4095] T[4096,4095]'", USE_OFFLINE, .dtypes = FLOATS),
     ROW("matmul T[8,4096] T[4096,4096]'", USE_OFFLINE, .dtypes = FLOATS),
     ROW("matmul T[8,4095] T[4095,4095]", USE_OFFLINE, .dtypes = F32_F16),
     ROW("matmul T[16,4096] T[4096,4096]", USE_OFFLINE, .dtypes = FLOATS),

@@ -18,12 +18,6 @@ static void write_kernel(source *s, const void *variant)
 
 static const kernel_recipe recipe = {"gemm_thin", write_kernel};
 
-/* To save programs, there is none for two rows. */
-static int64_t rows_for(int64_t m)
-{
-    return m == 1 ? 1 : max_i64(ceil_power_of_two(m), 4);
-}
-
 /* The sums, a block of B, and a few registers for addresses and a vector of A. */
 static bool fits_registers(const clarion_queue *queue, const gemm_variant *v)
 {
@@ -49,7 +43,7 @@ static gemm_variant choose_variant(const clarion_queue *queue, const gemm_proble
 {
     gemm_variant v = gemm_variant_of(queue, p);
     v.uses_kahan = false;
-    v.item_rows = (uint8_t)rows_for(p->m);
+    v.item_rows = (uint8_t)ceil_power_of_two(p->m);
     /* Load f16 and bf16 16 bytes at a time, if that leaves enough work-items. Panels may not divide
      * into such vectors. */
     gemm_variant wide = v;
