@@ -8,7 +8,12 @@
 INLINE index_t group_number(void)
 {
     size_t group = get_group_id(0), size = get_local_size(0);
-    /* It is get_global_offset(), which libclc lacks for PTX. */
+#ifdef __NVPTX__
+    /* libclc lacks get_global_offset() for PTX. */
     size_t offset = get_global_id(0) - get_local_id(0) - group * size;
+#else
+    /* A compiler knows this to be uniform, and keeps what follows from it in scalar registers. */
+    size_t offset = get_global_offset(0);
+#endif
     return offset ? group + offset / size : group;
 }

@@ -74,8 +74,8 @@ EACH_SIGNED(EACH_WIDTH, DECLARE_ANY_ALL)
 EACH_TYPE(EACH_VECTOR_WIDTH, DECLARE_CONVERT)
 EACH_TYPE(EACH_VECTOR_WIDTH, DECLARE_ACCESS)
 
-CONST_BUILTIN size_t get_global_id(uint), get_global_size(uint), get_group_id(uint),
-    get_local_id(uint), get_local_size(uint), get_num_groups(uint);
+CONST_BUILTIN size_t get_global_id(uint), get_global_offset(uint), get_global_size(uint),
+    get_group_id(uint), get_local_id(uint), get_local_size(uint), get_num_groups(uint);
 BUILTIN __attribute__((convergent)) void barrier(cl_mem_fence_flags);
 BUILTIN uint atomic_cmpxchg(volatile __global uint *, uint, uint);
 

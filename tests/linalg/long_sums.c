@@ -17,7 +17,6 @@ typedef struct long_sum {
     const char *b_sizes;
 } long_sum;
 
-/* The gpu schedule's kernels take up to 262,144 terms, and leave more to the rule. */
 /* clang-format off */
 static const long_sum sums[] = {
     {"a Gram matrix", "matmul", 1000000, "f32[4,1000000] 0.1", "f32[1000000,4] 0.1"},

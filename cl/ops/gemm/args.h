@@ -12,12 +12,16 @@ typedef struct {
     index_t max_offset; /* Nothing past this may be read. */
 } gemm_matrix;
 
+/* The most taps each way of a window whose padding load/im2col.cl keeps in the bits of one word. */
+#define MAX_SMALL_WINDOW 15
+
 /* The image and the window of an implicit im2col. Pairs are (y, x). */
 typedef struct {
     index_t channels; /* Of one group. */
     index_t channel_stride, output_width;
     index_t size[2], pixel_stride[2];
     index_t kernel_size[2], stride[2], dilation[2];
+    index_t tap_stride[2];
     index_t pad[2]; /* Top and left. */
 } im2col_args;
 

@@ -6,7 +6,7 @@
  * operand before the kernel. A loader gives vectors in the type of the sums, and defines:
  *
  *   kernel        for A                       for B
- *   gpu.cl        a_fetch()                   b_fetch()
+ *   gpu.cl        a_line, a_walk, a_fetch()   b_line, b_walk, b_fetch()
  *   cpu.cl        a_stage_rows(), or a band   a b_cursor, or its own b_pack_panel()
  *   gemv_cpu.cl   a_load(), a_broadcast()     a b_cursor
  *   thin.cl       the same                    the same
@@ -74,6 +74,24 @@ INLINE index_t gemm_offset(const gemm_matrix *m, index_t origin, index_t row, in
 {
     return origin + row * m->row_stride + column * m->column_stride;
 }
+
+/*
+ * For the gpu schedule's loaders, which address a buffer by an unsigned offset in bytes. A GPU
+ * needs fewer instructions for that if it has 32 bits, as it does for narrow indices and elements.
+ */
+#if INDEX_BITS == 32 && LANE_BITS == 32
+typedef uint byte_offset;
+#else
+typedef ulong byte_offset;
+#endif
+#define BYTES_TO(buffer, offset) ((byte_offset)(offset) * (byte_offset)sizeof *(buffer))
+#define READ_BYTES(type, buffer, bytes)                                                            \
+    (*(const __global type *)((const __global uchar *)(buffer) + (bytes)))
+#define READ_AT(type, buffer, offset) READ_BYTES(type, buffer, BYTES_TO(buffer, offset))
+
+/* An offset that is negative or past `last` reads that instead. */
+#define READ_UP_TO(type, buffer, offset, last)                                                     \
+    READ_BYTES(type, buffer, min(BYTES_TO(buffer, offset), BYTES_TO(buffer, last)))
 
 /* The epilogue for a vector of finished sums, which starts at this row and column. */
 INLINE void gemm_epilogue(vector_t sums, index_t row, index_t column, const gemm_args *p,

@@ -1,154 +1,177 @@
 /*
- * GEMM in the gpu schedule. A work-group of THREADS_M by THREADS_N makes one tile of the result. It
- * stages TILE_K steps of A and B in local memory at a time, and each work-item accumulates
- * ITEM_ROWS rows of one vector in registers. The next tiles of A and B are fetched while it
- * multiplies. With USES_KAHAN it keeps as many totals too.
+ * GEMM in the gpu schedule. A work-group makes one tile of the result, for one chunk of K.
+ * tile/tile.cl has the tile's shape, and the host has included a form: IS_STAGED says which.
  *
- * The code for A and B is the same, and says "line" for a row of A or a column of B.
+ * All tiles run the same main loop, which has no division and no path for the edges. Lines past an
+ * operand's last repeat it, and their sums are never stored. Terms past K are zeros, and other
+ * chunks are whole steps.
  */
 #include "lib/launch.cl"
-#include "ops/gemm/gemm.cl"
+#include "ops/gemm/tile/tile.cl"
 
-#define THREADS (THREADS_M * THREADS_N)
-#define ITEM_ROWS (ITEM_VECTORS * WIDTH)
+/* Vectors of sums, row by row. */
+#define ITEM_SUMS (ITEM_ROWS * ITEM_VECTORS(false))
 
-/* Vectors for each k. One of padding spares a transposing store its bank conflicts. */
-#define A_VECTORS (THREADS_M * ITEM_VECTORS)
-#define B_VECTORS THREADS_N
-#define PADDED(vectors) ((vectors) + 1)
-
-/* The vectors of an operand that each work-item stages. */
-#define ROUNDS(is_a) (TILE_K * ((is_a) ? A_VECTORS : B_VECTORS) / THREADS)
-
-/* Where one of them starts in the tile. Neighbouring work-items have neighbouring vectors. */
+/* Where this work-item fetches next. */
 typedef struct {
-    int line, k;
-} tile_position;
+    a_line a_lines[FETCH_LINES(true)];
+    b_line b_lines[FETCH_LINES(false)];
+    a_walk a_k;
+    b_walk b_k;
+} fetcher;
 
-INLINE tile_position position_of(bool is_a, int round)
+#define FETCH_COUNT(is_a) (FETCH_KS(is_a) * FETCH_LINES(is_a))
+#define FETCH_STEP(is_a) (TILE_K / FETCH_KS(is_a))
+
+/* The line on which a fetch starts, moved back within the operand if it is past it. */
+INLINE index_t line_within(bool is_a, const gemm_args *p, index_t first, int i)
 {
-    const uint vectors = is_a ? A_VECTORS : B_VECTORS;
-    uint i = round * THREADS + get_local_id(0);
-    if (is_a ? A_ALONG_K : B_ALONG_K)
-        return (tile_position){i / (TILE_K / WIDTH), i % (TILE_K / WIDTH) * WIDTH};
-    return (tile_position){i % vectors * WIDTH, i / vectors};
+    index_t last = (is_a ? p->m : p->n) - 1;
+    return least(first + fetch_line(is_a, i), ALONG_K(is_a) ? last : last & -WIDTH);
 }
 
-/* How many lanes of the vector at (line, k) lie within the operand. */
-INLINE int lanes_from(bool is_a, const gemm_args *p, index_t line, index_t k)
-{
-    index_t lines_left = (is_a ? p->m : p->n) - line, k_left = p->k - k;
-    if (lines_left <= 0 || k_left <= 0)
-        return 0;
-    return least((is_a ? A_ALONG_K : B_ALONG_K) ? k_left : lines_left, WIDTH);
-}
-
-INLINE void fetch(vector_t *fetched, bool is_a, const __global A_t *a, const __global B_t *b,
-                  const gemm_args *p, index_t first_line, index_t first_k)
+INLINE void start_fetching(fetcher *f, const gemm_args *p, gemm_origins at, index_t row,
+                           index_t column, index_t k)
 {
     UNROLL
-    for (int round = 0; round < ROUNDS(is_a); round++) {
-        tile_position s = position_of(is_a, round);
-        index_t line = first_line + s.line, k = first_k + s.k;
-        int lanes = lanes_from(is_a, p, line, k);
-        fetched[round] = 0;
-        if (lanes > 0)
-            fetched[round] = is_a ? a_fetch(a, p, line, k, lanes) : b_fetch(b, p, line, k, lanes);
-    }
+    for (int i = 0; i < FETCH_LINES(true); i++)
+        a_line_at(&f->a_lines[i], p, at.a, line_within(true, p, row, i));
+    UNROLL
+    for (int i = 0; i < FETCH_LINES(false); i++)
+        b_line_at(&f->b_lines[i], p, at.b, line_within(false, p, column, i));
+    a_walk_from(&f->a_k, p, k + fetch_k(true), FETCH_STEP(true));
+    b_walk_from(&f->b_k, p, k + fetch_k(false), FETCH_STEP(false));
 }
 
-/* Store fetched vectors in the local tile, as [k][line]. What lies past the operand is zero. */
-INLINE void stage(__local vector_t *staged, const vector_t *fetched, bool is_a, const gemm_args *p,
-                  index_t first_line, index_t first_k)
-{
-    const int stride = PADDED(is_a ? A_VECTORS : B_VECTORS);
-    UNROLL
-    for (int round = 0; round < ROUNDS(is_a); round++) {
-        tile_position s = position_of(is_a, round);
-        vector_t x = keep_first_lanes(fetched[round],
-                                      lanes_from(is_a, p, first_line + s.line, first_k + s.k));
-        if (is_a ? A_ALONG_K : B_ALONG_K) {
-            lane_t lanes[WIDTH];
-            TO_LANES(lanes, x);
-            UNROLL
-            for (int lane = 0; lane < WIDTH; lane++)
-                ((__local lane_t *)&staged[(s.k + lane) * stride])[s.line] = lanes[lane];
-        } else {
-            staged[s.k * stride + s.line / WIDTH] = x;
-        }
-    }
-}
-
-/* `a_tile` and `b_tile` point to this work-item's vectors for the first k. */
-INLINE void multiply_staged(vector_t sums[ITEM_ROWS], const __local vector_t *a_tile,
-                            const __local vector_t *b_tile)
+/* Fetch one step, and move on to the next. */
+INLINE void fetch(a_stored *next_a, b_stored *next_b, fetcher *f, const __global A_t *a,
+                  const __global B_t *b, const gemm_args *p)
 {
     UNROLL
-    for (int k = 0; k < TILE_K; k++) {
-        vector_t columns = b_tile[k * PADDED(B_VECTORS)];
+    for (int j = 0; j < FETCH_KS(true); j++, a_walk_on(&f->a_k, p)) {
         UNROLL
-        for (int v = 0; v < ITEM_VECTORS; v++) {
-            vector_t column = a_tile[k * PADDED(A_VECTORS) + v];
-            lane_t rows[WIDTH];
-            TO_LANES(rows, column);
-            UNROLL
-            for (int r = 0; r < WIDTH; r++)
-                sums[v * WIDTH + r] = multiply_add(rows[r], columns, sums[v * WIDTH + r]);
+        for (int i = 0; i < FETCH_LINES(true); i++)
+            a_fetch(&next_a[j * FETCH_LINES(true) + i], a, p, &f->a_lines[i], &f->a_k);
+    }
+    UNROLL
+    for (int j = 0; j < FETCH_KS(false); j++, b_walk_on(&f->b_k, p)) {
+        UNROLL
+        for (int i = 0; i < FETCH_LINES(false); i++)
+            b_fetch(&next_b[j * FETCH_LINES(false) + i], b, p, &f->b_lines[i], &f->b_k);
+    }
+}
+
+INLINE void put_step(TILE_SPACE tile_t *a_tile, TILE_SPACE tile_t *b_tile, const a_stored *next_a,
+                     const b_stored *next_b)
+{
+    UNROLL
+    for (int i = 0; i < FETCH_COUNT(true); i++)
+        tile_put(a_tile, true, i % FETCH_LINES(true), i / FETCH_LINES(true), a_widen(&next_a[i]));
+    UNROLL
+    for (int i = 0; i < FETCH_COUNT(false); i++)
+        tile_put(b_tile, false, i % FETCH_LINES(false), i / FETCH_LINES(false),
+                 b_widen(&next_b[i]));
+}
+
+/* Of the work-item's rows and columns at one k. */
+INLINE void add_outer_product(vector_t *sums, const TILE_SPACE tile_t *a_tile,
+                              const TILE_SPACE tile_t *b_tile, int k)
+{
+    vector_t columns[ITEM_VECTORS(false)];
+    UNROLL
+    for (int v = 0; v < ITEM_VECTORS(false); v++)
+        columns[v] = tile_get(b_tile, false, k, v);
+    UNROLL
+    for (int v = 0; v < ITEM_VECTORS(true); v++) {
+        vector_t x = tile_get(a_tile, true, k, v);
+        lane_t rows[WIDTH];
+        TO_LANES(rows, x);
+        UNROLL
+        for (int i = 0; i < WIDTH * ITEM_VECTORS(false); i++) {
+            int at = v * WIDTH * ITEM_VECTORS(false) + i;
+            sums[at] = multiply_add(rows[i / ITEM_VECTORS(false)], columns[i % ITEM_VECTORS(false)],
+                                    sums[at]);
         }
     }
 }
 
-__kernel void gemm_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
+INLINE void multiply_step(vector_t *sums, const TILE_SPACE tile_t *a_tile,
+                          const TILE_SPACE tile_t *b_tile)
 {
-    __local vector_t a_tile[TILE_K * PADDED(A_VECTORS)], b_tile[TILE_K * PADDED(B_VECTORS)];
-    const int tile_rows = A_VECTORS * WIDTH, tile_columns = B_VECTORS * WIDTH;
-    index_t tiles_n = (p.n + tile_columns - 1) / tile_columns;
+    UNROLL
+    for (int k = 0; k < TILE_K; k++)
+        add_outer_product(sums, a_tile, b_tile, k);
+}
+
+/*
+ * The staged form multiplies one step while the next is in flight. So it takes one more iteration,
+ * and its first has nothing to multiply.
+ */
+INLINE void sum_chunk(vector_t *sums, fetcher *f, TILE_SPACE tile_t *a_tile,
+                      TILE_SPACE tile_t *b_tile, const __global A_t *a, const __global B_t *b,
+                      const gemm_args *p, gemm_chunk chunk)
+{
+    vector_t totals[ITEM_SUMS];
+    UNROLL
+    for (int i = 0; i < ITEM_SUMS; i++)
+        sums[i] = totals[i] = 0;
+    index_t k = chunk.first, end = chunk.end + IS_STAGED * TILE_K;
+    do {
+        NO_UNROLL
+        for (index_t stop = USES_KAHAN ? least(k + KAHAN_BLOCK, end) : end; k < stop; k += TILE_K) {
+            a_stored next_a[FETCH_COUNT(true)];
+            b_stored next_b[FETCH_COUNT(false)];
+            fetch(next_a, next_b, f, a, b, p);
+#if IS_STAGED
+            if (k > chunk.first)
+                multiply_step(sums, a_tile, b_tile);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            put_step(a_tile, b_tile, next_a, next_b);
+            barrier(CLK_LOCAL_MEM_FENCE);
+#else
+            put_step(a_tile, b_tile, next_a, next_b);
+            multiply_step(sums, a_tile, b_tile);
+#endif
+        }
+        UNROLL
+        for (int i = 0; i < ITEM_SUMS * USES_KAHAN; i++)
+            sums[i] = kahan_add(&totals[i], sums[i]);
+    } while (USES_KAHAN && k < end);
+    UNROLL
+    for (int i = 0; i < ITEM_SUMS * USES_KAHAN; i++)
+        sums[i] = FN(op_add)(totals[i], sums[i]);
+}
+
+/* Without a size, a compiler budgets registers for the largest work-group of the device. */
+__kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
+gemm_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
+{
+    TILE_SPACE tile_t a_tile[TILE_LENGTH(true)], b_tile[TILE_LENGTH(false)];
+    const int tile_rows = TILE_VECTORS(true) * WIDTH, tile_columns = TILE_VECTORS(false) * WIDTH;
     index_t tiles_m = (p.m + tile_rows - 1) / tile_rows;
-    index_t group = group_number();
-    gemm_chunk chunk = gemm_chunk_of(&p, &group);
-    index_t row = group / tiles_n % tiles_m * tile_rows, column = group % tiles_n * tile_columns;
-    gemm_origins at = gemm_origins_of(&p, group / tiles_n / tiles_m);
+    index_t tiles_n = (p.n + tile_columns - 1) / tile_columns;
+    index_t tile = group_number();
+    gemm_chunk chunk = gemm_chunk_of(&p, &tile);
+    index_t first_row = tile / tiles_n % tiles_m * tile_rows;
+    index_t first_column = tile % tiles_n * tile_columns;
+    gemm_origins at = gemm_origins_of(&p, tile / tiles_n / tiles_m);
     at.out += chunk.out;
-    int y = get_local_id(0) / THREADS_N, x = get_local_id(0) % THREADS_N;
 
-    vector_t sums[ITEM_ROWS], totals[ITEM_ROWS];
-    UNROLL
-    for (int r = 0; r < ITEM_ROWS; r++)
-        sums[r] = totals[r] = 0;
-    /* The first round has nothing to multiply, and the last nothing to fetch. */
-    NO_UNROLL
-    for (index_t k = chunk.first; k < chunk.end + TILE_K; k += TILE_K) {
-        vector_t next_a[ROUNDS(true)], next_b[ROUNDS(false)];
-        fetch(next_a, true, a + at.a, b, &p, row, k);
-        fetch(next_b, false, a, b + at.b, &p, column, k);
-        if (k > chunk.first)
-            multiply_staged(sums, a_tile + y * ITEM_VECTORS, b_tile + x);
-        if (USES_KAHAN && k % KAHAN_BLOCK == 0) {
-            UNROLL
-            for (int r = 0; r < ITEM_ROWS; r++)
-                sums[r] = kahan_add(&totals[r], sums[r]);
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-        stage(a_tile, next_a, true, &p, row, k);
-        stage(b_tile, next_b, false, &p, column, k);
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-    if (USES_KAHAN) {
-        UNROLL
-        for (int r = 0; r < ITEM_ROWS; r++)
-            sums[r] = FN(op_add)(totals[r], sums[r]);
-    }
+    fetcher f;
+    vector_t sums[ITEM_SUMS];
+    start_fetching(&f, &p, at, first_row, first_column, chunk.first);
+    sum_chunk(sums, &f, a_tile, b_tile, a, b, &p, chunk);
 
     /* Shifting the sums keeps them in registers, with one copy of the epilogue. */
-    row += y * ITEM_ROWS;
-    column += x * WIDTH;
-    int rows = column < p.n ? least(p.m - row, ITEM_ROWS) : 0;
     NO_UNROLL
-    for (int r = 0; r < rows; r++) {
-        gemm_epilogue(sums[0], row + r, column, &p, at, out, bias, residual, act);
+    for (uint i = 0; i < ITEM_SUMS; i++) {
+        index_t row = first_row + item_line(true, i / ITEM_VECTORS(false));
+        index_t column = first_column + item_vector(false, i % ITEM_VECTORS(false)) * WIDTH;
+        if (row < p.m && column < p.n)
+            gemm_epilogue(sums[0], row, column, &p, at, out, bias, residual, act);
         UNROLL
-        for (int i = 1; i < ITEM_ROWS; i++)
-            sums[i - 1] = sums[i];
+        for (int j = 1; j < ITEM_SUMS; j++)
+            sums[j - 1] = sums[j];
     }
     KERNEL_EXIT
 }

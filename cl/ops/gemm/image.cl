@@ -1,7 +1,6 @@
 /*
  * Loads from an image where some lanes fall in its padding, for im2col and for sliding windows. The
- * host has bound IMAGE, and defined IMAGE_WIDEN(stored) and image_lanes_t, a vector of stored
- * elements.
+ * host has bound IMAGE as operands.cl describes.
  */
 #include "ops/gemm/operands.cl"
 
@@ -23,7 +22,7 @@ INLINE vector_t image_load_masked(const __global IMAGE_t *image, index_t at, ind
 #endif
     for (int i = 0; i < WIDTH; i++)
         x[i] = is_wanted[i] ? image[at + i * stride] : 0;
-    return IMAGE_WIDEN(FROM_LANES(image_lanes_t, x));
+    return WIDEN_IMAGE(FROM_LANES(IMAGE_vector, x));
 }
 
 /* Whether image_load_whole() stays in bounds from any offset between `low` and `high`. */

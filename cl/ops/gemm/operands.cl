@@ -2,7 +2,9 @@
  * Vector helpers for GEMM, convolution and pooling. T is the type of their sums.
  *
  * The host has bound A, B, OUT, BIAS and RESIDUAL twice each: for adjacent lanes, and with _STRIDED
- * after the name for any stride. It has also defined IS_INTEGER.
+ * after the name for any stride. For each, such as A, it has also defined A_IS_ALIGNED, the type
+ * A_vector of a vector as it is stored, and WIDEN_A() of such a vector. And it has defined
+ * IS_INTEGER.
  */
 #include "lib/storage/access.cl"
 

@@ -14,6 +14,7 @@ typedef struct gpu_profile {
     bool has_local_memory;
     int thin_rows; /* The most rows for which cl/ops/gemm/thin.cl compiles without spills. */
     int max_lanes; /* In a vector, whatever its type and the tuning. */
+    int tile_sums; /* The most elements of a GEMM's tile for one work-item: 16, 32 or 64. */
 } gpu_profile;
 
 enum { PROFILE_COUNT = 8 };

@@ -2,13 +2,55 @@
 #include "ops/gemm/load/a_stage.cl"
 #include "ops/gemm/load/im2col.cl"
 
-INLINE vector_t a_fetch(const __global A_t *a, const gemm_args *p, index_t row, index_t k,
-                        int lanes)
+#if !SCHEDULE_CPU
+
+typedef im2col_patch a_line;
+typedef im2col_walk a_walk;
+typedef im2col_stored a_stored;
+
+INLINE void a_line_at(a_line *line, const gemm_args *p, index_t origin, index_t row)
 {
-    return im2col_fetch(a, &p->image, true, row, k, lanes);
+    im2col_patch_at(line, &p->image, origin, row);
 }
 
-#if SCHEDULE_CPU
+INLINE void a_walk_from(a_walk *walk, const gemm_args *p, index_t k, int step)
+{
+    im2col_walk_from(walk, &p->image, true, k, step);
+}
+
+INLINE void a_walk_on(a_walk *walk, const gemm_args *p)
+{
+    im2col_walk_on(walk, &p->image, true);
+}
+
+INLINE vector_t a_widen(const a_stored *x)
+{
+    return im2col_widen(x);
+}
+
+/* Along K. If the image is aligned, the lanes are adjacent channels of one tap. */
+INLINE void a_fetch(a_stored *x, const __global A_t *a, const gemm_args *p, const a_line *line,
+                    const a_walk *walk)
+{
+    const im2col_args *w = &p->image;
+#if A_IS_ALIGNED
+    x->lanes = READ_UP_TO(A_vector, a, im2col_offset(w, line, &walk->k), p->a.max_offset & -WIDTH);
+    x->is_inside = -(int)im2col_is_inside(w, true, line, &walk->k);
+#else
+    im2col_k k = {walk->k.channel, walk->k.ky, walk->k.kx};
+    A_t lanes[WIDTH];
+    int is_inside[WIDTH];
+    UNROLL
+    for (int i = 0; i < WIDTH; i++, im2col_add(&k, w, true, 1, 0, 0)) {
+        is_inside[i] = -(int)im2col_is_inside(w, true, line, &k);
+        lanes[i] = READ_UP_TO(A_t, a, im2col_offset(w, line, &k), p->a.max_offset);
+    }
+    x->lanes = FROM_LANES(A_vector, lanes);
+    x->is_inside = FROM_LANES(i32_vector, is_inside);
+#endif
+}
+
+#else
 
 /* Any patch, one tap at a time. `corner` is the offset of its first tap, at y and x. */
 OUT_OF_LINE void stage_taps(__local lane_t *to, const __global A_t *a, const gemm_args *p,

@@ -1,13 +1,55 @@
 /* B is an image, and N its output pixels. Any strides work, and channels-first are fastest. */
 #include "ops/gemm/load/im2col.cl"
 
-INLINE vector_t b_fetch(const __global B_t *b, const gemm_args *p, index_t column, index_t k,
-                        int lanes)
+#if !SCHEDULE_CPU
+
+typedef struct {
+    im2col_patch patches[WIDTH];
+} b_line;
+
+typedef im2col_walk b_walk;
+typedef im2col_stored b_stored;
+
+INLINE void b_line_at(b_line *line, const gemm_args *p, index_t origin, index_t column)
 {
-    return im2col_fetch(b, &p->image, false, column, k, lanes);
+    UNROLL
+    for (int i = 0; i < WIDTH; i++)
+        im2col_patch_at(&line->patches[i], &p->image, origin, least(column + i, p->n - 1));
 }
 
-#if SCHEDULE_CPU
+INLINE void b_walk_from(b_walk *walk, const gemm_args *p, index_t k, int step)
+{
+    im2col_walk_from(walk, &p->image, false, k, step);
+}
+
+INLINE void b_walk_on(b_walk *walk, const gemm_args *p)
+{
+    im2col_walk_on(walk, &p->image, false);
+}
+
+INLINE vector_t b_widen(const b_stored *x)
+{
+    return im2col_widen(x);
+}
+
+/* Along N, with a pixel in each lane. */
+INLINE void b_fetch(b_stored *x, const __global B_t *b, const gemm_args *p, const b_line *line,
+                    const b_walk *walk)
+{
+    const im2col_args *w = &p->image;
+    B_t lanes[WIDTH];
+    int is_inside[WIDTH];
+    UNROLL
+    for (int i = 0; i < WIDTH; i++) {
+        const im2col_patch *patch = &line->patches[i];
+        is_inside[i] = -(int)im2col_is_inside(w, false, patch, &walk->k);
+        lanes[i] = READ_UP_TO(B_t, b, im2col_offset(w, patch, &walk->k), p->b.max_offset);
+    }
+    x->lanes = FROM_LANES(B_vector, lanes);
+    x->is_inside = FROM_LANES(i32_vector, is_inside);
+}
+
+#else
 
 #define B_PACKS_ITS_PANELS
 

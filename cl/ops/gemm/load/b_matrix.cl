@@ -4,15 +4,19 @@
  * A b_cursor is a position (k, n). The kernels move it and load at it through these functions
  * alone.
  */
-#include "ops/gemm/gemm.cl"
+#include "ops/gemm/load/matrix.cl"
 
 typedef const __global B_t *b_cursor;
+
+INLINE index_t b_column_offset(const gemm_args *p, index_t n)
+{
+    return B_IS_PACKED ? n / p->panel * p->panel * p->k + n % p->panel : n * p->b.column_stride;
+}
 
 /* At (0, n) of the matrix that starts at `b`. */
 INLINE b_cursor b_seek(const __global B_t *b, const gemm_args *p, index_t n)
 {
-    return b +
-           (B_IS_PACKED ? n / p->panel * p->panel * p->k + n % p->panel : n * p->b.column_stride);
+    return b + b_column_offset(p, n);
 }
 
 /* At (k, n) of a packed matrix, where n is the first column of a panel. */
@@ -60,10 +64,54 @@ INLINE vector_t b_gather(b_cursor at, const gemm_args *p, int lanes)
 #define B_ADDRESS(at) ((const __global uchar *)(at))
 #define B_VECTOR_BYTES (WIDTH * sizeof(B_t))
 
-/* `lanes` elements from (k, column) on: along K if B_ALONG_K, and otherwise along N. */
-INLINE vector_t b_fetch(const __global B_t *b, const gemm_args *p, index_t column, index_t k,
-                        int lanes)
+#if !SCHEDULE_CPU
+
+/* These are as in a_matrix.cl, with columns for rows. */
+typedef matrix_line b_line;
+typedef matrix_walk b_walk;
+
+typedef struct {
+    B_vector lanes;
+    i32_vector is_term;
+} b_stored;
+
+INLINE void b_line_at(b_line *line, const gemm_args *p, index_t origin, index_t column)
 {
-    return LOAD(B, b_seek(b, p, column) + k * p->b.row_stride, B_ALONG_K ? 1 : p->b.column_stride,
-                lanes);
+    line->offset = origin + b_column_offset(p, column);
+    line->last_lane = least(p->n - column, WIDTH) - 1;
 }
+
+INLINE void b_walk_from(b_walk *walk, const gemm_args *p, index_t k, int step)
+{
+    walk->k = k;
+    walk->step = step;
+}
+
+INLINE void b_walk_on(b_walk *walk, const gemm_args *p)
+{
+    walk->k += walk->step;
+}
+
+INLINE vector_t b_widen(const b_stored *x)
+{
+    return select_lanes(x->is_term, WIDEN_B(x->lanes), 0);
+}
+
+INLINE void b_fetch(b_stored *x, const __global B_t *b, const gemm_args *p, const b_line *line,
+                    const b_walk *walk)
+{
+    index_t line_stride = p->b.column_stride, k_stride = p->b.row_stride;
+    x->is_term = matrix_terms(p, B_ALONG_K && !B_IS_ALIGNED, walk->k);
+#if B_IS_ALIGNED
+    x->lanes = READ_AT(B_vector, b, matrix_vector(p, B_ALONG_K, line, walk->k, k_stride));
+#else
+    B_t lanes[WIDTH];
+    UNROLL
+    for (int i = 0; i < WIDTH; i++)
+        lanes[i] =
+            READ_AT(B_t, b, matrix_lane(p, B_ALONG_K, line, line_stride, walk->k, k_stride, i));
+    x->lanes = FROM_LANES(B_vector, lanes);
+#endif
+}
+
+#endif

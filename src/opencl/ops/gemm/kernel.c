@@ -66,6 +66,33 @@ void gemm_align(gemm_variant *v, const clarion_queue *queue, const gemm_problem 
                        offset_bits(p, OPERAND_RESIDUAL));
 }
 
+/* Whether each vector that gpu.cl fetches is of adjacent elements, and has all its lanes. */
+static bool has_whole_vectors(const gemm_variant *v, const gemm_problem *p, int operand)
+{
+    bool is_a = operand == OPERAND_A;
+    gemm_loader loader = is_a ? v->a_loader : v->b_loader;
+    const gemm_operand *m = &p->operands[operand];
+    int64_t width = v->operands.width;
+    if (loader == LOADER_IM2COL)
+        return is_a && p->im2col->image->strides[IMAGE_CHANNEL] == 1 &&
+               p->im2col->channels % width == 0;
+    if (loader == LOADER_ALONG_K)
+        return p->k % width == 0;
+    return (is_a ? m->row_stride : m->column_stride) == 1 && (is_a ? p->m : p->n) % width == 0;
+}
+
+void gemm_align_for_tiles(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p)
+{
+    for (int i = OPERAND_A; i < OPERAND_COUNT; i++) {
+        /* To save programs, the epilogue's accesses are wide only if some of the fetches are. */
+        bool may_be_wide = i <= OPERAND_B
+                               ? has_whole_vectors(v, p, i)
+                               : i != OPERAND_BIAS && p->operands[i].buffer && v->operands.aligned;
+        if (may_be_wide)
+            operands_align(&v->operands, queue, i, p->operands[i].buffer, offset_bits(p, i));
+    }
+}
+
 void gemm_write(source *s, const gemm_variant *v, const char *path)
 {
     static const struct {
@@ -104,6 +131,7 @@ static im2col_args im2col_args_of(const im2col_source *from)
         args.kernel_size[i] = from->window->kernel[i];
         args.stride[i] = from->window->stride[i];
         args.dilation[i] = from->window->dilation[i];
+        args.tap_stride[i] = args.kernel_size[i] > 1 ? args.dilation[i] * args.pixel_stride[i] : 0;
         args.pad[i] = from->window->before[i];
     }
     return args;

@@ -27,7 +27,7 @@ typedef struct gemm_variant {
     operands_variant operands;
     uint32_t uses_kahan;
     uint8_t a_loader, b_loader;
-    uint8_t tile;      /* Vectors along N in a tile; gpu.cl's THREADS_N. */
+    uint8_t tile;      /* Vectors along N in a tile of cpu.cl. */
     uint8_t item_rows; /* The rows of a tile that one work-item keeps in registers. */
 } gemm_variant;
 
@@ -37,6 +37,9 @@ gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p);
 /* Mark them, once the width is final. To save programs, A, B and the output all count or none does.
  */
 void gemm_align(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p);
+
+/* For gpu.cl: A and B count apart, and each only if none of its vectors is partial. */
+void gemm_align_for_tiles(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p);
 
 /* Write the loaders, and then the kernel in `path`. Define the kernel's own macros first. */
 void gemm_write(source *s, const gemm_variant *v, const char *path);

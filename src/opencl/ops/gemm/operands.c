@@ -52,9 +52,16 @@ static void bind(source *s, const char *name, const operands_variant *v, int ope
 {
     char strided[32];
     snprintf(strided, sizeof strided, "%s_STRIDED", name);
-    storage_bind(s, name, v->dtypes[operand],
-                 v->aligned >> operand & 1 ? ACCESS_ALIGNED : ACCESS_CONTIGUOUS);
-    storage_bind(s, strided, v->dtypes[operand], ACCESS_STRIDED);
+    clarion_dtype dtype = v->dtypes[operand];
+    bool is_aligned = v->aligned >> operand & 1;
+    storage_bind(s, name, dtype, is_aligned ? ACCESS_ALIGNED : ACCESS_CONTIGUOUS);
+    storage_bind(s, strided, dtype, ACCESS_STRIDED);
+    source_printf(s, "#define %s_IS_ALIGNED %d\n", name, is_aligned);
+    source_printf(s, "typedef %s_vector %s_vector;\n", dtype_name(storage_type(dtype)), name);
+    if (dtype_in(dtype, DTYPES_HALF))
+        source_printf(s, "#define WIDEN_%s(stored) widen_%s(stored)\n", name, dtype_name(dtype));
+    else
+        source_printf(s, "#define WIDEN_%s(stored) (stored)\n", name);
 }
 
 static void write_activation(source *s, const operands_variant *v)
@@ -95,13 +102,7 @@ void operands_write(source *s, const operands_variant *v)
 
 void operands_write_image(source *s, const operands_variant *v, int operand)
 {
-    clarion_dtype dtype = v->dtypes[operand];
     bind(s, "IMAGE", v, operand);
-    source_printf(s, "typedef %s_vector image_lanes_t;\n", dtype_name(storage_type(dtype)));
-    if (dtype_in(dtype, DTYPES_HALF))
-        source_define(s, "IMAGE_WIDEN(stored)", "widen_%s(stored)", dtype_name(dtype));
-    else
-        source_define(s, "IMAGE_WIDEN(stored)", "(stored)");
 }
 
 kernel_arg activation_pack(activation_args *numbers, const operands_variant *v,
