@@ -168,6 +168,6 @@ class Traffic(unittest.TestCase):
     def test_a_longer_row_is_read_twice(self):
         self.assert_reads(2, {"softmax f32[1,32768]": 32768 * 4})
 
-    def test_half_the_registers_hold_half_the_row(self):
-        self.assert_reads(1, {"softmax f32[1,8192]": 8192 * 4}, "mali")
-        self.assert_reads(2, {"softmax f32[1,16384]": 16384 * 4}, "mali")
+    def test_fewer_registers_hold_a_shorter_row(self):
+        self.assert_reads(1, {"softmax f32[1,4096]": 4096 * 4}, "mali")
+        self.assert_reads(2, {"softmax f32[1,8192]": 8192 * 4}, "mali")

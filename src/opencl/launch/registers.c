@@ -5,6 +5,9 @@
 /* Enough of each operand, for one thread, to keep several loads in flight at full occupancy. */
 enum { USUAL_OPERAND_BYTES = 64 };
 
+/* Addresses, coefficients and temporaries get half of the registers, and no less than this. */
+enum { LEAST_RESERVED_BYTES = 192, ADDRESS_BYTES = 32 };
+
 int register_width(const clarion_queue *queue, int width, int64_t lane_bytes)
 {
     while (queue->schedule == SCHEDULE_GPU && width > 2 &&
@@ -16,9 +19,9 @@ int register_width(const clarion_queue *queue, int width, int64_t lane_bytes)
 bool register_plan_choose(register_plan *plan, const clarion_queue *queue,
                           const register_request *request)
 {
-    /* At least half of the registers go to addresses, coefficients and temporaries. */
     int64_t budget = queue->profile->register_bytes;
-    int64_t reserved = max_i64(budget / 2, request->other_vectors * request->vector_bytes);
+    int64_t reserved = max_i64(max_i64(budget / 2, LEAST_RESERVED_BYTES),
+                               ADDRESS_BYTES + request->other_vectors * request->vector_bytes);
     int64_t operand_bytes = (budget - reserved) / request->operands;
     int64_t most = floor_power_of_two(max_i64(operand_bytes / request->vector_bytes, 1));
     int64_t usual = min_i64(max_i64(USUAL_OPERAND_BYTES / request->vector_bytes, 1), most);

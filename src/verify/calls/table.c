@@ -97,6 +97,7 @@ static const call_row rows[] = {
     ROW("layer_norm T[256,8192] T[8192] T[8192]", USE_OFFLINE, 1, 1, FLOATS),
     ROW("instance_norm T[4,64,16384]", USE_OFFLINE, 1, 1, FLOATS),
     ROW("instance_norm T[4,64,8192]", USE_OFFLINE, 1, 1, FLOATS),
+    ROW("instance_norm f16[4,64,4096]", USE_OFFLINE, 1, 1),
     ROW("instance_norm f32[1,2,190,191]", USE_FAULTS),
     ROW("group_norm groups=2 f32[2,4,37] f32[4] f32[4]", USE_TOUR),
     ROW("group_norm groups=3 layout=NHWC f32[2,31,29,24]", USE_FAULTS),
