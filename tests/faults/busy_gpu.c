@@ -110,6 +110,22 @@ START_TEST(only_a_large_write_blocks)
 }
 END_TEST
 
+/* Without a release function, the host frees the memory when it has no more work queued on it. */
+START_TEST(a_write_to_wrapped_memory_blocks)
+{
+    clarion_device *device = test_device(ON_GPU_SCHEDULE);
+    static float memory[3];
+    const float values[] = {1, 2, 3};
+    clarion_tensor *x = NULL;
+    ASSERT_OK(
+        clarion_tensor_wrap(device, CLARION_F32, SHAPE(3), memory, sizeof memory, NULL, NULL, &x));
+    forget_calls(device);
+    ASSERT_OK(clarion_tensor_write(device, x, values, sizeof values));
+    ck_assert_int_eq(calls("blocking-write"), 1);
+    ASSERT_TENSOR(device, keep(x), "f32 1 2 3", 0);
+}
+END_TEST
+
 START_TEST(a_rule_uploads_without_blocking)
 {
     clarion_device *device =
@@ -165,6 +181,7 @@ Suite *test_suite(void)
     tcase_add_test(traffic, launches_are_flushed_early_and_then_seldom);
     tcase_add_test(traffic, the_cpu_schedule_neither_flushes_nor_copies);
     tcase_add_test(traffic, only_a_large_write_blocks);
+    tcase_add_test(traffic, a_write_to_wrapped_memory_blocks);
     tcase_add_test(traffic, a_rule_uploads_without_blocking);
     tcase_add_test(traffic, a_blocking_move_waits_for_its_upload);
     tcase_add_test(traffic, one_wait_brings_the_results_and_a_fault);

@@ -28,35 +28,18 @@ static cl_int enqueue_read(cl_command_queue queue, const void *request, cl_event
                                event);
 }
 
-/*
- * A blocking write waits for all earlier work, and leaves the device idle. A write from a copy
- * frees the caller's memory just as well. Returns that copy, or none if the write should block.
- */
-static staging stage(clarion_queue *queue, const transfer *t)
+static clarion_status submit_write(clarion_queue *queue, const transfer *t, staging staged,
+                                   clarion_message *error)
 {
-    pending_events *p = &queue->runtime->pending;
-    if (!t->blocking || queue->schedule != SCHEDULE_GPU || t->bytes > MAX_STAGED_BYTES)
-        return (staging){0};
-    /* A host with a queue may never make the wait of ours that would report a failed write. */
-    if (queue->context->shares_queues)
-        return (staging){0};
-    if (p->staged_bytes + t->bytes > MAX_STAGED_BYTES)
-        pending_poll(p);
-    void *copy = p->staged_bytes + t->bytes <= MAX_STAGED_BYTES ? malloc(t->bytes) : NULL;
-    return copy ? (staging){memcpy(copy, t->data, t->bytes), t->bytes} : (staging){0};
+    backlog_limit_commands(queue);
+    return command_submit(
+        queue, &(command){"a write", enqueue_write, t, traced_as("write", t->bytes), staged},
+        error);
 }
 
 clarion_status transfer_write(clarion_queue *queue, const transfer *t, clarion_message *error)
 {
-    backlog_limit_commands(queue);
-    staging staged = stage(queue, t);
-    transfer from_copy = {t->memory, t->offset, t->bytes, staged.data, .blocking = false};
-    command c = {"a write", enqueue_write, staged.data ? &from_copy : t,
-                 traced_as("write", t->bytes), staged};
-    clarion_status status = command_submit(queue, &c, error);
-    if (status != CLARION_OK)
-        free(staged.data);
-    return status;
+    return submit_write(queue, t, (staging){0}, error);
 }
 
 clarion_status transfer_read(clarion_queue *queue, const transfer *t, clarion_message *error)
@@ -66,11 +49,42 @@ clarion_status transfer_read(clarion_queue *queue, const transfer *t, clarion_me
         queue, &(command){"a read", enqueue_read, t, .traced = traced_as("read", t->bytes)}, error);
 }
 
+/*
+ * A host that has the memory, the cl_mem or a queue may go on without a wait of ours. A queued
+ * write could then land in memory that it has freed, or fail unreported.
+ */
+static bool is_in_hosts_reach(const clarion_queue *queue, const clarion_buffer *buffer)
+{
+    return buffer->is_wrapped || buffer->is_shared || queue->context->shares_queues;
+}
+
+/* A copy of the bytes, or none if the queue has no room for it. */
+static staging stage(pending_events *p, const void *data, uint64_t bytes)
+{
+    if (bytes > MAX_STAGED_BYTES)
+        return (staging){0};
+    if (p->staged_bytes + bytes > MAX_STAGED_BYTES)
+        pending_poll(p);
+    void *copy = p->staged_bytes + bytes <= MAX_STAGED_BYTES ? malloc(bytes) : NULL;
+    return copy ? (staging){memcpy(copy, data, bytes), bytes} : (staging){0};
+}
+
+/*
+ * A blocking write waits for all earlier work, and leaves a GPU idle. A queued write from a copy
+ * frees the caller's memory just as well.
+ */
 clarion_status buffer_write(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
                             const void *data, uint64_t bytes, bool blocking, clarion_message *error)
 {
-    return transfer_write(queue, &(transfer){buffer->memory, offset, bytes, (void *)data, blocking},
-                          error);
+    staging staged = {0};
+    if (blocking && queue->schedule == SCHEDULE_GPU && !is_in_hosts_reach(queue, buffer))
+        staged = stage(&queue->runtime->pending, data, bytes);
+    transfer t = {buffer->memory, offset, bytes, staged.data ? staged.data : (void *)data,
+                  .blocking = blocking && !staged.data};
+    clarion_status status = submit_write(queue, &t, staged, error);
+    if (status != CLARION_OK)
+        free(staged.data);
+    return status;
 }
 
 clarion_status buffer_read(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,

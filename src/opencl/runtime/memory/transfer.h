@@ -8,7 +8,7 @@ typedef struct transfer {
     cl_mem memory;
     uint64_t offset, bytes;
     void *data;
-    bool blocking; /* The call is done with `data` when it returns. A write may still be queued. */
+    bool blocking; /* The call returns once the bytes have moved. */
 } transfer;
 
 clarion_status transfer_write(clarion_queue *queue, const transfer *t, clarion_message *error);
