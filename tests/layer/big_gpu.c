@@ -14,8 +14,8 @@ static cl_int CL_API_CALL get_device_info(cl_device_id device, cl_device_info na
         return status;
     if (name == CL_DEVICE_TYPE)
         *(cl_device_type *)out = CL_DEVICE_TYPE_GPU;
-    else if (name == CL_DEVICE_VENDOR_ID) /* PoCL's is its CPU's, and would choose a profile. */
-        *(cl_uint *)out = 0;
+    else if (name == CL_DEVICE_VENDOR_ID)
+        *(cl_uint *)out = NO_VENDOR;
     else if (name == CL_DEVICE_HOST_UNIFIED_MEMORY)
         *(cl_bool *)out = CL_FALSE;
     else if (name == CL_DEVICE_MAX_COMPUTE_UNITS)

@@ -15,6 +15,9 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* For an imitated GPU of no family. PoCL gives its CPU's vendor, which would choose a profile. */
+enum { NO_VENDOR = 0 };
+
 typedef struct imitation {
     const char *name;   /* Joins the driver's version, so that caches keep the devices apart. */
     const char *prefix; /* OpenCL C that goes before each program's source, or NULL. */

@@ -109,6 +109,8 @@ static cl_int CL_API_CALL get_device_info(cl_device_id device, cl_device_info na
 {
     if (name == CL_DEVICE_TYPE)
         return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU, capacity, out, size_out);
+    if (name == CL_DEVICE_VENDOR_ID)
+        return ANSWER(cl_uint, NO_VENDOR, capacity, out, size_out);
     if (name == CL_DEVICE_HOST_UNIFIED_MEMORY)
         return ANSWER(cl_bool, CL_FALSE, capacity, out, size_out);
     return below.clGetDeviceInfo(device, name, capacity, out, size_out);

@@ -115,6 +115,8 @@ static cl_int CL_API_CALL get_device_info(cl_device_id device, cl_device_info na
         return answer_text(fake->name, capacity, out, size_out);
     case CL_DEVICE_TYPE:
         return ANSWER(cl_device_type, fake->type, capacity, out, size_out);
+    case CL_DEVICE_VENDOR_ID:
+        return ANSWER(cl_uint, NO_VENDOR, capacity, out, size_out);
     case CL_DEVICE_GLOBAL_MEM_SIZE:
         return ANSWER(cl_ulong, fake->memory_bytes, capacity, out, size_out);
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
