@@ -129,7 +129,8 @@ INLINE void FN(store_whole)(__global lane_t *p, vector_t value)
 #if LANE_BITS == 16
     words_t words = x.even | x.odd << 16;
 #else
-    words_t words = x.s048c | x.s159d << 8 | x.s26ae << 16 | x.s37bf << 24;
+    /* Sums: given ORs of these bytes, LLVM 19's back end for AMD does not finish. */
+    words_t words = x.s048c + (x.s159d << 8) + (x.s26ae << 16) + (x.s37bf << 24);
 #endif
     *(__global vector_t *)p = AS(lane_t, words);
 }
