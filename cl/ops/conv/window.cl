@@ -64,14 +64,6 @@ typedef struct {
     i32_vector wanted[KERNEL_SIZE];
 } stencil;
 
-/* KERNEL_SIZE is 3. Mesa would not unroll a loop with so large a body. */
-INLINE void load_stencil_line(stencil *t, const window_args *s, const lane_set *l, int line)
-{
-    t->weights[line][0] = weight_at(s, l, line, 0);
-    t->weights[line][1] = weight_at(s, l, line, 1);
-    t->weights[line][2] = weight_at(s, l, line, 2);
-}
-
 /* Whether whole vectors can be loaded for all windows that start from `first` to `last`. */
 INLINE bool stencil_fits(const window_args *s, const lane_set *l, int first, int last)
 {
@@ -197,9 +189,9 @@ __kernel void sliding_window(const __global IMAGE_t *restrict image,
                                 ALONG_CHANNELS ? s.bias.channel_stride : 0, l.lanes);
 #if KERNEL_SIZE
     stencil t;
-    load_stencil_line(&t, &s, &l, 0);
-    load_stencil_line(&t, &s, &l, 1);
-    load_stencil_line(&t, &s, &l, 2);
+    FOR_EACH_ELEMENT (i, KERNEL_SIZE)
+        FOR_EACH_ELEMENT (j, KERNEL_SIZE)
+            t.weights[i][j] = weight_at(&s, &l, i, j);
 #endif
 
     NO_UNROLL
