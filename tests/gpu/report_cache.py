@@ -38,12 +38,12 @@ class CachedCompiler:
         return self._load(entry).text
 
     def compile(self, sources: Sequence[Path]) -> list[Report]:
-        """A failure is not kept: it may be the machine's."""
+        """A compile that failed or was stopped is not kept: the cause may be the machine."""
         entries = {source: self._entry(source.read_text()) for source in sources}
         reports = {source: self._load(entry) for source, entry in entries.items() if entry.exists()}
         misses = [source for source in sources if source not in reports]
         for source, report in zip(misses, self._compiler.compile(misses), strict=True):
             reports[source] = report
-            if not report.has_failed:
+            if report.text and not report.has_failed:
                 self._store(entries[source], report)
         return [reports[source] for source in sources]
