@@ -101,8 +101,8 @@ class Threads(GraphTest):
 class Tracing(GraphTest):
     def test_concurrent_runs_show_each_node_while_the_session_is_open(self):
         model = onnx.load_from_string(LOOKUP)
-        names = ['look "up"\\', "/layer.0/MatMul", "résidu\n"]
-        for node, name in zip(model.graph.node, names, strict=True):
+        names = ['look "up"\\', "/résidu.0/MatMul\n"]
+        for node, name in zip(model.graph.node, [*names, "fused into the layer"], strict=True):
             node.name = name
         with tempfile.NamedTemporaryFile() as file, ThreadPoolExecutor(3) as pool:
             subject = Subject(model.SerializeToString(), "auto", trace=file.name)
