@@ -156,6 +156,19 @@ class Fusion(GraphTest):
                 with self.subTest(layer, x=x, r=r):
                     self.assert_agrees(subject, {"x": normal(*x), "r": normal(*r)})
 
+    def test_an_activation_keeps_its_attributes_after_a_residual_that_broadcasts(self) -> None:
+        for activation in "Clip(a, minus_half, one)", 'Gelu<approximate="tanh">(a)', "Gelu(a)":
+            with self.subTest(activation):
+                nodes = f"m = MatMul(x, w)  a = Add(m, r)  y = {activation}"
+                subject = self.check(nodes, {"x": X, "r": X[:1]}, opset=20, **CONSTANTS)
+                self.assertEqual(subject.steps(), ["MatMul"])
+
+    def test_a_residual_may_be_an_output_but_the_product_may_not(self) -> None:
+        nodes = "m = MatMul(x, w)  s = Softmax(x)  y = Add(m, s)"
+        for output, steps in ("s", 2), ("m", 3):
+            subject = self.check(nodes, {"x": X}, outputs=["y", output], **CONSTANTS)
+            self.assertEqual(len(subject.steps()), steps)
+
     def test_a_residual_in_f16_meets_the_whole_sums(self) -> None:
         """The product is 90,000, which is past the largest f16."""
         for layer, rank in ("MatMul", 2), ("Conv", 4):
