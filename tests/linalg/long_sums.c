@@ -17,12 +17,13 @@ typedef struct long_sum {
     const char *b_sizes;
 } long_sum;
 
+/* In the gpu schedule, only a product of more than 16 rows is sure to take tiles. */
 /* clang-format off */
 static const long_sum sums[] = {
     {"a Gram matrix", "matmul", 1000000, "f32[4,1000000] 0.1", "f32[1000000,4] 0.1"},
     {"a row by a matrix", "matmul", 1000000, "f32[1000000] 0.1", "f32[1000000,4] 0.1"},
     {"two vectors", "matmul", 20000000, "f32[20000000] 0.1", "f32[20000000] 0.1"},
-    {"tiles", "matmul", 250001, "f32[2,250001] 0.1", "f32[250001,3] 0.1"},
+    {"tiles", "matmul", 250001, "f32[17,250001] 0.1", "f32[250001,3] 0.1"},
     {"a wide row", "matmul", 250001, "f32[250001] 0.1", "f32[250064] 0.1", "1,1", "250001,64"},
     {"a matrix by a column", "matmul", 250001, "f32[3,250001] 0.1", "f32[250001] 0.1"},
     {"complex", "matmul", 100001, "c64[2,100001] 0.1", "c64[100001,3] 0.1"},
@@ -33,21 +34,21 @@ static const long_sum sums[] = {
 
 /* These take programs of their own, or much time. */
 static const long_sum wide_sums[] = {
-    {"the longest tiles", "matmul", 20000000, "f32[2,20000000] 0.1", "f32[20000000,2] 0.1"},
+    {"the longest rows", "matmul", 20000000, "f32[2,20000000] 0.1", "f32[20000000,2] 0.1"},
     {"the longest row", "matmul", 20000000, "f32[20000000] 0.1", "f32[20000000,2] 0.1"},
-    {"f16", "matmul out_dtype=f32", 250001, "f16[2,250001] 0.1", "f16[250001,3] 0.1"},
+    {"f16", "matmul out_dtype=f32", 250001, "f16[17,250001] 0.1", "f16[250001,3] 0.1"},
     {"a bf16 weight", "linear", 250001, "f32[2,250001] 0.1", "bf16[3,250001] 0.1"},
     {"a row, f16", "matmul out_dtype=f32", 250001, "f16[250001] 0.1", "f16[250001,9] 0.1"},
     {"depthwise", "conv2d groups=2", 250000, "f32[1,2,500,501] 0.1", "f32[2,1,500,500] 0.1"},
 };
 
 static const example special_values[] = {
-    ROW("an infinity in the first block", "matmul", "f32[2,2] inf inf 5000 5000", 0,
-        "f32[2,5000] inf 9999*1", "f32[5000,2] 1"),
+    ROW("an infinity in the first block", "matmul", "f32[17,2] inf inf 32*5000", 0,
+        "f32[17,5000] inf 84999*1", "f32[5000,2] 1"),
     ROW("in a row", "matmul", "f32[2] -inf -inf", 0, "f32 -inf 8999*1", "f32[9000,2] 1"),
     ROW("in two vectors", "matmul", "f32[] inf", 0, "f32 inf 8999*1", "f32[9000] 1"),
-    ROW("blocks that overflow together", "matmul", "f32[2,2] inf", 0,
-        "f32[2,5000] 1e35", "f32[5000,2] 1"),
+    ROW("blocks that overflow together", "matmul", "f32[17,2] inf", 0,
+        "f32[17,5000] 1e35", "f32[5000,2] 1"),
 };
 /* clang-format on */
 

@@ -64,10 +64,11 @@ static const large_case vector_cases[] = {
     {"cumsum", {{2, {3, 70001}}}, "axis", "1"},
 };
 
+/* The matrices nearly fill tiles of 128, or the gpu schedule would pass over a large tuned one. */
 static const large_case product_cases[] = {
-    {"matmul", {{2, {133, 521}}, {2, {521, 139}}}, NULL, NULL},
+    {"matmul", {{2, {251, 521}}, {2, {521, 125}}}, NULL, NULL},
     /* The rest are for the wide sweep. */
-    {"linear", {{2, {133, 521}}, {2, {139, 521}}}, NULL, NULL},
+    {"linear", {{2, {251, 521}}, {2, {125, 521}}}, NULL, NULL},
     {"conv2d", {{4, {2, 31, 15, 17}}, {4, {35, 31, 3, 3}}}, NULL, NULL},
     {"conv2d", {{4, {2, 15, 17, 31}}, {4, {35, 31, 3, 3}}}, "layout", "NHWC"},
 };
