@@ -52,6 +52,13 @@ static const tiled wide[] = {
               CLARION_F16}},
     {"mali", {"direct, a large window", "conv2d padding=2", {{"1,2,15,16"}, {"3,2,17,16"}}, {"1,3,3,5"}}},
     {"mali", GEMM("direct and tuned", {{"251,21"}, {"21,190"}}, {"251,190"}), "tuning=matmul_tile:16x16"},
+    {"amd-rdna", {"a few rows, in too small a work-group for them", "linear activation=relu",
+                  {{"16,9001"}, {"21,9001", "1,21"}, {"21"}, {"16,21", "0,0"}}, {"16,21"}},
+     "tuning=group_size:32"},
+    {"amd-rdna", {"aligned, with the rows reversed", "linear",
+                  {{"20,132", "-132,1", 2508}, {"8,132", "-132,1", 924}, {"8"}, {"20,8", "-8,1", 152}}, {"20,8"}}},
+    {"amd-rdna", {"an aligned image, reversed", NHWC "padding=1 groups=2",
+                  {{"2,5,6,8", "-240,-48,-8,1", 472}, {"6,4,3,3"}, {"6"}, {"2,5,6,6", "0,0,0,1"}}, {"2,5,6,6"}}},
 };
 /* clang-format on */
 
@@ -92,7 +99,7 @@ static host_tensor rounded_sums(const char *profile, const char *option)
                                 tensor_of(device, "f32[6,1001] 500*0.3 5506*1.7"),
                                 tensor_of(device, "f32[6] 0.1"),
                                 tensor_of(device, "f32[17,6] 9e4")};
-    clarion_tensor *y = NULL;
+    clarion_tensor *y = inputs[3]; /* In place, so that an element finished twice would show too. */
     ASSERT_OK(run_op(device, "linear activation=relu", inputs, COUNT_OF(inputs), &y, 1));
     host_tensor sums = read_tensor(device, y);
     clarion_device_release(device);
