@@ -9,7 +9,7 @@ int register_width(const clarion_queue *queue, int width, int64_t lane_bytes);
 
 typedef struct register_request {
     int64_t group_size;
-    int64_t vector_bytes;  /* In the compute type. */
+    int64_t vector_bytes;  /* Of the registers that one vector takes. */
     int64_t operands;      /* Arrays, each as long as the line, that stay in registers. */
     int64_t other_vectors; /* Whole vectors that are live beside them. */
     /* A line has `rows` rows of `vectors` vectors. Each thread stays within one row. */

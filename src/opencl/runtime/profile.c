@@ -11,16 +11,16 @@ enum { AMD_RDNA, AMD_GCN, INTEL_XE, INTEL_GEN9, ADRENO, MALI, NVIDIA, GENERIC };
  */
 /* clang-format off */
 static const gpu_profile profiles[PROFILE_COUNT] = {
-    /*               name       SIMD  register  resident  local   thin  max    tile
-                                      bytes     items     memory  rows  lanes  sums */
-    [AMD_RDNA]   = {"amd-rdna",   64,  512,      2048,     true,   16,   16,    64},
-    [AMD_GCN]    = {"amd-gcn",    64,  512,      2048,     true,   16,   16,    32},
-    [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true,   16,   16,    32},
-    [INTEL_GEN9] = {"intel-gen9", 16,  384,       256,     true,    8,   16,    32},
-    [ADRENO]     = {"adreno",    128,  256,      2048,     false,   8,    4,    32},
-    [MALI]       = {"mali",       16,  256,      1024,     false,   2,    4,    16},
-    [NVIDIA]     = {"nvidia",     32,  512,      2048,     true,   16,   16,    64},
-    [GENERIC]    = {"generic",    64,  256,      2048,     true,    4,   16,    32},
+    /*               name       SIMD  register  resident  local   thin  max    tile  mask
+                                      bytes     items     memory  rows  lanes  sums  registers */
+    [AMD_RDNA]   = {"amd-rdna",   64,  512,      2048,     true,   16,   16,    64,   true},
+    [AMD_GCN]    = {"amd-gcn",    64,  512,      2048,     true,   16,   16,    32,   true},
+    [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true,   16,   16,    32,   true},
+    [INTEL_GEN9] = {"intel-gen9", 16,  384,       256,     true,    8,   16,    32,   true},
+    [ADRENO]     = {"adreno",    128,  256,      2048,     false,   8,    4,    32,   true},
+    [MALI]       = {"mali",       16,  256,      1024,     false,   2,    4,    16,   false},
+    [NVIDIA]     = {"nvidia",     32,  512,      2048,     true,   16,   16,    64,   true},
+    [GENERIC]    = {"generic",    64,  256,      2048,     true,    4,   16,    32,   true},
 };
 
 enum { AMD_ID = 0x1002, NVIDIA_ID = 0x10DE, ARM_ID = 0x13B5, QUALCOMM_ID = 0x5143, INTEL_ID = 0x8086 };

@@ -15,6 +15,8 @@ typedef struct gpu_profile {
     int thin_rows; /* The most rows for which cl/ops/gemm/thin.cl compiles without spills. */
     int max_lanes; /* In a vector, whatever its type and the tuning. */
     int tile_sums; /* The most elements of a GEMM's tile for one work-item: 16, 32 or 64. */
+    /* If not, the result of each test of a bound takes a register, for as long as it is needed. */
+    bool has_mask_registers;
 } gpu_profile;
 
 enum { PROFILE_COUNT = 8 };

@@ -43,6 +43,15 @@ static bool wants_parameter_gradients(const norm_plan *plan)
     return plan->args->dscale || plan->args->dbias;
 }
 
+/* gpu schedule: every pass tests the same bounds, so compilers keep the results for each vector. */
+static int64_t bounds_bytes(const norm_plan *plan, const clarion_queue *queue)
+{
+    enum { FOR_X = 8, FOR_X_AND_PARAMETERS = 16 };
+    if (queue->profile->has_mask_registers)
+        return 0;
+    return plan->vector_axis == NORM_INNER_CHANNELS ? FOR_X_AND_PARAMETERS : FOR_X;
+}
+
 /* gpu schedule: whether a group fits in a row group's registers. See register_request. */
 static bool fits_in_registers(norm_plan *plan, const clarion_queue *queue, int width, int64_t rows,
                               int64_t vectors, int64_t neighbours)
@@ -51,7 +60,8 @@ static bool fits_in_registers(norm_plan *plan, const clarion_queue *queue, int w
     bool has_param_sums = plan->args->dy && plan->vector_axis == NORM_INNER_CHANNELS;
     register_request request = {
         .group_size = plan->work_group_size,
-        .vector_bytes = width * dtype_size(dtype_compute(plan->args->x->dtype)),
+        .vector_bytes =
+            width * dtype_size(dtype_compute(plan->args->x->dtype)) + bounds_bytes(plan, queue),
         .operands = (int64_t)plan->geometry.input_count + (has_param_sums ? 2 : 0),
         /* Along an inner axis, the lanes of a coefficient or a sum are equal. */
         .other_vectors = plan->vector_axis == NORM_OUTER_AXIS ? STATE_VECTORS : 0,
@@ -241,12 +251,20 @@ static void choose_scratch(norm_plan *plan)
         plan->partial_rows = 0;
 }
 
+static int choose_norm_width(const clarion_queue *queue, int64_t x_bytes, int64_t compute_bytes)
+{
+    /* Each lane has a bound to test, and with four of them the gradients spill. */
+    if (queue->schedule == SCHEDULE_GPU && !queue->profile->has_mask_registers)
+        return 2;
+    return register_width(queue, choose_width(queue, x_bytes, compute_bytes),
+                          (STATE_VECTORS + 1) * compute_bytes);
+}
+
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args,
                     int64_t max_items)
 {
     int64_t compute_bytes = dtype_size(dtype_compute(args->x->dtype));
-    int width = choose_width(queue, dtype_size(args->x->dtype), compute_bytes);
-    width = register_width(queue, width, (STATE_VECTORS + 1) * compute_bytes);
+    int width = choose_norm_width(queue, dtype_size(args->x->dtype), compute_bytes);
     *plan = (norm_plan){.args = args, .vector_axis = choose_vector_axis(args, width)};
     if (queue->schedule == SCHEDULE_GPU)
         plan->work_group_size =
