@@ -9,7 +9,12 @@ typedef struct {
 } register_tile;
 
 /* An array stays in registers only if every subscript is a constant, so this loop is unrolled. */
+#if REGISTER_VECTORS > 1
 #define FOR_EACH_SLOT(slot) FOR_EACH_ELEMENT (slot, REGISTER_VECTORS)
+#else
+/* Mesa may leave a loop of one round rolled, so here the slot is a constant. */
+#define FOR_EACH_SLOT(slot) for (size_t slot = 0, is_done = 0; !is_done; is_done = 1)
+#endif
 
 /* The number of the vector that a slot holds. */
 #define SLOT_INDEX(slice, slot) ((slice)->first + (index_t)(slot) * (slice)->stride)

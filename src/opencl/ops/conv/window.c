@@ -82,11 +82,17 @@ static bool suits_cpu_stencil(const clarion_queue *queue, const window_problem *
            task_vectors <= item_vector_limit(queue);
 }
 
-/* On a GPU, nine weights of four lanes overflow 64 registers, and those of eight leave few waves.
+/*
+ * On a GPU, a window of four lanes overflows 64 registers. Along the channels each lane has weights
+ * of its own, which overflow 96, and halves have eight lanes, which would leave room for few waves.
  */
-static bool has_room_for_stencil(const clarion_queue *queue, bool is_wide)
+static bool has_room_for_stencil(const clarion_queue *queue, const window_variant *v,
+                                 clarion_dtype dtype)
 {
-    return queue->schedule == SCHEDULE_CPU || (!is_wide && queue->profile->register_bytes > 64 * 4);
+    int registers = queue->profile->register_bytes / 4;
+    if (queue->schedule == SCHEDULE_CPU)
+        return true;
+    return v->along_channels ? registers > 96 && !dtype_in(dtype, DTYPES_HALF) : registers > 64;
 }
 
 static window_variant choose_variant(const clarion_queue *queue, const window_problem *s)
@@ -107,8 +113,7 @@ static window_variant choose_variant(const clarion_queue *queue, const window_pr
 
     int64_t step = v.along_channels ? image->strides[IMAGE_CHANNEL]
                                     : s->window->stride[1] * image->strides[IMAGE_X];
-    bool is_wide = v.along_channels && dtype_in(image->dtype, DTYPES_HALF);
-    if (has_room_for_stencil(queue, is_wide) && fits_stencil(s, step)) {
+    if (has_room_for_stencil(queue, &v, image->dtype) && fits_stencil(s, step)) {
         v.kernel_size = STENCIL_SIZE;
         v.step = (uint8_t)step;
     }
