@@ -26,10 +26,13 @@ run() {
 }
 
 # suits DRIVER SUITE: llvmpipe refuses CLBlast, and an interpreter is too slow for it and for long loops.
+# The imitated GPUs hide a device's name, by which other drivers get their workarounds.
 suits() {
     case $1:$2 in
     rusticl:*/clblast* | rusticl:*/takeover | zink:*/clblast* | zink:*/takeover) false ;;
     oclgrind:*/long_loops | oclgrind:*/clblast*) false ;;
+    pocl:*/profiles.sh | oclgrind:*/profiles.sh) true ;;
+    *:*/profiles.sh) false ;;
     esac
 }
 

@@ -33,9 +33,9 @@ static void fill(verify_case *c, const host_tensor *t)
 
 START_TEST(call_is_right)
 {
-    test_target target = _i % SCHEDULE_COUNT;
+    test_target target = _i / call_row_count(USE_TOUR);
     verify_case c;
-    begin_row_case(&c, devices[target], call_row_at(USE_TOUR, _i / SCHEDULE_COUNT), fill);
+    begin_row_case(&c, devices[target], call_row_at(USE_TOUR, _i % call_row_count(USE_TOUR)), fill);
 
     verifier v = {.device = devices[target], .reference = test_device(ON_REFERENCE)};
     clarion_message failure;
@@ -71,10 +71,14 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("tour");
-    TCase *tour = test_case_add(suite, "tour");
-    tcase_add_unchecked_fixture(tour, open_devices, close_devices);
-    tcase_add_loop_test(tour, call_is_right, 0, SCHEDULE_COUNT * call_row_count(USE_TOUR));
-    tcase_add_loop_test(tour, miscompiled_case_is_right, 0, SCHEDULE_COUNT * COUNT_OF(miscompiled));
-    tcase_add_test(tour, every_kernel_has_run);
+    int rows = call_row_count(USE_TOUR);
+    for (int i = 0; i < SCHEDULE_COUNT; i++) {
+        TCase *schedule = test_case_add(suite, i == ON_CPU_SCHEDULE ? "cpu" : "gpu");
+        tcase_add_unchecked_fixture(schedule, open_devices, close_devices);
+        tcase_add_loop_test(schedule, call_is_right, i * rows, (i + 1) * rows);
+    }
+    TCase *both = test_case_add(suite, "both");
+    tcase_add_loop_test(both, miscompiled_case_is_right, 0, SCHEDULE_COUNT * COUNT_OF(miscompiled));
+    tcase_add_test(both, every_kernel_has_run);
     return suite;
 }

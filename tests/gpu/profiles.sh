@@ -5,16 +5,20 @@ set -u
 
 export OPENCL_LAYERS="$top_builddir/tests/layer/.libs/imitation.so" TEST_IMITATION
 status=0
-for pair in rdna3:amd-rdna renoir:amd-gcn polaris:amd-gcn gen9:intel-gen9 xe-lp:intel-xe \
-    dg2:intel-xe battlemage:intel-xe adreno-740:adreno mali-g610:mali a100:nvidia; do
+previous=
+for pair in rdna3:amd-rdna polaris:amd-gcn renoir:amd-gcn gen9:intel-gen9 dg2:intel-xe \
+    xe-lp:intel-xe battlemage:intel-xe adreno-740:adreno mali-g610:mali a100:nvidia; do
     TEST_IMITATION=${pair%:*}
     echo "== $TEST_IMITATION"
     "$top_builddir/clarion" devices --option math=builtin | grep -q "profile  *${pair#*:} " || {
         echo "FAIL: its profile is not ${pair#*:}"
         status=1
     }
-    "$top_builddir/tests/drivers/tour" || status=1
-    # An interpreter would take hours over these.
+    # One chip stands for each profile.
+    [ "${pair#*:}" != "$previous" ] || continue
+    previous=${pair#*:}
+    CK_RUN_CASE=gpu "$top_builddir/tests/drivers/tour" || status=1
+    # These are too large for an interpreter.
     [ -n "${TEST_SMALL-}" ] || CLARION_GEMM=own "$top_builddir/tests/gpu/divisions" || status=1
 done
 exit $status

@@ -7,7 +7,7 @@ enum { AMD_RDNA, AMD_GCN, INTEL_XE, INTEL_GEN9, ADRENO, MALI, NVIDIA, GENERIC };
 /*
  * Intel's compute unit is one execution unit, with 7 or 8 threads. Each has 128 registers, which
  * its 8 to 32 work-items share. The compiler chooses that width, and spills only at the least.
- * Mali has 64 registers, and Panfrost 26.2 crashes on a store of 16 bytes as bytes.
+ * Mali has 64 registers, and Panfrost 26.1 crashes on a store of 16 bytes as bytes.
  */
 /* clang-format off */
 static const gpu_profile profiles[PROFILE_COUNT] = {
