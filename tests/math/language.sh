@@ -9,6 +9,10 @@ status=0
 # keeps its variable out of registers on Mesa.
 cast='\((const |volatile |__[a-z]+ )*[A-Za-z_0-9]+(\([a-z_]+\))? \*\)'
 allowed='void \*|__(global|local) (lane_t|real_t|vector_t|(PART_FN\()?unaligned\)?|uchar) \*'
+# The GEMM's READ_ macros cast to their first argument, which must be their buffer's own type.
+cast="$cast"'|READ_(AT|UP_TO|BYTES)\([^,]*, [^,]*,'
+allowed="$allowed"'|gemm\.cl:[0-9]+:(\(const __global type \*\)|READ_[A-Z_]+\(type, buffer,)'
+allowed="$allowed"'|\(A_(t|vector), a,|\(B_(t|vector), b,'
 if grep -rnoE --include='*.cl' "$cast" "$top_srcdir/cl" | grep -vE "$allowed"; then
     echo "FAIL: those casts break the aliasing rule"
     status=1

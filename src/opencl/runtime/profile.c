@@ -15,7 +15,7 @@ static const gpu_profile profiles[PROFILE_COUNT] = {
                                       bytes     items     memory  rows  lanes  sums  registers */
     [AMD_RDNA]   = {"amd-rdna",   64,  512,      2048,     true,   16,   16,    64,   true},
     [AMD_GCN]    = {"amd-gcn",    64,  512,      2048,     true,   16,   16,    32,   true},
-    [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true,   16,   16,    32,   true},
+    [INTEL_XE]   = {"intel-xe",   16,  384,       256,     true,    8,   16,    32,   true},
     [INTEL_GEN9] = {"intel-gen9", 16,  320,       256,     true,    8,   16,    32,   true},
     [ADRENO]     = {"adreno",    128,  256,      2048,     false,   8,    4,    32,   true},
     [MALI]       = {"mali",       16,  256,      1024,     false,   2,    4,    16,   false},
