@@ -5,7 +5,8 @@
 #include "opencl/runtime/devices.h"
 
 #define HAS(name) (1U << WORKAROUND_##name)
-#define ANY_RUSTICL (HAS(DEFER_RELEASE) | HAS(TRUST_F16) | HAS(PLAIN_INLINE))
+#define ANY_RUSTICL                                                                                \
+    (HAS(DEFER_RELEASE) | HAS(TRUST_F16) | HAS(PLAIN_INLINE) | HAS(DECLARE_SUB_GROUPS))
 #define OLD_RUSTICL (ANY_RUSTICL | HAS(WAIT_FOR_MARKER) | HAS(CLEAR_ARGUMENTS))
 
 #define RUSTICL "rusticl, OpenCL 3.0"
