@@ -172,6 +172,7 @@ typedef struct launch {
     cl_mem fault_record;
     bool watches_loops; /* The kernel then takes the record as one more argument. */
     bool drops_buffers;
+    int64_t fixed_local_bytes; /* What its local arguments must add up to, or 0. */
     size_t first_item, item_count, group_size;
 } launch;
 
@@ -180,6 +181,26 @@ static bool may_be_a_buffer(kernel_arg arg)
 {
     static const unsigned char none[sizeof(cl_mem)];
     return arg.size == sizeof none && memcmp(arg.value, none, sizeof none) != 0;
+}
+
+static bool is_local(kernel_arg arg)
+{
+    return arg.size && !arg.value;
+}
+
+/* Sizes that need no padding between them, of which the last takes what the others leave. */
+static size_t fixed_local_size(const launch *l, size_t index)
+{
+    enum { MAX_ALIGNMENT = 128 };
+    int64_t own = round_up((int64_t)l->args[index].size, MAX_ALIGNMENT);
+    int64_t left = l->fixed_local_bytes;
+    for (size_t i = 0; i < l->arg_count; i++) {
+        if (is_local(l->args[i]) && i > index)
+            return (size_t)own;
+        if (is_local(l->args[i]) && i < index)
+            left -= round_up((int64_t)l->args[i].size, MAX_ALIGNMENT);
+    }
+    return (size_t)max_i64(left, own);
 }
 
 /*
@@ -192,6 +213,8 @@ static cl_int set_arguments(kernel *k, const launch *l)
     for (cl_uint i = 0; i < l->arg_count && code == CL_SUCCESS; i++) {
         kernel_arg arg =
             l->args[i].size ? l->args[i] : (kernel_arg){sizeof(cl_mem), &l->fault_record};
+        if (l->fixed_local_bytes && is_local(arg))
+            arg.size = fixed_local_size(l, i);
         if (arg.value && at + arg.size <= REMEMBERED_BYTES) {
             unsigned char *known = &k->arguments[at];
             at += arg.size;
@@ -267,6 +290,9 @@ clarion_status kernel_launch(clarion_queue *queue, kernel *k, const kernel_arg *
     launch l = {k, args, arg_count, .group_size = (size_t)grid.group_size};
     l.watches_loops = queue->device->needs[WORKAROUND_SHORT_LOOPS];
     l.drops_buffers = queue->device->needs[WORKAROUND_CLEAR_ARGUMENTS];
+    /* In the gpu schedule, a kernel's local memory follows from the size of its work-group. */
+    if (queue->device->needs[WORKAROUND_FIXED_LOCAL_SIZE] && queue->schedule == SCHEDULE_CPU)
+        l.fixed_local_bytes = queue->device->local_memory_bytes;
     bool may_fault = l.watches_loops;
     for (size_t i = 0; i < arg_count; i++)
         may_fault |= args[i].size == 0;
