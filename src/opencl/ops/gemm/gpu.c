@@ -100,11 +100,12 @@ static bool fits_registers(const clarion_queue *queue, const gemm_problem *p, ge
 
     /*
      * A step of A and B is in registers too, which in a plain f32 GEMM is up to twice the sums. An
-     * outer loop, an im2col and each operand that is fetched lane by lane take about this many
-     * more.
+     * outer loop, an im2col, a B along K and each operand that is fetched lane by lane take about
+     * this many more.
      */
     enum { EXTRA_WORDS = 12 };
-    int64_t extras = v.uses_kahan + (p->im2col != NULL) + !(v.operands.aligned >> OPERAND_A & 1) +
+    int64_t extras = v.uses_kahan + (p->im2col || v.b_loader == LOADER_ALONG_K) +
+                     !(v.operands.aligned >> OPERAND_A & 1) +
                      !(v.operands.aligned >> OPERAND_B & 1);
     int64_t words = (kept + (int64_t)t.k * (t.item_rows + t.item_columns)) * sum_bytes(p) / 4;
     return words + extras * EXTRA_WORDS <= 3 * (int64_t)queue->profile->tile_sums;
