@@ -53,7 +53,7 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
                                  cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
     cl_int status =
-        check_launch(&below, kernel, rank, local, shown.group_size, shown.local_kib << 10);
+        check_launch(&below, queue, kernel, rank, local, shown.group_size, shown.local_kib << 10);
     if (status != CL_SUCCESS)
         return status;
     return below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,

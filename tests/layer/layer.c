@@ -73,8 +73,8 @@ void *must_allocate(size_t bytes)
     return memory;
 }
 
-cl_int check_launch(const cl_icd_dispatch *below, cl_kernel kernel, cl_uint rank,
-                    const size_t *local, size_t max_items, cl_ulong max_local_bytes)
+cl_int check_launch(const cl_icd_dispatch *below, cl_command_queue queue, cl_kernel kernel,
+                    cl_uint rank, const size_t *local, size_t max_items, cl_ulong max_local_bytes)
 {
     size_t items = 1;
     for (cl_uint i = 0; local && i < rank; i++)
@@ -82,9 +82,13 @@ cl_int check_launch(const cl_icd_dispatch *below, cl_kernel kernel, cl_uint rank
     if (items > max_items)
         return CL_INVALID_WORK_GROUP_SIZE;
 
+    /* Oclgrind does not take NULL for a kernel's only device. */
+    cl_device_id device = NULL;
+    below->clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL);
+
     /* This counts both the kernel's own arrays and its arguments. */
     cl_ulong local_bytes = 0;
-    cl_int status = below->clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE,
+    cl_int status = below->clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE,
                                                     sizeof local_bytes, &local_bytes, NULL);
     return status == CL_SUCCESS && local_bytes > max_local_bytes ? CL_OUT_OF_RESOURCES : status;
 }

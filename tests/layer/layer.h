@@ -56,8 +56,8 @@ cl_mem create_dirty_buffer(cl_context context, cl_mem_flags flags, size_t bytes,
                            cl_int *status);
 
 /* The code with which a device that has these limits would refuse a launch, or CL_SUCCESS. */
-cl_int check_launch(const cl_icd_dispatch *below, cl_kernel kernel, cl_uint rank,
-                    const size_t *local, size_t max_items, cl_ulong max_local_bytes);
+cl_int check_launch(const cl_icd_dispatch *below, cl_command_queue queue, cl_kernel kernel,
+                    cl_uint rank, const size_t *local, size_t max_items, cl_ulong max_local_bytes);
 
 /* It ends the process if there is no memory. */
 void *must_allocate(size_t bytes);

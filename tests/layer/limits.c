@@ -78,7 +78,7 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
                                  const size_t *offset, const size_t *global, const size_t *local,
                                  cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
-    cl_int status = check_launch(&below, kernel, rank, local, group_limit(),
+    cl_int status = check_launch(&below, queue, kernel, rank, local, group_limit(),
                                  imposed.local_bytes ? imposed.local_bytes : CL_ULONG_MAX);
     if (status != CL_SUCCESS)
         return status;

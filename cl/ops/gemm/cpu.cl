@@ -277,8 +277,8 @@ OUT_OF_LINE void kahan_add_tile(__local vector_t *sums, int rows, int vectors, b
  * by its totals if USES_KAHAN.
  */
 __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
-                       __local vector_t *restrict sums,
-                       __local lane_t *restrict staged LOOP_WATCH_PARAMETER)
+                       __local lane_t *restrict staged,
+                       __local vector_t *restrict sums LOOP_WATCH_PARAMETER)
 {
     index_t item = get_global_id(0), block = item / p.cpu.panels % p.cpu.blocks;
     gemm_origins at = gemm_origins_of(&p, item / p.cpu.panels / p.cpu.blocks);

@@ -188,7 +188,10 @@ static bool is_local(kernel_arg arg)
     return arg.size && !arg.value;
 }
 
-/* Sizes that need no padding between them, of which the last takes what the others leave. */
+/*
+ * Sizes that need no padding between them, of which the last takes what the others leave. The
+ * driver drops an argument that a kernel does not use, so the size of such a one must not vary.
+ */
 static size_t fixed_local_size(const launch *l, size_t index)
 {
     enum { MAX_ALIGNMENT = 128 };

@@ -109,7 +109,7 @@ static cpu_plan plan_blocks(const clarion_queue *queue, const gemm_problem *p,
         .blocking = {.panels = panels, .blocks = blocks, .chunk_k = chunk},
         .panel_bytes = (is_packed ? 1 : chunk) * panel_row_bytes,
         .sums_bytes = (chunks > 1 ? divide_up(p->m, blocks * v->item_rows) : 1) * tile_bytes,
-        .staged_bytes = v->item_rows * (chunk + width) * lane_bytes,
+        .staged_bytes = (stages_a(v) ? v->item_rows * (chunk + width) : 1) * lane_bytes,
     };
 }
 
@@ -158,8 +158,8 @@ clarion_status gemm_cpu_run(clarion_queue *queue, const gemm_problem *p, clarion
         .groups = plan.blocking.panels * plan.blocking.blocks * gemm_batch_count(p),
         .group_size = 1,
         .local_count = 3,
-        .locals = {ARG_LOCAL(plan.panel_bytes), ARG_LOCAL(plan.sums_bytes),
-                   ARG_LOCAL(plan.staged_bytes)},
+        .locals = {ARG_LOCAL(plan.panel_bytes), ARG_LOCAL(plan.staged_bytes),
+                   ARG_LOCAL(plan.sums_bytes)},
     };
     return gemm_enqueue(queue, k, p, &v, &launch, error);
 }
