@@ -16,6 +16,7 @@ static const driver rusticl = {.platform = "rusticl"};
 /* llvmpipe 26.2 crashes on a softmax unless inlining is forced. Under zink it does not. */
 static const driver rusticl_on_gpu = {.platform = "rusticl", .except = "llvmpipe"};
 static const driver zink = {.platform = "rusticl", .device_name = "zink"};
+static const driver zink_on_lavapipe = {"rusticl", "llvmpipe", .except = "llvmpipe"};
 static const driver llvmpipe = {.device_name = "llvmpipe"}; /* Under zink too. */
 static const driver oclgrind = {.platform = "Oclgrind"};
 static const driver pocl_3_1_on_x86 = {.platform = "PoCL 3.1", .device_version = "pthread-x86_64"};
@@ -45,6 +46,8 @@ static const struct row {
     [WORKAROUND_FIXED_LOCAL_SIZE] =
         {&zink, ALL_RELEASES,
          "a kernel keeps the local memory of its first launch with each size of work-group"},
+    [WORKAROUND_SPARE_MEMORY] = {&zink_on_lavapipe, ALL_RELEASES,
+                                 "a loop that has ended may still make its next load"},
     [WORKAROUND_SHORT_LOOPS] = {&llvmpipe, ALL_RELEASES,
                                 "a work-item's loops silently end after 65,535 iterations"},
     [WORKAROUND_NO_OPTIMISER] = {&oclgrind, ALL_RELEASES,

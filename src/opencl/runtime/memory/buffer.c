@@ -29,6 +29,9 @@ static cl_mem allocate(const clarion_context *context, uint64_t bytes, cl_int *c
     if (d->runs_natively && d->info.features & CLARION_FEATURE_HOST_MEMORY &&
         bytes >= OWN_PAGES_FROM)
         return host_memory_allocate(context->cl, bytes, code);
+    /* The load that is one too many lies a stride further on, and no stride is longer than this. */
+    if (d->needs[WORKAROUND_SPARE_MEMORY])
+        bytes = (uint64_t)min_i64(2 * (int64_t)bytes, (int64_t)d->info.max_buffer_bytes);
     return clCreateBuffer(context->cl, CL_MEM_READ_WRITE, bytes, NULL, code);
 }
 
