@@ -37,7 +37,7 @@ static const long_sum wide_sums[] = {
     {"the longest rows", "matmul", 20000000, "f32[2,20000000] 0.1", "f32[20000000,2] 0.1"},
     {"the longest row", "matmul", 20000000, "f32[20000000] 0.1", "f32[20000000,2] 0.1"},
     {"f16", "matmul out_dtype=f32", 250001, "f16[17,250001] 0.1", "f16[250001,3] 0.1"},
-    {"a bf16 weight", "linear", 250001, "f32[2,250001] 0.1", "bf16[3,250001] 0.1"},
+    {"a bf16 weight", "linear", 250001, "f32[17,250001] 0.1", "bf16[3,250001] 0.1"},
     {"a row, f16", "matmul out_dtype=f32", 250001, "f16[250001] 0.1", "f16[250001,9] 0.1"},
     {"depthwise", "conv2d groups=2", 250000, "f32[1,2,500,501] 0.1", "f32[2,1,500,500] 0.1"},
 };
@@ -48,7 +48,7 @@ static const example special_values[] = {
     ROW("in a row", "matmul", "f32[2] -inf -inf", 0, "f32 -inf 8999*1", "f32[9000,2] 1"),
     ROW("in two vectors", "matmul", "f32[] inf", 0, "f32 inf 8999*1", "f32[9000] 1"),
     ROW("blocks that overflow together", "matmul", "f32[17,2] inf", 0,
-        "f32[17,5000] 1e35", "f32[5000,2] 1"),
+        "f32[17,5000] 6e35", "f32[5000,2] 1"),
 };
 /* clang-format on */
 

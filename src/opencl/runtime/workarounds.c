@@ -16,7 +16,9 @@ static const driver rusticl = {.platform = "rusticl"};
 /* llvmpipe 26.2 crashes on a softmax unless inlining is forced. Under zink it does not. */
 static const driver rusticl_on_gpu = {.platform = "rusticl", .except = "llvmpipe"};
 static const driver zink = {.platform = "rusticl", .device_name = "zink"};
-static const driver zink_on_lavapipe = {"rusticl", "llvmpipe", .except = "llvmpipe"};
+/* Its name contains "llvmpipe", but does not begin with that. */
+static const driver zink_on_lavapipe = {
+    .platform = "rusticl", .device_name = "llvmpipe", .except = "llvmpipe"};
 static const driver llvmpipe = {.device_name = "llvmpipe"}; /* Under zink too. */
 static const driver oclgrind = {.platform = "Oclgrind"};
 static const driver pocl_3_1_on_x86 = {.platform = "PoCL 3.1", .device_version = "pthread-x86_64"};

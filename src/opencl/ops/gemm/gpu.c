@@ -100,8 +100,8 @@ static bool fits_registers(const clarion_queue *queue, const gemm_problem *p, ge
 
     /*
      * A step of A and B is in registers too, which in a plain f32 GEMM is up to twice the sums. An
-     * outer loop, an im2col, a B along K and each operand that is fetched lane by lane take about
-     * this many more.
+     * outer loop, a walk along K (for an im2col, a B along K, or both) and each operand that is
+     * fetched lane by lane take about this many more.
      */
     enum { EXTRA_WORDS = 12 };
     int64_t extras = v.uses_kahan + (p->im2col || v.b_loader == LOADER_ALONG_K) +
