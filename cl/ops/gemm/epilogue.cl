@@ -22,10 +22,14 @@ INLINE vector_t epilogue_load_bias(const __global BIAS_t *bias, index_t stride, 
 INLINE vector_t epilogue_load_residual(const __global RESIDUAL_t *residual, index_t stride,
                                        int lanes)
 {
-#if HAS_RESIDUAL
-    return LOAD(RESIDUAL, residual, stride, lanes);
-#else
+#if !HAS_RESIDUAL
     return 0;
+#elif SCHEDULE_CPU
+    return LOAD(RESIDUAL, residual, stride, lanes);
+#elif RESIDUAL_IS_ALIGNED /* With a branch on the stride, Intel's compiler 22.43 spills a tile. */
+    return LOAD_RESIDUAL(residual, 1, lanes);
+#else
+    return LOAD_RESIDUAL_STRIDED(residual, stride, lanes);
 #endif
 }
 

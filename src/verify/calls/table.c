@@ -300,6 +300,9 @@ static const call_row rows[] = {
     ROW("conv2d padding=1 layout=NHWC f32[8,56,56,64] f32[64,64,3,3]", USE_OFFLINE, 2, 1),
     ROW("conv2d padding=1 layout=NHWC T[8,56,56,64] T[64,64,3,3]", USE_OFFLINE,
         .dtypes = DTYPES_HALF),
+    /* The end of a ResNet's bottleneck. */
+    ROW("conv2d activation=relu layout=NHWC f32[8,56,56,64] f32[256,64,1,1] f32[256] f32[8,56,56,256]",
+        USE_OFFLINE),
     ROW("conv2d stride=2 padding=3 layout=NHWC f32[8,224,224,3] f32[64,3,7,7]", USE_OFFLINE),
     ROW("conv2d padding=1 groups=3 f32[1,3,5,19] f32[3,1,3,3]", USE_TOUR),
     ROW("conv2d padding=1 groups=8 f32[5,8,80,80] f32[8,1,3,3]", USE_SPLIT_WIDE),

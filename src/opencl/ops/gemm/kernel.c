@@ -54,16 +54,23 @@ gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p)
     };
 }
 
+/* The epilogue takes an aligned residual's columns to be adjacent. */
+static void align_residual(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p)
+{
+    const gemm_operand *residual = &p->operands[OPERAND_RESIDUAL];
+    if (residual->buffer && residual->column_stride == 1)
+        operands_align(&v->operands, queue, OPERAND_RESIDUAL, residual->buffer,
+                       offset_bits(p, OPERAND_RESIDUAL));
+}
+
 void gemm_align(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p)
 {
     for (int i = OPERAND_A; i <= OPERAND_OUT; i++)
         operands_align(&v->operands, queue, i, p->operands[i].buffer, offset_bits(p, i));
-    const clarion_buffer *residual = p->operands[OPERAND_RESIDUAL].buffer;
     if (v->operands.aligned != (1 << OPERAND_BIAS) - 1)
         v->operands.aligned = 0;
-    else if (residual)
-        operands_align(&v->operands, queue, OPERAND_RESIDUAL, residual,
-                       offset_bits(p, OPERAND_RESIDUAL));
+    else
+        align_residual(v, queue, p);
 }
 
 /* Whether each vector that gpu.cl fetches is of adjacent elements, and has all its lanes. */
@@ -83,14 +90,15 @@ static bool has_whole_vectors(const gemm_variant *v, const gemm_problem *p, int 
 
 void gemm_align_for_tiles(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p)
 {
-    for (int i = OPERAND_A; i < OPERAND_COUNT; i++) {
-        /* To save programs, the epilogue's accesses are wide only if some of the fetches are. */
-        bool may_be_wide = i <= OPERAND_B
-                               ? has_whole_vectors(v, p, i)
-                               : i != OPERAND_BIAS && p->operands[i].buffer && v->operands.aligned;
-        if (may_be_wide)
+    for (int i = OPERAND_A; i <= OPERAND_B; i++)
+        if (has_whole_vectors(v, p, i))
             operands_align(&v->operands, queue, i, p->operands[i].buffer, offset_bits(p, i));
-    }
+    /* To save programs, the epilogue's accesses are wide only if some of the fetches are. */
+    if (!v->operands.aligned)
+        return;
+    operands_align(&v->operands, queue, OPERAND_OUT, p->operands[OPERAND_OUT].buffer,
+                   offset_bits(p, OPERAND_OUT));
+    align_residual(v, queue, p);
 }
 
 void gemm_write(source *s, const gemm_variant *v, const char *path)
