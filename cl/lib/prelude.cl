@@ -57,6 +57,9 @@
 #define LOOP_WATCH_PARAMETER
 #define KERNEL_EXIT
 
+/* For a parameter that a kernel tests for NULL before it reads it. See lib/lavapipe.cl. */
+#define OPTIONAL_BUFFER(p) (p)
+
 #ifdef __has_builtin
 #define HAS_BUILTIN(name) __has_builtin(name)
 #else

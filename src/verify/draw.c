@@ -121,7 +121,7 @@ static int64_t special_integer(clarion_dtype dtype, size_t position)
     return limits[(position - COUNT_OF(special_integers)) % COUNT_OF(limits)];
 }
 
-static double unless_flushed(const verify_case *c, double value)
+double unless_flushed(const verify_case *c, double value)
 {
     return !c->denormals && fabs(value) < FLT_MIN ? copysign(0, value) : value;
 }

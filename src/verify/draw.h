@@ -22,6 +22,9 @@ int64_t draw_axis(verify_case *c, size_t rank);
 /* One of `set` that the device has, or else the plan's. */
 clarion_dtype draw_dtype(verify_case *c, clarion_dtype_set set);
 
+/* `value`, or a zero in place of a denormal that the case's device may flush. */
+double unless_flushed(const verify_case *c, double value);
+
 /*
  * Any value of `dtype`: zeros, infinities, NaN, extremes, thresholds, modest numbers and arbitrary
  * bits. This and the fills give no denormal to a device that may flush it.

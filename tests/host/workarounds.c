@@ -20,7 +20,8 @@ static const struct identity {
     {RUSTICL, "llvmpipe (LLVM 15.0.6)", "", "22.3.6",
      (OLD_RUSTICL & ~HAS(PLAIN_INLINE)) | HAS(SHORT_LOOPS)},
     {RUSTICL, "zink Vulkan 1.4(llvmpipe)", "", "26.1.6-1~bpo13+1",
-     ANY_RUSTICL | HAS(SHORT_LOOPS) | HAS(FIXED_LOCAL_SIZE) | HAS(SPARE_MEMORY)},
+     ANY_RUSTICL | HAS(SHORT_LOOPS) | HAS(FIXED_LOCAL_SIZE) | HAS(SPARE_MEMORY) |
+         HAS(MASK_NULL_LOADS)},
     {RUSTICL, RADEON, "", "9.2.0", OLD_RUSTICL},
     {RUSTICL, RADEON, "", "24.3.4", OLD_RUSTICL},
     {RUSTICL, RADEON, "", "25.0.0-devel (git-0123456789)", OLD_RUSTICL},

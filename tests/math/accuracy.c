@@ -223,7 +223,7 @@ START_TEST(binary_functions_keep_their_bounds)
             for (int input = 0; input < 2; input++) {
                 const host_tensor *t = case_add_input(&c, dtypes[d], &s);
                 for (int64_t i = 0; i < t->count; i++)
-                    host_set_real(t, i, draw_input(&c.random, dtypes[d]));
+                    host_set_real(t, i, unless_flushed(&c, draw_input(&c.random, dtypes[d])));
             }
             assert_case(target, &c);
         }

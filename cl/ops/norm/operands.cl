@@ -11,7 +11,7 @@
 
 #define AS_PARAMETER(type, name) __global type *name,
 #define AS_FIELD(type, name) __global type *name;
-#define AS_ARGUMENT(type, name) name,
+#define AS_ARGUMENT(type, name) OPTIONAL_BUFFER(name),
 
 typedef struct {
     NORM_BUFFERS(AS_FIELD)

@@ -50,6 +50,8 @@ static const struct row {
          "a kernel keeps the local memory of its first launch with each size of work-group"},
     [WORKAROUND_SPARE_MEMORY] = {&zink_on_lavapipe, ALL_RELEASES,
                                  "a loop that has ended may still make its next load"},
+    [WORKAROUND_MASK_NULL_LOADS] = {&zink_on_lavapipe, ALL_RELEASES,
+                                    "a branch that no work-item takes may still make its load"},
     [WORKAROUND_SHORT_LOOPS] = {&llvmpipe, ALL_RELEASES,
                                 "a work-item's loops silently end after 65,535 iterations"},
     [WORKAROUND_NO_OPTIMISER] = {&oclgrind, ALL_RELEASES,

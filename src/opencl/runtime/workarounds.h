@@ -12,6 +12,7 @@ typedef enum workaround {
     WORKAROUND_PLAIN_INLINE,       /* Leave inlining to the compiler, which inlines everything. */
     WORKAROUND_FIXED_LOCAL_SIZE,   /* Give a kernel all local memory, where its need varies. */
     WORKAROUND_SPARE_MEMORY,       /* Allocate twice the size, and leave the rest untouched. */
+    WORKAROUND_MASK_NULL_LOADS,    /* See cl/lib/lavapipe.cl. */
     WORKAROUND_SHORT_LOOPS,        /* Give work-items less work, and see cl/lib/loop_watch.cl. */
     WORKAROUND_NO_OPTIMISER,       /* Build with -cl-opt-disable. */
     WORKAROUND_AVOID_FLUSH,        /* Make no flush that can be done without. */
