@@ -215,6 +215,7 @@ static const example examples[] = {
 START_TEST(known_faults_stay_fixed)
 {
     assert_example(ON_GPU_SCHEDULE, &examples[_i]);
+    assert_example(ON_RULES, &examples[_i]);
 }
 END_TEST
 
