@@ -39,7 +39,11 @@ INLINE vector_t multiply_add(vector_t a, vector_t b, vector_t sum)
 /* `x` in the lanes that are `wanted`, and `other` in the rest. */
 INLINE vector_t select_lanes(i32_vector wanted, vector_t x, vector_t other)
 {
+#if defined(MISCOMPARES_WIDENED_INT) && LANE_BITS == 64
+    return bitselect(other, x, AS(lane_t, CONVERT(long, wanted)));
+#else
     return CONVERT(signed_lane_t, wanted) ? x : other;
+#endif
 }
 
 INLINE vector_t keep_first_lanes(vector_t x, int lanes)

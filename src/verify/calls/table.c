@@ -235,6 +235,7 @@ static const call_row rows[] = {
 
     /* GEMM, also with a transposed B and with split-K. */
     ROW("matmul f32[17,19] f32[19,21]", USE_TOUR),
+    ROW("matmul i64[17,19] i64[19,21]", USE_TOUR), /* Its masks are widened, which Mesa 22.3 gets wrong. */
     ROW("matmul f32[124,19] f32[19,121]", USE_TOUR), /* A large tile, on a device of few units. */
     ROW("matmul f32[70,45] f32[45,67]", USE_FAULTS),
     ROW("matmul c64[9,11] c64[11,13]", USE_FAULTS),
