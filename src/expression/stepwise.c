@@ -7,7 +7,8 @@
 
 /*
  * In f32, fmod() can leave a denormal where the remainder is normal, and a device may flush that.
- * So a tiny divisor is scaled by 2^24, which a rule that also serves integers cannot undo.
+ * So a tiny divisor and the remainder are scaled by 2^24, and the result is scaled back. The rule
+ * in elementwise.def cannot do that, since it also serves integers.
  */
 static const char *rule_of(const clarion_node *node)
 {

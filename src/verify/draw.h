@@ -22,7 +22,7 @@ int64_t draw_axis(verify_case *c, size_t rank);
 /* One of `set` that the device has, or else the plan's. */
 clarion_dtype draw_dtype(verify_case *c, clarion_dtype_set set);
 
-/* `value`, or a zero in place of a denormal that the case's device may flush. */
+/* `value`, or a zero in place of a denormal of f32 that the case's device may flush. */
 double unless_flushed(const verify_case *c, double value);
 
 /*

@@ -222,8 +222,10 @@ START_TEST(binary_functions_keep_their_bounds)
             begin_case(&c, target, binary_ops[_i], dtypes[d], LAYOUT_DENSE, 0);
             for (int input = 0; input < 2; input++) {
                 const host_tensor *t = case_add_input(&c, dtypes[d], &s);
-                for (int64_t i = 0; i < t->count; i++)
-                    host_set_real(t, i, unless_flushed(&c, draw_input(&c.random, dtypes[d])));
+                for (int64_t i = 0; i < t->count; i++) {
+                    double x = draw_input(&c.random, dtypes[d]);
+                    host_set_real(t, i, dtypes[d] == CLARION_F64 ? x : unless_flushed(&c, x));
+                }
             }
             assert_case(target, &c);
         }

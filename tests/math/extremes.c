@@ -207,6 +207,8 @@ static const example examples[] = {
         "f32 1.581268773131558e-36", "f32 48"),
     ROW("fmod leaves a denormal", "remainder", "f32 -7.72342e-38", 0,
         "f32 0.0764131024479866", "f32 -7.780572395914043e-38"),
+    ROW("the same with a host scalar", "remainder", "f32 2.2999999346828808e-38", 0,
+        "f32 -2.4999999777439474e-38", "2.399999956213414e-38"),
     ROW("fmod leaves a denormal", "floor_divide", "f32 1 -2", 0,
         "f32 2.1e-38 -1.3e-38", "f32 1.2e-38 1.2e-38"),
 };

@@ -17,7 +17,8 @@ typedef struct operands_variant {
     uint32_t flag; /* The activation's; for a clamp, whether min <= max. */
     uint8_t width; /* Lanes in a vector. */
     uint8_t index_bits;
-    uint8_t aligned;               /* A bit for each operand whose vectors are aligned. */
+    /* A bit for each operand whose vectors are aligned. The residual's must be contiguous too. */
+    uint8_t aligned;
     uint8_t dtypes[OPERAND_COUNT]; /* NONE for an absent bias or residual. */
 } operands_variant;
 
