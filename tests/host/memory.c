@@ -90,10 +90,11 @@ static uint64_t held_bytes(clarion_device *device)
     return usage_of(device).live_bytes + usage_of(device).pooled_bytes;
 }
 
+/* A new handle. The default limit follows the device's memory, and is only 16 MiB on Oclgrind. */
 static clarion_device *with_an_empty_pool(void)
 {
     ASSERT_OK(clarion_device_trim(backend_device(0)));
-    return backend_device(0);
+    return sibling_of(backend_device(0), OPTIONS("pool_limit=2G"));
 }
 
 static const struct growth {
@@ -127,6 +128,7 @@ START_TEST(a_growing_cache_leaves_no_trail_of_sizes)
     /* Keeping every size takes twelve times the peak. */
     int64_t peak = (int64_t)(g->count + 1) * g->step * ROWS;
     ck_assert_uint_le(most, (g->waits ? 2 : 3) * peak);
+    clarion_device_release(device);
 }
 END_TEST
 
@@ -156,8 +158,8 @@ static const struct steady_loop {
 START_TEST(a_loop_over_a_few_shapes_settles_on_each_handle)
 {
     const struct steady_loop *loop = &steady_loops[_i];
-    clarion_device *device = with_an_empty_pool();
-    clarion_device *handles[] = {sibling_of(device, NULL), sibling_of(device, NULL)};
+    clarion_device *device = backend_device(0);
+    clarion_device *handles[] = {with_an_empty_pool(), with_an_empty_pool()};
     clarion_tensor *weights = allocate(device, 64 * MIB);
     uint64_t settled = 0;
     for (int round = 1; round <= 300; round++) {
@@ -188,6 +190,7 @@ START_TEST(an_idle_size_expires_unless_it_keeps_coming_back)
     for (int i = 0; i < 10000; i++)
         clarion_tensor_release(allocate(device, 256));
     ck_assert_uint_eq(usage_of(device).pooled_bytes, 256);
+    clarion_device_release(device);
 }
 END_TEST
 
