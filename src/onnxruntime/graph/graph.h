@@ -70,10 +70,9 @@ typedef struct layer {
 
 struct node {
     const char *name;
-    const char *domain;
-    const char *type;
-    int version;   /* The opset in which its definition appeared. */
-    bool is_taken; /* By another provider. */
+    const char *type; /* Outside ONNX's own domain it is qualified, as in "com.microsoft.Gelu". */
+    int version;      /* The opset in which its definition appeared. */
+    bool is_taken;    /* By another provider. */
     const attribute *attributes;
     value **inputs; /* An absent input or output is NULL. A subgraph's captures count as inputs. */
     size_t input_count;

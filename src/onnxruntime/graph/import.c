@@ -1,5 +1,6 @@
 #include "onnxruntime/graph/import.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* One of the three lists of values that a node has. */
@@ -189,6 +190,18 @@ static clarion_status import_attributes(importer *im, const OrtNode *source, nod
     return CLARION_OK;
 }
 
+/* NULL if memory ran out. */
+static const char *qualified_type(graph *g, const char *domain, const char *type)
+{
+    if (!*domain || strcmp(domain, "ai.onnx") == 0)
+        return arena_copy_text(&g->arena, type);
+    size_t size = strlen(domain) + strlen(type) + sizeof ".";
+    char *text = ARENA_NEW(&g->arena, char, size);
+    if (text)
+        (void)snprintf(text, size, "%s.%s", domain, type);
+    return text;
+}
+
 static clarion_status import_identity(graph *g, const OrtNode *source, node *n)
 {
     const char *name, *domain, *type, *provider;
@@ -199,9 +212,8 @@ static clarion_status import_identity(graph *g, const OrtNode *source, node *n)
     ORT_TRY(Node_GetEpName(source, &provider));
     n->is_taken = provider && *provider;
     n->name = arena_copy_text(&g->arena, name);
-    n->domain = arena_copy_text(&g->arena, domain);
-    n->type = arena_copy_text(&g->arena, type);
-    return n->name && n->domain && n->type ? CLARION_OK : OUT_OF_MEMORY();
+    n->type = qualified_type(g, domain, type);
+    return n->name && n->type ? CLARION_OK : OUT_OF_MEMORY();
 }
 
 static clarion_status import_node(importer *im, const OrtNode *source)

@@ -21,10 +21,44 @@ static bool can_hold(value *const *values, size_t count, clarion_dtype_set devic
     return true;
 }
 
+static bool has_word(const char *list, const char *word)
+{
+    for (size_t length; *list; list += length + (list[length] == ' ')) {
+        length = strcspn(list, " ");
+        if (strncmp(list, word, length) == 0 && !word[length])
+            return true;
+    }
+    return false;
+}
+
+static bool signature_fits(const operator_signature *known, const node *n, clarion_message *reason)
+{
+    for (size_t k = known->inputs; k < n->input_count; k++) {
+        if (n->inputs[k])
+            return FAIL(reason, false, "its input %zu, '%s', is not supported", k,
+                        n->inputs[k]->name);
+    }
+    for (size_t k = known->outputs; k < n->output_count; k++) {
+        if (n->outputs[k])
+            return FAIL(reason, false, "its output %zu, '%s', is not supported", k,
+                        n->outputs[k]->name);
+    }
+    for (const attribute *a = n->attributes; a; a = a->next) {
+        if (!has_word(known->attributes, a->name))
+            return FAIL(reason, false, "its attribute '%s' is not supported", a->name);
+    }
+    return true;
+}
+
+static int newest_opset(const node *n)
+{
+    return strchr(n->type, '.') ? NEWEST_CONTRIB_OPSET : NEWEST_OPSET;
+}
+
 static bool row_fits(const operator_row *row, const node *n, clarion_message *reason)
 {
     const value *first = node_input(n, 0);
-    if (n->version < row->since || n->version > NEWEST_OPSET)
+    if (n->version < row->since || n->version > newest_opset(n))
         return FAIL(reason, false, "its definition of opset %d is not supported", n->version);
     if (!first || !node_has_output(n, 0))
         return FAIL(reason, false, "it lacks its first input or output");
@@ -32,6 +66,8 @@ static bool row_fits(const operator_row *row, const node *n, clarion_message *re
         return FAIL(reason, false, "it is not supported on %s", dtype_name(first->dtype));
     if (row->when[0] && !attribute_is(n, row->when[0], row->when[1]))
         return FAIL(reason, false, "its '%s' is not supported", row->when[0]);
+    if (row->signature.attributes && !signature_fits(&row->signature, n, reason))
+        return false;
     const char *obstacle = row->obstacle ? row->obstacle(n) : NULL;
     return obstacle ? FAIL(reason, false, "%s", obstacle) : true;
 }
@@ -50,8 +86,6 @@ static const operator_row *find_row(const node *n, clarion_message *reason)
 
 bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason)
 {
-    if (*n->domain && strcmp(n->domain, "ai.onnx") != 0)
-        return FAIL(reason, false, "it is of the domain %s", n->domain);
     if (can_hold(n->inputs, n->input_count, device_dtypes, reason) &&
         can_hold(n->outputs, n->output_count, device_dtypes, reason))
         n->row = find_row(n, reason);
@@ -62,6 +96,6 @@ void operator_change(node *n, const char *type)
 {
     clarion_message unused;
     n->type = type;
-    n->version = NEWEST_OPSET;
+    n->version = newest_opset(n);
     n->row = find_row(n, &unused);
 }

@@ -5,7 +5,10 @@
 #include "onnxruntime/graph/graph.h"
 
 /* A later definition of an operator may mean something else, so it is not claimed. */
-enum { NEWEST_OPSET = 29 };
+enum { NEWEST_OPSET = 29, NEWEST_CONTRIB_OPSET = 1 };
+
+/* The type of one of ONNX Runtime's contrib operators. */
+#define MICROSOFT(type) "com.microsoft." type
 
 typedef struct op_context op_context;
 
@@ -19,11 +22,23 @@ enum {
 #define INPUT(k) (1U << (k))
 #define SELECTS .flags = OPERATOR_SELECTS
 
+/*
+ * What a row knows of its operator. ONNX Runtime adds inputs, outputs and attributes to its own
+ * operators without a new opset, so each of their rows has one, and a node with more does not fit.
+ */
+typedef struct operator_signature {
+    size_t inputs, outputs;
+    const char *attributes; /* Their names, with spaces between. */
+} operator_signature;
+
+#define KNOWS(inputs, outputs, attributes) .signature = {inputs, outputs, attributes}
+
 /* An operator may have several rows. The first that fits a node is its row. */
 struct operator_row {
     const char *type;
-    clarion_dtype_set dtypes; /* Those of the first input. */
-    const char *when[2];      /* If set: an attribute, and the text that it must have. */
+    clarion_dtype_set dtypes;     /* Those of the first input. */
+    const char *when[2];          /* If set: an attribute, and the text that it must have. */
+    operator_signature signature; /* If set. */
     /* If set: why this node cannot be run, or NULL if it can. */
     const char *(*obstacle)(const node *n);
     int since;            /* Older definitions differ. */

@@ -54,13 +54,18 @@ static const char *match_node(const char *pattern, const node *n, captures *foun
     return rest;
 }
 
+static bool is_lower(char c)
+{
+    return c >= 'a' && c <= 'z';
+}
+
 static const char *match(const char *pattern, value *v, captures *found)
 {
     if (!v)
         return NULL;
-    if (*pattern >= 'a' && *pattern <= 'z')
+    if (is_lower(pattern[0]) && !is_lower(pattern[1]))
         return match_letter(pattern, v, found);
-    if (*pattern >= 'A' && *pattern <= 'Z')
+    if (is_lower(*pattern) || (*pattern >= 'A' && *pattern <= 'Z'))
         return match_node(pattern, v->producer, found);
     return match_number(pattern, v, found);
 }
