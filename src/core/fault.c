@@ -13,11 +13,22 @@ static const char *op_name(clarion_op op)
     return row ? row->name : "an earlier op";
 }
 
+/* A length of up to n keys is reported as an index into n + 1 choices. */
+static bool indexes_by_length(clarion_op op)
+{
+    return op == CLARION_OP_ATTENTION || op == CLARION_OP_CACHED_ATTENTION;
+}
+
 void fault_describe(clarion_message *message, clarion_status status, clarion_op op, int64_t index,
                     int64_t size)
 {
     if (status == CLARION_ERR_DIVZERO)
         message_set(message, "%s: an integer was divided by zero, and gave 0", op_name(op));
+    else if (indexes_by_length(op) && index < 0)
+        message_set(message, "%s: a length is negative", op_name(op));
+    else if (indexes_by_length(op))
+        message_set(message, "%s: a length is %" PRId64 ", but there is room for %" PRId64 " keys",
+                    op_name(op), index, size - 1);
     else
         message_set(message, "%s: the index %" PRId64 " is outside an axis of size %" PRId64,
                     op_name(op), index, size);

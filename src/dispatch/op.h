@@ -44,6 +44,7 @@ typedef struct op_result {
     clarion_tensor *base; /* For a COMPUTED result: an input that it updates by default, or NULL. */
     bool may_skip;        /* If the caller does not want it, the op gets NULL, not a temporary. */
     bool reads_widely; /* An element depends on inputs elsewhere, so OP_IN_PLACE does not hold. */
+    uint32_t in_place_on; /* OP_IN_PLACE for this result alone, on the inputs in this bit mask. */
 } op_result;
 
 enum {

@@ -111,7 +111,7 @@ static bool is_same_view(const clarion_tensor *a, const clarion_tensor *b)
 }
 
 static bool would_overwrite_an_input(const op_call *call, const clarion_tensor *output,
-                                     bool reads_widely)
+                                     const op_result *result)
 {
     for (size_t i = 0; i < call->input_count; i++) {
         const clarion_tensor *input = call->inputs[i];
@@ -121,7 +121,8 @@ static bool would_overwrite_an_input(const op_call *call, const clarion_tensor *
             return true;
         unsigned allowing = OP_IN_PLACE | (i == 0 ? OP_IN_PLACE_ON_FIRST : 0) |
                             (i == call->input_count - 1 ? OP_IN_PLACE_ON_LAST : 0);
-        bool in_place = call->op->traits & allowing && !reads_widely;
+        bool in_place = (call->op->traits & allowing && !result->reads_widely) ||
+                        (i < MAX_OP_INPUTS && result->in_place_on >> i & 1);
         if (!(in_place && is_same_view(input, output)) && tensors_may_overlap(input, output))
             return true;
     }
@@ -141,7 +142,7 @@ static clarion_status place_computed(op_frame *frame, size_t index, clarion_tens
 {
     const op_call *call = &frame->call;
     const op_result *result = &frame->results[index];
-    if (given && !would_overwrite_an_input(call, given, result->reads_widely) &&
+    if (given && !would_overwrite_an_input(call, given, result) &&
         !aliases_an_earlier_output(frame, index, given)) {
         frame->written[index] = clarion_tensor_retain(given);
         return CLARION_OK;

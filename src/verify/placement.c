@@ -94,6 +94,11 @@ static placed_tensor place_output(placement *p, verify_case *c, size_t output, c
 {
     if (c->in_place && can_replace(p, c, output, t))
         return p->inputs[output];
+    size_t updated = c->updates[output];
+    if (updated && can_replace(p, c, updated, t) && !random_one_in(&c->random, 4))
+        return p->inputs[updated];
+    if (updated)
+        return place_apart(p, c, t, false);
 
     size_t input = (size_t)random_between(&c->random, 0, max_i64((int64_t)c->input_count - 1, 0));
     int64_t choice = c->in_place ? 0 : random_between(&c->random, 0, 7);

@@ -213,6 +213,9 @@ static const call_row rows[] = {
     ROW("rope interleaved=true T[32,1024,128] f32[1024,64] f32[1024,64]", USE_OFFLINE, 4, 2, FLOATS),
     ROW("rope T[S] T[N,H] T[N,H] i64[R]<N", USE_BENCH),
     ROW("rope rotary_dim=2 T[S] T[N,1] T[N,1] i64[R]<N", USE_BENCH), /* For an odd L. */
+    ROW("attention causal=true T[S] T[S] T[S]", USE_BENCH),
+    ROW("attention causal=true T[1,8,N,64] T[1,8,N,64] T[1,8,N,64]", USE_BENCH),
+    ROW("cached_attention causal=true T[1,32,1,128] T[1,8,1,128] T[1,8,1,128] T[1,8,N,128] T[1,8,N,128]", USE_BENCH),
 
     /* Creation and random numbers. */
     ROW("full shape=S dtype=T value=1", USE_BENCH),

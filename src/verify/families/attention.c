@@ -1,0 +1,200 @@
+/* attention and cached_attention. */
+#include <math.h>
+
+#include "verify/family.h"
+
+enum { BATCH, HEAD, ROW, ELEMENT, RANK };
+enum { MOST_QUERIES = 70, MOST_KEYS = 150, MOST_DECODED_KEYS = 1500, GREATEST_BIAS = 8 };
+
+typedef enum mask_kind { NO_MASK, BOOL_MASK, BIAS } mask_kind;
+
+/* What a program depends on. */
+static const struct form {
+    int64_t key_size, value_size;
+    mask_kind mask;
+    clarion_dtype lengths, positions;
+    bool mixes_dtypes; /* f32 with a half cache, or halves with an f32 bias and tables. */
+    int64_t rotated;   /* By cached_attention. */
+    bool is_interleaved;
+} forms[] = {
+    {32, 32, BIAS, CLARION_I32, CLARION_DTYPE_NONE, false, 32, false},
+    {22, 37, BOOL_MASK, CLARION_I64, CLARION_I64, true, 14, true},
+    {64, 64, NO_MASK, CLARION_DTYPE_NONE, CLARION_DTYPE_NONE, false, 0, false},
+    {80, 80, NO_MASK, CLARION_I32, CLARION_I32, true, 32, false},
+    {256, 128, BIAS, CLARION_I64, CLARION_DTYPE_NONE, true, 256, true},
+};
+
+typedef struct sizes {
+    int64_t batch, groups, heads, queries, keys;
+    int64_t limit; /* The greatest length: less than `keys` under a short mask. */
+} sizes;
+
+static bool is_cached(const verify_case *c)
+{
+    return c->plan.op->id == CLARION_OP_CACHED_ATTENTION;
+}
+
+static clarion_dtype key_dtype(const verify_case *c)
+{
+    clarion_dtype half = c->plan.variant % 4 == 1 ? CLARION_F16 : CLARION_BF16;
+    bool narrows = forms[c->plan.variant].mixes_dtypes && c->plan.dtype == CLARION_F32;
+    return narrows && dtype_in(half, c->device_dtypes) ? half : c->plan.dtype;
+}
+
+static clarion_dtype table_dtype(const verify_case *c)
+{
+    return forms[c->plan.variant].mixes_dtypes ? dtype_compute(c->plan.dtype) : c->plan.dtype;
+}
+
+/* Decoding, with one query or a few and often a long context, takes turns with prompts. */
+static sizes draw_sizes(verify_case *c)
+{
+    const struct form *form = &forms[c->plan.variant];
+    bool is_decoding = c->draw % 2 == 0;
+    sizes s = {.batch = draw_size(c, 2), .groups = draw_size(c, is_decoding ? 3 : 2)};
+    s.heads = s.groups * draw_size(c, is_decoding ? 9 : 3);
+    s.queries = is_decoding ? 1 + (c->draw % 6 == 4) : draw_size(c, MOST_QUERIES);
+    s.keys = draw_size(c, is_decoding ? MOST_DECODED_KEYS * 32 / form->key_size : MOST_KEYS);
+    if (is_cached(c))
+        s.keys += s.queries - 1;
+    bool may_be_short = is_cached(c) && form->mask && form->lengths && s.keys > 1;
+    s.limit = may_be_short && random_one_in(&c->random, 2) ? random_between(&c->random, 2, s.keys)
+                                                           : s.keys;
+    return s;
+}
+
+static void draw_attributes(verify_case *c, const sizes *s)
+{
+    rng *r = &c->random;
+    bool is_causal = !random_one_in(r, 3);
+    case_set_bool(c, "causal", is_causal);
+    if (is_causal && random_one_in(r, 3))
+        case_set_int(c, "window", draw_size(c, s->keys));
+    if (random_one_in(r, 2))
+        case_set_real(c, "scale", random_real(r, -1, 2));
+    if (random_one_in(r, 4))
+        case_set_real(c, "soft_cap", random_real(r, 0.5, 30));
+    if (random_one_in(r, 4))
+        case_set_int(c, "query_offset",
+                     random_between(r, 0, is_cached(c) ? s->keys - s->queries : s->keys));
+}
+
+/* Values from -1 to 1: multiples of 1 / `steps`, or any if that is 0. */
+static host_tensor *add_values(verify_case *c, clarion_dtype dtype, shape s, int steps)
+{
+    host_tensor *t = case_add_input(c, dtype, &s);
+    fill_uniform(c, t, -1, 1);
+    for (int64_t i = 0; steps > 0 && i < t->count; i++)
+        host_set_real(t, i, round(host_real(t, i) * steps) / steps);
+    return t;
+}
+
+static void add_mask(verify_case *c, const sizes *s)
+{
+    mask_kind kind = forms[c->plan.variant].mask;
+    if (kind == NO_MASK) {
+        case_add_absent(c);
+        return;
+    }
+    shape own = draw_broadcast_shape(c, &(shape){RANK, {s->batch, s->heads, s->queries, s->limit}});
+    host_tensor *mask = case_add_input(c, kind == BIAS ? table_dtype(c) : CLARION_BOOL, &own);
+    fill_uniform(c, mask, kind == BIAS ? -GREATEST_BIAS : 0, kind == BIAS ? GREATEST_BIAS : 1);
+    if (kind == BIAS)
+        sprinkle(c, mask, mask->count / 3, -INFINITY);
+}
+
+/* Keys and values past a length become NaN, which must reach no result. */
+static void add_lengths(verify_case *c, const sizes *s, const host_tensor *keys_and_values)
+{
+    clarion_dtype dtype = forms[c->plan.variant].lengths;
+    if (!dtype) {
+        case_add_absent(c);
+        return;
+    }
+    host_tensor *lengths = case_add_input(c, dtype, &(shape){1, {s->batch}});
+    fill_uniform(c, lengths, random_one_in(&c->random, 4) ? 0 : 0.5 * (double)s->limit,
+                 (double)s->limit);
+    if (random_one_in(&c->random, 8))
+        sprinkle(c, lengths, 1, random_one_in(&c->random, 2) ? -1 : (double)s->keys + 1);
+    for (const host_tensor *t = keys_and_values; t < keys_and_values + 2; t++) {
+        for (int64_t i = 0; i < t->count && lengths->count > 0; i++) {
+            int64_t row = i / t->shape.sizes[ELEMENT], batch = row / s->keys / s->groups;
+            if (row % s->keys >= host_get(lengths, batch).integer)
+                host_set_real(t, i, NAN);
+        }
+    }
+}
+
+static void add_rotation(verify_case *c, const sizes *s, int steps)
+{
+    const struct form *form = &forms[c->plan.variant];
+    case_set_int(c, "rotary_dim", form->rotated == form->key_size ? 0 : form->rotated);
+    case_set_bool(c, "interleaved", form->is_interleaved);
+    int64_t count = random_one_in(&c->random, 8) ? draw_size(c, s->keys) : s->keys;
+    for (int i = 0; i < 2; i++)
+        add_values(c, table_dtype(c), (shape){2, {count, form->rotated / 2}}, steps);
+    if (!form->positions)
+        return;
+    shape own = draw_broadcast_shape(c, &(shape){2, {s->batch, s->queries}});
+    fill_uniform(c, case_add_input(c, form->positions, &own), (double)-s->keys,
+                 (double)s->keys - 1);
+}
+
+static void draw(verify_case *c)
+{
+    const struct form *form = &forms[c->plan.variant];
+    sizes s = draw_sizes(c);
+    draw_attributes(c, &s);
+    c->is_aligned = c->plan.layout == LAYOUT_DENSE && c->plan.variant % 2 == 0;
+    int64_t element_counts[] = {form->key_size, form->value_size};
+    /* The reference has f64 caches, so what goes into halves must need no rounding. */
+    int steps = dtype_in(key_dtype(c), DTYPES_HALF) ? 8 : 0;
+
+    add_values(c, c->plan.dtype, (shape){RANK, {s.batch, s.heads, s.queries, form->key_size}}, 0);
+    for (int i = 0; i < 2 && is_cached(c); i++)
+        add_values(c, c->plan.dtype,
+                   (shape){RANK, {s.batch, s.groups, s.queries, element_counts[i]}}, steps);
+    const host_tensor *keys_and_values = &c->inputs[c->input_count];
+    for (int i = 0; i < 2; i++) {
+        c->updates[1 + i] = c->input_count;
+        add_values(c, key_dtype(c), (shape){RANK, {s.batch, s.groups, s.keys, element_counts[i]}},
+                   0);
+    }
+    add_mask(c, &s);
+    add_lengths(c, &s, keys_and_values);
+    if (is_cached(c) && form->rotated)
+        add_rotation(c, &s, steps);
+}
+
+/*
+ * An error of e in each score changes a weight by at most 2e of itself. The weights add up to 1,
+ * and no value exceeds 1. A rotation at most doubles the terms of a score.
+ */
+static void bound(const bound_query *query, verify_bound *bounds)
+{
+    const verify_case *c = query->c;
+    const struct form *form = &forms[c->plan.variant];
+    double growth = is_cached(c) && form->rotated ? 2 : 1, size = (double)form->key_size;
+    double scale = fabs(scalar_real(case_get_scalar(c, "scale")));
+    double score = growth * size * (scale != 0 ? scale : 1 / sqrt(size));
+    score += form->mask == BIAS ? GREATEST_BIAS : 0;
+
+    verify_bound b = bound_of_sum(query->dtype, MOST_DECODED_KEYS, 1);
+    b.absolute += 2 * bound_of_sum(query->dtype, form->key_size, score).absolute;
+    if (query->output == 1 && form->rotated)
+        b = bound_of_sum(query->dtype, 2, 2);
+    else if (query->output > 0)
+        return;
+    for (int64_t i = 0; i < query->exact->outputs[query->output].count; i++)
+        bounds[i] = b;
+}
+
+static const verify_family attention_family = {
+    .variant_count = COUNT_OF(forms),
+    .draw = draw,
+    .widen = widen_floats,
+    .bound = bound,
+};
+
+VERIFY_OP(attention, &attention_family);
+VERIFY_OP(cached_attention, &attention_family);
