@@ -40,7 +40,7 @@ def make_model(nodes, inputs, opset=18, outputs=("y",), dynamic=True, **constant
     for name, x in constants.items():
         array = np.asarray(x, np.float32 if type(x) is float else None)
         graph.initializer.append(onnx.numpy_helper.from_array(array, name))
-    opsets = [onnx.helper.make_opsetid("", opset)]
+    opsets = [onnx.helper.make_opsetid("", opset), onnx.helper.make_opsetid("com.microsoft", 1)]
     return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
 
 
@@ -95,7 +95,7 @@ class Subject:
             self.log = file.read()
 
     def steps(self, place="device"):
-        return re.findall(rf"Clarion runs (\w+) on the {place}", self.log)
+        return re.findall(rf"Clarion runs (?:com\.microsoft\.)?(\w+) on the {place}", self.log)
 
     def partitions(self):
         return int(re.findall(r"partitions: (\d+)", self.log)[-1])

@@ -21,6 +21,16 @@ static const char *unless_integer_exponent(const node *n)
                : "it raises an integer to a float power";
 }
 
+static const char *unless_unbiased(const node *n)
+{
+    return node_input(n, 1) ? "it has a bias" : NULL;
+}
+
+static const char *unless_silu(const node *n)
+{
+    return attribute_real(n, "alpha", 0) == 1 ? NULL : "it is no silu";
+}
+
 #define FORMULA(name, set, text, ...)                                                              \
     {                                                                                              \
         name, DTYPES_##set, .run = formula_run, .formula = text, __VA_ARGS__                       \
@@ -45,6 +55,14 @@ const operator_row elementwise_rows[] = {
     FORMULA("Celu", FLOAT, "maximum({0}, 0) + minimum({alpha} * expm1({0} / {alpha}), 0)", ),
     FORMULA("Gelu", FLOAT, "gelu({0}, true)", WHEN("approximate", "tanh"), .activation = "gelu(true)"),
     FUNCTION("Gelu", "gelu"),
+    FORMULA(MICROSOFT("Gelu"), FLOAT, "gelu({0})", KNOWS(1, 1, ""), .activation = "gelu"),
+    FORMULA(MICROSOFT("BiasGelu"), FLOAT, "gelu({0} + {1})", KNOWS(2, 1, "")),
+    FORMULA(MICROSOFT("FastGelu"), FLOAT, "gelu({0}, true)", KNOWS(2, 1, ""),
+            .obstacle = unless_unbiased, .activation = "gelu(true)"),
+    FORMULA(MICROSOFT("FastGelu"), FLOAT, "gelu({0} + {1}, true)", KNOWS(2, 1, "")),
+    FORMULA(MICROSOFT("QuickGelu"), FLOAT, "silu({0})", KNOWS(1, 1, "alpha"),
+            .obstacle = unless_silu, .activation = "silu"),
+    FORMULA(MICROSOFT("QuickGelu"), FLOAT, "{0} * sigmoid({alpha} * {0})", KNOWS(1, 1, "alpha")),
     FORMULA("GeGLU", FLOAT, "gelu({0}, true) * {1}", WHEN("approximate", "tanh")),
     FORMULA("GeGLU", FLOAT, "gelu({0}) * {1}", ),
     FUNCTION("Sigmoid", "sigmoid"),

@@ -143,6 +143,9 @@ static void run_batch_norm(op_context *ctx)
 const operator_row norm_rows[] = {
     {"LayerNormalization", DTYPES_FLOAT, .run = run_layer_norm},
     {"RMSNormalization", DTYPES_FLOAT, .run = run_rms_norm},
+    /* ONNX Runtime's own, although it is in ONNX's domain. */
+    {"SimplifiedLayerNormalization", DTYPES_FLOAT, KNOWS(2, 1, "axis epsilon stash_type"),
+     .run = run_rms_norm},
     {"GroupNormalization", DTYPES_FLOAT, .since = 21, .run = run_group_norm},
     {"InstanceNormalization", DTYPES_FLOAT, .run = run_group_norm},
     {"BatchNormalization", DTYPES_FLOAT, .since = 9, .obstacle = unless_outputs_are_known,

@@ -58,7 +58,7 @@ struct operator_row {
 
 /* Each ends in a row without a type. */
 extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], movement_rows[],
-    creation_rows[], norm_rows[], matmul_rows[], window_rows[];
+    creation_rows[], norm_rows[], skip_norm_rows[], matmul_rows[], window_rows[];
 
 /* Set the node's row if a device with these dtypes computes it rightly. If not, say why. */
 bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason);

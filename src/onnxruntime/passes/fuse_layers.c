@@ -92,6 +92,20 @@ static void add_residual(graph *g, node *n, size_t add, value *residual)
     n->inputs[n->input_count++] = residual; /* Where the weight was. */
 }
 
+/* Move the bias of a BiasGelu or a FastGelu into the layer before it, which leaves an activation.
+ */
+static void take_gelu_bias(node *gelu)
+{
+    bool is_exact = node_is(gelu, MICROSOFT("BiasGelu"));
+    const node *n = sole_producer(node_input(gelu, 0));
+    layer *l = n && (is_exact || node_is(gelu, MICROSOFT("FastGelu"))) ? n->layer : NULL;
+    if (!l || l->bias || l->batch_norm || l->activation.op || n->input_count > 1 ||
+        !adds_by_channel(n, l, node_input(gelu, 1)))
+        return;
+    l->bias = gelu->inputs[--gelu->input_count];
+    operator_change(gelu, is_exact ? MICROSOFT("Gelu") : MICROSOFT("FastGelu"));
+}
+
 /* Try to fuse the node at `position` into the layer that makes its input `k`. */
 static bool try_fuse(graph *g, size_t position, size_t k)
 {
@@ -119,6 +133,7 @@ clarion_status fuse_layers(graph *g)
     for (size_t i = 0; i < g->node_count; i++) {
         node *n = g->nodes[i];
         layer described;
+        take_gelu_bias(n);
         if (try_fuse(g, i, 0) || try_fuse(g, i, 1) || !describe_layer(n, &described))
             continue;
         n->layer = ARENA_NEW(&g->arena, layer, 1);

@@ -1,0 +1,113 @@
+"""ONNX Runtime's fused norms and gelus."""
+
+import numpy as np
+
+from .support import GraphTest, Subject, make_model, normal
+
+SKIP = "com.microsoft.SkipLayerNormalization"
+SKIP_RMS = "com.microsoft.SkipSimplifiedLayerNormalization"
+EMBED = "com.microsoft.EmbedLayerNormalization"
+
+
+def vectors(names, size=24, dtype=np.float32):
+    return {name: normal(size, dtype=dtype) for name in names}
+
+
+def ids(limit, *shape):
+    return np.random.default_rng(limit).integers(0, limit, shape, np.int32)
+
+
+class Norms(GraphTest):
+    def test_simplified(self):
+        for axis, shape in ((-1, (24,)), (1, (3, 24))):
+            node = f"y = SimplifiedLayerNormalization<axis={axis}, epsilon=0.25>(x, g)"
+            self.check(node, {"x": normal(2, 3, 24)}, g=normal(*shape))
+
+    def test_skip(self):
+        calls = [f"{SKIP}(x, r, g{rest})" for rest in ("", ", b", ", b, c", ', "", c')]
+        calls += [f"{SKIP_RMS}<epsilon=0.5>(x, r, g{rest})" for rest in ("", ", c")]
+        for call in calls:
+            for dtype in (np.float32, np.float16):
+                with self.subTest(call=call, dtype=dtype):
+                    inputs = {name: normal(2, 3, 24, dtype=dtype) for name in "xr"}
+                    constants = vectors("gbc", dtype=dtype)
+                    self.check(f"y = {call}", inputs, **constants)
+                    self.check(f'y, "", "", s = {call}', inputs, outputs="ys", **constants)
+
+    def test_skip_shapes(self):
+        for x, r in (((2, 3), (1, 3)), ((2, 3), (3,)), ((5,), (5,)), ((2, 0), (2, 0))):
+            with self.subTest(x=x, r=r):
+                inputs = {"x": normal(*x, 24), "r": normal(*r, 24)}
+                self.check(f"y = {SKIP}(x, r, g, b)", inputs, **vectors("gb"))
+
+    def test_a_sum_of_halves_does_not_overflow(self):
+        x = np.linspace(40000, 60000, 24, dtype=np.float16).reshape(1, 1, 24)
+        gain = np.ones(24, np.float16)
+        subject = Subject(make_model(f"y = {SKIP_RMS}(x, x, g)", {"x": x}, g=gain))
+        wide = x.astype(np.float64)
+        np.testing.assert_allclose(subject.run({"x": x})[0], wide / np.sqrt((wide**2).mean()), 1e-3)
+
+    def test_what_a_row_does_not_know_is_left(self):
+        inputs = {"x": normal(2, 3, 24)}
+        for nodes, reason in (
+            ("y, s = SimplifiedLayerNormalization(x, g)", "its output 1, 's', is not supported"),
+            ("y = SimplifiedLayerNormalization<novel=1>(x, g)", "attribute 'novel' is not"),
+            (f"y, m = {SKIP}(x, x, g)", "it saves statistics for training"),
+            ("y = com.microsoft.Trilu(x)", "com.microsoft.Trilu 'y': Clarion has no such operator"),
+        ):
+            with self.subTest(nodes):
+                subject = self.check(nodes, inputs, may_split=True, **vectors("g"))
+                self.assertIn(reason, subject.log)
+
+
+class Embeddings(GraphTest):
+    def tables(self, dtype=np.float32):
+        rows = {"w": 11, "p": 7, "s": 2}
+        tables = {name: normal(count, 24, dtype=dtype) for name, count in rows.items()}
+        return tables | vectors("gb", dtype=dtype)
+
+    def test_forms(self):
+        given = {"i": ids(11, 3, 5), "j": ids(2, 3, 5), "m": ids(3, 3, 5)}
+        given |= {"k": ids(7, 3, 5), "l": ids(7, 1, 5)}
+        for arguments in (
+            'i, "", w, p, "", g, b',
+            "i, j, w, p, s, g, b, m",
+            "i, j, w, p, s, g, b, m, k",
+            'i, "", w, p, "", g, b, "", l',
+        ):
+            inputs = {name: x for name, x in given.items() if name in arguments}
+            for dtype in (np.float32, np.float16):
+                with self.subTest(arguments=arguments, dtype=dtype):
+                    node = f"y, n, e = {EMBED}({arguments})"
+                    self.check(node, inputs, outputs="yne", **self.tables(dtype))
+
+    def test_refusals(self):
+        node = f'y, n = {EMBED}(i, "", w, p, "", g, b)'
+        subject = Subject(make_model(node, {"i": ids(11, 1, 5)}, **self.tables()))
+        with self.assertRaisesRegex(Exception, "8 tokens, but only 7 positions"):
+            subject.run({"i": ids(11, 1, 8)})
+        with self.assertRaisesRegex(Exception, "index.* 11"):
+            subject.run({"i": np.full((1, 2), 11, np.int32)})
+
+
+class Gelus(GraphTest):
+    FUSED = ("Gelu(h)", "BiasGelu(h, b)", "FastGelu(h)", "FastGelu(h, b)", "QuickGelu<alpha=1.0>(h)")
+
+    def test_alone(self):
+        for call in (*self.FUSED, "QuickGelu(h)"):
+            for dtype in (np.float32, np.float16):
+                with self.subTest(call=call, dtype=dtype):
+                    inputs = {"h": 3 * normal(2, 3, 24, dtype=dtype)}
+                    self.check(f"y = com.microsoft.{call}", inputs, **vectors("b", dtype=dtype))
+
+    def test_as_epilogues(self):
+        for call in self.FUSED:
+            with self.subTest(call):
+                nodes = f"h = MatMul(x, w) y = com.microsoft.{call}"
+                subject = self.check(nodes, {"x": normal(3, 8)}, w=normal(8, 24), **vectors("b"))
+                self.assertEqual(subject.steps(), ["MatMul"])
+
+    def test_a_layer_keeps_its_own_bias(self):
+        nodes = "h = Gemm(x, w, c) y = com.microsoft.BiasGelu(h, b)"
+        subject = self.check(nodes, {"x": normal(3, 8)}, w=normal(8, 24), **vectors("bc"))
+        self.assertEqual(subject.steps(), ["Gemm", "BiasGelu"])
