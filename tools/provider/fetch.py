@@ -9,14 +9,22 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from tools import bootstrap
-
-_SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+from tools.provider.builder import FORMS, SMOLLM2, build
 
 
 def _download_minilm(path: Path) -> None:
     from huggingface_hub import hf_hub_download
 
     shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+
+
+def _optimize_minilm(path: Path) -> None:
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    from tools.provider.models import model_path
+
+    model = optimize_model(str(model_path("minilm")), "bert", num_heads=12, hidden_size=384)
+    model.save_model_to_file(str(path))
 
 
 def _classifier(network: str) -> Any:
@@ -54,7 +62,7 @@ def _export_decoder(path: Path) -> None:
     from transformers import AutoModelForCausalLM, DynamicCache
 
     network = AutoModelForCausalLM.from_pretrained(
-        _SMOLLM2, dtype=torch.float32, attn_implementation="eager"
+        SMOLLM2, dtype=torch.float32, attn_implementation="eager"
     )
     config = network.config
 
@@ -84,16 +92,21 @@ def _export_decoder(path: Path) -> None:
         )
 
 
-def _fetch_smollm2(dtype: str, path: Path) -> None:
+def _fetch_smollm2(form: str, path: Path) -> None:
     import onnx
     from huggingface_hub import hf_hub_download
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
     from tools.provider.models import model_path
 
-    shutil.copyfile(hf_hub_download(_SMOLLM2, "tokenizer.json"), path.with_name("tokenizer.json"))
-    if dtype == "f16":
+    shutil.copyfile(hf_hub_download(SMOLLM2, "tokenizer.json"), path.with_name("tokenizer.json"))
+    if form == "f16":
         onnx.save(convert_float_to_float16(onnx.load(model_path("smollm2-f32"))), path)
+    elif form == "nbits":
+        quantizer = MatMulNBitsQuantizer(onnx.load(model_path("smollm2-f32")), block_size=32)
+        quantizer.process()
+        quantizer.model.save_model_to_file(str(path), use_external_data_format=True)
     else:
         _export_decoder(path)
 
@@ -102,10 +115,13 @@ if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
     network, _, form = sys.argv[1].partition("-")
-    bootstrap.require("export" if form else "hub")
-    if network == "smollm2":
-        _fetch_smollm2(form, Path(sys.argv[2], "model.onnx"))
-    elif form:
-        _export(network, form, Path(sys.argv[2], "model.onnx"))
+    path = Path(sys.argv[2], "model.onnx")
+    bootstrap.require("genai" if form in FORMS else "export" if form else "hub")
+    if form in FORMS:
+        build(network, form, path.parent)
+    elif network == "smollm2":
+        _fetch_smollm2(form, path)
+    elif network == "minilm":
+        (_optimize_minilm if form else _download_minilm)(path)
     else:
-        _download_minilm(Path(sys.argv[2], "model.onnx"))
+        _export(network, form, path)
