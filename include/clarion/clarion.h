@@ -38,6 +38,7 @@
 #include <clarion/library.h>
 #include <clarion/linalg.h>
 #include <clarion/norm.h>
+#include <clarion/quantized.h>
 #include <clarion/random.h>
 #include <clarion/reduce.h>
 #include <clarion/shape.h>

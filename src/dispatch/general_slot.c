@@ -11,9 +11,11 @@ static void fill_views(clarion_tensor *const *tensors, size_t count, clarion_vie
         views[i] = tensors[i] ? tensor_as_view(tensors[i]) : (clarion_view){0};
 }
 
-clarion_status op_offer_general(const op_call *call)
+clarion_status op_offer_general_as(const op_call *call, const void *params)
 {
     clarion_device *device = call->device;
+    if (!device->general_ops[call->op->position])
+        return CLARION_DECLINED;
     for (size_t i = 0; i < call->input_count; i++) {
         const clarion_tensor *t = call->inputs[i];
         if (!t)
@@ -31,11 +33,10 @@ clarion_status op_offer_general(const op_call *call)
     fill_views(call->inputs, call->input_count, views);
     fill_views(call->outputs, call->output_count, views + call->input_count);
 
-    any_params shortest;
     clarion_op_args args = {
         .size = sizeof args,
         .op = call->op->info.id,
-        .params = params_shorten(call->op, call->params, &shortest),
+        .params = params,
         .inputs = views,
         .input_count = call->input_count,
         .outputs = views + call->input_count,
@@ -45,4 +46,10 @@ clarion_status op_offer_general(const op_call *call)
     if (views != usual)
         free(views);
     return status;
+}
+
+clarion_status op_offer_general(const op_call *call)
+{
+    any_params shortest;
+    return op_offer_general_as(call, params_shorten(call->op, call->params, &shortest));
 }

@@ -77,7 +77,7 @@ struct op_def {
     /*
      * These two run only if some output has elements, but an input may still be empty. Either may
      * be NULL. `native` returns CLARION_DECLINED, with nothing queued, to fall to the rule. An
-     * op whose route is GENERAL has no `native`.
+     * op whose route is GENERAL needs a `native` only if its slot takes other params than it does.
      */
     clarion_status (*native)(const op_call *call);
     clarion_status (*rule)(const op_call *call);
@@ -173,5 +173,8 @@ clarion_status op_check_arguments(const op_call *call);
 
 /* Step 4, for a call whose outputs are ready to be written. It may return CLARION_DECLINED. */
 clarion_status op_offer_general(const op_call *call);
+
+/* The same for a `native`, which gives the params that the slot is to see. */
+clarion_status op_offer_general_as(const op_call *call, const void *params);
 
 #endif

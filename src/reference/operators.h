@@ -21,6 +21,9 @@ typedef clarion_scalar operator_fn(operands *in);
 /* Those, by the position of their rows. */
 extern operator_fn *const operators[ELEMENTWISE_ROW_COUNT];
 
+/* A layer's activation of a sum. */
+clarion_scalar activate(const clarion_activation *activation, clarion_scalar x);
+
 static inline bool are_integers(const operands *in)
 {
     return dtype_in(in->dtype, DTYPES_BITS);

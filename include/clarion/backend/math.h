@@ -5,6 +5,7 @@
 #include <clarion/backend/expression.h>
 #include <clarion/backend/general.h>
 #include <clarion/backend/linalg.h>
+#include <clarion/backend/quantized.h>
 #include <clarion/backend/tensor.h>
 
 CLARION_BEGIN_DECLS

@@ -33,10 +33,18 @@ static inline clarion_view view_through(const clarion_tensor *t, const layout *l
     return view_of_layout(l, t->storage->buffer, t->dtype);
 }
 
+/* A quantised weight[n, k]. */
+typedef struct quantized_format {
+    int64_t bits, block, n, k;
+} quantized_format;
+
 struct clarion_packed_weight {
-    clarion_op op;          /* LINEAR or CONV2D. */
+    clarion_op op;          /* LINEAR, CONV2D or QUANTIZED_LINEAR. */
     clarion_tensor *tensor; /* It has the weight's shape. With a panel, only slots can read it. */
     int64_t panel;
+    /* A quantised weight is as in <clarion/backend/quantized.h>, with its codes as `tensor`. */
+    clarion_tensor *scales, *zero_points;
+    quantized_format format;
 };
 
 /* Of `packing`, only the layout and the groups need be set. */
@@ -45,6 +53,10 @@ clarion_status weight_pack(clarion_device *device, clarion_op op, clarion_tensor
 
 /* Refuse a caller's weight that is NULL, or was packed for another op. */
 clarion_status weight_check(const clarion_packed_weight *weight, clarion_op op);
+
+/* Copy to a packed weight if `packs`, and otherwise from it. Both have the weight's shape. */
+void rule_copy_panels(rule *r, clarion_tensor *packed, clarion_tensor *plain, int64_t panel,
+                      bool packs);
 
 /* An ordinary tensor with the elements of a weight that may be packed. */
 clarion_tensor *rule_unpack(rule *r, clarion_tensor *weight, int64_t panel);

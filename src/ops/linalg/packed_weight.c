@@ -27,9 +27,9 @@ static layout panels_of(const layout *l, int64_t channel_stride, int64_t panel, 
     return panels;
 }
 
-/* Copy to or from a packed weight: first the whole panels, and then the rest. */
-static void copy_panels(rule *r, clarion_tensor *packed, clarion_tensor *plain, int64_t panel,
-                        bool packs)
+/* First the whole panels, and then the rest. */
+void rule_copy_panels(rule *r, clarion_tensor *packed, clarion_tensor *plain, int64_t panel,
+                      bool packs)
 {
     if (r->status != CLARION_OK)
         return;
@@ -54,7 +54,7 @@ clarion_tensor *rule_unpack(rule *r, clarion_tensor *weight, int64_t panel)
     if (panel == 0)
         return weight;
     clarion_tensor *plain = rule_create(r, weight->dtype, tensor_shape(weight));
-    copy_panels(r, weight, plain, panel, false);
+    rule_copy_panels(r, weight, plain, panel, false);
     return plain;
 }
 
@@ -73,7 +73,7 @@ static clarion_tensor *make_copy(rule *r, clarion_tensor *weight, int64_t panel)
         RULE_STEP(r, tensor_fill(r->device, room, clarion_scalar_int(0)));
     layout l = panel_layout(s, panel);
     clarion_tensor *copy = rule_view(r, room, &l);
-    copy_panels(r, copy, weight, panel, true);
+    rule_copy_panels(r, copy, weight, panel, true);
     return copy;
 }
 
@@ -107,7 +107,8 @@ clarion_status weight_pack(clarion_device *device, clarion_op op, clarion_tensor
     if (!made)
         return REFUSE_MEMORY();
     rule r = rule_begin(device);
-    *made = (clarion_packed_weight){op, clarion_tensor_retain(make_copy(&r, weight, panel)), panel};
+    *made = (clarion_packed_weight){op, clarion_tensor_retain(make_copy(&r, weight, panel)),
+                                    .panel = panel};
     clarion_status status = rule_end(&r);
     if (status == CLARION_OK)
         *packed = made;
@@ -129,7 +130,10 @@ clarion_status weight_check(const clarion_packed_weight *weight, clarion_op op)
 
 void clarion_packed_weight_release(clarion_packed_weight *weight)
 {
-    if (weight)
-        clarion_tensor_release(weight->tensor);
+    if (!weight)
+        return;
+    clarion_tensor_release(weight->tensor);
+    clarion_tensor_release(weight->scales);
+    clarion_tensor_release(weight->zero_points);
     free(weight);
 }

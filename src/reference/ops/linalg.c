@@ -30,7 +30,7 @@ static void add_term(dot *sum, clarion_scalar term)
     exact_sum_add(&sum->imag, term.imag);
 }
 
-static clarion_scalar activate(const clarion_activation *activation, clarion_scalar x)
+clarion_scalar activate(const clarion_activation *activation, clarion_scalar x)
 {
     const elementwise_row *row = elementwise_find(activation->op);
     operands in = {{x}, CLARION_F64, .flag = activation->flag};

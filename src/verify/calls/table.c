@@ -291,6 +291,10 @@ static const call_row rows[] = {
     ROW("matmul T[16,4095] T[4096,4095]'", USE_OFFLINE, .dtypes = FLOATS),
     ROW("linear activation=gelu T[16,4096] T[4096,4096] T[4096] T[16,4096]", USE_OFFLINE, .dtypes = F32_F16),
 
+    /* Quantised weights. */
+    ROW("quantized_linear T[1,4096] u8[4096,128,16]<256 T[4096,128]", USE_BENCH),
+    ROW("quantized_embedding i64[128]<4096 u8[4096,128,16]<256 T[4096,128]", USE_BENCH),
+
     /* Convolutions, depthwise ones, and pooling. */
     ROW("conv2d padding=1 f32[1,2,4,9] f32[5,2,3,3] f32[5]", USE_TOUR),
     ROW("conv2d padding=1 f32[1,5,13,14] f32[9,5,3,3] f32[9]", USE_FAULTS),
