@@ -63,6 +63,15 @@ CLARION_API clarion_status clarion_tensor_view(clarion_tensor *base, const int64
                                                const int64_t *strides, size_t rank, int64_t offset,
                                                clarion_tensor **view);
 
+/**
+ * The same, but with the buffer's bytes read as `dtype`, which `offset` and `strides` count.
+ * Nothing is converted. The buffer must be aligned for `dtype`, as any is that Clarion has made.
+ */
+CLARION_API clarion_status clarion_tensor_view_as(clarion_tensor *base, clarion_dtype dtype,
+                                                  const int64_t *shape, const int64_t *strides,
+                                                  size_t rank, int64_t offset,
+                                                  clarion_tensor **view);
+
 /** Take one more reference, and return `tensor`. */
 CLARION_API clarion_tensor *clarion_tensor_retain(clarion_tensor *tensor);
 

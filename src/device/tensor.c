@@ -280,6 +280,20 @@ clarion_status clarion_tensor_view(clarion_tensor *base, const int64_t *sizes,
     return failing_as(__func__, tensor_create_on(base->storage, base->dtype, &l, view));
 }
 
+clarion_status clarion_tensor_view_as(clarion_tensor *base, clarion_dtype dtype,
+                                      const int64_t *sizes, const int64_t *strides, size_t rank,
+                                      int64_t offset, clarion_tensor **view)
+{
+    REQUIRE(base);
+    REQUIRE(view);
+    layout l;
+    TRY(failing_as(__func__, check_stored(base, "base")));
+    TRY(failing_as(__func__, device_check_dtype(base->storage->owner, dtype)));
+    TRY(failing_as(__func__, check_wrappable(dtype, &(shape){1, {0}}, base->storage->host, 0)));
+    TRY(failing_as(__func__, layout_make(sizes, strides, rank, offset, &l, last_error())));
+    return failing_as(__func__, tensor_create_on(base->storage, dtype, &l, view));
+}
+
 clarion_tensor *clarion_tensor_retain(clarion_tensor *tensor)
 {
     if (tensor)

@@ -112,6 +112,24 @@ START_TEST(a_view_outlives_its_base_and_counts_from_the_buffer)
 }
 END_TEST
 
+START_TEST(a_view_with_another_dtype_has_the_same_bytes)
+{
+    clarion_device *device = backend_device(_i);
+    clarion_tensor *base = tensor_of(device, "f32 0 1 -2");
+    clarion_tensor *bits = NULL, *refused = NULL;
+    ASSERT_OK(clarion_tensor_view_as(base, CLARION_I32, (int64_t[]){2}, NULL, 1, 1, &bits));
+    ASSERT_TENSOR(device, keep(bits), "i32 1065353216 -1073741824", 0);
+    ASSERT_FAILS(clarion_tensor_view_as(base, CLARION_I64, (int64_t[]){2}, NULL, 1, 0, &refused),
+                 CLARION_ERR_SHAPE, "outside");
+
+    static _Alignas(4) char host[8];
+    clarion_tensor *odd = NULL;
+    ASSERT_OK(clarion_tensor_wrap(device, CLARION_U8, SHAPE(4), host + 1, 4, NULL, NULL, &odd));
+    ASSERT_FAILS(clarion_tensor_view_as(keep(odd), CLARION_I32, NULL, NULL, 0, 0, &refused),
+                 CLARION_ERR_VALUE, "multiple of 4");
+}
+END_TEST
+
 START_TEST(scalars_and_placeholders_have_no_buffer)
 {
     clarion_device *device = backend_device(1);
@@ -179,6 +197,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tensors, rank_zero_and_empty_tensors_are_valid, 0, BACKEND_COUNT);
     tcase_add_loop_test(tensors, impossible_tensors_are_refused, 0, BACKEND_COUNT);
     ADD_TABLE_TEST(tensors, a_view_stays_within_its_buffer, views);
+    tcase_add_loop_test(tensors, a_view_with_another_dtype_has_the_same_bytes, 0, BACKEND_COUNT);
     tcase_add_loop_test(tensors, a_view_outlives_its_base_and_counts_from_the_buffer, 0,
                         BACKEND_COUNT);
     tcase_add_test(tensors, scalars_and_placeholders_have_no_buffer);
