@@ -22,7 +22,7 @@ LAYERS = (
     "src/{core,verify,cli}",
     "src/core src/opencl/{cache,trace,runtime,jit,launch,ops} src/opencl",
     "src/opencl/{jit,tuning} src/opencl",
-    "src/core src/onnxruntime/{base,graph,ops,passes,run,api}",
+    "src/core src/onnxruntime/{base,graph,io,ops,passes,run,api}",
     "cl/{math,lib,ops}",
     # The host includes the headers that declare kernels' arguments.
     "cl/lib src/opencl/runtime",

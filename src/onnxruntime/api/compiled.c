@@ -27,8 +27,8 @@ static clarion_status make_plan(compiled *c)
     session *s = c->session;
     handle_pair *h;
     TRY(handles_borrow(&s->handles, &h));
-    clarion_status status =
-        handles_return(&s->handles, h, plan_make(&c->plan, &s->settings, &s->store, h));
+    clarion_status status = handles_wait(h, plan_make(&c->plan, &s->settings, &s->store, h));
+    handles_return(&s->handles, h);
     if (status == CLARION_OK)
         plan_log(&c->plan, s->logger);
     else
@@ -42,8 +42,10 @@ static clarion_status make_plan(compiled *c)
 /* Give `v`, a constant, the elements of the run's input `k`. */
 static clarion_status take_constant(value *v, OrtKernelContext *context, size_t k)
 {
+    const OrtValue *input;
     host_array given;
-    TRY(host_array_of_input(context, k, v->name, &given));
+    TRY(ort_input(context, k, v->name, &input));
+    TRY(host_array_of(input, &given));
     /* The dtypes and ranks of all other values were inferred from the model's. */
     if (given.dtype != v->dtype || !shape_equal(&given.shape, &v->shape))
         return REFUSE(
@@ -113,7 +115,9 @@ static clarion_status run(compiled *c, OrtKernelContext *context)
     }
     handle_pair *h;
     TRY(handles_borrow(&s->handles, &h));
-    return handles_return(&s->handles, h, execute_plan(&c->plan, h, context));
+    clarion_status status = execute_plan(&c->plan, h, &s->access, context);
+    handles_return(&s->handles, h);
+    return status;
 }
 
 static OrtStatus *compute(OrtNodeComputeInfo *info, void *state, OrtKernelContext *context)

@@ -4,6 +4,7 @@
 
 #include "onnxruntime/base/settings.h"
 #include "onnxruntime/graph/store.h"
+#include "onnxruntime/io/boundary.h"
 #include "onnxruntime/run/handles.h"
 
 /* What the partitions of one session share, in all of its graphs. */
@@ -11,6 +12,7 @@ typedef struct session {
     const OrtLogger *logger;
     provider_settings settings;
     handle_pool handles;
+    memory_access access;
     weight_store store;
     pthread_mutex_t planning; /* Held while a run makes a plan, and so changes the store. */
 } session;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "onnxruntime/api/compiled.h"
+#include "onnxruntime/io/sharing.h"
 #include "onnxruntime/passes/partition.h"
 
 typedef struct provider {
@@ -69,7 +70,10 @@ static clarion_status open_device(provider *p, const OrtSessionOptions *options,
         info->id; /* Later handles must open this device, even if the environment changes. */
     p->device_dtypes = info->dtypes;
     ort_log(s->logger, ORT_LOGGING_LEVEL_INFO, "Clarion runs on %s, %s", info->id, info->name);
-    return handles_return(&s->handles, h, CLARION_OK);
+    clarion_status status =
+        handles_wait(h, sharing_probe(h->of[ON_DEVICE], &s->access.shares_host));
+    handles_return(&s->handles, h);
+    return status;
 }
 
 clarion_status provider_create(const OrtSessionOptions *options, const char *selector,

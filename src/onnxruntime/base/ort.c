@@ -71,15 +71,14 @@ clarion_status host_array_of(const OrtValue *value, host_array *array)
     ORT_TRY(GetTensorElementTypeAndShapeDataReference(value, &type, &sizes, &rank));
     array->dtype = dtype_from_ort(type);
     TRY(shape_make(sizes, rank, &array->shape, failure()));
+    array->bytes =
+        array->dtype ? (size_t)(shape_count(&array->shape) * dtype_size(array->dtype)) : 0;
     return from_ort(ort->GetTensorData(value, &array->data));
 }
 
-clarion_status host_array_of_input(const OrtKernelContext *context, size_t k, const char *name,
-                                   host_array *array)
+clarion_status ort_input(const OrtKernelContext *context, size_t k, const char *name,
+                         const OrtValue **input)
 {
-    const OrtValue *given;
-    ORT_TRY(KernelContext_GetInput(context, k, &given));
-    if (!given)
-        return REFUSE(CLARION_ERR_VALUE, "the input '%s' is missing", name);
-    return host_array_of(given, array);
+    ORT_TRY(KernelContext_GetInput(context, k, input));
+    return *input ? CLARION_OK : REFUSE(CLARION_ERR_VALUE, "the input '%s' is missing", name);
 }

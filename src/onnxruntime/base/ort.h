@@ -36,17 +36,18 @@ void ort_log(const OrtLogger *logger, OrtLoggingLevel level, const char *format,
 /* CLARION_DTYPE_NONE if Clarion has no such dtype. */
 clarion_dtype dtype_from_ort(ONNXTensorElementDataType type);
 
-/* Dense elements that ONNX Runtime owns. */
+/* Dense elements that ONNX Runtime owns. Those of a device value are not really at `data`. */
 typedef struct host_array {
     clarion_dtype dtype;
     shape shape;
     const void *data;
+    size_t bytes;
 } host_array;
 
 clarion_status host_array_of(const OrtValue *value, host_array *array);
 
-/* The elements of a run's input `k`. `name` is for messages. */
-clarion_status host_array_of_input(const OrtKernelContext *context, size_t k, const char *name,
-                                   host_array *array);
+/* A run's input `k`. `name` is for messages. */
+clarion_status ort_input(const OrtKernelContext *context, size_t k, const char *name,
+                         const OrtValue **input);
 
 #endif

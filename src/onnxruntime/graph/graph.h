@@ -141,6 +141,12 @@ static inline int64_t integer_or(integers list, size_t k, int64_t preset)
     return k < list.count ? list.at[k] : preset;
 }
 
+/* Whether a node needs the elements of `v`, and not only its shape. */
+static inline bool value_is_wanted(const value *v)
+{
+    return v->wanted[ON_DEVICE] || v->wanted[ON_HOST];
+}
+
 /* The dtype of the tensors that hold `v` during a run. */
 static inline clarion_dtype stored_dtype(const value *v)
 {

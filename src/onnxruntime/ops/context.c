@@ -1,5 +1,7 @@
 #include "onnxruntime/ops/context.h"
 
+#include "onnxruntime/io/boundary.h"
+
 typedef struct kept_tensor {
     struct kept_tensor *next;
     clarion_tensor *tensor;
@@ -9,6 +11,7 @@ void ctx_clear(op_context *ctx)
 {
     for (; ctx->kept; ctx->kept = ctx->kept->next)
         clarion_tensor_release(ctx->kept->tensor);
+    clarion_tensor_release(ctx->result);
     arena_clear(&ctx->arena);
 }
 
@@ -73,6 +76,18 @@ void ctx_set_output(op_context *ctx, size_t k, clarion_tensor *tensor)
 {
     if (ctx_wants(ctx, k))
         ctx->outputs[k] = ctx_cast(ctx, tensor, stored_dtype(ctx->node->outputs[k]));
+}
+
+clarion_tensor *ctx_destination(op_context *ctx, size_t k, shape s)
+{
+    const value *v = ctx->node->outputs[k];
+    if (ctx->status || !v->is_output || v->is_widened || ctx->node->location != ON_DEVICE)
+        return NULL;
+    port *output = boundary_port(ctx->boundary, v);
+    ctx->status = boundary_allocate(ctx->boundary, output, &s);
+    if (ctx->status == CLARION_OK)
+        ctx->status = boundary_try_to_share(ctx->boundary, output);
+    return clarion_tensor_retain(output->tensor);
 }
 
 /* The elements of a tensor on the host; or NULL, and a count of 0. */

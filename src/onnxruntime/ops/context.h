@@ -14,6 +14,7 @@ struct op_context {
     const node *node;
     clarion_device *device; /* The handle for the node's location. */
     clarion_device *host;
+    struct boundary *boundary;
     clarion_tensor **inputs;
     clarion_tensor **outputs;
 
@@ -58,6 +59,13 @@ bool ctx_wants(const op_context *ctx, size_t k);
 
 /* Set an output, cast to its stored dtype. */
 void ctx_set_output(op_context *ctx, size_t k, clarion_tensor *tensor);
+
+/*
+ * Where to compute the output `k`, which must then have the shape `s`, so that it need not be
+ * copied to ONNX Runtime; or NULL. Give it to the next CALL() through `ctx->result`, which takes
+ * over the reference. It has the output's stored dtype.
+ */
+clarion_tensor *ctx_destination(op_context *ctx, size_t k, shape s);
 
 /* The elements of one of the row's `host_inputs`; none if it is absent. */
 integers ctx_integers(op_context *ctx, size_t k);

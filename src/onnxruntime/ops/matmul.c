@@ -11,6 +11,8 @@ static clarion_tensor *apply_layer(op_context *ctx)
     epilogue e = epilogue_for(ctx, &product);
     if (ctx->node->outputs[0]->is_widened || e.is_deferred)
         x = ctx_cast(ctx, x, dtype_compute(l->weight->dtype));
+    if (!e.is_deferred && clarion_tensor_dtype(x) == ctx->node->outputs[0]->dtype)
+        ctx->result = ctx_destination(ctx, 0, product);
     clarion_tensor *y = CALL(ctx, clarion_linear_packed_residual, x, l->packed, l->bias_tensor,
                              e.residual, e.activation);
     return epilogue_finish(ctx, e, y);

@@ -46,6 +46,8 @@ struct operator_row {
     unsigned host_inputs; /* INPUT() bits: those that hold shapes, axes and the like. */
     /* INPUT() bits: those that stay halves even when `run` computes in f32. */
     unsigned half_inputs;
+    /* INPUT() bits: pasts, whose elements `run` must reach through cache.h. */
+    unsigned cache_inputs;
 
     void (*run)(op_context *ctx);
     const void *detail; /* For a `run` that serves several rows. */
@@ -69,6 +71,11 @@ void operator_change(node *n, const char *type);
 static inline bool operator_reads_on_host(const operator_row *row, size_t input)
 {
     return input < 32 && (row->host_inputs & INPUT(input));
+}
+
+static inline bool operator_reads_cache(const operator_row *row, size_t input)
+{
+    return input < 32 && (row->cache_inputs & INPUT(input));
 }
 
 #endif

@@ -9,7 +9,7 @@
 typedef struct run {
     const plan *plan;
     const handle_pair *handles;
-    OrtKernelContext *context;
+    boundary *boundary;
     binding *bindings; /* Of all values but constants, by their indices. */
 } run;
 
@@ -20,36 +20,43 @@ static clarion_tensor *find_tensor(const run *r, const value *v, location at)
     return b->in[at] ? b->in[at] : b->in[at == ON_HOST ? ON_DEVICE : ON_HOST];
 }
 
-static clarion_status take_input(const run *r, size_t k)
+/* Bind an input's elements wherever they are wanted. If that is nowhere, bind only its shape. */
+static clarion_status take_input(const run *r, port *input)
 {
-    const value *v = r->plan->graph.inputs.at[k];
-    if (v->is_constant || !v->uses)
-        return CLARION_OK;
-    host_array array;
-    TRY(host_array_of_input(r->context, k, v->name, &array));
-    if (array.dtype != v->dtype)
-        return REFUSE(CLARION_ERR_DTYPE, "the input '%s' is not %s", v->name, dtype_name(v->dtype));
-    return binding_fill(&r->bindings[v->index], v, &array, r->handles);
+    const value *v = input->value;
+    const shape *s = &input->array.shape;
+    binding *b = &r->bindings[v->index];
+    if (!value_is_wanted(v))
+        return checked(clarion_tensor_placeholder(v->dtype, s->sizes, s->rank, &b->in[ON_HOST]));
+    for (location at = 0; at < LOCATION_COUNT; at++) {
+        if (v->wanted[at])
+            TRY(boundary_take(r->boundary, input, r->handles->of[at], &b->in[at]));
+    }
+    return CLARION_OK;
 }
 
-static clarion_status give_output(const run *r, size_t k)
+/* Give a result the output's dtype, and a buffer that no other output can overwrite. */
+static clarion_status prepare_output(const run *r, const port *output)
 {
-    const value *v = r->plan->graph.outputs.at[k];
+    const value *v = output->value;
     location at = v->producer->location;
-    clarion_tensor *result = find_tensor(r, v, at);
-    shape s = shape_of(result);
-    OrtValue *output;
-    void *data;
-    ORT_TRY(KernelContext_GetOutput(r->context, k, s.sizes, s.rank, &output));
-    ORT_TRY(GetTensorMutableData(output, &data));
-    size_t bytes = (size_t)(shape_count(&s) * dtype_size(v->dtype));
+    clarion_tensor **result = &r->bindings[v->index].in[at], *copy = NULL;
+    if (clarion_tensor_dtype(*result) == v->dtype &&
+        !boundary_is_at_risk(r->boundary, output, *result))
+        return CLARION_OK;
+    TRY(checked(clarion_to(r->handles->of[at], *result, v->dtype, false, true, &copy)));
+    clarion_tensor_release(*result);
+    *result = copy;
+    return CLARION_OK;
+}
 
-    op_context rounding = {.device = r->handles->of[at]};
-    result = ctx_cast(&rounding, result, v->dtype);
-    if (result)
-        ctx_check(&rounding, clarion_tensor_read_async(rounding.device, result, data, bytes));
-    ctx_clear(&rounding);
-    return rounding.status;
+static clarion_status give_output(const run *r, port *output)
+{
+    location at = output->value->producer->location;
+    clarion_tensor *result = find_tensor(r, output->value, at);
+    shape s = shape_of(result);
+    TRY(boundary_allocate(r->boundary, output, &s));
+    return boundary_give(r->boundary, output, r->handles->of[at], result);
 }
 
 /* Bind a result where it was made, and wherever else it is wanted. */
@@ -94,8 +101,10 @@ static clarion_status run_operator(const run *r, op_context *ctx)
 
 static clarion_status run_node(const run *r, const node *n)
 {
-    op_context ctx = {
-        .node = n, .device = r->handles->of[n->location], .host = r->handles->of[ON_HOST]};
+    op_context ctx = {.node = n,
+                      .device = r->handles->of[n->location],
+                      .host = r->handles->of[ON_HOST],
+                      .boundary = r->boundary};
     clarion_device_trace_begin(r->handles->of[ON_DEVICE], n->name[0] ? n->name : n->type);
     clarion_status status = run_operator(r, &ctx);
     clarion_device_trace_end(r->handles->of[ON_DEVICE]);
@@ -111,24 +120,33 @@ static clarion_status run_node(const run *r, const node *n)
 
 static clarion_status run_all(const run *r)
 {
-    const plan *p = r->plan;
-    for (size_t k = 0; k < p->graph.inputs.count; k++)
-        TRY(take_input(r, k));
-    for (size_t i = 0; i < p->graph.node_count; i++)
-        TRY(run_node(r, p->graph.nodes[i]));
-    for (size_t k = 0; k < p->graph.outputs.count; k++)
-        TRY(give_output(r, k));
+    const graph *g = &r->plan->graph;
+    const boundary *b = r->boundary;
+    for (size_t k = b->output_count; k < b->count; k++)
+        TRY(take_input(r, &b->ports[k]));
+    for (size_t i = 0; i < g->node_count; i++)
+        TRY(run_node(r, g->nodes[i]));
+    for (size_t k = 0; k < b->output_count; k++)
+        TRY(prepare_output(r, &b->ports[k]));
+    for (size_t k = 0; k < b->output_count; k++)
+        TRY(give_output(r, &b->ports[k]));
     return CLARION_OK;
 }
 
-clarion_status execute_plan(const plan *p, const handle_pair *h, OrtKernelContext *context)
+clarion_status execute_plan(const plan *p, const handle_pair *h, const memory_access *access,
+                            OrtKernelContext *context)
 {
-    run r = {p, h, context, calloc(p->graph.value_count, sizeof(binding))};
+    boundary b;
+    run r = {p, h, &b, .bindings = calloc(p->graph.value_count, sizeof(binding))};
     if (!r.bindings)
         return OUT_OF_MEMORY();
-    clarion_status status = run_all(&r);
+    clarion_status status = boundary_open(&b, &p->graph, context, access, h->of[ON_DEVICE]);
+    if (status == CLARION_OK)
+        status = run_all(&r);
+    status = handles_wait(h, status);
     for (size_t i = 0; i < p->graph.value_count; i++)
         binding_clear(&r.bindings[i]);
     free(r.bindings);
+    boundary_close(&b, status);
     return status;
 }

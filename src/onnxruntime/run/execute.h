@@ -2,13 +2,14 @@
 #ifndef ONNXRUNTIME_RUN_EXECUTE_H
 #define ONNXRUNTIME_RUN_EXECUTE_H
 
+#include "onnxruntime/io/boundary.h"
 #include "onnxruntime/run/plan.h"
 
 /*
- * Queue the work that computes the context's outputs from its inputs. That work uses the context's
- * memory, so whatever the outcome, wait for it with handles_return() before the run ends. Threads
- * with their own handles may share a plan.
+ * Compute the context's outputs from its inputs. Whatever the outcome, it has waited for the
+ * handles' work. Threads with their own handles may share a plan.
  */
-clarion_status execute_plan(const plan *p, const handle_pair *h, OrtKernelContext *context);
+clarion_status execute_plan(const plan *p, const handle_pair *h, const memory_access *access,
+                            OrtKernelContext *context);
 
 #endif

@@ -1,5 +1,6 @@
 #include "onnxruntime/run/handles.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static void handles_close(handle_pair *h)
@@ -35,18 +36,33 @@ clarion_status handles_borrow(handle_pool *pool, handle_pair **borrowed)
     return *borrowed ? CLARION_OK : handles_open(pool, borrowed);
 }
 
-clarion_status handles_return(handle_pool *pool, handle_pair *h, clarion_status status)
+/* Drivers say that memory has run out, but not how much there is. */
+static void explain_lack_of_memory(clarion_device *device)
+{
+    clarion_memory_usage usage = {.size = sizeof usage};
+    if (clarion_device_memory_usage(device, &usage) == CLARION_OK)
+        message_append(failure(), "; the device has %" PRIu64 " bytes, and tensors hold %" PRIu64,
+                       clarion_device_get_info(device)->memory_bytes, usage.live_bytes);
+}
+
+clarion_status handles_wait(const handle_pair *h, clarion_status status)
 {
     for (location at = 0; at < LOCATION_COUNT; at++) {
         clarion_status waited = clarion_device_sync(h->of[at]);
         if (status == CLARION_OK)
             status = checked(waited);
     }
+    if (status == CLARION_ERR_MEMORY)
+        explain_lack_of_memory(h->of[ON_DEVICE]);
+    return status;
+}
+
+void handles_return(handle_pool *pool, handle_pair *h)
+{
     pthread_mutex_lock(&pool->lock);
     h->next = pool->idle;
     pool->idle = h;
     pthread_mutex_unlock(&pool->lock);
-    return status;
 }
 
 void handle_pool_clear(handle_pool *pool)

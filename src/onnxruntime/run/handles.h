@@ -22,10 +22,13 @@ typedef struct handle_pool {
 clarion_status handles_borrow(handle_pool *pool, handle_pair **borrowed);
 
 /*
- * Wait for the pair's work, and put it back. Returns `status` if that is a failure, and otherwise
- * the work's deferred error. Either way no error is left for the next borrower.
+ * Wait for the pair's work. Returns `status` if that is a failure, and otherwise the work's
+ * deferred error. Either way no error is left for the next borrower.
  */
-clarion_status handles_return(handle_pool *pool, handle_pair *h, clarion_status status);
+clarion_status handles_wait(const handle_pair *h, clarion_status status);
+
+/* Put back a pair that has been waited for. */
+void handles_return(handle_pool *pool, handle_pair *h);
 
 /* All pairs must be idle. */
 void handle_pool_clear(handle_pool *pool);

@@ -6,41 +6,17 @@
 #include "onnxruntime/passes/precision.h"
 #include "onnxruntime/passes/weights.h"
 
-static bool is_wanted(const value *v)
+/* The elements of a constant, in its stored dtype. */
+static clarion_status copy_constant(clarion_device *device, const value *v, clarion_tensor **copy)
 {
-    return v->wanted[ON_DEVICE] || v->wanted[ON_HOST];
-}
-
-/* The elements of `v`, in its stored dtype. Only a constant's may go before the next wait. */
-static clarion_status copy_array(clarion_device *device, const value *v, const host_array *array,
-                                 clarion_tensor **copy)
-{
-    const shape *s = &array->shape;
-    size_t bytes = (size_t)(shape_count(s) * dtype_size(array->dtype));
+    const shape *s = &v->shape;
+    size_t bytes = (size_t)(shape_count(s) * dtype_size(v->dtype));
     clarion_tensor *given;
-    TRY(checked(clarion_tensor_create(device, array->dtype, s->sizes, s->rank, &given)));
-    clarion_status status = v->is_constant
-                                ? clarion_tensor_write(device, given, array->data, bytes)
-                                : clarion_tensor_write_async(device, given, array->data, bytes);
-    if (status == CLARION_OK && v->is_widened)
-        status = clarion_cast(device, given, CLARION_F32, copy);
-    else if (status == CLARION_OK)
-        *copy = clarion_tensor_retain(given);
+    TRY(checked(
+        clarion_tensor_from_host(device, v->dtype, s->sizes, s->rank, v->data, bytes, &given)));
+    clarion_status status = clarion_to(device, given, stored_dtype(v), false, false, copy);
     clarion_tensor_release(given);
     return checked(status);
-}
-
-clarion_status binding_fill(binding *b, const value *v, const host_array *array,
-                            const handle_pair *h)
-{
-    const shape *s = &array->shape;
-    if (!is_wanted(v))
-        return checked(clarion_tensor_placeholder(v->dtype, s->sizes, s->rank, &b->in[ON_HOST]));
-    for (location at = 0; at < LOCATION_COUNT; at++) {
-        if (v->wanted[at])
-            TRY(copy_array(h->of[at], v, array, &b->in[at]));
-    }
-    return CLARION_OK;
 }
 
 void binding_clear(binding *b)
@@ -76,13 +52,13 @@ static void find_last_users(graph *g)
     }
 }
 
-/* As binding_fill(), but with the session's one copy in each location. */
+/* Bind the session's one copy wherever it is wanted. If that is nowhere, bind only its shape. */
 static clarion_status bind_constant(plan *p, value *v, const handle_pair *h)
 {
     binding *b = &p->constants[v->index];
-    const host_array array = {v->dtype, v->shape, v->data};
-    if (!is_wanted(v))
-        return binding_fill(b, v, &array, h);
+    const shape *s = &v->shape;
+    if (!value_is_wanted(v))
+        return checked(clarion_tensor_placeholder(v->dtype, s->sizes, s->rank, &b->in[ON_HOST]));
     for (location at = 0; at < LOCATION_COUNT; at++) {
         if (!v->wanted[at])
             continue;
@@ -92,7 +68,7 @@ static clarion_status bind_constant(plan *p, value *v, const handle_pair *h)
         stored *copy;
         TRY(store_find(&p->lease, key, &copy));
         if (!copy->tensor)
-            TRY(copy_array(h->of[at], v, &array, &copy->tensor));
+            TRY(copy_constant(h->of[at], v, &copy->tensor));
         b->in[at] = clarion_tensor_retain(copy->tensor);
     }
     return CLARION_OK;

@@ -32,13 +32,6 @@ void plan_log(const plan *p, const OrtLogger *logger);
 /* Free a plan, and leave it zeroed. */
 void plan_clear(plan *p);
 
-/*
- * Copy `array` to each location where `v` is wanted. If there is none, bind only its shape. Unless
- * `v` is a constant, the elements must last until the handles' next wait.
- */
-clarion_status binding_fill(binding *b, const value *v, const host_array *array,
-                            const handle_pair *h);
-
 void binding_clear(binding *b);
 
 #endif
