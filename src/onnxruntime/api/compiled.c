@@ -47,7 +47,8 @@ static clarion_status take_constant(value *v, OrtKernelContext *context, size_t 
     TRY(ort_input(context, k, v->name, &input));
     TRY(host_array_of(input, &given));
     /* The dtypes and ranks of all other values were inferred from the model's. */
-    if (given.dtype != v->dtype || !shape_equal(&given.shape, &v->shape))
+    if (given.dtype != v->dtype || given.is_4_bit != v->is_4_bit ||
+        !shape_equal(&given.shape, &v->shape))
         return REFUSE(
             CLARION_ERR_VALUE,
             "the session's value for the initializer '%s' must be %s %s, as the model's is",
@@ -147,6 +148,7 @@ static clarion_status load(compiled *c, const OrtGraph *source, const OrtNode *f
     TRY(make_plan(c));
     for (size_t i = 0; i < c->source.value_count; i++) {
         c->source.values[i]->digest = c->plan.graph.values[i]->digest;
+        c->source.values[i]->bytes_digest = c->plan.graph.values[i]->bytes_digest;
         c->source.values[i]->has_digest = c->plan.graph.values[i]->has_digest;
     }
     c->is_final = c->session->settings.drops_initializers;

@@ -63,16 +63,25 @@ clarion_dtype dtype_from_ort(ONNXTensorElementDataType type)
     return (size_t)type < COUNT_OF(dtypes) ? dtypes[type] : CLARION_DTYPE_NONE;
 }
 
+clarion_dtype dtype_holding_4_bits(ONNXTensorElementDataType type)
+{
+    if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4)
+        return CLARION_I8;
+    return type == ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4 ? CLARION_U8 : CLARION_DTYPE_NONE;
+}
+
 clarion_status host_array_of(const OrtValue *value, host_array *array)
 {
     ONNXTensorElementDataType type;
     const int64_t *sizes;
     size_t rank;
     ORT_TRY(GetTensorElementTypeAndShapeDataReference(value, &type, &sizes, &rank));
-    array->dtype = dtype_from_ort(type);
+    array->is_4_bit = dtype_holding_4_bits(type) != CLARION_DTYPE_NONE;
+    array->dtype = array->is_4_bit ? dtype_holding_4_bits(type) : dtype_from_ort(type);
     TRY(shape_make(sizes, rank, &array->shape, failure()));
+    int64_t count = array->dtype ? shape_count(&array->shape) : 0;
     array->bytes =
-        array->dtype ? (size_t)(shape_count(&array->shape) * dtype_size(array->dtype)) : 0;
+        (size_t)(array->is_4_bit ? divide_up(count, 2) : count * dtype_size(array->dtype));
     return from_ort(ort->GetTensorData(value, &array->data));
 }
 

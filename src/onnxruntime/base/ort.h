@@ -36,12 +36,16 @@ void ort_log(const OrtLogger *logger, OrtLoggingLevel level, const char *format,
 /* CLARION_DTYPE_NONE if Clarion has no such dtype. */
 clarion_dtype dtype_from_ort(ONNXTensorElementDataType type);
 
+/* For int4 or uint4, the dtype of the bytes that hold them: i8 or u8. Otherwise NONE. */
+clarion_dtype dtype_holding_4_bits(ONNXTensorElementDataType type);
+
 /* Dense elements that ONNX Runtime owns. Those of a device value are not really at `data`. */
 typedef struct host_array {
     clarion_dtype dtype;
     shape shape;
     const void *data;
     size_t bytes;
+    bool is_4_bit; /* Then the dtype is that of dtype_holding_4_bits(). */
 } host_array;
 
 clarion_status host_array_of(const OrtValue *value, host_array *array);

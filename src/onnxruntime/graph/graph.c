@@ -165,16 +165,29 @@ clarion_scalar value_number(const value *v)
     return v && v->shape.rank == 0 ? value_element(v) : (clarion_scalar){0};
 }
 
+size_t value_bytes(const value *v)
+{
+    int64_t count = shape_count(&v->shape);
+    return (size_t)(v->is_4_bit ? divide_up(count, 2) : count * dtype_size(v->dtype));
+}
+
 const digest *value_digest(value *v)
 {
     if (!v->has_digest) {
-        v->digest = (digest){0};
+        v->bytes_digest = (digest){0};
+        digest_add(&v->bytes_digest, v->data, value_bytes(v));
+        v->digest = v->bytes_digest;
         digest_add(&v->digest, &v->dtype, sizeof v->dtype);
         digest_add(&v->digest, v->shape.sizes, v->shape.rank * sizeof *v->shape.sizes);
-        digest_add(&v->digest, v->data, (size_t)(shape_count(&v->shape) * dtype_size(v->dtype)));
         v->has_digest = true;
     }
     return &v->digest;
+}
+
+const digest *value_bytes_digest(value *v)
+{
+    value_digest(v);
+    return &v->bytes_digest;
 }
 
 /* This madvise() keeps the contents, so the CPU provider may go on using the constant. */
@@ -183,9 +196,8 @@ void value_page_out(const value *v)
 #ifdef MADV_PAGEOUT
     if (!v->is_mapped)
         return;
-    size_t bytes = (size_t)(shape_count(&v->shape) * dtype_size(v->dtype));
     size_t into_page = (uintptr_t)v->data % (size_t)sysconf(_SC_PAGESIZE);
-    (void)madvise((char *)v->data - into_page, into_page + bytes, MADV_PAGEOUT);
+    (void)madvise((char *)v->data - into_page, into_page + value_bytes(v), MADV_PAGEOUT);
 #else
     (void)v;
 #endif

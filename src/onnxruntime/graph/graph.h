@@ -11,6 +11,10 @@
 /* Shape arithmetic runs on the host, so that no shape has to wait for the device. */
 typedef enum location { ON_DEVICE, ON_HOST, LOCATION_COUNT } location;
 
+/* The type of one of ONNX Runtime's contrib operators. */
+#define MICROSOFT(type) "com.microsoft." type
+
+typedef struct layer layer;
 typedef struct node node;
 typedef struct operator_row operator_row;
 
@@ -23,8 +27,9 @@ typedef struct value {
     bool is_constant;
     const void *data; /* A constant's elements. ONNX Runtime takes them back after compiling. */
     bool is_mapped;   /* They are in a file of their own, which it has mapped. */
+    bool is_4_bit;    /* They are int4 or uint4, two in a byte. The dtype is then i8 or u8. */
     bool has_digest;
-    digest digest; /* See value_digest(). */
+    digest digest, bytes_digest; /* See value_digest(). */
     node *producer;
 
     bool is_widened; /* An f16 or bf16 value that is stored as f32. */
@@ -52,21 +57,6 @@ typedef struct attribute {
     integers integers;
     clarion_scalar number;
 } attribute;
-
-/*
- * A MatMul, Gemm or Conv with a constant weight, and the epilogue that was fused into it. The
- * node's inputs are x, and then the residual if it has one.
- */
-typedef struct layer {
-    value *weight;
-    bool is_transposed;     /* A matmul's weight is [out, in], not [in, out]. */
-    value *bias;            /* NULL, or a constant with one element for each output channel. */
-    const node *batch_norm; /* NULL, or one to fold into the weight and the bias. */
-    clarion_activation activation;
-
-    const clarion_packed_weight *packed; /* The weight store owns these two. */
-    clarion_tensor *bias_tensor;
-} layer;
 
 struct node {
     const char *name;
@@ -159,8 +149,14 @@ clarion_scalar value_element(const value *v);
 /* The same, but only for rank 0, which cannot change a shape by broadcasting. */
 clarion_scalar value_number(const value *v);
 
+/* The size of a constant's elements. */
+size_t value_bytes(const value *v);
+
 /* The hash of a constant's dtype, shape and elements. It is computed once. */
 const digest *value_digest(value *v);
+
+/* The same of its bytes alone. */
+const digest *value_bytes_digest(value *v);
 
 /* Say that a constant has been copied, so that its mapped pages need not stay in memory. */
 void value_page_out(const value *v);

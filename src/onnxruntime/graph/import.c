@@ -31,6 +31,11 @@ static clarion_status read_type(const OrtValueInfo *info, value *v)
     if (rank > MAX_RANK)
         return CLARION_OK;
     v->dtype = dtype_from_ort(element);
+    if (dtype_holding_4_bits(element)) {
+        /* Only a weight may have 4 bits. */
+        ORT_TRY(ValueInfo_IsConstantInitializer(info, &v->is_4_bit));
+        v->dtype = v->is_4_bit ? dtype_holding_4_bits(element) : CLARION_DTYPE_NONE;
+    }
     v->has_rank = ort->TensorTypeAndShape_HasShape(tensor);
     v->shape.rank = rank;
     return from_ort(ort->GetDimensions(tensor, v->shape.sizes, rank));

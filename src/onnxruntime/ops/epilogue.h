@@ -5,6 +5,7 @@
 #ifndef ONNXRUNTIME_OPS_EPILOGUE_H
 #define ONNXRUNTIME_OPS_EPILOGUE_H
 
+#include "onnxruntime/graph/layer.h"
 #include "onnxruntime/ops/context.h"
 
 typedef struct epilogue {

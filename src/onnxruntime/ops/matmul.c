@@ -1,22 +1,5 @@
 /* MatMul and Gemm. */
-#include "onnxruntime/ops/epilogue.h"
-
-static clarion_tensor *apply_layer(op_context *ctx)
-{
-    const layer *l = ctx->node->layer;
-    clarion_tensor *x = ctx->inputs[0];
-    shape product = shape_of(x);
-    if (product.rank > 0)
-        product.sizes[product.rank - 1] = l->weight->shape.sizes[l->is_transposed ? 0 : 1];
-    epilogue e = epilogue_for(ctx, &product);
-    if (ctx->node->outputs[0]->is_widened || e.is_deferred)
-        x = ctx_cast(ctx, x, dtype_compute(l->weight->dtype));
-    if (!e.is_deferred && clarion_tensor_dtype(x) == ctx->node->outputs[0]->dtype)
-        ctx->result = ctx_destination(ctx, 0, product);
-    clarion_tensor *y = CALL(ctx, clarion_linear_packed_residual, x, l->packed, l->bias_tensor,
-                             e.residual, e.activation);
-    return epilogue_finish(ctx, e, y);
-}
+#include "onnxruntime/ops/linear.h"
 
 static clarion_tensor *multiply(op_context *ctx, clarion_tensor *a, clarion_tensor *b)
 {
@@ -26,9 +9,10 @@ static clarion_tensor *multiply(op_context *ctx, clarion_tensor *a, clarion_tens
 
 static void run_matmul(op_context *ctx)
 {
-    ctx_set_output(ctx, 0,
-                   ctx->node->layer ? apply_layer(ctx)
-                                    : multiply(ctx, ctx->inputs[0], ctx_input(ctx, 1)));
+    if (ctx->node->layer)
+        linear_run(ctx);
+    else
+        ctx_set_output(ctx, 0, multiply(ctx, ctx->inputs[0], ctx_input(ctx, 1)));
 }
 
 static clarion_tensor *gemm_operand(op_context *ctx, size_t k, const char *transposes)
@@ -58,7 +42,10 @@ static clarion_tensor *gemm(op_context *ctx)
 
 static void run_gemm(op_context *ctx)
 {
-    ctx_set_output(ctx, 0, ctx->node->layer ? apply_layer(ctx) : gemm(ctx));
+    if (ctx->node->layer)
+        linear_run(ctx);
+    else
+        ctx_set_output(ctx, 0, gemm(ctx));
 }
 
 const operator_row matmul_rows[] = {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 static const operator_row *const topics[] = {
-    elementwise_rows, reduction_rows, shape_rows,  movement_rows, creation_rows,
-    norm_rows,        skip_norm_rows, matmul_rows, window_rows,
+    elementwise_rows, reduction_rows, shape_rows,  movement_rows,  creation_rows,
+    norm_rows,        skip_norm_rows, matmul_rows, quantized_rows, window_rows,
 };
 
 static bool can_hold(value *const *values, size_t count, clarion_dtype_set device_dtypes,
@@ -50,6 +50,15 @@ static bool signature_fits(const operator_signature *known, const node *n, clari
     return true;
 }
 
+static bool has_4_bit_input(const node *n)
+{
+    for (size_t k = 0; k < n->input_count; k++) {
+        if (n->inputs[k] && n->inputs[k]->is_4_bit)
+            return true;
+    }
+    return false;
+}
+
 static int newest_opset(const node *n)
 {
     return strchr(n->type, '.') ? NEWEST_CONTRIB_OPSET : NEWEST_OPSET;
@@ -62,6 +71,8 @@ static bool row_fits(const operator_row *row, const node *n, clarion_message *re
         return FAIL(reason, false, "its definition of opset %d is not supported", n->version);
     if (!first || !node_has_output(n, 0))
         return FAIL(reason, false, "it lacks its first input or output");
+    if (has_4_bit_input(n) && !(row->flags & OPERATOR_READS_4_BITS))
+        return FAIL(reason, false, "it is not supported on 4-bit integers");
     if (!dtype_in(first->dtype, row->dtypes))
         return FAIL(reason, false, "it is not supported on %s", dtype_name(first->dtype));
     if (row->when[0] && !attribute_is(n, row->when[0], row->when[1]))

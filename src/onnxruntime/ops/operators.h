@@ -7,9 +7,6 @@
 /* A later definition of an operator may mean something else, so it is not claimed. */
 enum { NEWEST_OPSET = 29, NEWEST_CONTRIB_OPSET = 1 };
 
-/* The type of one of ONNX Runtime's contrib operators. */
-#define MICROSOFT(type) "com.microsoft." type
-
 typedef struct op_context op_context;
 
 enum {
@@ -17,6 +14,7 @@ enum {
     OPERATOR_SHAPE_ONLY = 2, /* It needs its input's shape, and not the elements. */
     OPERATOR_UNARY = 4,      /* Further inputs only give a dtype. */
     OPERATOR_SELECTS = 8,    /* It only copies, negates or zeroes elements, so it never rounds. */
+    OPERATOR_READS_4_BITS = 16, /* Its inputs may be int4 or uint4 constants. */
 };
 
 #define INPUT(k) (1U << (k))
@@ -60,7 +58,7 @@ struct operator_row {
 
 /* Each ends in a row without a type. */
 extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], movement_rows[],
-    creation_rows[], norm_rows[], skip_norm_rows[], matmul_rows[], window_rows[];
+    creation_rows[], norm_rows[], skip_norm_rows[], matmul_rows[], quantized_rows[], window_rows[];
 
 /* Set the node's row if a device with these dtypes computes it rightly. If not, say why. */
 bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason);

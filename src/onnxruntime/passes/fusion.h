@@ -2,13 +2,20 @@
 #ifndef ONNXRUNTIME_PASSES_FUSION_H
 #define ONNXRUNTIME_PASSES_FUSION_H
 
-#include "onnxruntime/graph/graph.h"
+#include "onnxruntime/graph/layer.h"
 
 /* Turn gelu, norms and log softmax, as exporters spell them out, into their operators. */
 clarion_status fuse_patterns(graph *g);
 
-/* Make each matmul or convolution with a constant weight a `layer`, and fuse its epilogue. */
+/* Give a `layer` to each node with a constant weight to pack, and fuse its epilogue. */
 clarion_status fuse_layers(graph *g);
+
+/* Two steps of fuse_layers(): merge the two matmuls of each gated MLP, and then any others. */
+clarion_status fuse_gates(graph *g);
+clarion_status merge_siblings(graph *g);
+
+/* The value that `n` gives an activation of, if nothing else uses that value; else NULL. */
+value *activated_value(const node *n, clarion_activation *activation);
 
 /* Give each chain of elementwise nodes in one location an `expression`. A chain may be one node. */
 clarion_status fuse_chains(graph *g);

@@ -53,6 +53,25 @@ static size_t find_stages(const graph *g, size_t *value_stages)
     return count;
 }
 
+/*
+ * Move each DequantizeLinear, whose inputs are constants, on to the first stage that needs it. It
+ * then lies in the partition of its MatMul, which takes the weight without expanding it.
+ */
+static void delay_weights(const graph *g, size_t *value_stages)
+{
+    for (size_t i = 0; i < g->node_count; i++) {
+        const node *n = g->nodes[i];
+        for (size_t k = 0; k < n->input_count; k++) {
+            value *v = n->inputs[k];
+            if (!v || !node_is(v->producer, "DequantizeLinear") || !v->producer->row)
+                continue;
+            size_t needed = n->row ? value_stages[n->outputs[0]->index] : 0;
+            if (v->uses++ == 0 || needed < value_stages[v->index])
+                value_stages[v->index] = needed;
+        }
+    }
+}
+
 static clarion_status claim_stages(importer *im, const provider_settings *settings,
                                    const OrtLogger *logger, OrtEpGraphSupportInfo *claims)
 {
@@ -65,6 +84,7 @@ static clarion_status claim_stages(importer *im, const provider_settings *settin
     const OrtNodeFusionOptions options = {API_VERSION, .drop_constant_initializers =
                                                            settings->drops_initializers};
     size_t stage_count = find_stages(g, value_stages), claimed = 0;
+    delay_weights(g, value_stages);
     for (size_t stage = 0; stage < stage_count; stage++) {
         size_t count = 0;
         for (size_t i = 0; i < g->node_count; i++) {

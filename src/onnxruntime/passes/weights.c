@@ -1,18 +1,20 @@
 #include "onnxruntime/passes/weights.h"
 
-#include "onnxruntime/ops/context.h"
+#include "onnxruntime/passes/pack_quantized.h"
 
 static clarion_tensor *upload(op_context *ctx, const value *v, shape as)
 {
-    size_t bytes = (size_t)(shape_count(&as) * dtype_size(v->dtype));
-    return CALL(ctx, clarion_tensor_from_host, v->dtype, as.sizes, as.rank, v->data, bytes);
+    clarion_tensor *copy =
+        CALL(ctx, clarion_tensor_from_host, v->dtype, as.sizes, as.rank, v->data, value_bytes(v));
+    value_page_out(v);
+    return copy;
 }
 
 /* A constant as a vector, in the compute type of the layer. */
 static clarion_tensor *upload_vector(op_context *ctx, const value *v)
 {
     clarion_tensor *vector = upload(ctx, v, (shape){1, {shape_count(&v->shape)}});
-    return ctx_cast(ctx, vector, dtype_compute(ctx->node->layer->weight->dtype));
+    return ctx_cast(ctx, vector, layer_compute_dtype(ctx->node->layer));
 }
 
 static void fold_batch_norm(op_context *ctx, clarion_tensor **weight, clarion_tensor **bias)
@@ -51,14 +53,55 @@ static void pack_convolution(op_context *ctx, stored *entry)
         entry->tensor = clarion_tensor_retain(bias);
 }
 
+/* As [out, in]. */
+static clarion_tensor *upload_matrix(op_context *ctx, const layer *l)
+{
+    clarion_tensor *weight = upload(ctx, l->weight, l->weight->shape);
+    return l->is_transposed ? weight : CALL(ctx, clarion_matrix_transpose, weight);
+}
+
+/* Zeros for a merged layer that has none. */
+static clarion_tensor *upload_bias(op_context *ctx, const layer *l)
+{
+    if (l->bias)
+        return upload_vector(ctx, l->bias);
+    return CALL(ctx, clarion_full, &(int64_t){layer_channels(l)}, 1, clarion_scalar_int(0),
+                layer_compute_dtype(l));
+}
+
+/* A tensor for the layer and for each that was merged into it, joined along the channels. */
+static clarion_tensor *upload_merged(op_context *ctx,
+                                     clarion_tensor *(*upload_part)(op_context *, const layer *))
+{
+    size_t count = 0;
+    for (const layer *l = ctx->node->layer; l; l = l->next)
+        count++;
+    clarion_tensor **parts = ARENA_NEW(&ctx->arena, clarion_tensor *, count);
+    if (!parts) {
+        ctx->status = OUT_OF_MEMORY();
+        return NULL;
+    }
+    size_t k = 0;
+    for (const layer *l = ctx->node->layer; l; l = l->next)
+        parts[k++] = upload_part(ctx, l);
+    return count == 1 ? parts[0] : CALL(ctx, clarion_concat, parts, count, 0);
+}
+
 static void pack_matmul(op_context *ctx, stored *entry)
 {
-    const layer *l = ctx->node->layer;
-    clarion_tensor *weight = upload(ctx, l->weight, l->weight->shape);
-    if (!l->is_transposed)
-        weight = CALL(ctx, clarion_matrix_transpose, weight);
+    clarion_tensor *weight = upload_merged(ctx, upload_matrix);
     if (ctx->status == CLARION_OK)
         ctx_check(ctx, clarion_linear_pack(ctx->device, weight, &entry->packed));
+}
+
+static void pack(op_context *ctx, stored *entry)
+{
+    if (layer_is_quantized(ctx->node->layer))
+        pack_quantized(ctx, &entry->packed);
+    else if (node_is(ctx->node, "Conv"))
+        pack_convolution(ctx, entry);
+    else
+        pack_matmul(ctx, entry);
 }
 
 static void add_constant(digest *key, value *v)
@@ -66,21 +109,51 @@ static void add_constant(digest *key, value *v)
     digest_add(key, value_digest(v), sizeof(digest));
 }
 
-/* The key covers all that pack_convolution() or pack_matmul() reads. */
+static void add_float_weight(digest *key, const node *n, const layer *l)
+{
+    add_constant(key, l->weight);
+    const int64_t packing[] = {node_is(n, "Conv"), attribute_int(n, "group", 1), l->is_transposed};
+    digest_add(key, packing, sizeof packing);
+    if (!l->batch_norm)
+        return;
+    double epsilon = attribute_real(l->batch_norm, "epsilon", 1e-5);
+    digest_add(key, &epsilon, sizeof epsilon);
+    for (size_t k = 1; k <= 4; k++)
+        add_constant(key, l->batch_norm->inputs[k]);
+    if (l->bias)
+        add_constant(key, l->bias);
+}
+
+/* The key covers all that pack() reads. */
 static digest weight_key(const node *n)
 {
-    const layer *l = n->layer;
-    digest key = *value_digest(l->weight);
-    const int64_t packing[] = {node_is(n, "Conv"), attribute_int(n, "group", 1), l->is_transposed};
-    digest_add(&key, packing, sizeof packing);
-    if (!l->batch_norm)
-        return key;
-    double epsilon = attribute_real(l->batch_norm, "epsilon", 1e-5);
-    digest_add(&key, &epsilon, sizeof epsilon);
-    for (size_t k = 1; k <= 4; k++)
-        add_constant(&key, l->batch_norm->inputs[k]);
-    if (l->bias)
-        add_constant(&key, l->bias);
+    digest key = {0};
+    for (const layer *l = n->layer; l; l = l->next) {
+        if (layer_is_quantized(l))
+            add_quantized_weight(&key, &l->quantized);
+        else
+            add_float_weight(&key, n, l);
+    }
+    return key;
+}
+
+static bool has_bias(const layer *l)
+{
+    while (l && !l->bias)
+        l = l->next;
+    return l != NULL;
+}
+
+static digest bias_key(const layer *l)
+{
+    digest key = {0};
+    digest_add(&key, "bias", sizeof "bias");
+    for (; l; l = l->next) {
+        const int64_t vector[] = {layer_compute_dtype(l), layer_channels(l)};
+        digest_add(&key, vector, sizeof vector);
+        if (l->bias)
+            add_constant(&key, l->bias);
+    }
     return key;
 }
 
@@ -88,13 +161,10 @@ static digest weight_key(const node *n)
 static clarion_status find_bias(op_context *ctx, store_lease *lease)
 {
     layer *l = ctx->node->layer;
-    digest key = *value_digest(l->bias);
-    digest_add(&key, "bias", sizeof "bias");
-    digest_add(&key, &l->weight->dtype, sizeof l->weight->dtype);
     stored *entry;
-    TRY(store_find(lease, key, &entry));
+    TRY(store_find(lease, bias_key(l), &entry));
     if (!entry->tensor) {
-        clarion_tensor *bias = upload_vector(ctx, l->bias);
+        clarion_tensor *bias = upload_merged(ctx, upload_bias);
         TRY(ctx->status);
         entry->tensor = clarion_tensor_retain(bias);
     }
@@ -108,12 +178,11 @@ static clarion_status find_weights(op_context *ctx, store_lease *lease)
     stored *entry;
     TRY(store_find(lease, weight_key(ctx->node), &entry));
     if (!entry->packed)
-        (node_is(ctx->node, "Conv") ? pack_convolution : pack_matmul)(ctx, entry);
+        pack(ctx, entry);
     TRY(ctx->status);
-    value_page_out(l->weight);
     l->packed = entry->packed;
     l->bias_tensor = entry->tensor;
-    return l->bias && !l->batch_norm ? find_bias(ctx, lease) : CLARION_OK;
+    return has_bias(l) && !l->batch_norm ? find_bias(ctx, lease) : CLARION_OK;
 }
 
 static clarion_status pack_layer(const node *n, store_lease *lease, clarion_device *device)

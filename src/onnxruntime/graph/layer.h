@@ -1,0 +1,60 @@
+/* What the passes know of a node whose constant weight is packed at load time. */
+#ifndef ONNXRUNTIME_GRAPH_LAYER_H
+#define ONNXRUNTIME_GRAPH_LAYER_H
+
+#include "onnxruntime/graph/quantized_weight.h"
+
+/*
+ * A matmul or a convolution, and the epilogue that was fused into it; or a lookup of a quantised
+ * weight's rows. The node's inputs are x or the indices, and then the residual if it has one.
+ */
+struct layer {
+    value *weight;              /* A quantised weight's codes. */
+    quantized_weight quantized; /* All zeros for a weight of floats. */
+    bool is_transposed;         /* A matmul's weight is [out, in], not [in, out]. */
+    bool is_shared;             /* Another node uses the weight too. */
+    bool is_lookup;             /* It takes no epilogue. */
+
+    value *bias;            /* NULL, or a constant with one element for each output channel. */
+    const node *batch_norm; /* NULL, or one to fold into the weight and the bias. */
+    clarion_activation activation;
+
+    /*
+     * NULL, or a matmul of the same x that was merged into this one. Its channels follow these,
+     * and are the node's next output; or if `is_gated`, they multiply these after the activation.
+     */
+    layer *next;
+    bool is_gated;
+
+    const clarion_packed_weight *packed; /* The weight store owns these two. */
+    clarion_tensor *bias_tensor;
+};
+
+static inline bool layer_is_quantized(const layer *l)
+{
+    return l->quantized.rows > 0;
+}
+
+/* Its own output channels, without those of `next`. */
+static inline int64_t layer_channels(const layer *l)
+{
+    const shape *s = &l->weight->shape;
+    if (layer_is_quantized(l))
+        return l->quantized.rows;
+    return s->sizes[s->rank > 2 || l->is_transposed ? 0 : 1];
+}
+
+static inline int64_t layer_merged_channels(const layer *l)
+{
+    int64_t channels = 0;
+    for (; l; l = l->next)
+        channels += layer_channels(l);
+    return channels;
+}
+
+static inline clarion_dtype layer_compute_dtype(const layer *l)
+{
+    return layer_is_quantized(l) ? CLARION_F32 : dtype_compute(l->weight->dtype);
+}
+
+#endif

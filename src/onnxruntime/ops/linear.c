@@ -1,0 +1,57 @@
+#include "onnxruntime/ops/linear.h"
+
+#include "onnxruntime/ops/epilogue.h"
+
+static shape product_shape(const layer *l, const clarion_tensor *x)
+{
+    shape product = shape_of(x);
+    if (product.rank > 0)
+        product.sizes[product.rank - 1] =
+            l->is_gated ? layer_channels(l) : layer_merged_channels(l);
+    return product;
+}
+
+static clarion_tensor *multiply(op_context *ctx, clarion_tensor *x, epilogue e)
+{
+    const layer *l = ctx->node->layer;
+    if (!layer_is_quantized(l))
+        return CALL(ctx, clarion_linear_packed_residual, x, l->packed, l->bias_tensor, e.residual,
+                    e.activation);
+    clarion_quantized_linear_params params = {
+        .size = sizeof params,
+        .activation = e.activation,
+        .gated = l->is_gated,
+        .int8_activations = allows_int8_activations(ctx->node),
+    };
+    return CALL(ctx, clarion_quantized_linear_packed, x, l->packed, l->bias_tensor, e.residual,
+                &params);
+}
+
+/* Each merged layer's output is a view of its channels. */
+static void split_channels(op_context *ctx, clarion_tensor *y)
+{
+    int64_t first = 0;
+    size_t k = 0;
+    for (const layer *part = ctx->node->layer; part; part = part->next) {
+        int64_t end = first + layer_channels(part);
+        ctx_set_output(ctx, k++, ctx_slice(ctx, y, shape_of(y).rank - 1, first, end, 1));
+        first = end;
+    }
+}
+
+void linear_run(op_context *ctx)
+{
+    const node *n = ctx->node;
+    clarion_tensor *x = ctx->inputs[0];
+    shape product = product_shape(n->layer, x);
+    epilogue e = epilogue_for(ctx, &product);
+    if (n->outputs[0]->is_widened || e.is_deferred)
+        x = ctx_cast(ctx, x, layer_compute_dtype(n->layer));
+    if (!e.is_deferred && clarion_tensor_dtype(x) == n->outputs[0]->dtype)
+        ctx->result = ctx_destination(ctx, 0, product);
+    clarion_tensor *y = epilogue_finish(ctx, e, multiply(ctx, x, e));
+    if (n->output_count > 1)
+        split_channels(ctx, y);
+    else
+        ctx_set_output(ctx, 0, y);
+}

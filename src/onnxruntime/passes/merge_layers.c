@@ -1,0 +1,135 @@
+/*
+ * Matmuls of one input become one matmul, whose weight has the channels of each in turn. That saves
+ * launches, and with int8 activations it saves rounding the input again.
+ */
+#include <string.h>
+
+#include "onnxruntime/ops/linear.h"
+#include "onnxruntime/passes/fusion.h"
+
+/* Past this a launch costs nothing to speak of, and the weight nears a device's largest buffer. */
+enum { MAX_MERGED_BYTES = 64 << 20 };
+
+/* A shared weight would be held twice: once alone, and once merged. */
+static bool is_mergeable(const node *n)
+{
+    const layer *l = n ? n->layer : NULL;
+    return l && !node_is(n, "Conv") && !l->is_lookup && !l->is_gated && !l->is_shared &&
+           n->input_count == 1 && !n->outputs[0]->is_output;
+}
+
+static size_t weight_bytes(const layer *l)
+{
+    size_t bytes = 0;
+    for (; l; l = l->next)
+        bytes += value_bytes(l->weight);
+    return bytes;
+}
+
+static bool have_one_format(const layer *a, const layer *b)
+{
+    const quantized_weight *p = &a->quantized, *q = &b->quantized;
+    if (!layer_is_quantized(a) || !layer_is_quantized(b))
+        return layer_is_quantized(a) == layer_is_quantized(b) &&
+               a->weight->shape.sizes[a->is_transposed] == b->weight->shape.sizes[b->is_transposed];
+    return memcmp(&p->format, &q->format, sizeof p->format) == 0 &&
+           quantized_weight_zero_dtype(p) == quantized_weight_zero_dtype(q);
+}
+
+static bool have_one_activation(const layer *a, const layer *b)
+{
+    const clarion_activation *p = &a->activation, *q = &b->activation;
+    bool are_equal = p->op == q->op && p->flag == q->flag;
+    for (size_t k = 0; k < COUNT_OF(p->attributes); k++)
+        are_equal = are_equal && p->attributes[k] == q->attributes[k];
+    return are_equal;
+}
+
+static bool can_merge(const node *a, const node *b)
+{
+    return a != b && is_mergeable(a) && is_mergeable(b) && a->inputs[0] == b->inputs[0] &&
+           stored_dtype(a->outputs[0]) == stored_dtype(b->outputs[0]) &&
+           allows_int8_activations(a) == allows_int8_activations(b) &&
+           have_one_format(a->layer, b->layer) && have_one_activation(a->layer, b->layer) &&
+           weight_bytes(a->layer) + weight_bytes(b->layer) <= MAX_MERGED_BYTES;
+}
+
+/* Make `first` give the outputs of `later` too. The next pruning drops that node. */
+static clarion_status merge(graph *g, node *first, const node *later)
+{
+    size_t count = first->output_count + later->output_count;
+    value **outputs = ARENA_NEW(&g->arena, value *, count);
+    if (!outputs)
+        return OUT_OF_MEMORY();
+    for (size_t k = 0; k < count; k++) {
+        outputs[k] =
+            k < first->output_count ? first->outputs[k] : later->outputs[k - first->output_count];
+        outputs[k]->producer = first;
+    }
+    first->outputs = outputs;
+    first->output_count = count;
+
+    layer *last = first->layer;
+    while (last->next)
+        last = last->next;
+    last->next = later->layer;
+    return CLARION_OK;
+}
+
+static bool comes_before(const graph *g, const node *a, const node *b)
+{
+    size_t i = 0;
+    while (g->nodes[i] != a && g->nodes[i] != b)
+        i++;
+    return g->nodes[i] == a;
+}
+
+/* `product` may be a Mul of activation(gate), its input `k`, and up. */
+static clarion_status fuse_gate(graph *g, const node *product, size_t k)
+{
+    clarion_activation activation;
+    const node *activator = sole_producer(product->inputs[k]);
+    const value *sums = activator ? activated_value(activator, &activation) : NULL;
+    node *gate = sums ? sums->producer : NULL, *up = sole_producer(product->inputs[1 - k]);
+    if (!can_merge(gate, up) || gate->output_count > 1 ||
+        layer_channels(gate->layer) != layer_channels(up->layer))
+        return CLARION_OK;
+    /* In floats, the activation and the Mul become one expression on the two halves. */
+    if (!layer_is_quantized(gate->layer))
+        return comes_before(g, gate, up) ? merge(g, gate, up) : merge(g, up, gate);
+    gate->layer->next = up->layer;
+    gate->layer->is_gated = true;
+    gate->layer->activation = activation;
+    absorb(gate, product);
+    return CLARION_OK;
+}
+
+clarion_status fuse_gates(graph *g)
+{
+    for (size_t i = 0; i < g->node_count; i++) {
+        for (size_t k = 0; k < 2 && node_is(g->nodes[i], "Mul"); k++)
+            TRY(fuse_gate(g, g->nodes[i], k));
+    }
+    graph_prune(g);
+    return CLARION_OK;
+}
+
+clarion_status merge_siblings(graph *g)
+{
+    /* For each value, the latest matmul of it that stays. */
+    node **latest = ARENA_NEW(&g->arena, node *, g->value_count);
+    if (!latest)
+        return OUT_OF_MEMORY();
+    for (size_t i = 0; i < g->node_count; i++) {
+        node *n = g->nodes[i];
+        if (!is_mergeable(n))
+            continue;
+        node **sibling = &latest[n->inputs[0]->index];
+        if (can_merge(*sibling, n))
+            TRY(merge(g, *sibling, n));
+        else
+            *sibling = n;
+    }
+    graph_prune(g);
+    return CLARION_OK;
+}
