@@ -41,6 +41,13 @@ typedef struct {
     index_t threads, spacing; /* For join_row_group(). */
 } gemm_row_groups;
 
+/* A packed quantised weight: see ../quantized/weight.cl. Its codes start its buffer. */
+typedef struct {
+    index_t words, blocks; /* Of a row. */
+    index_t block_shift;   /* A block has 1 << block_shift codes. */
+    index_t scales, zeros; /* Where they start, in words. */
+} quantized_weight;
+
 typedef struct {
     index_t m, n, k;
     index_t panel;       /* The columns in each panel of a packed B. */
@@ -51,6 +58,7 @@ typedef struct {
     k_split split;
     gemm_row_groups row_groups;
     im2col_args image;
+    quantized_weight quantized;
 } gemm_args;
 
 #endif

@@ -33,6 +33,14 @@ INLINE vector_t epilogue_load_residual(const __global RESIDUAL_t *residual, inde
 #endif
 }
 
+INLINE void epilogue_write(vector_t result, __global OUT_t *out, index_t stride, int lanes)
+{
+    if (stride == 1)
+        STORE_OUT(out, 1, lanes, result);
+    else
+        STORE_OUT_STRIDED(out, stride, lanes, result);
+}
+
 /* Add the bias and the residual to finished sums, apply the activation, and store them. */
 INLINE void epilogue_store(vector_t sums, vector_t bias, vector_t residual, activation_args act,
                            __global OUT_t *out, index_t stride, int lanes)
@@ -41,9 +49,5 @@ INLINE void epilogue_store(vector_t sums, vector_t bias, vector_t residual, acti
         sums = FN(op_add)(sums, bias);
     if (HAS_RESIDUAL)
         sums = FN(op_add)(sums, residual);
-    vector_t result = ACTIVATE(sums, act);
-    if (stride == 1)
-        STORE_OUT(out, 1, lanes, result);
-    else
-        STORE_OUT_STRIDED(out, stride, lanes, result);
+    epilogue_write(ACTIVATE(sums, act), out, stride, lanes);
 }

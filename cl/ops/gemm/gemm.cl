@@ -11,7 +11,8 @@
  *   gemv_cpu.cl   a_load(), a_broadcast()     a b_cursor
  *   thin.cl       the same                    the same
  *
- * load/a_matrix.cl and load/b_matrix.cl give the contracts. The host has also defined:
+ * load/a_matrix.cl and load/b_matrix.cl give the contracts. load/b_quantized.cl serves gpu.cl
+ * alone. The host has also defined:
  *
  *   A_ALONG_K, B_ALONG_K   whether the loader's vectors run along K, and not along M or N
  *   B_IS_PACKED            whether B is in panels, as <clarion/backend/linalg.h> describes

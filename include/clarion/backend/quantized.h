@@ -7,8 +7,9 @@
  *     scales       [panels, blocks, 16]
  *     zero_points  [panels, blocks, 16], one to an element: u8, or the dtype of the scales
  *
- * Each is row-major from the start of its buffer. The last panel is filled up with zeros. The
- * codes past K in a row's last block are the caller's, and may be anything.
+ * Each is row-major, and they follow one another in one buffer, from its start. The last panel is
+ * filled up with zeros. The codes past K in a row's last block are the caller's, and may be
+ * anything.
  */
 #ifndef CLARION_BACKEND_QUANTIZED_H
 #define CLARION_BACKEND_QUANTIZED_H

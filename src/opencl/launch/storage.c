@@ -52,6 +52,15 @@ void storage_bind(source *s, const char *name, clarion_dtype dtype, access_kind 
                   name, suffix.text, is_half ? "narrow_" : "", format);
 }
 
+void storage_bind_stored(source *s, const char *name, clarion_dtype dtype)
+{
+    source_printf(s, "typedef %s_vector %s_vector;\n", dtype_name(storage_type(dtype)), name);
+    if (dtype_in(dtype, DTYPES_HALF))
+        source_printf(s, "#define WIDEN_%s(stored) widen_%s(stored)\n", name, dtype_name(dtype));
+    else
+        source_printf(s, "#define WIDEN_%s(stored) (stored)\n", name);
+}
+
 int choose_width(const clarion_queue *queue, int64_t narrowest, int64_t widest)
 {
     enum { GPU_ACCESS_BYTES = 16, GPU_VALUE_BYTES = 64, FEWEST = 2, MOST = 16 };

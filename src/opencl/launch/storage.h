@@ -29,6 +29,9 @@ void storage_include(source *s, clarion_dtype dtype);
  */
 void storage_bind(source *s, const char *name, clarion_dtype dtype, access_kind access);
 
+/* After that: <name>_vector, a vector as it is stored, and WIDEN_<name>() of such a vector. */
+void storage_bind_stored(source *s, const char *name, clarion_dtype dtype);
+
 /* The lanes for a kernel whose narrowest operand and widest value have these sizes in bytes. */
 int choose_width(const clarion_queue *queue, int64_t narrowest, int64_t widest);
 

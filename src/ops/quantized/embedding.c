@@ -61,7 +61,8 @@ static clarion_tensor *gather_rows(rule *r, clarion_tensor *panels, clarion_tens
     /* A view with a row that starts at every element of the first line of every panel. */
     const int64_t *sizes = tensor_shape(panels)->sizes;
     int64_t starts = (sizes[0] - 1) * sizes[1] * PANEL + PANEL;
-    clarion_tensor *all = rule_view(r, panels, &(layout){{2, {starts, sizes[1]}}, {1, PANEL}, 0});
+    clarion_tensor *all =
+        rule_view(r, panels, &(layout){{2, {starts, sizes[1]}}, {1, PANEL}, panels->layout.offset});
     clarion_tensor *width = rule_int(r, PANEL), *length = rule_int(r, sizes[1]);
     clarion_tensor *start = RULE_EVAL(
         r, "lane = remainder(row, width); (row - lane) * length + lane", row, width, length);

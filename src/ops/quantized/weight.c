@@ -218,23 +218,37 @@ static void fill_panels(rule *r, clarion_tensor *panels, clarion_tensor *rows)
         clarion_tensor *padded = rule_view(r, panels, &last);
         RULE_STEP(r, tensor_fill(r->device, padded, clarion_scalar_int(0)));
     }
-    rule_copy_panels(r, rule_view(r, panels, &(layout){*s, {1, PANEL}, 0}), rows, PANEL, true);
+    rule_copy_panels(r, rule_view(r, panels, &(layout){*s, {1, PANEL}, panels->layout.offset}),
+                     rows, PANEL, true);
 }
 
-static clarion_tensor *create_panels(rule *r, clarion_dtype dtype, int64_t n, int64_t length)
+/* Panels of rows of this length, from byte `*end` of `room` on. They move that to their own end. */
+static clarion_tensor *place_panels(rule *r, clarion_tensor *room, int64_t *end,
+                                    clarion_dtype dtype, int64_t panels, int64_t length)
 {
-    return rule_create(r, dtype, &(shape){3, {divide_up(n, PANEL), length, PANEL}});
+    layout l = layout_row_major(&(shape){3, {panels, length, PANEL}});
+    l.offset = *end / dtype_size(dtype);
+    *end += shape_count(&l.shape) * dtype_size(dtype);
+    clarion_tensor **placed = rule_output(r);
+    RULE_STEP(r, tensor_create_on(room->storage, dtype, &l, placed));
+    return *placed;
 }
 
 static clarion_packed_weight pack(rule *r, clarion_tensor *const *parts, quantized_format f)
 {
-    int64_t blocks = divide_up(f.k, f.block);
     clarion_tensor *zeros = parts[ZERO_POINTS];
-    clarion_packed_weight w = {CLARION_OP_QUANTIZED_LINEAR, .panel = PANEL, .format = f};
-    w.tensor = create_panels(r, CLARION_I32, f.n, blocks * f.block * f.bits / WORD_BITS);
-    w.scales = create_panels(r, parts[SCALES]->dtype, f.n, blocks);
-    w.zero_points = zeros ? create_panels(r, zeros->dtype, f.n, blocks) : NULL;
+    int64_t panels = divide_up(f.n, PANEL), blocks = divide_up(f.k, f.block), end = 0;
+    int64_t block_bytes = f.block * f.bits / 8 + dtype_size(parts[SCALES]->dtype) +
+                          (zeros ? dtype_size(zeros->dtype) : 0);
+    clarion_tensor *room =
+        rule_create(r, CLARION_U8, &(shape){3, {panels * PANEL, blocks, block_bytes}});
     r->status = failing_as("the packed weight", r->status);
+
+    clarion_packed_weight w = {CLARION_OP_QUANTIZED_LINEAR, .panel = PANEL, .format = f};
+    w.tensor =
+        place_panels(r, room, &end, CLARION_I32, panels, blocks * f.block * f.bits / WORD_BITS);
+    w.scales = place_panels(r, room, &end, parts[SCALES]->dtype, panels, blocks);
+    w.zero_points = zeros ? place_panels(r, room, &end, zeros->dtype, panels, blocks) : NULL;
     if (r->status != CLARION_OK || tensor_is_empty(w.tensor))
         return w;
 

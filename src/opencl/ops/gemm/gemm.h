@@ -3,6 +3,7 @@
 #define OPENCL_OPS_GEMM_GEMM_H
 
 #include "opencl/ops/gemm/operands.h"
+#include "opencl/ops/quantized/weight.h"
 
 #include "cl/ops/gemm/args.h"
 
@@ -32,9 +33,10 @@ typedef struct gemm_problem {
     int64_t m, n, k;
     gemm_operand operands[OPERAND_COUNT];
     size_t loop_count;
-    batch_loop loops[MAX_RANK];  /* The innermost first. */
-    int64_t panel;               /* Columns in each panel of a packed B, or 0. */
-    const im2col_source *im2col; /* Or NULL. */
+    batch_loop loops[MAX_RANK];     /* The innermost first. */
+    int64_t panel;                  /* Columns in each panel of a packed B, or 0. */
+    const im2col_source *im2col;    /* Or NULL. */
+    const packed_weight *quantized; /* B, for gemm_gpu_run() and ../quantized; or NULL. */
     const clarion_activation *activation;
     k_split split; /* Zeros, unless split_k_run() has set it. */
 } gemm_problem;

@@ -104,7 +104,7 @@ static bool fits_registers(const clarion_queue *queue, const gemm_problem *p, ge
      * fetched lane by lane take about this many more.
      */
     enum { EXTRA_WORDS = 12 };
-    int64_t extras = v.uses_kahan + (p->im2col || v.b_loader == LOADER_ALONG_K) +
+    int64_t extras = v.uses_kahan + (p->im2col || loader_runs_along_k(v.b_loader)) +
                      !(v.operands.aligned >> OPERAND_A & 1) +
                      !(v.operands.aligned >> OPERAND_B & 1);
     int64_t words = (kept + (int64_t)t.k * (t.item_rows + t.item_columns)) * sum_bytes(p) / 4;

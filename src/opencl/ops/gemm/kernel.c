@@ -5,6 +5,8 @@ static gemm_loader loader_of(const gemm_problem *p, int operand, int64_t k_strid
 {
     if (p->im2col && p->im2col->operand == operand)
         return LOADER_IM2COL;
+    if (operand == OPERAND_B && p->quantized)
+        return LOADER_QUANTIZED;
     if (operand == OPERAND_B && p->panel && p->panel < p->n)
         return LOADER_PACKED;
     bool has_one_line = (operand == OPERAND_A ? p->m : p->n) == 1;
@@ -51,6 +53,7 @@ gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p)
         .uses_kahan = gemm_needs_kahan(p),
         .a_loader = (uint8_t)loader_of(p, OPERAND_A, a->column_stride, a->row_stride),
         .b_loader = (uint8_t)loader_of(p, OPERAND_B, b->row_stride, b->column_stride),
+        .quantized = p->quantized ? p->quantized->variant : (quantized_variant){0},
     };
 }
 
@@ -83,6 +86,8 @@ static bool has_whole_vectors(const gemm_variant *v, const gemm_problem *p, int 
     if (loader == LOADER_IM2COL)
         return is_a && p->im2col->image->strides[IMAGE_CHANNEL] == 1 &&
                p->im2col->channels % width == 0;
+    if (loader == LOADER_QUANTIZED)
+        return true;
     if (loader == LOADER_ALONG_K)
         return p->k % width == 0;
     return (is_a ? m->row_stride : m->column_stride) == 1 && (is_a ? p->m : p->n) % width == 0;
@@ -109,14 +114,17 @@ void gemm_write(source *s, const gemm_variant *v, const char *path)
         [LOADER_ALONG_K] = {"ops/gemm/load/a_matrix.cl", "ops/gemm/load/b_matrix.cl"},
         [LOADER_STRIDED] = {"ops/gemm/load/a_matrix.cl", "ops/gemm/load/b_matrix.cl"},
         [LOADER_PACKED] = {.b = "ops/gemm/load/b_matrix.cl"},
+        [LOADER_QUANTIZED] = {.b = "ops/gemm/load/b_quantized.cl"},
         [LOADER_IM2COL] = {"ops/gemm/load/a_im2col.cl", "ops/gemm/load/b_im2col.cl"},
         [LOADER_IM2COL_BAND] = {.a = "ops/gemm/load/a_band.cl"},
     };
     operands_write(s, &v->operands);
     source_define_int(s, "USES_KAHAN", v->uses_kahan);
     source_define_int(s, "A_ALONG_K", v->a_loader != LOADER_STRIDED);
-    source_define_int(s, "B_ALONG_K", v->b_loader == LOADER_ALONG_K);
+    source_define_int(s, "B_ALONG_K", loader_runs_along_k(v->b_loader));
     source_define_int(s, "B_IS_PACKED", v->b_loader == LOADER_PACKED);
+    if (v->b_loader == LOADER_QUANTIZED)
+        quantized_bind(s, v->quantized);
     if (loader_is_im2col(v->a_loader))
         operands_write_image(s, &v->operands, OPERAND_A);
     if (loader_is_im2col(v->b_loader))
@@ -180,6 +188,8 @@ clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem 
     };
     if (p->im2col)
         indices.image = im2col_args_of(p->im2col);
+    if (p->quantized)
+        indices.quantized = p->quantized->args;
 
     index_struct room;
     activation_args numbers;

@@ -13,6 +13,7 @@ typedef enum gemm_loader {
     LOADER_ALONG_K, /* A matrix whose K is contiguous. */
     LOADER_STRIDED, /* Any other matrix. */
     LOADER_PACKED,  /* B in panels. */
+    LOADER_QUANTIZED,
     LOADER_IM2COL,
     LOADER_IM2COL_BAND /* For A, in the cpu schedule. */
 } gemm_loader;
@@ -22,6 +23,12 @@ static inline bool loader_is_im2col(gemm_loader loader)
     return loader == LOADER_IM2COL || loader == LOADER_IM2COL_BAND;
 }
 
+/* For B. */
+static inline bool loader_runs_along_k(gemm_loader loader)
+{
+    return loader == LOADER_ALONG_K || loader == LOADER_QUANTIZED;
+}
+
 /* Variants are compared as bytes, so this has no padding. */
 typedef struct gemm_variant {
     operands_variant operands;
@@ -29,6 +36,7 @@ typedef struct gemm_variant {
     uint8_t a_loader, b_loader;
     uint8_t tile;      /* Vectors along N in a tile of cpu.cl. */
     uint8_t item_rows; /* The rows of a tile that one work-item keeps in registers. */
+    quantized_variant quantized;
 } gemm_variant;
 
 /* No operand is marked as aligned yet. */

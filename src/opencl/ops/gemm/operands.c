@@ -57,11 +57,7 @@ static void bind(source *s, const char *name, const operands_variant *v, int ope
     storage_bind(s, name, dtype, is_aligned ? ACCESS_ALIGNED : ACCESS_CONTIGUOUS);
     storage_bind(s, strided, dtype, ACCESS_STRIDED);
     source_printf(s, "#define %s_IS_ALIGNED %d\n", name, is_aligned);
-    source_printf(s, "typedef %s_vector %s_vector;\n", dtype_name(storage_type(dtype)), name);
-    if (dtype_in(dtype, DTYPES_HALF))
-        source_printf(s, "#define WIDEN_%s(stored) widen_%s(stored)\n", name, dtype_name(dtype));
-    else
-        source_printf(s, "#define WIDEN_%s(stored) (stored)\n", name);
+    storage_bind_stored(s, name, dtype);
 }
 
 static void write_activation(source *s, const operands_variant *v)

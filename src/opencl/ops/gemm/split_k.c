@@ -60,6 +60,7 @@ static clarion_status add_partials(clarion_queue *queue, gemm_problem p,
     p.k = p.split.count;
     p.panel = 0;
     p.im2col = NULL;
+    p.quantized = NULL;
     gemm_variant v = gemm_variant_of(queue, &p);
     gemm_align(&v, queue, &p);
     kernel *k;
