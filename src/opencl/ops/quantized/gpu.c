@@ -4,7 +4,7 @@
 clarion_status quantized_gpu_run(clarion_queue *queue, const quantized_problem *p,
                                  clarion_message *error)
 {
-    if (queue->schedule != SCHEDULE_GPU || p->is_gated)
+    if (p->is_gated)
         return CLARION_DECLINED;
     return gemm_gpu_run(queue, &p->gemm, error);
 }

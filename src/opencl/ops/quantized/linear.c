@@ -45,5 +45,6 @@ clarion_status general_quantized_linear(clarion_queue *queue, const clarion_op_a
     operands[OPERAND_OUT] = operand_of(y);
     operands[OPERAND_BIAS] = operand_of(&args->inputs[CLARION_QUANTIZED_BIAS]);
     operands[OPERAND_RESIDUAL] = operand_of(&args->inputs[CLARION_QUANTIZED_RESIDUAL]);
-    return quantized_gpu_run(queue, &p, error);
+    return queue->schedule == SCHEDULE_CPU ? quantized_cpu_run(queue, &p, error)
+                                           : quantized_gpu_run(queue, &p, error);
 }

@@ -16,6 +16,8 @@ typedef struct quantized_problem {
 void quantized_write(source *s, const gemm_variant *v, bool is_gated);
 
 /* Each may decline, with nothing queued. */
+clarion_status quantized_cpu_run(clarion_queue *queue, const quantized_problem *p,
+                                 clarion_message *error);
 clarion_status quantized_gpu_run(clarion_queue *queue, const quantized_problem *p,
                                  clarion_message *error);
 
