@@ -103,6 +103,15 @@ def _models(cases: Sequence[Result]) -> Iterator[str]:
     yield from _table(["Model", "Images, or sentences by tokens", "Clarion, ms", "Ratio"], rows)
 
 
+def _language_models(cases: Sequence[Result]) -> Iterator[str]:
+    rows = (
+        [f"`{c.name}`", f"{1e3 * c.elements / c.clarion_ms:.0f}", f"{_ratio(c):.2f}"]
+        for c in cases
+        if c.family == "language" and c.clarion_ms
+    )
+    yield from _table(["Model, step and context", "Clarion, tokens a second", "Ratio"], rows)
+
+
 def _chart_rows(cases: Sequence[Result]) -> dict[str, list[float]]:
     rows: dict[str, list[float]] = {}
     for case in cases:
@@ -157,6 +166,7 @@ def main() -> None:
         "### Families\n",
         *_families(cases),
         *_models(cases),
+        *_language_models(cases),
         "### Memory-bound ops\n",
         *_ops(cases),
     ]

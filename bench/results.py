@@ -7,7 +7,9 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-Family = Literal["activation", "math", "tensor", "norm", "fused", "matmul", "conv", "model"]
+Family = Literal[
+    "activation", "math", "tensor", "norm", "fused", "matmul", "conv", "model", "language"
+]
 FAMILIES: tuple[Family, ...] = get_args(Family)
 
 KI, MI = 1 << 10, 1 << 20

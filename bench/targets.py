@@ -33,8 +33,11 @@ class Target:
     dtype: str = "f32"
     least_elements: int = 0
     against: str | None = None  # A peer's name; by default, the fastest of each case.
+    prefix: str = ""  # Of the cases' names.
 
     def covers(self, case: Result) -> bool:
+        if not case.name.startswith(self.prefix):
+            return False
         is_large = case.elements >= self.least_elements
         return case.family in self.families and case.dtype == self.dtype and is_large
 
@@ -50,6 +53,17 @@ TARGETS = (
     Target("matmul", ["matmul"], 1.0),
     Target("conv", ["conv"], 0.8),
     Target("model", ["model"], 0.85),
+    *(
+        Target(name, ["language"], least, least, prefix=name)
+        for name, least in {
+            "smollm2-genai decode": 0.8,
+            "smollm2-genai prompt": 1.2,
+            "smollm2-genai-level0 decode": 1.5,
+            "smollm2-genai-level0 prompt": 1.0,
+            "smollm2-f32 decode": 1.0,
+            "smollm2-f32 prompt": 1.0,
+        }.items()
+    ),
 )
 
 

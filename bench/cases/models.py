@@ -1,7 +1,7 @@
 """Whole models in ONNX Runtime: Clarion's provider against the CPU's. Needs the provider built."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,18 +21,22 @@ def _runner(session: Any, problem: Problem) -> Runner:
 @dataclass
 class CpuProvider(Contestant):
     model: str
+    runner: Callable[[Any, Problem], Runner] = _runner
     name: str = "onnxruntime"
 
     def prepare(self, machine: Machine, problem: Problem) -> Runner:
         from bench.harness.onnx_session import session_options
         from tools.provider.session import cpu_session
 
-        return _runner(cpu_session(model_path(self.model), session_options(machine.cpus)), problem)
+        return self.runner(
+            cpu_session(model_path(self.model), session_options(machine.cpus)), problem
+        )
 
 
 @dataclass
 class ClarionProvider(Contestant):
     model: str
+    runner: Callable[[Any, Problem], Runner] = _runner
     name: str = SUBJECT
     is_peer = False
 
@@ -40,7 +44,7 @@ class ClarionProvider(Contestant):
         from tools.provider.session import clarion_session
 
         device = machine.device().info.id.decode()
-        return _runner(clarion_session(model_path(self.model), device=device), problem)
+        return self.runner(clarion_session(model_path(self.model), device=device), problem)
 
 
 def _check(results: Sequence[Array], answers: Sequence[Array], is_peer: bool) -> None:

@@ -56,7 +56,7 @@ def main(arguments: Namespace) -> int:
 
 
 def _is_chosen(case: Case, arguments: Namespace) -> bool:
-    if arguments.torch_device and case.family == "model":
+    if arguments.torch_device and case.family in ("model", "language"):
         return False
     if not HAS_BFLOAT16 and "bf16" in (case.dtype, *case.output_dtypes):
         return False

@@ -13,7 +13,8 @@ from tools.provider.session import clarion_session, cpu_session
 
 if __name__ == "__main__":
     open_session = cpu_session if sys.argv[1] == "cpu" else clarion_session
-    decoder = Decoder(open_session(model_path("smollm2-f32")))
+    path = model_path("smollm2-f32")
+    decoder = Decoder(open_session(path), path)
     token = decoder.generate([1], 8)[-1]
     start = most = resident_bytes()
     while decoder.length < 2048:

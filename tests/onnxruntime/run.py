@@ -18,7 +18,7 @@ SUITES = {
     ),
     "nodes": "test_nodes.Reference test_nodes.Sample",
     "all-nodes": "test_nodes.Whole",
-    "models": "test_models",
+    "models": "test_models test_language_models",
 }
 
 
@@ -38,7 +38,7 @@ def parse_arguments():
 if __name__ == "__main__":
     arguments = parse_arguments()
     if not arguments.any_version:
-        bootstrap.require("hub" if "models" in arguments.suite else "provider")
+        bootstrap.require("genai" if "models" in arguments.suite else "provider")
     # Saving a program makes PoCL compile it a second time.
     os.environ.setdefault("CLARION_CACHE_DIR", "off")
 

@@ -7,16 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tools.provider.decoding import Decoder, chat_prompt
 from tools.provider.memory import resident_bytes
-from tools.provider.models import (
-    DECODERS,
-    NAMES,
-    TOLERANCE,
-    model_inputs,
-    model_path,
-    relative_error,
-)
+from tools.provider.models import NAMES, TOLERANCE, model_inputs, model_path, relative_error
 from tools.provider.session import clarion_session, cpu_session
 
 from .support import compilations
@@ -50,6 +42,9 @@ class Models(unittest.TestCase):
     def test_minilm(self):
         self.check("minilm", SENTENCES)
 
+    def test_minilm_optimized(self):
+        self.check("minilm-optimized", SENTENCES)
+
     def test_resnet18_torchscript(self):
         self.check("resnet18-torchscript", IMAGES)
 
@@ -61,16 +56,6 @@ class Models(unittest.TestCase):
 
     def test_vit_dynamo(self):
         self.check("vit-dynamo", IMAGES)
-
-    def test_smollm2_gives_the_same_tokens(self):
-        for name in DECODERS:
-            path = model_path(name)
-            prompt = chat_prompt(path, "Why is the sky blue?")
-            answer = Decoder(cpu_session(path)).generate(prompt, 24)
-            for schedule in ("cpu", "gpu"):
-                with self.subTest(name, schedule=schedule):
-                    decoder = Decoder(clarion_session(path, schedule=schedule))
-                    self.assertEqual(decoder.generate(prompt, 24), answer)
 
 
 class Memory(unittest.TestCase):

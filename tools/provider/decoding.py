@@ -1,9 +1,13 @@
 """Greedy decoding with the language models of models.py, on any provider."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from tools.clarion import Array
 
 
 def chat_prompt(model: Path, question: str) -> list[int]:
@@ -14,32 +18,83 @@ def chat_prompt(model: Path, question: str) -> list[int]:
     return list(Tokenizer.from_file(str(model.with_name("tokenizer.json"))).encode(text).ids)
 
 
-class Decoder:
-    """One sequence. Its cache is in host memory, and each run gives a longer one."""
+def _head_size(model: Path) -> int:
+    """The builder leaves this size open in the model."""
+    config = json.loads(model.with_name("genai_config.json").read_bytes())
+    return int(config["model"]["decoder"]["head_size"])
 
-    def __init__(self, session: Any) -> None:
+
+def _present_name(past: str) -> str:
+    return "present." + past.partition(".")[2]
+
+
+class Decoder:
+    """One sequence, with its cache in host memory.
+
+    By default each run gives a longer cache. With a `capacity`, past and present are one buffer of
+    that length, as in onnxruntime-genai. Only its builder's models allow that.
+    """
+
+    def __init__(self, session: Any, model: Path, capacity: int = 0) -> None:
         self.session = session
+        self.capacity = capacity
         self.length = 0
-        self.cache = {
-            given.name: np.zeros(
-                [size if isinstance(size, int) else 0 for size in given.shape],
-                np.float16 if given.type == "tensor(float16)" else np.float32,
-            )
-            for given in session.get_inputs()
-            if given.name.startswith("past")
-        }
+        self.cache: dict[str, Array] = {}
+        for given in session.get_inputs():
+            if given.name.startswith("past"):
+                _, heads, _, size = given.shape
+                shape = 1, heads, capacity, size if isinstance(size, int) else _head_size(model)
+                is_half = given.type == "tensor(float16)"
+                self.cache[given.name] = np.zeros(shape, np.float16 if is_half else np.float32)
+
+    def invent_past(self, length: int) -> None:
+        """Go on as if after `length` tokens, with seeded keys and values."""
+        random = np.random.default_rng(length)
+        self.length = length
+        for name, old in self.cache.items():
+            self.cache[name] = self._like(old, self.capacity or length)
+            rows = self.cache[name][:, :, :length]
+            rows[...] = random.standard_normal(rows.shape, np.float32) / 4
+
+    def bind(self, tokens: list[int]) -> Callable[[], list[Array]]:
+        """A function that runs these tokens as the next ones, through IO binding, however often.
+
+        It allocates nothing, and returns the logits and then the cache.
+        """
+        inputs = self._inputs(tokens)
+        dtype = next(iter(self.cache.values())).dtype
+        vocabulary = self.session.get_outputs()[0].shape[-1]
+        outputs: dict[str, Array] = {"logits": np.zeros((1, len(tokens), vocabulary), dtype)}
+        for name, past in self.cache.items():
+            present = past if self.capacity else self._like(past, self.length + len(tokens))
+            outputs[_present_name(name)] = present
+        binding = self.session.io_binding()
+
+        for bind, arrays in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
+            for name, x in arrays.items():
+                bind(name, "cpu", 0, x.dtype, x.shape, x.ctypes.data)
+        results = list(outputs.values())
+
+        def run(_kept_alive: object = inputs) -> list[Array]:
+            self.session.run_with_iobinding(binding)
+            return results
+
+        return run
+
+    def forward(self, tokens: list[int]) -> Array:
+        """Append the tokens, and return their logits."""
+        if self.capacity:
+            logits, *present = self.bind(tokens)()
+        else:
+            names = ["logits", *map(_present_name, self.cache)]
+            logits, *present = self.session.run(names, self._inputs(tokens))
+        self.cache = dict(zip(self.cache, present, strict=True))
+        self.length += len(tokens)
+        return np.asarray(logits[0])
 
     def step(self, tokens: list[int]) -> int:
         """Append the tokens, and return the likeliest next one."""
-        first, self.length = self.length, self.length + len(tokens)
-        inputs = {
-            "input_ids": np.array([tokens]),
-            "attention_mask": np.ones((1, self.length), np.int64),
-            "position_ids": np.arange(first, self.length)[None],
-        }
-        logits, *present = self.session.run(None, inputs | self.cache)
-        self.cache = dict(zip(self.cache, present, strict=True))
-        return int(logits[0, -1].argmax())
+        return int(self.forward(tokens)[-1].argmax())
 
     def generate(self, prompt: list[int], count: int) -> list[int]:
         """The `count` tokens that follow the prompt."""
@@ -47,3 +102,16 @@ class Decoder:
         while len(tokens) < count:
             tokens.append(self.step(tokens[-1:]))
         return tokens
+
+    def _inputs(self, tokens: list[int]) -> dict[str, Array]:
+        end = self.length + len(tokens)
+        inputs = self.cache | {
+            "input_ids": np.array([tokens]),
+            "attention_mask": np.ones((1, end), np.int64),
+            "position_ids": np.arange(self.length, end)[None],
+        }
+        return {given.name: inputs[given.name] for given in self.session.get_inputs()}
+
+    @staticmethod
+    def _like(cache: Array, length: int) -> Array:
+        return np.zeros((*cache.shape[:2], length, cache.shape[3]), cache.dtype)

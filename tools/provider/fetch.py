@@ -116,7 +116,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     network, _, form = sys.argv[1].partition("-")
     path = Path(sys.argv[2], "model.onnx")
-    bootstrap.require("genai" if form in FORMS else "export" if form else "hub")
+    bootstrap.require("builder" if form in FORMS else "export" if form else "hub")
     if form in FORMS:
         build(network, form, path.parent)
     elif network == "smollm2":

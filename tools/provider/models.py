@@ -12,9 +12,12 @@ from tools.clarion import Array
 
 # After the dash comes the exporter, of PyTorch's two. MiniLM is published as ONNX.
 NAMES = ("minilm", "resnet18-torchscript", "resnet18-dynamo", "vit-torchscript", "vit-dynamo")
-DECODERS = ("smollm2-f32", "smollm2-f16")  # See decoding.py.
+# There are also minilm-optimized, and these for decoding.py: smollm2-f32, smollm2-f16,
+# smollm2-nbits, and smollm2, qwen2 or qwen3 with a dash and a form of builder.py.
 
 TOLERANCE = 1e-3  # Of relative_error(), against the CPU provider.
+# The same for int8 activations, against f32 ones. The CPU provider's own are off by about 0.05.
+INT8_TOLERANCE = 0.15
 
 _VOCABULARY = 30522
 
@@ -37,7 +40,7 @@ def model_path(name: str) -> Path:
 def model_inputs(name: str, batch: int, length: int = 128) -> dict[str, Array]:
     """Seeded images, or sentences of `length` tokens of which all but the first end in padding."""
     random = np.random.default_rng([batch, length])
-    if name != "minilm":
+    if not name.startswith("minilm"):
         return {"pixels": random.standard_normal((batch, 3, 224, 224), np.float32)}
     ends = np.linspace(length, (length + 1) // 2, batch)
     return {
@@ -52,3 +55,7 @@ def relative_error(result: Array, answer: Array) -> float:
     if result.shape != answer.shape:
         return np.inf
     return float(np.abs(result - answer).max() / np.abs(answer).max())
+
+
+if __name__ == "__main__":
+    print(model_path(sys.argv[1]).parent)
