@@ -91,6 +91,29 @@ void graph_prune(graph *g)
     g->node_count -= first_kept;
 }
 
+clarion_status graph_insert_node(graph *g, size_t position, const char *name, clarion_dtype dtype,
+                                 node **inserted)
+{
+    node *n = ARENA_NEW(&g->arena, node, 1);
+    node **nodes = ARENA_NEW(&g->arena, node *, g->node_count + 1);
+    value *v = ARENA_NEW(&g->arena, value, 1), **outputs = ARENA_NEW(&g->arena, value *, 1);
+    value **values = ARENA_NEW(&g->arena, value *, g->value_count + 1);
+    if (!n || !nodes || !v || !outputs || !values)
+        return OUT_OF_MEMORY();
+    *v = (value){.name = name, .index = g->value_count, .dtype = dtype, .producer = n};
+    *n = (node){.name = name, .outputs = outputs, .output_count = 1};
+    for (size_t i = 0; i < g->value_count; i++)
+        values[i] = g->values[i];
+    for (size_t i = 0; i < g->node_count; i++)
+        nodes[i + (i >= position)] = g->nodes[i];
+    values[g->value_count++] = outputs[0] = v;
+    nodes[position] = *inserted = n;
+    g->node_count++;
+    g->values = values;
+    g->nodes = nodes;
+    return CLARION_OK;
+}
+
 bool node_is(const node *n, const char *type)
 {
     return n && strcmp(n->type, type) == 0;

@@ -97,6 +97,13 @@ clarion_status graph_copy(graph *copy, const graph *original);
 /* Drop the nodes that no output depends on, and count each value's uses. */
 void graph_prune(graph *g);
 
+/*
+ * Put a new node at this position in the order. It has one output, and as yet no type or inputs.
+ * Both go by `name`, which is not copied.
+ */
+clarion_status graph_insert_node(graph *g, size_t position, const char *name, clarion_dtype dtype,
+                                 node **inserted);
+
 /* NULL if it is absent. */
 static inline value *node_input(const node *n, size_t k)
 {

@@ -15,6 +15,7 @@ struct op_context {
     clarion_device *device; /* The handle for the node's location. */
     clarion_device *host;
     struct boundary *boundary;
+    struct memo *memo;
     clarion_tensor **inputs;
     clarion_tensor **outputs;
 

@@ -59,6 +59,8 @@ struct operator_row {
 /* Each ends in a row without a type. */
 extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], movement_rows[],
     creation_rows[], norm_rows[], skip_norm_rows[], matmul_rows[], quantized_rows[], window_rows[];
+extern const operator_row attention_rows[], group_query_rows[], multi_head_rows[], rotary_rows[],
+    fused_attention_rows[];
 
 /* Set the node's row if a device with these dtypes computes it rightly. If not, say why. */
 bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason);

@@ -1,7 +1,7 @@
 /* Operators that read a tensor's shape, or view its elements in another shape. */
-#include <inttypes.h>
+#include "onnxruntime/ops/shape.h"
 
-#include "onnxruntime/ops/context.h"
+#include <inttypes.h>
 
 static void yield_integers(op_context *ctx, const int64_t *list, int64_t count, size_t rank)
 {
@@ -15,13 +15,17 @@ static int64_t clamp_axis(int64_t axis, int64_t rank)
     return axis < 0 ? max_i64(axis + rank, 0) : min_i64(axis, rank);
 }
 
-static void run_shape(op_context *ctx)
+void yield_sizes(op_context *ctx, shape size)
 {
-    shape size = shape_of(ctx->inputs[0]);
     int64_t rank = (int64_t)size.rank;
     int64_t start = clamp_axis(attribute_int(ctx->node, "start", 0), rank);
     int64_t end = clamp_axis(attribute_int(ctx->node, "end", rank), rank);
     yield_integers(ctx, size.sizes + start, max_i64(end - start, 0), 1);
+}
+
+static void run_shape(op_context *ctx)
+{
+    yield_sizes(ctx, shape_of(ctx->inputs[0]));
 }
 
 static void run_size(op_context *ctx)

@@ -7,6 +7,9 @@
 /* Turn gelu, norms and log softmax, as exporters spell them out, into their operators. */
 clarion_status fuse_patterns(graph *g);
 
+/* Simplify the arithmetic on shapes, and fuse attention with its rotary embedding and its cache. */
+clarion_status fuse_attention(graph *g);
+
 /* Give a `layer` to each node with a constant weight to pack, and fuse its epilogue. */
 clarion_status fuse_layers(graph *g);
 

@@ -51,7 +51,9 @@ static void find_inexact(const graph *g, bool *is_inexact)
         const node *n = g->nodes[i];
         bool makes_inexact =
             selects(n) ? any_input(n, is_inexact) && !appends_to_cache(n) : !is_cast(n);
-        for (size_t k = 0; k < n->output_count; k++) {
+        /* An attention's later outputs are its caches, which stay halves too. */
+        size_t count = n->row->cache_inputs ? 1 : n->output_count;
+        for (size_t k = 0; k < count; k++) {
             if (is_half(n->outputs[k]))
                 is_inexact[n->outputs[k]->index] = makes_inexact;
         }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "onnxruntime/ops/context.h"
+#include "onnxruntime/ops/memo.h"
 #include "onnxruntime/passes/placement.h"
 #include "onnxruntime/passes/precision.h"
 
@@ -10,6 +10,7 @@ typedef struct run {
     const plan *plan;
     const handle_pair *handles;
     boundary *boundary;
+    memo *memo;
     binding *bindings; /* Of all values but constants, by their indices. */
 } run;
 
@@ -104,7 +105,8 @@ static clarion_status run_node(const run *r, const node *n)
     op_context ctx = {.node = n,
                       .device = r->handles->of[n->location],
                       .host = r->handles->of[ON_HOST],
-                      .boundary = r->boundary};
+                      .boundary = r->boundary,
+                      .memo = r->memo};
     clarion_device_trace_begin(r->handles->of[ON_DEVICE], n->name[0] ? n->name : n->type);
     clarion_status status = run_operator(r, &ctx);
     clarion_device_trace_end(r->handles->of[ON_DEVICE]);
@@ -137,7 +139,8 @@ clarion_status execute_plan(const plan *p, const handle_pair *h, const memory_ac
                             OrtKernelContext *context)
 {
     boundary b;
-    run r = {p, h, &b, .bindings = calloc(p->graph.value_count, sizeof(binding))};
+    memo m = {0};
+    run r = {p, h, &b, &m, .bindings = calloc(p->graph.value_count, sizeof(binding))};
     if (!r.bindings)
         return OUT_OF_MEMORY();
     clarion_status status = boundary_open(&b, &p->graph, context, access, h->of[ON_DEVICE]);
@@ -147,6 +150,7 @@ clarion_status execute_plan(const plan *p, const handle_pair *h, const memory_ac
     for (size_t i = 0; i < p->graph.value_count; i++)
         binding_clear(&r.bindings[i]);
     free(r.bindings);
+    memo_clear(&m);
     boundary_close(&b, status);
     return status;
 }

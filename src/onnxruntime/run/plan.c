@@ -99,6 +99,7 @@ static clarion_status run_passes(plan *p, const handle_pair *h)
     TRY(assign_rows(g, h));
     graph_prune(g);
     TRY(fuse_patterns(g));
+    TRY(fuse_attention(g));
     if (!p->settings->rounds_activations)
         TRY(widen_activations(g));
     TRY(fuse_layers(g));
