@@ -248,6 +248,22 @@ class Merging(GraphTest):
                     subject = self.check(head + tail, self.X, opset=20, **constants)
                     self.assertEqual(len(subject.steps()), count, subject.steps())
 
+    def test_a_gate_and_an_up_that_are_one_weight(self):
+        w = Weight("w", 32, 32)
+        for split, count in [
+            ("g, u = Split<axis=-1, num_outputs=2>(m)", 1),
+            ("g, u = Split<axis=2>(m, halves)", 1),
+            ("u, g = Split<axis=2>(m, halves)", 3),
+            ("g, u = Split<axis=2>(m, unequal)", 4),
+            ("g, u = Split<axis=0, num_outputs=2>(m)", 3),
+        ]:
+            with self.subTest(split):
+                nodes = f"m = {w.times('x')} {split} {SILU} y = Mul(a, u)"
+                sizes = {"halves": ints(16, 16), "unequal": ints(1, 31)}
+                self.assertEqual(
+                    len(self.check(nodes, self.X, **w.constants, **sizes).steps()), count
+                )
+
     def test_three_siblings_of_unequal_widths(self):
         nodes = """a = MatMul(x, p)  b = Gemm<transB=1>(x, q, bias)  c = MatMul(x, r)
                    y = Concat<axis=1>(c, a, b)"""

@@ -19,11 +19,12 @@ struct layer {
     const node *batch_norm; /* NULL, or one to fold into the weight and the bias. */
     clarion_activation activation;
 
-    /*
-     * NULL, or a matmul of the same x that was merged into this one. Its channels follow these,
-     * and are the node's next output; or if `is_gated`, they multiply these after the activation.
-     */
+    /* NULL, or a matmul of the same x that was merged into this one. Its channels follow these. */
     layer *next;
+    /*
+     * The result is the activation of the first half of all channels, times the second half.
+     * Otherwise each merged layer's channels are an output of the node.
+     */
     bool is_gated;
 
     const clarion_packed_weight *packed; /* The weight store owns these two. */

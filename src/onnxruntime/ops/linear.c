@@ -6,8 +6,7 @@ static shape product_shape(const layer *l, const clarion_tensor *x)
 {
     shape product = shape_of(x);
     if (product.rank > 0)
-        product.sizes[product.rank - 1] =
-            l->is_gated ? layer_channels(l) : layer_merged_channels(l);
+        product.sizes[product.rank - 1] = layer_merged_channels(l) / (l->is_gated ? 2 : 1);
     return product;
 }
 

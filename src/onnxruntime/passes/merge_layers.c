@@ -84,23 +84,59 @@ static bool comes_before(const graph *g, const node *a, const node *b)
     return g->nodes[i] == a;
 }
 
+/* The quantised matmul whose first half is `gate` and whose second is `up`, by a Split; or NULL. */
+static node *source_of_halves(const value *gate, const value *up)
+{
+    const node *split = gate->producer;
+    if (!node_is(split, "Split") || split->output_count != 2 || split->outputs[0] != gate ||
+        split->outputs[1] != up)
+        return NULL;
+    node *n = sole_producer(split->inputs[0]);
+    const layer *l = n ? n->layer : NULL;
+    if (!l || !layer_is_quantized(l) || l->is_lookup || l->is_gated || layer_channels(l) % 2)
+        return NULL;
+    int64_t axis = attribute_int(split, "axis", 0), half = layer_channels(l) / 2;
+    const value *given = node_input(split, 1);
+    integers sizes = attribute_integers(split, "split");
+    if (given && !given->is_constant)
+        return NULL;
+    if (given)
+        sizes = (integers){(size_t)shape_count(&given->shape), given->data};
+    bool is_last = axis == -1 || (gate->has_rank && axis + 1 == (int64_t)gate->shape.rank);
+    return is_last && integer_or(sizes, 0, half) == half && integer_or(sizes, 1, half) == half
+               ? n
+               : NULL;
+}
+
+static void make_gated(node *n, const clarion_activation *activation, const node *product)
+{
+    n->layer->is_gated = true;
+    n->layer->activation = *activation;
+    absorb(n, product);
+}
+
 /* `product` may be a Mul of activation(gate), its input `k`, and up. */
 static clarion_status fuse_gate(graph *g, const node *product, size_t k)
 {
     clarion_activation activation;
     const node *activator = sole_producer(product->inputs[k]);
     const value *sums = activator ? activated_value(activator, &activation) : NULL;
-    node *gate = sums ? sums->producer : NULL, *up = sole_producer(product->inputs[1 - k]);
-    if (!can_merge(gate, up) || gate->output_count > 1 ||
+    const value *factor = product->inputs[1 - k];
+    if (!sums || factor->uses > 1)
+        return CLARION_OK;
+    node *both = source_of_halves(sums, factor), *gate = sums->producer, *up = factor->producer;
+    if (both) {
+        make_gated(both, &activation, product);
+        return CLARION_OK;
+    }
+    if (!can_merge(gate, up) || gate->layer->next || up->layer->next ||
         layer_channels(gate->layer) != layer_channels(up->layer))
         return CLARION_OK;
     /* In floats, the activation and the Mul become one expression on the two halves. */
     if (!layer_is_quantized(gate->layer))
         return comes_before(g, gate, up) ? merge(g, gate, up) : merge(g, up, gate);
     gate->layer->next = up->layer;
-    gate->layer->is_gated = true;
-    gate->layer->activation = activation;
-    absorb(gate, product);
+    make_gated(gate, &activation, product);
     return CLARION_OK;
 }
 
