@@ -65,7 +65,9 @@ class Chat:
             sys.exit(f"the conversation has {len(tokens)} tokens, and --context is {self.context}")
         # A reply may not encode to the very tokens that it was generated as.
         held = list(self.generator.get_sequence(0)) if self.generator.token_count() else []
-        kept = len(os.path.commonprefix([held, tokens[:-1]]))
+        kept = 0
+        while kept < min(len(held), len(tokens) - 1) and held[kept] == tokens[kept]:
+            kept += 1
         if kept < len(held):
             self.generator.rewind_to(kept)
         self.generator.append_tokens(tokens[kept:])

@@ -16,6 +16,9 @@ from .test_weights import replacing
 
 _random = np.random.default_rng(1)
 
+IDS = {"i": ints(4, 0, -1, 2, -5, 2).reshape(2, 3)}
+ROWS = {"x": normal(3, 37)}
+TOKENS = {"x": normal(2, 3, 32)}
 DEQUANTIZE = "w = DequantizeLinear<axis={}, block_size=16>({}) "
 GATHER = "{} = com.microsoft.GatherBlockQuantized<bits={}, block_size=16>({}) "
 
@@ -131,17 +134,15 @@ class MatMulNBits(QuantizedTest):
 
 
 class Gather(QuantizedTest):
-    IDS = {"i": ints(4, 0, -1, 2, -5, 2).reshape(2, 3)}
-
     def test_bytes(self):
         for bits, zeros, is_packed in itertools.product((2, 4, 8), (None, "u8"), (True, False)):
             with self.subTest(bits=bits, zeros=zeros, is_packed=is_packed):
                 w = Weight("w", 5, 48, bits, zeros=zeros)
                 parts = {name: x.reshape(5, -1) for name, x in w.constants.items()}
                 nodes = GATHER.format("y", bits, ", ".join(["wq", "i", *list(parts)[1:]]))
-                inputs, own = (self.IDS, parts) if is_packed else (self.IDS | parts, {})
+                inputs, own = (IDS, parts) if is_packed else (IDS | parts, {})
                 (y,) = Subject(make_model(nodes, inputs, dynamic=False, **own)).run(inputs)
-                np.testing.assert_allclose(y, w.values[self.IDS["i"]], 1e-6)
+                np.testing.assert_allclose(y, w.values[IDS["i"]], 1e-6)
 
     def test_4_bit_integers(self):
         for dtype, k, zeros in itertools.product(
@@ -149,7 +150,7 @@ class Gather(QuantizedTest):
         ):
             with self.subTest(dtype=dtype, k=k, zeros=zeros):
                 nodes = GATHER.format("y", 4, "q, i, s, z" if zeros else "q, i, s")
-                self.check(nodes, self.IDS, opset=21, **elements(dtype, 5, k, zeros))
+                self.check(nodes, IDS, opset=21, **elements(dtype, 5, k, zeros))
 
     def test_an_index_out_of_range_gives_zeros(self):
         ids = {"i": np.int32([1, 5, -6, 2**31 - 1])}
@@ -161,9 +162,7 @@ class Gather(QuantizedTest):
         """Whether or not ONNX Runtime folds the Reshape into a second constant."""
         w, device = Weight("w", 512, 256), Device("auto")
         nodes = "table = Reshape(wq, flat) " + GATHER.format("e", 4, "table, i, ws")
-        model = make_model(
-            nodes + "y = " + w.times("e"), self.IDS, flat=ints(512, 128), **w.constants
-        )
+        model = make_model(nodes + "y = " + w.times("e"), IDS, flat=ints(512, 128), **w.constants)
         size = sum(x.nbytes for x in w.constants.values())
         for level in GraphOptimizationLevel.ORT_DISABLE_ALL, GraphOptimizationLevel.ORT_ENABLE_ALL:
             options = plain_options(0)
@@ -171,13 +170,11 @@ class Gather(QuantizedTest):
             before = device_usage(device).live_bytes
             subject = Subject(model, "auto", options)
             self.assertEqual(round((device_usage(device).live_bytes - before) / size), 1)
-            self.assert_agrees(subject, self.IDS)
+            self.assert_agrees(subject, IDS)
             del subject
 
 
 class Dequantize(QuantizedTest):
-    X = {"x": normal(3, 37)}
-
     def test_each_dtype_goes_into_the_matmul(self):
         dtypes = (ml_dtypes.int4, ml_dtypes.uint4, np.int8, np.uint8)
         for dtype, zeros, n in itertools.product(dtypes, (False, True), (1, 67)):
@@ -188,21 +185,21 @@ class Dequantize(QuantizedTest):
             ]:
                 with self.subTest(product, dtype=dtype, zeros=zeros, n=n):
                     nodes = DEQUANTIZE.format(axis, ", ".join(parts)) + f"y = {product}"
-                    self.assertEqual(len(self.check(nodes, self.X, opset=21, **given).steps()), 1)
+                    self.assertEqual(len(self.check(nodes, ROWS, opset=21, **given).steps()), 1)
 
     def test_any_other_use_expands_it(self):
         parts = elements(ml_dtypes.int4, 37, 37, True)
         for axis, given, use in [(1, parts, "MatMul(x, w)"), (0, transposed(parts), "Neg(w)")]:
             nodes = DEQUANTIZE.format(axis, "q, s, z") + f"y = {use}"
             self.assertEqual(
-                self.check(nodes, self.X, opset=21, **given).steps()[0], "DequantizeLinear"
+                self.check(nodes, ROWS, opset=21, **given).steps()[0], "DequantizeLinear"
             )
 
     def test_it_joins_the_partition_of_its_matmul(self):
         nodes = DEQUANTIZE.format(0, "q, s")
         nodes += 'a = Neg(x)  b = Einsum<equation="...->...">(a)  y = MatMul(b, w)'
         parts = transposed(elements(ml_dtypes.int4, 4, 37, False))
-        subject = self.check(nodes, self.X, opset=21, may_split=True, **parts)
+        subject = self.check(nodes, ROWS, opset=21, may_split=True, **parts)
         self.assertCountEqual(subject.steps(), ["Neg", "MatMul"])
 
     def test_other_operators_do_not_take_4_bits_for_bytes(self):
@@ -235,8 +232,6 @@ SIBLINGS = [
 
 
 class Merging(GraphTest):
-    X = {"x": normal(2, 3, 32)}
-
     def test_gates_siblings_and_epilogues(self):
         gate, up = (Weight(name, 32, 32, zeros="u8") for name in "gu")
         constants = gate.constants | up.constants | {"b": normal(32)}
@@ -245,7 +240,7 @@ class Merging(GraphTest):
         for tail, *counts in SIBLINGS:
             for head, count in zip(heads, counts, strict=True):
                 with self.subTest(head + tail):
-                    subject = self.check(head + tail, self.X, opset=20, **constants)
+                    subject = self.check(head + tail, TOKENS, opset=20, **constants)
                     self.assertEqual(len(subject.steps()), count, subject.steps())
 
     def test_a_gate_and_an_up_that_are_one_weight(self):
@@ -261,7 +256,7 @@ class Merging(GraphTest):
                 nodes = f"m = {w.times('x')} {split} {SILU} y = Mul(a, u)"
                 sizes = {"halves": ints(16, 16), "unequal": ints(1, 31)}
                 self.assertEqual(
-                    len(self.check(nodes, self.X, **w.constants, **sizes).steps()), count
+                    len(self.check(nodes, TOKENS, **w.constants, **sizes).steps()), count
                 )
 
     def test_three_siblings_of_unequal_widths(self):
@@ -283,18 +278,19 @@ class Merging(GraphTest):
         ]:
             with self.subTest(level=level, **details):
                 second = Weight("b", 3, 32, **details)
-                nodes = f"a = {first.times('x')} b = {second.times('x', attributes=f', accuracy_level={level}')}"
+                nodes = "a = " + first.times("x")
+                nodes += "b = " + second.times("x", attributes=f", accuracy_level={level}")
                 model = make_model(
-                    nodes + "y = Concat<axis=2>(a, b)", self.X, **first.constants | second.constants
+                    nodes + "y = Concat<axis=2>(a, b)", TOKENS, **first.constants | second.constants
                 )
                 subject = Subject(model)
                 self.assertEqual(subject.steps().count("MatMulNBits"), count)
-                answer = cpu_session(model).run(None, self.X)[0]
+                answer = cpu_session(model).run(None, TOKENS)[0]
                 self.assertLess(
-                    relative_error(subject.run(self.X)[0], answer), 2e-2 if level else 1e-5
+                    relative_error(subject.run(TOKENS)[0], answer), 2e-2 if level else 1e-5
                 )
 
     def test_a_shared_weight_does_not_merge(self):
         nodes = "a = MatMul(x, p)  b = MatMul(x, q)  c = Sub(a, b)  y = MatMul(c, p)"
-        subject = self.check(nodes, self.X, p=normal(32, 32) / 6, q=normal(32, 32) / 6)
+        subject = self.check(nodes, TOKENS, p=normal(32, 32) / 6, q=normal(32, 32) / 6)
         self.assertEqual(subject.steps().count("MatMul"), 3)
