@@ -189,6 +189,8 @@ EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint entry_count, const cl_icd_dispat
         record_instead_of_running(&table);
     if (getenv("TEST_CALL_LOG"))
         log_calls(&table);
+    if (getenv("TEST_BYTE_LOG"))
+        log_bytes(&table);
     *layer = &table;
     return CL_SUCCESS;
 }

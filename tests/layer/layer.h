@@ -3,7 +3,8 @@
  *
  *   OPENCL_LAYERS=tests/layer/.libs/imitation.so TEST_IMITATION=no-roots clarion devices
  *
- * If TEST_CALL_LOG names a file, the calls in call_log.c each add a line to it.
+ * If TEST_CALL_LOG names a file, the calls in call_log.c each add a line to it. TEST_BYTE_LOG
+ * is the same for byte_log.c.
  * A new imitation is a file that defines one of the structs below, and a row in layer.c.
  */
 #ifndef TESTS_LAYER_H
@@ -66,6 +67,7 @@ void *must_allocate(size_t bytes);
 void record_instead_of_running(cl_icd_dispatch *table);
 
 void log_calls(cl_icd_dispatch *table);
+void log_bytes(cl_icd_dispatch *table);
 
 /* See recycle.c. The second must come before the first context. */
 void recycle_programs(cl_icd_dispatch *table);

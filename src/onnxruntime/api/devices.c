@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include "core/options.h"
+
 /* The order in which the selector "auto" prefers them. */
 static int by_preference(const void *left, const void *right)
 {
@@ -60,6 +62,29 @@ static clarion_status add_default(device_list *list)
     return CLARION_OK;
 }
 
+/*
+ * An older ONNX Runtime puts every session's values in any memory that a device offers. A host
+ * buffer bound as both past and present would then go stale, so there it must be asked for.
+ */
+static bool offers_memory(void)
+{
+    const char *asked = option_get(NULL, "tensors");
+    return ort_version >= CHOOSES_MEMORY_SINCE || (asked && strcmp(asked, "device") == 0);
+}
+
+static clarion_status describe_device(device_list *list, size_t position)
+{
+    listed_device *device = &list->at[position];
+    device->selector = position > 0 ? device->info->id : NULL;
+    TRY(describe_hardware(device));
+    if (!offers_memory())
+        return CLARION_OK;
+    device->memory = ARENA_NEW(&list->arena, device_memory, 1);
+    if (!device->memory)
+        return OUT_OF_MEMORY();
+    return device_memory_init(device->memory, device->selector, (int32_t)position);
+}
+
 clarion_status device_list_fill(device_list *list)
 {
     size_t count;
@@ -77,14 +102,17 @@ clarion_status device_list_fill(device_list *list)
         TRY(add_default(list));
     qsort(list->at, list->count, sizeof *list->at, by_preference);
     for (size_t i = 0; i < list->count; i++)
-        TRY(describe_hardware(&list->at[i]));
+        TRY(describe_device(list, i));
     return CLARION_OK;
 }
 
 void device_list_clear(device_list *list)
 {
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < list->count; i++) {
         ort->GetEpApi()->ReleaseHardwareDevice(list->at[i].hardware);
+        if (list->at[i].memory)
+            device_memory_clear(list->at[i].memory);
+    }
     arena_clear(&list->arena);
     *list = (device_list){0};
 }
@@ -100,14 +128,28 @@ OrtStatus *device_offer(const listed_device *device, OrtEpFactory *factory, OrtE
     OrtStatus *status =
         ort->GetEpApi()->CreateEpDevice(factory, device->hardware, metadata, NULL, offer);
     ort->ReleaseKeyValuePairs(metadata);
+    if (status || !device->memory)
+        return status;
+    status = ort->GetEpApi()->EpDevice_AddAllocatorInfo(*offer, device->memory->info);
+    if (status)
+        ort->GetEpApi()->ReleaseEpDevice(*offer);
     return status;
 }
 
-const char *device_list_selector(const device_list *list, const OrtHardwareDevice *hardware)
+const listed_device *device_list_find(const device_list *list, const OrtHardwareDevice *hardware)
 {
-    for (size_t i = 1; i < list->count; i++) {
+    for (size_t i = 0; i < list->count; i++) {
         if (list->at[i].hardware == hardware)
-            return list->at[i].info->id;
+            return &list->at[i];
+    }
+    return NULL;
+}
+
+device_memory *device_list_memory(const device_list *list, const OrtMemoryDevice *place)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->at[i].memory && device_memory_is(list->at[i].memory, place))
+            return list->at[i].memory;
     }
     return NULL;
 }

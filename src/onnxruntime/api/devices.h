@@ -3,12 +3,14 @@
 #define ONNXRUNTIME_API_DEVICES_H
 
 #include "onnxruntime/base/arena.h"
-#include "onnxruntime/base/ort.h"
+#include "onnxruntime/io/device_memory.h"
 
 typedef struct listed_device {
     const clarion_device_info *info;
-    uint32_t index; /* As for clarion_device_describe(). */
+    uint32_t index;       /* As for clarion_device_describe(). */
+    const char *selector; /* NULL for the first, so that CLARION_DEVICE can override it. */
     OrtHardwareDevice *hardware;
+    device_memory *memory; /* NULL if it is not offered. */
 } listed_device;
 
 /* Empty when zeroed. */
@@ -29,10 +31,8 @@ void device_list_clear(device_list *list);
 /* Offer a device to ONNX Runtime, which takes the offer over. The list must outlive it. */
 OrtStatus *device_offer(const listed_device *device, OrtEpFactory *factory, OrtEpDevice **offer);
 
-/*
- * The selector for a session that ONNX Runtime has given this device. For the first device in the
- * list it is NULL, the default selector, so that CLARION_DEVICE can override it.
- */
-const char *device_list_selector(const device_list *list, const OrtHardwareDevice *hardware);
+/* Both give NULL for what is another provider's. */
+const listed_device *device_list_find(const device_list *list, const OrtHardwareDevice *hardware);
+device_memory *device_list_memory(const device_list *list, const OrtMemoryDevice *place);
 
 #endif

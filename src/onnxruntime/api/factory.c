@@ -1,6 +1,8 @@
 /* The library's two entry points, and the factory that they hand to ONNX Runtime. */
+#include <limits.h>
 #include <stdlib.h>
 
+#include "onnxruntime/api/allocator.h"
 #include "onnxruntime/api/devices.h"
 #include "onnxruntime/api/provider.h"
 
@@ -58,9 +60,11 @@ static OrtStatus *create_provider(OrtEpFactory *factory, const OrtHardwareDevice
                                   OrtEp **ep)
 {
     (void)metadata;
-    const char *selector =
-        count > 0 ? device_list_selector(&((clarion_factory *)factory)->devices, devices[0]) : NULL;
-    return to_ort(provider_create(options, selector, logger, ep));
+    const listed_device *device =
+        count > 0 ? device_list_find(&((clarion_factory *)factory)->devices, devices[0]) : NULL;
+    if (!device)
+        return to_ort(REFUSE(CLARION_ERR_NO_DEVICE, "the session was given none of its devices"));
+    return to_ort(provider_create(options, device, logger, ep));
 }
 
 static void release_provider(OrtEpFactory *factory, OrtEp *ep)
@@ -69,11 +73,22 @@ static void release_provider(OrtEpFactory *factory, OrtEp *ep)
     provider_release(ep);
 }
 
-static OrtStatus *create_data_transfer(OrtEpFactory *factory, OrtDataTransferImpl **transfer)
+static OrtStatus *create_allocator(OrtEpFactory *factory, const OrtMemoryInfo *info,
+                                   const OrtKeyValuePairs *options, OrtAllocator **allocator)
+{
+    (void)options;
+    return to_ort(allocator_create(&((clarion_factory *)factory)->devices, info, allocator));
+}
+
+static void release_allocator(OrtEpFactory *factory, OrtAllocator *allocator)
 {
     (void)factory;
-    *transfer = NULL;
-    return NULL;
+    free(allocator);
+}
+
+static OrtStatus *create_data_transfer(OrtEpFactory *factory, OrtDataTransferImpl **transfer)
+{
+    return to_ort(data_transfer_create(&((clarion_factory *)factory)->devices, transfer));
 }
 
 static bool is_stream_aware(const OrtEpFactory *factory)
@@ -91,9 +106,17 @@ static const OrtEpFactory methods = {
     .GetSupportedDevices = get_supported_devices,
     .CreateEp = create_provider,
     .ReleaseEp = release_provider,
+    .CreateAllocator = create_allocator,
+    .ReleaseAllocator = release_allocator,
     .CreateDataTransfer = create_data_transfer,
     .IsStreamAware = is_stream_aware,
 };
+
+/* Asking for an API that it lacks would make ONNX Runtime print an error. */
+static int parse_version(const char *text)
+{
+    return strncmp(text, "1.", 2) == 0 ? (int)strtol(text + 2, NULL, 10) : INT_MAX;
+}
 
 CLARION_API OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiBase *base,
                                          const OrtLogger *logger, OrtEpFactory **factories,
@@ -109,7 +132,7 @@ OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiBase *base
     if (!api)
         return base->GetApi(1)->CreateStatus(ORT_FAIL, "Clarion needs ONNX Runtime 1.24 or later");
     ort = api;
-    ort_version = base->GetVersionString();
+    ort_version = parse_version(base->GetVersionString());
     *count = 0;
     if (capacity == 0)
         return NULL;

@@ -6,8 +6,20 @@
 #include "onnxruntime/io/sharing.h"
 #include "onnxruntime/passes/partition.h"
 
+/* OrtEp as ONNX Runtime 1.27 has it, which the headers that we build with may not. */
+typedef struct ep_methods {
+    char of_1_24[offsetof(OrtEp, IsConcurrentRunSupported) + sizeof(void *)];
+    void *unused[8]; /* From Sync to OnSessionInitializationEnd. */
+    OrtStatus *(*get_default_memory_device)(const OrtEp *ep, const OrtMemoryDevice **place);
+    void *release_captured_graph;
+} ep_methods;
+
 typedef struct provider {
-    OrtEp base;
+    union {
+        OrtEp base;
+        ep_methods later;
+    };
+    OrtMemoryInfo *host_memory;
     arena storage; /* Holds the settings' text. */
     session session;
     clarion_dtype_set device_dtypes;
@@ -55,12 +67,55 @@ static const char *get_name(const OrtEp *ep)
     return PROVIDER_NAME;
 }
 
+static OrtStatus *get_default_memory_device(const OrtEp *ep, const OrtMemoryDevice **place)
+{
+    const provider *p = (const provider *)ep;
+    const device_memory *memory = p->session.access.device;
+    *place = ort->GetEpApi()->MemoryInfo_GetMemoryDevice(memory ? memory->info : p->host_memory);
+    return NULL;
+}
+
+static clarion_status use_device_memory(session *s, device_memory *memory,
+                                        const clarion_device_info *info)
+{
+    clarion_device *owner;
+    TRY(device_memory_handle(memory, &owner));
+    if (clarion_device_get_info(owner) != info)
+        return REFUSE(CLARION_ERR_VALUE,
+                      "tensors=device uses the memory of %s, which the session was given, but the "
+                      "option `device` chooses %s",
+                      clarion_device_get_info(owner)->id, info->id);
+    s->access.device = memory;
+    return CLARION_OK;
+}
+
+/* `memory` is what the session's device offers, or NULL. */
+static clarion_status choose_memory(provider *p, device_memory *memory, clarion_device *device)
+{
+    session *s = &p->session;
+    bool is_on_device = s->settings.tensors == TENSORS_ON_DEVICE;
+    if (ort_version >= CHOOSES_MEMORY_SINCE) {
+        ORT_TRY(CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &p->host_memory));
+        p->base.ort_version_supported = CHOOSES_MEMORY_SINCE;
+        p->later.get_default_memory_device = get_default_memory_device;
+    } else if (is_on_device != (memory != NULL)) {
+        return REFUSE(CLARION_ERR_UNSUPPORTED,
+                      "before ONNX Runtime 1.27, tensors=device holds for all sessions or for "
+                      "none: CLARION_TENSORS decides it when the provider is registered");
+    }
+    if (is_on_device)
+        return use_device_memory(s, memory, clarion_device_get_info(device));
+    if (s->settings.tensors == TENSORS_COPIED)
+        return CLARION_OK;
+    return sharing_probe(device, &s->access.shares_host);
+}
+
 static clarion_status open_device(provider *p, const OrtSessionOptions *options,
-                                  const char *selector)
+                                  const listed_device *given)
 {
     session *s = &p->session;
     TRY(settings_read(options, &p->storage, &s->settings));
-    s->handles.selector = s->settings.selector ? s->settings.selector : selector;
+    s->handles.selector = s->settings.selector ? s->settings.selector : given->selector;
     s->handles.options = s->settings.device_options;
 
     handle_pair *h;
@@ -70,29 +125,26 @@ static clarion_status open_device(provider *p, const OrtSessionOptions *options,
         info->id; /* Later handles must open this device, even if the environment changes. */
     p->device_dtypes = info->dtypes;
     ort_log(s->logger, ORT_LOGGING_LEVEL_INFO, "Clarion runs on %s, %s", info->id, info->name);
-    clarion_status status =
-        handles_wait(h, sharing_probe(h->of[ON_DEVICE], &s->access.shares_host));
+    clarion_status status = handles_wait(h, choose_memory(p, given->memory, h->of[ON_DEVICE]));
     handles_return(&s->handles, h);
     return status;
 }
 
-clarion_status provider_create(const OrtSessionOptions *options, const char *selector,
+clarion_status provider_create(const OrtSessionOptions *options, const listed_device *given,
                                const OrtLogger *logger, OrtEp **ep)
 {
-    provider *p = malloc(sizeof *p);
+    provider *p = calloc(1, sizeof *p);
     if (!p)
         return OUT_OF_MEMORY();
-    *p = (provider){
-        .base = {.ort_version_supported = API_VERSION,
-                 .GetName = get_name,
-                 .GetCapability = get_capability,
-                 .Compile = compile,
-                 .ReleaseNodeComputeInfos = release_partitions},
-        .session = {.logger = logger,
-                    .handles = {.lock = PTHREAD_MUTEX_INITIALIZER},
-                    .planning = PTHREAD_MUTEX_INITIALIZER},
-    };
-    clarion_status status = open_device(p, options, selector);
+    p->base = (OrtEp){.ort_version_supported = API_VERSION,
+                      .GetName = get_name,
+                      .GetCapability = get_capability,
+                      .Compile = compile,
+                      .ReleaseNodeComputeInfos = release_partitions};
+    p->session = (session){.logger = logger,
+                           .handles = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                           .planning = PTHREAD_MUTEX_INITIALIZER};
+    clarion_status status = open_device(p, options, given);
     if (status == CLARION_OK)
         *ep = &p->base;
     else
@@ -107,6 +159,7 @@ void provider_release(OrtEp *ep)
         return;
     handle_pool_clear(&p->session.handles);
     pthread_mutex_destroy(&p->session.planning);
+    ort->ReleaseMemoryInfo(p->host_memory);
     arena_clear(&p->storage);
     free(p);
 }

@@ -2,12 +2,12 @@
 #ifndef ONNXRUNTIME_API_PROVIDER_H
 #define ONNXRUNTIME_API_PROVIDER_H
 
-#include "onnxruntime/base/ort.h"
+#include "onnxruntime/api/devices.h"
 
 #define PROVIDER_NAME "ClarionExecutionProvider"
 
-/* Open the device that the session's options choose, or else `selector`, which may be NULL. */
-clarion_status provider_create(const OrtSessionOptions *options, const char *selector,
+/* Open the device that the session's options choose, or else `given`, which must outlive it. */
+clarion_status provider_create(const OrtSessionOptions *options, const listed_device *given,
                                const OrtLogger *logger, OrtEp **ep);
 
 /* NULL is allowed. */

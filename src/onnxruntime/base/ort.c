@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 const OrtApi *ort;
-const char *ort_version;
+int ort_version;
 
 void ort_keep_failure(OrtStatus *status)
 {

@@ -10,9 +10,12 @@
 /* The API of ONNX Runtime 1.24, whatever the headers, so that one build serves 1.24 and later. */
 enum { API_VERSION = 24 };
 
+/* From this release on, each session says which memory its provider's values are in. */
+enum { CHOOSES_MEMORY_SINCE = 27 };
+
 /* Both are set when the library is registered. */
 extern const OrtApi *ort;
-extern const char *ort_version;
+extern int ort_version; /* As API_VERSION: 32 for the release 1.32. */
 
 /* Keep a failed status's message, and release it. */
 void ort_keep_failure(OrtStatus *status);

@@ -9,7 +9,7 @@
 static const char option_prefix[] = "ep.clarionexecutionprovider.";
 
 /* The provider's own options, besides `device`. All others are the device's. */
-static const char *const own_names[] = {"activations", "initializers"};
+static const char *const own_names[] = {"activations", "initializers", "tensors"};
 
 static bool is_own(const char *name)
 {
@@ -25,11 +25,21 @@ static clarion_status read_own_options(const char *const *own, provider_settings
 {
     static const char *const initializers[] = {"keep", "drop", NULL};
     static const char *const activations[] = {"f32", "half", NULL};
+    static const char *const tensors[] = {"host", "copied", "device", NULL};
     size_t choice;
     TRY(option_get_choice(own, "activations", activations, &choice, failure()));
     settings->rounds_activations = choice == 1;
     TRY(option_get_choice(own, "initializers", initializers, &choice, failure()));
     settings->drops_initializers = choice == 1;
+    TRY(option_get_choice(own, "tensors", tensors, &choice, failure()));
+    settings->tensors = (tensor_memory)choice;
+    if (settings->tensors != TENSORS_ON_DEVICE)
+        return CLARION_OK;
+
+    if (!settings->drops_initializers && option_get(own, "initializers"))
+        return REFUSE(CLARION_ERR_VALUE, "tensors=device needs initializers=drop: ONNX Runtime "
+                                         "would keep a second copy of each weight on the device");
+    settings->drops_initializers = true;
     return CLARION_OK;
 }
 

@@ -5,12 +5,20 @@
 #include "onnxruntime/base/arena.h"
 #include "onnxruntime/base/ort.h"
 
+/* The option `tensors`: where a partition's inputs and outputs are. */
+typedef enum tensor_memory {
+    TENSORS_ON_HOST,
+    TENSORS_COPIED, /* On the host too, but never shared with the device. */
+    TENSORS_ON_DEVICE
+} tensor_memory;
+
 typedef struct provider_settings {
     const char *selector;              /* The option `device`, or NULL. */
     const char *const *device_options; /* As for clarion_device_open(), which checks them. */
-    bool rounds_activations;           /* Every value that a graph calls a half is stored as one. */
-    bool drops_initializers;           /* ONNX Runtime may free its copy of each weight. */
-    bool wants_context_model;          /* The session is to be saved with EPContext nodes. */
+    tensor_memory tensors;
+    bool rounds_activations;  /* Every value that a graph calls a half is stored as one. */
+    bool drops_initializers;  /* ONNX Runtime may free its copy of each weight. */
+    bool wants_context_model; /* The session is to be saved with EPContext nodes. */
 } provider_settings;
 
 /* The settings' text is kept in `storage`. */

@@ -102,7 +102,7 @@ static clarion_status claim_stages(importer *im, const provider_settings *settin
 /* Why ONNX Runtime would reject the model if the body of such a node had a partition; or NULL. */
 static const char *obstacle_to_subgraph(const char *parent_type)
 {
-    if (strncmp(ort_version, "1.24.", strlen("1.24.")) == 0)
+    if (ort_version == 24)
         return "ONNX Runtime 1.24 gives the partitions of different graphs one name";
     if (strcmp(parent_type, "SequenceMap") == 0)
         return "ONNX Runtime inlines it after partitioning";
