@@ -46,6 +46,8 @@ def _intel(driver: str, device: str, imitation: str, release: str) -> Chip:
         "cl_khr_fp16 cl_khr_subgroups cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative "
         "cl_khr_subgroup_clustered_reduce cl_intel_subgroups cl_intel_required_subgroup_size"
     )
+    if device != "skl":
+        extensions += " cl_khr_integer_dot_product"
     answers = _answers("Intel(R) OpenCL Graphics", "OpenCL 3.0 NEO", release, extensions)
     sizes = (16, 32) if device == "bmg" else (8, 16, 32)
     answers[0x4108] = struct.pack(f"{len(sizes)}N", *sizes)  # CL_DEVICE_SUB_GROUP_SIZES_INTEL
@@ -56,7 +58,7 @@ def _intel(driver: str, device: str, imitation: str, release: str) -> Chip:
 _TRIXIE_ACO = Rusticl("rdna3-trixie", "AMD_DEBUG=cs,stats,asm,useaco")
 _ADRENO = Rusticl("adreno-740", "IR3_SHADER_DEBUG=disasm")
 _MALI = RusticlOnArm("mali-g610", "BIFROST_MESA_DEBUG=shaderdb,shaders")
-_NVIDIA = _answers("NVIDIA CUDA", "OpenCL 3.0 CUDA", "580", "cl_khr_fp64")
+_NVIDIA = _answers("NVIDIA CUDA", "OpenCL 3.0 CUDA", "580", "cl_khr_fp64 cl_khr_integer_dot_product")
 
 CHIPS = {
     "rdna3": _amd("rdna3", has_loop_goals=True),

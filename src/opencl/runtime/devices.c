@@ -154,6 +154,25 @@ static int64_t native_sub_group_size(inquiry *q)
     return is_xe2 ? XE2_SIZE : 0;
 }
 
+/*
+ * NVIDIA has dp4a from compute capability 6.1 on. Other drivers may offer the extension and emulate
+ * it, which on a GPU is slower than floats. Only version 2 of it can say so.
+ */
+static bool has_integer_dot(inquiry *q, const device_facts *d)
+{
+    /* CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR, and its struct. */
+    enum { ACCELERATION = 0x1075, SIGNED_ACCELERATED = 0, FLAGS = 6 };
+    if (answer_contains(q, CL_DEVICE_EXTENSIONS, "cl_nv_device_attribute_query")) {
+        int64_t major = ask_uint(q, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
+        return major > 6 || (major == 6 && ask_uint(q, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV) >= 1);
+    }
+    cl_bool flags[FLAGS];
+    return answer_contains(q, CL_DEVICE_EXTENSIONS, "cl_khr_integer_dot_product") &&
+           (d->info.kind == CLARION_DEVICE_CPU ||
+            ask_raw(q, ACCELERATION, sizeof flags, flags, NULL) != CL_SUCCESS ||
+            flags[SIGNED_ACCELERATED]);
+}
+
 static void read_abilities(inquiry *q, device_facts *d)
 {
     int64_t type = ask_ulong(q, CL_DEVICE_TYPE);
@@ -169,6 +188,7 @@ static void read_abilities(inquiry *q, device_facts *d)
         d->needs[w] = workaround_applies(w, d);
     d->converts_f16 = converts_f16(q, d);
     d->has_sub_groups = has_sub_groups(q, d);
+    d->has_integer_dot = has_integer_dot(q, d);
     d->native_sub_group_size = native_sub_group_size(q);
     d->runs_natively = d->info.kind == CLARION_DEVICE_CPU && !d->needs[WORKAROUND_SHORT_LOOPS];
     d->info.dtypes = has_f64 ? DTYPES_ALL : DTYPES_ALL & ~DTYPES_DOUBLE;

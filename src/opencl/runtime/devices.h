@@ -11,9 +11,10 @@ typedef struct device_facts {
     cl_device_id id;
     uint32_t vendor_id;
 
-    bool runs_natively;  /* A CPU whose work-items are plain functions, with a thread's stack. */
-    bool converts_f16;   /* See cl/lib/prelude.cl. */
-    bool has_sub_groups; /* With all that cl/lib/sub_group.cl calls. */
+    bool runs_natively;   /* A CPU whose work-items are plain functions, with a thread's stack. */
+    bool converts_f16;    /* See cl/lib/prelude.cl. */
+    bool has_sub_groups;  /* With all that cl/lib/sub_group.cl calls. */
+    bool has_integer_dot; /* An instruction for cl/lib/integer_dot.cl. */
     bool needs[WORKAROUND_COUNT];
 
     int64_t max_group_size;        /* In one dimension. A kernel's own limit may be lower. */

@@ -213,11 +213,6 @@ static void fill_panels(rule *r, clarion_tensor *panels, clarion_tensor *rows)
     if (r->status != CLARION_OK)
         return;
     const shape *s = tensor_shape(rows);
-    if (s->sizes[0] % PANEL != 0) {
-        layout last = layout_narrow(&panels->layout, 0, s->sizes[0] / PANEL, 1);
-        clarion_tensor *padded = rule_view(r, panels, &last);
-        RULE_STEP(r, tensor_fill(r->device, padded, clarion_scalar_int(0)));
-    }
     rule_copy_panels(r, rule_view(r, panels, &(layout){*s, {1, PANEL}, panels->layout.offset}),
                      rows, PANEL, true);
 }
@@ -252,6 +247,8 @@ static clarion_packed_weight pack(rule *r, clarion_tensor *const *parts, quantiz
     if (r->status != CLARION_OK || tensor_is_empty(w.tensor))
         return w;
 
+    if (f.n % PANEL != 0)
+        RULE_STEP(r, tensor_fill(r->device, room, clarion_scalar_int(0)));
     fill_panels(r, w.tensor, words_of(r, parts[CODES]));
     fill_panels(r, w.scales, parts[SCALES]);
     if (zeros && zeros->dtype == CLARION_U8 && f.bits < 8)

@@ -24,14 +24,21 @@ static short_text text_before(const char *word, const char *stops)
     return start;
 }
 
-/* The last value that it was given, or else its default, or else "". */
-static const char *attribute_value(const call_spec *spec, const char *name)
+const char *call_spec_text(const call_spec *spec, const char *name)
 {
     for (size_t i = spec->attribute_count; i-- > 0;)
         if (strcmp(spec->attributes[i].name.text, name) == 0)
             return spec->attributes[i].value.text;
     const clarion_parameter_info *info = spec->op ? op_attribute_named(spec->op->id, name) : NULL;
     return info && info->default_text ? info->default_text : "";
+}
+
+int64_t call_spec_integer(const call_spec *spec, const char *name)
+{
+    const char *text = call_spec_text(spec, name);
+    clarion_scalar value;
+    clarion_message unused;
+    return scalar_parse_prefix(text, &text, &value, &unused) == CLARION_OK ? value.integer : 0;
 }
 
 static void append_sizes(clarion_message *text, const int64_t *sizes, int64_t count)
@@ -46,10 +53,13 @@ static void append_variable(clarion_message *text, char letter, const call_varia
 {
     const int64_t *sizes = v->shape.sizes;
     int64_t rank = (int64_t)v->shape.rank;
-    bool channels_last = rank == 1 || strcmp(attribute_value(spec, "layout"), "NHWC") == 0;
+    bool channels_last = rank == 1 || strcmp(call_spec_text(spec, "layout"), "NHWC") == 0;
     int64_t channels = sizes[channels_last ? rank - 1 : 1];
     /* An axis that is out of range is left for the op to refuse. */
-    int64_t axis = (strtoll(attribute_value(spec, "axis"), NULL, 10) % rank + rank) % rank;
+    int64_t axis = (strtoll(call_spec_text(spec, "axis"), NULL, 10) % rank + rank) % rank;
+    /* So is a block or a number of bits that no weight has. */
+    int64_t block = min_i64(max_i64(call_spec_integer(spec, "block"), 1), INT32_MAX);
+    int64_t block_bytes = block * (call_spec_integer(spec, "bits") & UINT8_MAX) / 8;
     /* clang-format off */
     switch (letter) {
     case 'T': message_append(text, "%s", dtype_name(v->dtype)); break;
@@ -63,7 +73,9 @@ static void append_variable(clarion_message *text, char letter, const call_varia
     case 'C': append_sizes(text, &channels, 1); break;
     case 'P': append_sizes(text, &(int64_t){rank > 1 ? sizes[0] * channels : channels}, 1); break;
     case 'E': append_sizes(text, &(int64_t){shape_count(&v->shape)}, 1); break;
-    case 'G': message_append(text, "%s", attribute_value(spec, "groups")); break;
+    case 'B': append_sizes(text, &(int64_t){divide_up(sizes[rank - 1], block)}, 1); break;
+    case 'Q': append_sizes(text, &block_bytes, 1); break;
+    case 'G': message_append(text, "%s", call_spec_text(spec, "groups")); break;
     default: message_append(text, "%c", letter);
     }
     /* clang-format on */

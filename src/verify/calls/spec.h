@@ -13,6 +13,7 @@
  *   S  the shape             A  the size of the axis that the attribute `axis` names
  *   R  the shape without L   C  the channels: the second size, or L where `layout` is NHWC
  *   H  half of L             P  the planes, N times C
+ *   B  the blocks in L       Q  the bytes in a block, by the attributes `block` and `bits`
  */
 #ifndef VERIFY_CALLS_SPEC_H
 #define VERIFY_CALLS_SPEC_H
@@ -48,6 +49,12 @@ typedef struct call_variables {
 /* `variables` may be NULL if the line has none. */
 clarion_status call_spec_parse(const char *line, const call_variables *variables, call_spec *spec,
                                clarion_message *error);
+
+/* The last value that an attribute was given, or else its default, or else "". */
+const char *call_spec_text(const call_spec *spec, const char *name);
+
+/* The same as an integer or a flag, or else 0. */
+int64_t call_spec_integer(const call_spec *spec, const char *name);
 
 /* The op with its attributes. Release it after a failure too; clarion_last_error() says why. */
 clarion_status call_spec_create_call(const call_spec *spec, clarion_call **call);

@@ -291,9 +291,25 @@ static const call_row rows[] = {
     ROW("matmul T[16,4095] T[4096,4095]'", USE_OFFLINE, .dtypes = FLOATS),
     ROW("linear activation=gelu T[16,4096] T[4096,4096] T[4096] T[16,4096]", USE_OFFLINE, .dtypes = F32_F16),
 
-    /* Quantised weights. */
-    ROW("quantized_linear T[1,4096] u8[4096,128,16]<256 T[4096,128]", USE_BENCH),
-    ROW("quantized_embedding i64[128]<4096 u8[4096,128,16]<256 T[4096,128]", USE_BENCH),
+    /* Quantised weights: one row, a few and many, each with x as it is and in int8. */
+    ROW("quantized_linear in_features=70 f32[1,70] u8[21,3,16]<256 f32[21,3] u8[21,2]<256 f32[21] f32[1,21]", USE_TOUR),
+    ROW("quantized_linear bits=8 gated=true activation=silu int8_activations=true f16[5,64] u8[32,2,32]<256 f16[32,2]", USE_TOUR),
+    ROW("quantized_linear bits=2 block=16 in_features=37 f32[19,37] u8[21,3,4]<256 f32[21,3] f32[21,3]", USE_TOUR),
+    ROW("quantized_linear in_features=301 f32[3,301] u8[77,10,16]<256 f32[77,10] u8[77,5]<256", USE_FAULTS),
+    ROW("quantized_linear f32[4,512] u8[1021,16,16]<256 f32[1021,16]", USE_SPLIT_WIDE),
+    ROW("quantized_linear T[1,4096] u8[4096,128,16] T[4096,128]", USE_OFFLINE, 4, 0, FLOATS),
+    ROW("quantized_linear gated=true activation=silu f32[1,576] u8[3072,18,16] f32[3072,18]", USE_OFFLINE, 8),
+    ROW("quantized_linear bits=8 in_features=4095 f16[4,4095] u8[4096,128,32] f16[4096,128] f16[4096,128]", USE_OFFLINE, 4),
+    ROW("quantized_linear bits=2 gated=true activation=silu f32[8,4096] u8[4096,128,8] f32[4096,128]", USE_OFFLINE, 4),
+    ROW("quantized_linear int8_activations=true f32[1,1536] u8[576,48,16] f32[576,48]", USE_OFFLINE, 4),
+    ROW("quantized_linear int8_activations=true block=128 T[512,4096] u8[4096,32,64] T[4096,32] u8[4096,16]", USE_OFFLINE, .dtypes = F32_F16),
+    ROW("quantized_linear int8_activations=true gated=true activation=silu f32[128,576] u8[3072,18,16] f32[3072,18]", USE_OFFLINE, 8),
+    ROW("quantized_linear T[512,4096] u8[4096,128,16] T[4096,128] u8[4096,64]", USE_OFFLINE, .dtypes = F32_F16),
+    ROW("quantized_linear in_features=L T[S] u8[L,B,Q]<256 T[L,B]", USE_BENCH),
+    ROW("quantized_embedding in_features=70 i64[5]<21 u8[21,3,16]<256 f16[21,3] u8[21,2]<256", USE_TOUR),
+    ROW("quantized_embedding i32[37]<77 u8[77,10,16]<256 f32[77,10]", USE_FAULTS),
+    ROW("quantized_embedding i64[512] u8[32000,128,16] T[32000,128] u8[32000,64]", USE_OFFLINE, .dtypes = FLOATS),
+    ROW("quantized_embedding in_features=L i64[R]<N u8[N,B,Q]<256 T[N,B]", USE_BENCH),
 
     /* Convolutions, depthwise ones, and pooling. */
     ROW("conv2d padding=1 f32[1,2,4,9] f32[5,2,3,3] f32[5]", USE_TOUR),

@@ -93,11 +93,13 @@ clarion_status workload_create(clarion_device *device, const call_spec *spec,
         if (input->is_transposed)
             TRY(checked(transpose(device, &w->inputs[i]), error));
     }
-    return CLARION_OK;
+    return quantized_call_create(device, spec, w->inputs, &w->quantized, error);
 }
 
 clarion_status workload_run(clarion_device *device, workload *w, clarion_message *error)
 {
+    if (w->quantized.weight)
+        return checked(quantized_call_run(device, &w->quantized, w->inputs, w->outputs), error);
     return checked(w->call ? clarion_call_run(device, w->call, w->inputs, w->input_count,
                                               w->outputs, w->output_count)
                            : clarion_expression_run(device, w->expression, w->inputs,
@@ -111,6 +113,7 @@ void workload_free(workload *w)
         clarion_tensor_release(w->inputs[i]);
         clarion_tensor_release(w->outputs[i]);
     }
+    clarion_packed_weight_release(w->quantized.weight);
     clarion_call_release(w->call);
     clarion_expression_release(w->expression);
     *w = (workload){0};

@@ -2,11 +2,12 @@
 #ifndef VERIFY_CALLS_WORKLOAD_H
 #define VERIFY_CALLS_WORKLOAD_H
 
-#include "verify/calls/spec.h"
+#include "verify/calls/quantized.h"
 
 typedef struct workload {
     clarion_call *call; /* One of these two is NULL. */
     clarion_expression *expression;
+    quantized_call quantized; /* If it has a weight, it runs in place of `call`. */
     clarion_tensor *inputs[MAX_CASE_INPUTS];
     clarion_tensor *outputs[MAX_CASE_INPUTS];
     size_t input_count;
