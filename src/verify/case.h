@@ -44,7 +44,6 @@ typedef struct verify_case {
     size_t output_count; /* 0 for all that the op has. */
     bool in_place;       /* Output k must be input k, wherever their shapes and dtypes agree. */
     bool is_aligned;     /* Every tensor starts where any vector is aligned. */
-    size_t updates[MAX_CASE_OUTPUTS]; /* If not 0, the input that an output updates by default. */
 
     /* If memory or room runs out, new tensors are empty, and the check reports this. */
     bool overflowed;

@@ -42,6 +42,9 @@ typedef struct verify_family {
 
     /* Fill in one bound for each element of an output. They start at zero. NULL means exact. */
     void (*bound)(const bound_query *query, verify_bound *bounds);
+
+    /* For each output: if not 0, the input that it updates unless the caller gives a tensor. */
+    size_t updates[MAX_CASE_OUTPUTS];
 } verify_family;
 
 /* Give an op of ops.def its family. Without this line the verifier does not link. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/overlap.h"
+#include "verify/family.h"
 
 /* More than the widest vector, so that a whole stray store lands on guards. */
 enum { GUARD_ELEMENTS = 70, MAX_PADDING = 3, MAX_PADDED_AXES = 3 };
@@ -94,7 +95,8 @@ static placed_tensor place_output(placement *p, verify_case *c, size_t output, c
 {
     if (c->in_place && can_replace(p, c, output, t))
         return p->inputs[output];
-    size_t updated = c->updates[output];
+    const verify_family *family = family_find(c->plan.op);
+    size_t updated = family ? family->updates[output] : 0;
     if (updated && can_replace(p, c, updated, t) && !random_one_in(&c->random, 4))
         return p->inputs[updated];
     if (updated)

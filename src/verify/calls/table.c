@@ -213,9 +213,28 @@ static const call_row rows[] = {
     ROW("rope interleaved=true T[32,1024,128] f32[1024,64] f32[1024,64]", USE_OFFLINE, 4, 2, FLOATS),
     ROW("rope T[S] T[N,H] T[N,H] i64[R]<N", USE_BENCH),
     ROW("rope rotary_dim=2 T[S] T[N,1] T[N,1] i64[R]<N", USE_BENCH), /* For an odd L. */
+    ROW("attention causal=true f32[1,2,19,6] f32[1,1,37,6] f32[1,1,37,6] bool[19,37]", USE_TOUR),
+    ROW("attention causal=true f32[2,4,150,16] f32[2,2,150,16] f32[2,2,150,16]", USE_SPLIT_WIDE),
+    ROW("attention causal=true T[1,32,1024,128] T[1,8,1024,128] T[1,8,1024,128]", USE_OFFLINE, .dtypes = DTYPES_HALF),
+    ROW("attention f32[8,12,128,32] f32[8,12,128,32] f32[8,12,128,32] f32[8,1,1,128]", USE_OFFLINE, 2, 1),
+    ROW("attention soft_cap=50 f32[1,8,512,256] f32[1,4,512,256] f32[1,4,512,256] bool[512,512]", USE_OFFLINE, 2, 1),
+    /* A prompt: S itself, or else N queries. */
     ROW("attention causal=true T[S] T[S] T[S]", USE_BENCH),
     ROW("attention causal=true T[1,8,N,64] T[1,8,N,64] T[1,8,N,64]", USE_BENCH),
-    ROW("cached_attention causal=true T[1,32,1,128] T[1,8,1,128] T[1,8,1,128] T[1,8,N,128] T[1,8,N,128]", USE_BENCH),
+    /* Decoding, with a context that is split; and a prompt, which has a launch to append. */
+    ROW("cached_attention causal=true f32[1,3,1,8] f32[1,1,1,8] f32[1,1,1,8] f32[1,1,515,8] f32[1,1,515,8] "
+        "none none f32[5,4] f32[5,4] i64[1]<5", USE_TOUR | USE_FAULTS),
+    ROW("cached_attention causal=true f32[1,2,5,8] f32[1,1,5,8] f32[1,1,5,8] f32[1,1,9,8] f32[1,1,9,8] "
+        "none i32[1]<10 f32[9,4] f32[9,4]", USE_TOUR),
+    ROW("cached_attention causal=true T[1,32,1,128] T[1,8,1,128] T[1,8,1,128] T[1,8,4096,128] T[1,8,4096,128] "
+        "none i32[1]<4096 T[4096,64] T[4096,64]", USE_OFFLINE, 2, 1, FLOATS),
+    ROW("cached_attention causal=true f32[1,64,1,96] f32[1,8,1,96] f32[1,8,1,96] f16[1,8,4096,96] f16[1,8,4096,96] "
+        "f32[4096] i32[1]<4096", USE_OFFLINE, 2, 1),
+    ROW("cached_attention causal=true T[1,9,128,64] T[1,3,128,64] T[1,3,128,64] T[1,3,2176,64] T[1,3,2176,64] "
+        "none i32[1]<2176 T[2176,32] T[2176,32]", USE_OFFLINE, .dtypes = FLOATS),
+    /* One token after a context of N, with Llama 3's heads. */
+    ROW("cached_attention causal=true T[1,32,1,128] T[1,8,1,128] T[1,8,1,128] T[1,8,N,128] T[1,8,N,128] "
+        "none none T[N,64] T[N,64]", USE_BENCH),
 
     /* Creation and random numbers. */
     ROW("full shape=S dtype=T value=1", USE_BENCH),

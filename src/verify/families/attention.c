@@ -4,24 +4,27 @@
 #include "verify/family.h"
 
 enum { BATCH, HEAD, ROW, ELEMENT, RANK };
-enum { MOST_QUERIES = 70, MOST_KEYS = 150, MOST_DECODED_KEYS = 1500, GREATEST_BIAS = 8 };
+enum { Q, K, V, KEY_CACHE, VALUE_CACHE, CACHED_MASK, COS = 7, SIN, MASK = V + 1 };
+enum { LEAST_PROMPT_ROWS = 8, MOST_ROWS = 140, LEAST_KEY_RANGE = 20, MOST_KEYS = 700 };
+enum { MOST_PRODUCTS = 1 << 19, GREATEST_BIAS = 8 };
 
 typedef enum mask_kind { NO_MASK, BOOL_MASK, BIAS } mask_kind;
 
-/* What a program depends on. */
+/* What a program depends on. The first two reach nearly every branch of the kernels. */
 static const struct form {
     int64_t key_size, value_size;
+    int64_t members, decoded; /* The heads in a group, and the queries when decoding. */
+    int64_t rotated;          /* By cached_attention. */
     mask_kind mask;
     clarion_dtype lengths, positions;
     bool mixes_dtypes; /* f32 with a half cache, or halves with an f32 bias and tables. */
-    int64_t rotated;   /* By cached_attention. */
-    bool is_interleaved;
+    bool is_interleaved, has_soft_cap;
 } forms[] = {
-    {32, 32, BIAS, CLARION_I32, CLARION_DTYPE_NONE, false, 32, false},
-    {22, 37, BOOL_MASK, CLARION_I64, CLARION_I64, true, 14, true},
-    {64, 64, NO_MASK, CLARION_DTYPE_NONE, CLARION_DTYPE_NONE, false, 0, false},
-    {80, 80, NO_MASK, CLARION_I32, CLARION_I32, true, 32, false},
-    {256, 128, BIAS, CLARION_I64, CLARION_DTYPE_NONE, true, 256, true},
+    {32, 32, 3, 1, 32, BIAS, CLARION_I32, CLARION_DTYPE_NONE, false, false, false},
+    {22, 37, 2, 4, 14, BOOL_MASK, CLARION_I64, CLARION_I64, true, true, true},
+    {64, 64, 1, 1, 0, NO_MASK, CLARION_DTYPE_NONE, CLARION_DTYPE_NONE, false, false, false},
+    {80, 80, 9, 1, 20, NO_MASK, CLARION_I32, CLARION_I32, true, false, false},
+    {256, 128, 1, 2, 256, BIAS, CLARION_I64, CLARION_DTYPE_NONE, true, true, true},
 };
 
 typedef struct sizes {
@@ -46,15 +49,18 @@ static clarion_dtype table_dtype(const verify_case *c)
     return forms[c->plan.variant].mixes_dtypes ? dtype_compute(c->plan.dtype) : c->plan.dtype;
 }
 
-/* Decoding, with one query or a few and often a long context, takes turns with prompts. */
+/* Decoding, often with a context that is long enough to split, takes turns with prompts. */
 static sizes draw_sizes(verify_case *c)
 {
     const struct form *form = &forms[c->plan.variant];
     bool is_decoding = c->draw % 2 == 0;
-    sizes s = {.batch = draw_size(c, 2), .groups = draw_size(c, is_decoding ? 3 : 2)};
-    s.heads = s.groups * draw_size(c, is_decoding ? 9 : 3);
-    s.queries = is_decoding ? 1 + (c->draw % 6 == 4) : draw_size(c, MOST_QUERIES);
-    s.keys = draw_size(c, is_decoding ? MOST_DECODED_KEYS * 32 / form->key_size : MOST_KEYS);
+    sizes s = {.batch = 1 + random_one_in(&c->random, 3), .groups = draw_size(c, 3)};
+    s.heads = s.groups * form->members;
+    s.queries = is_decoding ? form->decoded
+                            : divide_up(LEAST_PROMPT_ROWS + draw_size(c, MOST_ROWS), form->members);
+    int64_t most = MOST_PRODUCTS / (s.batch * s.heads * s.queries * form->key_size);
+    most = min_i64(max_i64(most, LEAST_KEY_RANGE), MOST_KEYS);
+    s.keys = random_one_in(&c->random, 2) ? most : draw_size(c, most);
     if (is_cached(c))
         s.keys += s.queries - 1;
     bool may_be_short = is_cached(c) && form->mask && form->lengths && s.keys > 1;
@@ -71,8 +77,9 @@ static void draw_attributes(verify_case *c, const sizes *s)
     if (is_causal && random_one_in(r, 3))
         case_set_int(c, "window", draw_size(c, s->keys));
     if (random_one_in(r, 2))
-        case_set_real(c, "scale", random_real(r, -1, 2));
-    if (random_one_in(r, 4))
+        case_set_real(c, "scale",
+                      random_real(r, -4, 4) / sqrt((double)forms[c->plan.variant].key_size));
+    if (forms[c->plan.variant].has_soft_cap)
         case_set_real(c, "soft_cap", random_real(r, 0.5, 30));
     if (random_one_in(r, 4))
         case_set_int(c, "query_offset",
@@ -155,36 +162,75 @@ static void draw(verify_case *c)
         add_values(c, c->plan.dtype,
                    (shape){RANK, {s.batch, s.groups, s.queries, element_counts[i]}}, steps);
     const host_tensor *keys_and_values = &c->inputs[c->input_count];
-    for (int i = 0; i < 2; i++) {
-        c->updates[1 + i] = c->input_count;
+    for (int i = 0; i < 2; i++)
         add_values(c, key_dtype(c), (shape){RANK, {s.batch, s.groups, s.keys, element_counts[i]}},
                    0);
-    }
     add_mask(c, &s);
     add_lengths(c, &s, keys_and_values);
     if (is_cached(c) && form->rotated)
         add_rotation(c, &s, steps);
 }
 
+/* The greatest finite magnitude in an input, or 0. */
+static double greatest(const verify_case *c, size_t input)
+{
+    double most = 0;
+    for (int64_t i = 0; i < c->inputs[input].count; i++) {
+        double size = host_magnitude(&c->inputs[input], i);
+        most = isfinite(size) ? fmax(most, size) : most;
+    }
+    return most;
+}
+
+/* How much a rotation may lengthen a pair. */
+static double rotation_gain(const verify_case *c)
+{
+    return fmax(hypot(greatest(c, COS), greatest(c, SIN)), 1);
+}
+
+/* The greatest length of a row of an input, as a vector. NaNs count as 0. */
+static double longest_row(const host_tensor *t)
+{
+    double most = 0, length = 0;
+    for (int64_t i = 0; i < t->count; i++) {
+        length = hypot(length, isfinite(host_real(t, i)) ? host_real(t, i) : 0);
+        if ((i + 1) % t->shape.sizes[ELEMENT] == 0) {
+            most = fmax(most, length);
+            length = 0;
+        }
+    }
+    return most;
+}
+
 /*
- * An error of e in each score changes a weight by at most 2e of itself. The weights add up to 1,
- * and no value exceeds 1. A rotation at most doubles the terms of a score.
+ * The terms of a product add up to at most |q| |k|. An error of e in each score changes a weight by
+ * at most 2e of itself, and the weights add up to 1.
  */
+static verify_bound bound_of_y(const verify_case *c, clarion_dtype dtype)
+{
+    const host_tensor *keys = &c->inputs[is_cached(c) ? KEY_CACHE : K];
+    int64_t size = keys->shape.sizes[ELEMENT];
+    double scale = fabs(scalar_real(case_get_scalar(c, "scale"))), gain = rotation_gain(c);
+    double terms = (scale != 0 ? scale : 1 / sqrt((double)size)) * gain *
+                   longest_row(&c->inputs[Q]) *
+                   fmax(longest_row(keys), gain * longest_row(&c->inputs[K]));
+    double score_error = bound_of_sum(dtype, size, terms).absolute +
+                         epsilon_of(dtype) * greatest(c, is_cached(c) ? CACHED_MASK : MASK);
+    double value = fmax(greatest(c, V), is_cached(c) ? greatest(c, VALUE_CACHE) : 0);
+    verify_bound b = bound_of_sum(dtype, keys->shape.sizes[ROW], value);
+    b.absolute += 2 * score_error * value;
+    return b;
+}
+
+/* The caches are exact, but for the rotation of a key. */
 static void bound(const bound_query *query, verify_bound *bounds)
 {
     const verify_case *c = query->c;
-    const struct form *form = &forms[c->plan.variant];
-    double growth = is_cached(c) && form->rotated ? 2 : 1, size = (double)form->key_size;
-    double scale = fabs(scalar_real(case_get_scalar(c, "scale")));
-    double score = growth * size * (scale != 0 ? scale : 1 / sqrt(size));
-    score += form->mask == BIAS ? GREATEST_BIAS : 0;
-
-    verify_bound b = bound_of_sum(query->dtype, MOST_DECODED_KEYS, 1);
-    b.absolute += 2 * bound_of_sum(query->dtype, form->key_size, score).absolute;
-    if (query->output == 1 && form->rotated)
-        b = bound_of_sum(query->dtype, 2, 2);
-    else if (query->output > 0)
-        return;
+    verify_bound b = {0};
+    if (query->output == 0)
+        b = bound_of_y(c, query->dtype);
+    else if (query->output == 1 && host_is_present(&c->inputs[COS]))
+        b = bound_of_sum(query->dtype, 2, 2 * rotation_gain(c) * greatest(c, K));
     for (int64_t i = 0; i < query->exact->outputs[query->output].count; i++)
         bounds[i] = b;
 }
@@ -194,6 +240,7 @@ static const verify_family attention_family = {
     .draw = draw,
     .widen = widen_floats,
     .bound = bound,
+    .updates = {0, KEY_CACHE, VALUE_CACHE},
 };
 
 VERIFY_OP(attention, &attention_family);
