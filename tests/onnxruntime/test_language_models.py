@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from tokenizers import Tokenizer
 
 from tools.provider import provider_path
 from tools.provider.decoding import Decoder, chat_prompt
@@ -19,6 +20,10 @@ from tools.provider.session import clarion_session, cpu_session
 from .test_models import ROOT, peak_mebibytes
 
 QUESTION = "Why is the sky blue?"
+SYSTEM = (
+    "<|im_start|>system\n"
+    "You are a helpful AI assistant named SmolLM, trained by Hugging Face<|im_end|>\n"
+)
 LAYERS = 30
 
 
@@ -114,9 +119,9 @@ class Costs(unittest.TestCase):
 
 
 class Example(unittest.TestCase):
-    def chat(self, *arguments, lines="", **variables):
+    def chat(self, *arguments, lines="", model="smollm2-genai", **variables):
         command = [sys.executable, "-B", ROOT / "examples" / "chat.py", *arguments]
-        command += ["--provider", provider_path(), "--model", model_path("smollm2-genai").parent]
+        command += ["--provider", provider_path(), "--model", model_path(model).parent]
         return subprocess.run(
             command,
             input=lines,
@@ -138,14 +143,23 @@ class Example(unittest.TestCase):
                 any("quantized_linear" in kernel["name"] for kernel in kernels_in(trace))
             )
 
-    def test_a_conversation_remembers(self):
-        done = self.chat(
-            "--tokens=24", lines="What is the capital of Italy?\n\nWhich country did I ask about?\n"
-        )
+    def test_a_conversation_is_the_cpu_providers(self):
+        """The example keeps its cache between turns. The CPU provider reads each from the start."""
+        name = "smollm2-genai-level0"
+        questions = ["What is the capital of France?", "Tell me about that city.", "And its river?"]
+        done = self.chat("--tokens=16", lines="\n\n".join(questions), model=name)
         self.assertEqual(done.returncode, 0, done.stderr)
-        first, *later = done.stdout.splitlines()
-        self.assertIn("Rome", first)
-        self.assertIn("Italy", " ".join(later))
+
+        path, cpu = model_path(name), exact_session(name)
+        tokenizer = Tokenizer.from_file(str(path.with_name("tokenizer.json")))
+        text, replies = SYSTEM, ""
+        for question in questions:
+            text += f"<|im_start|>user\n{question}<|im_end|>\n<|im_start|>assistant\n"
+            tokens = Decoder(cpu, path).generate(tokenizer.encode(text).ids, 16)
+            reply = tokenizer.decode(tokens, skip_special_tokens=False).partition("<|im_end|>")[0]
+            text += reply + "<|im_end|>\n"
+            replies += reply + "\n"
+        self.assertEqual(done.stdout, replies)
 
     def test_a_prompt_that_is_too_long(self):
         done = self.chat("--context=8", QUESTION)
