@@ -30,7 +30,9 @@ enum clarion_norm_op {
     CLARION_OP_INSTANCE_NORM_BACKWARD = 907,
     CLARION_OP_GROUP_NORM_BACKWARD = 908,
     CLARION_OP_RMS_NORM_BACKWARD = 909,
-    CLARION_OP_BATCH_NORM_INFERENCE = 910
+    CLARION_OP_BATCH_NORM_INFERENCE = 910,
+    CLARION_OP_ADD_LAYER_NORM = 911,
+    CLARION_OP_ADD_RMS_NORM = 912
 };
 
 /**
@@ -140,6 +142,26 @@ CLARION_API clarion_status clarion_rms_norm_backward(clarion_device *device, cla
                                                      clarion_tensor *inv_rms, double eps,
                                                      int64_t begin_axis, clarion_tensor **dx,
                                                      clarion_tensor **dscale);
+
+/**
+ * A residual connection and the norm after it: sum = x + residual + sum_bias, and y is the layer
+ * norm of that over the last axis. The norm sees the sum before it is rounded to a half.
+ *
+ * x and residual have one dtype and one shape, of rank 1 or more. `sum_bias`, `scale` and `bias`
+ * have an element for each of the last axis, and may be NULL. So may `sum`, if it is not wanted.
+ * Either output may be x or residual, in place.
+ */
+CLARION_API clarion_status clarion_add_layer_norm(clarion_device *device, clarion_tensor *x,
+                                                  clarion_tensor *residual,
+                                                  clarion_tensor *sum_bias, clarion_tensor *scale,
+                                                  clarion_tensor *bias, double eps,
+                                                  clarion_tensor **y, clarion_tensor **sum);
+
+/** The same with an RMS norm. */
+CLARION_API clarion_status clarion_add_rms_norm(clarion_device *device, clarion_tensor *x,
+                                                clarion_tensor *residual, clarion_tensor *sum_bias,
+                                                clarion_tensor *scale, double eps,
+                                                clarion_tensor **y, clarion_tensor **sum);
 
 CLARION_END_DECLS
 

@@ -16,7 +16,8 @@ enum clarion_reduce_op {
     CLARION_OP_REDUCE_ANY = 506,
     CLARION_OP_ARGMAX = 507,
     CLARION_OP_ARGMIN = 508,
-    CLARION_OP_ADD_N = 509
+    CLARION_OP_ADD_N = 509,
+    CLARION_OP_TOP_K = 510
 };
 
 /* No axes means all of them. With `keepdim`, the reduced axes stay, with size 1. */
@@ -63,6 +64,16 @@ CLARION_API clarion_status clarion_argmax(clarion_device *device, clarion_tensor
 /** The position of the first least element, likewise. */
 CLARION_API clarion_status clarion_argmin(clarion_device *device, clarion_tensor *x, int64_t axis,
                                           bool keepdim, clarion_tensor **out);
+
+/**
+ * The k greatest elements along `axis`, or unless `largest` the k least, from the most extreme on;
+ * and their i64 positions. The order is that of argmax and argmin: NaN comes first, -0 equals +0,
+ * and of equals the earlier comes first. x is not complex, and has rank 1 or more. k is from 0 to
+ * the size of the axis. Either output may be NULL.
+ */
+CLARION_API clarion_status clarion_top_k(clarion_device *device, clarion_tensor *x, int64_t k,
+                                         int64_t axis, bool largest, clarion_tensor **values,
+                                         clarion_tensor **indices);
 
 /** The sum, in order, of one or more tensors of one shape and dtype. */
 CLARION_API clarion_status clarion_add_n(clarion_device *device, clarion_tensor *const *xs,

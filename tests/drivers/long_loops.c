@@ -22,6 +22,7 @@ static const example long_ops[] = {
     ROW("one row", "matmul", "f32[1,5] 70001", 0, "f32[1,70001] 1", "f32[70001,5] 1"),
     ROW("one target", "index_add", "f32[1,5] 70001", 0, "f32[1,5] 0", "i32[70001] 0",
         "f32[70001,5] 1"),
+    ROW("a long search", "top_k k=2", "f32 2 1", 0, "f32 300000*0 1 2"),
     ROW("one term, carried far", "cumsum axis=0", "f32[70001,5] 1", 0, "f32[70001,5] 5*1 350000*0"),
 };
 

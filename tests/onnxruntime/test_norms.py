@@ -1,8 +1,8 @@
-"""ONNX Runtime's fused norms and gelus."""
+"""ONNX Runtime's fused norms and gelus, the fusion of an Add and a norm, and TopK."""
 
 import numpy as np
 
-from .support import GraphTest, Subject, make_model, normal
+from .support import GraphTest, Subject, ints, make_model, normal
 
 SKIP = "com.microsoft.SkipLayerNormalization"
 SKIP_RMS = "com.microsoft.SkipSimplifiedLayerNormalization"
@@ -58,6 +58,72 @@ class Norms(GraphTest):
             with self.subTest(nodes):
                 subject = self.check(nodes, inputs, may_split=True, **vectors("g"))
                 self.assertIn(reason, subject.log)
+
+
+class AddAndNorm(GraphTest):
+    def steps(self, nodes, r=(2, 3, 24), dtype=np.float32, **details):
+        inputs = {"x": normal(2, 3, 24, dtype=dtype), "r": normal(*r, dtype=dtype)}
+        details = vectors("gb", dtype=dtype) | details
+        return self.check(nodes, inputs, opset=23, dynamic=False, **details).steps()
+
+    def test_fused(self):
+        spelled = "q = Mul(s, s) v = ReduceMean(q, a) w = Add(v, e) d = Sqrt(w) n = Div(s, d)"
+        for norm, step in (
+            ("y = LayerNormalization<epsilon=0.5>(s, g, b)", "SkipLayerNormalization"),
+            ("y = LayerNormalization<axis=2>(s, g)", "SkipLayerNormalization"),
+            ("y = RMSNormalization(s, g)", "SkipSimplifiedLayerNormalization"),
+            ("y = SimplifiedLayerNormalization(s, g)", "SkipSimplifiedLayerNormalization"),
+            (f"{spelled} y = Mul(n, g)", "SkipSimplifiedLayerNormalization"),
+        ):
+            with self.subTest(norm):
+                self.assertEqual(self.steps(f"s = Add(x, r) {norm}", a=ints(-1), e=0.25), [step])
+
+    def test_the_sum_has_other_users(self):
+        nodes = "s = Add(x, r) t = Softmax(s) n = RMSNormalization(s, g) y = Sum(t, n, s)"
+        steps = self.steps(nodes, outputs="ys")
+        self.assertEqual(steps, ["SkipSimplifiedLayerNormalization", "Softmax", "Sum"])
+
+    def test_either_addend_may_turn_out_to_broadcast(self):
+        small, large = normal(1, 24), normal(3, 24)
+        nodes = "a = Reshape(x, w) b = Reshape(r, w) s = Add(a, b) y = RMSNormalization(s, g)"
+        model = make_model(nodes, {"x": small, "r": large}, 23, "ys", w=ints(-1, 24), g=normal(24))
+        subject = Subject(model)
+        self.assertIn("SkipSimplifiedLayerNormalization", subject.steps())
+        self.assert_agrees(subject, {"x": small, "r": large})
+        self.assert_agrees(subject, {"x": large, "r": small})
+
+    def test_not_fused(self):
+        for norm, details in (
+            ("y = LayerNormalization<axis=1>(s, g)", {"g": normal(3, 24)}),
+            ("y = LayerNormalization(s, g)", {"g": normal(1)}),
+            ("y, m = LayerNormalization(s, g)", {"outputs": "ym"}),
+            ("y = LayerNormalization(s, g)", {"r": (3, 1)}),
+            ("y = LayerNormalization(s, g)", {"dtype": np.float16}),  # Add widens as it reads.
+        ):
+            with self.subTest(norm=norm, details=list(details)):
+                steps = self.steps(f"s = Add(x, r) {norm}", **details)
+                self.assertEqual(steps, ["Add", "LayerNormalization"])
+
+    def test_a_layer_takes_the_add_first(self):
+        nodes = "h = MatMul(x, w) s = Add(h, r) y = RMSNormalization(s, g)"
+        self.assertEqual(self.steps(nodes, w=normal(24, 24)), ["MatMul", "RMSNormalization"])
+
+
+class TopK(GraphTest):
+    def test_ties_and_dtypes(self):
+        for dtype in (np.float32, np.float16, np.int64):
+            for attributes in ("<axis=0>", "<largest=0>"):
+                with self.subTest(dtype=dtype, attributes=attributes):
+                    inputs = {"x": ids(5, 9, 30).astype(dtype), "k": ints(7)}
+                    self.check(f"y, i = TopK{attributes}(x, k)", inputs, outputs="yi")
+
+    def test_k_as_an_attribute(self):
+        self.check("y, i = TopK<k=3>(x)", {"x": normal(2, 70)}, opset=9, outputs="i")
+
+    def test_too_many(self):
+        inputs = {"x": normal(4), "k": ints(5)}
+        with self.assertRaisesRegex(Exception, "k is 5, but must be from 0 to 4"):
+            Subject(make_model("y, i = TopK(x, k)", inputs)).run(inputs)
 
 
 class Embeddings(GraphTest):

@@ -22,7 +22,7 @@
 
 /*
  * The buffers, in the kernels' order, as EACH(element type, name). The names are those of the
- * members of clarion_norm_args and norm_scratch. A buffer that a launch lacks is NULL.
+ * members of clarion_norm_args, norm_addition and norm_scratch. One that a launch lacks is NULL.
  */
 /* clang-format off */
 #define NORM_ACTIVATIONS(EACH) EACH(const X_t, x) EACH(const X_t, dy) EACH(OUT_t, out)
@@ -35,15 +35,19 @@
     EACH(lane_t, new_mean) EACH(lane_t, new_var) \
     EACH(SCALE_t, dscale) EACH(SCALE_t, dbias)
 
+#define NORM_ADDITION(EACH) EACH(const X_t, residual) EACH(const SUM_BIAS_t, sum_bias) EACH(X_t, sum)
+
 #define NORM_SCRATCH(EACH) EACH(lane_t, partials) EACH(lane_t, group_stats) EACH(lane_t, param_sums)
 /* clang-format on */
 
-#define NORM_BUFFERS(EACH) NORM_ACTIVATIONS(EACH) NORM_VECTORS(EACH) NORM_SCRATCH(EACH)
+#define NORM_BUFFERS(EACH)                                                                         \
+    NORM_ACTIVATIONS(EACH) NORM_VECTORS(EACH) NORM_ADDITION(EACH) NORM_SCRATCH(EACH)
 
 #define NORM_OFFSET_FIELD(type, name) index_t name##_offset;
 
 typedef struct {
     NORM_VECTORS(NORM_OFFSET_FIELD) /* scale_offset, bias_offset and so on. */
+    index_t sum_bias_offset;
 
     index_t is_centered;    /* 0 for rms_norm. */
     index_t is_by_variance; /* Whether `spread` is the variance, and not inv_std. */

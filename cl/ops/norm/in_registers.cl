@@ -83,7 +83,8 @@ INLINE void load_slot(const operands *o, const slice *s, register_tile *regs, si
                       int lanes)
 {
     index_t index = SLOT_INDEX(s, slot);
-    regs->x[slot] = LOAD_X(o->x + offset_of(o, s, 0, index), LANE_STRIDE(o->g, 0), lanes);
+    real_t x = LOAD_X(o->x + offset_of(o, s, 0, index), LANE_STRIDE(o->g, 0), lanes);
+    regs->x[slot] = with_residual(o, x, s->at, index, lanes);
 #if IS_BACKWARD
     regs->dy[slot] = LOAD_DY(o->dy + offset_of(o, s, 1, index), LANE_STRIDE(o->g, 1), lanes);
 #endif
@@ -188,6 +189,7 @@ INLINE void normalize_slice(const operands *o, const slice *s, const register_ti
             int lanes = lanes_at(o, s, index);
             if (INNER_CHANNELS)
                 c = with_parameters(o, c, channel_at(o, s, index), lanes);
+            store_sum(o, regs->x[slot], s->at, index, lanes);
             STORE_OUT(o->out + offset_of(o, s, OUT_OPERAND, index), LANE_STRIDE(o->g, OUT_OPERAND),
                       lanes, norm_output(regs->x[slot], regs->dy[slot], c));
         }

@@ -70,6 +70,8 @@ INLINE void fetch_ahead(const operands *o, cursor at, index_t vector)
     FETCH_FAR(o->x + VECTOR_OFFSET(g, at, 0, vector));
     if (IS_BACKWARD)
         FETCH_FAR(o->dy + VECTOR_OFFSET(g, at, 1, vector));
+    if (HAS_RESIDUAL)
+        FETCH_FAR(o->residual + VECTOR_OFFSET(g, at, RESIDUAL_OPERAND, vector));
 #endif
 }
 

@@ -7,6 +7,9 @@
 /* After the file that defines group_value. */
 #include "lib/row_group.cl"
 
+/* The geometry has x; then dy, or with HAS_RESIDUAL the residual and the sum; and then out. */
+#define RESIDUAL_OPERAND 1
+#define SUM_OPERAND 2
 #define OUT_OPERAND (OPERANDS - 1)
 
 #define AS_PARAMETER(type, name) __global type *name,
@@ -173,6 +176,29 @@ INLINE void write_partial(const operands *o, index_t at, int lanes, coefficients
         write_lanes(p + 2 * plane, lanes, (real_t)count);
 }
 
+/* A vector of x, plus all that is added to it. With HAS_RESIDUAL a row is all the channels. */
+INLINE real_t with_residual(const operands *o, real_t x, cursor at, index_t vector, int lanes)
+{
+#if HAS_RESIDUAL
+    x += LOAD_RESIDUAL(o->residual + VECTOR_OFFSET(o->g, at, RESIDUAL_OPERAND, vector),
+                       LANE_STRIDE(o->g, RESIDUAL_OPERAND), lanes);
+#endif
+#if HAS_SUM_BIAS
+    x += LOAD_SUM_BIAS(o->sum_bias + o->args->sum_bias_offset + vector * WIDTH, 1, lanes);
+#endif
+    return x;
+}
+
+/* Only the last pass may call this, since the sum may replace x or the residual. */
+INLINE void store_sum(const operands *o, real_t sum, cursor at, index_t vector, int lanes)
+{
+#if HAS_RESIDUAL
+    if (o->sum)
+        STORE_SUM(o->sum + VECTOR_OFFSET(o->g, at, SUM_OPERAND, vector),
+                  LANE_STRIDE(o->g, SUM_OPERAND), lanes, sum);
+#endif
+}
+
 /* The passes over x. With IS_FROZEN, one loop makes both. */
 enum { STATS_PASS = 1, NORMALIZE_PASS = 2 };
 
@@ -191,9 +217,12 @@ INLINE sums norm_visit(const operands *o, int passes, cursor at, index_t vector,
 #if IS_BACKWARD
     dy = LOAD_DY(o->dy + VECTOR_OFFSET(g, at, 1, vector), LANE_STRIDE(g, 1), lanes);
 #endif
-    if (passes & NORMALIZE_PASS)
+    x = with_residual(o, x, at, vector, lanes);
+    if (passes & NORMALIZE_PASS) {
+        store_sum(o, x, at, vector, lanes);
         STORE_OUT(o->out + VECTOR_OFFSET(g, at, OUT_OPERAND, vector), LANE_STRIDE(g, OUT_OPERAND),
                   lanes, norm_output(x, dy, c));
+    }
     return norm_terms(x, dy, c);
 }
 

@@ -112,6 +112,20 @@ typedef struct clarion_to_params {
     uint16_t reserved; /**< Zero. */
 } clarion_to_params;
 
+/** add_layer_norm and add_rms_norm. */
+typedef struct clarion_add_norm_params {
+    size_t size;
+    double eps;
+} clarion_add_norm_params;
+
+typedef struct clarion_top_k_params {
+    size_t size;
+    int64_t k;
+    int64_t axis;
+    bool largest;
+    uint8_t reserved[7]; /**< Zero. */
+} clarion_top_k_params;
+
 CLARION_END_DECLS
 
 #endif

@@ -174,6 +174,19 @@ static void run_arg_extreme(op_context *ctx)
     ctx_set_output(ctx, 0, at);
 }
 
+/* The result is always sorted, which `sorted` = 0 allows. */
+static void run_top_k(op_context *ctx)
+{
+    const node *n = ctx->node;
+    int64_t k = ctx_number(ctx, 1, clarion_scalar_int(attribute_int(n, "k", 0))).integer;
+    clarion_tensor *values = NULL, *indices = NULL;
+    if (!ctx->status)
+        ctx_check(ctx, clarion_top_k(ctx->device, ctx->inputs[0], k, attribute_int(n, "axis", -1),
+                                     attribute_int(n, "largest", 1), &values, &indices));
+    ctx_set_output(ctx, 0, ctx_keep(ctx, values));
+    ctx_set_output(ctx, 1, ctx_keep(ctx, indices));
+}
+
 typedef clarion_tensor *row_function(op_context *ctx, clarion_tensor *x, size_t axis);
 
 static clarion_tensor *softmax(op_context *ctx, clarion_tensor *x, size_t axis)
@@ -277,6 +290,7 @@ const operator_row reduction_rows[] = {
     {"LpNormalization", DTYPES_FLOAT, HALVES, .run = run_lp_normalization},
     {"ArgMax", DTYPES_NUMERIC, HALVES, .run = run_arg_extreme},
     {"ArgMin", DTYPES_NUMERIC, HALVES, .run = run_arg_extreme},
+    {"TopK", DTYPES_NUMERIC, .host_inputs = INPUT(1), HALVES, .run = run_top_k},
     {"Softmax", DTYPES_FLOAT, .run = run_softmax},
     {"LogSoftmax", DTYPES_FLOAT, HALVES, .run = run_log_softmax},
     {"Hardmax", DTYPES_FLOAT, HALVES, .run = run_hardmax},

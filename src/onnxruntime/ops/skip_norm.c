@@ -22,24 +22,45 @@ static clarion_dtype working_dtype(const op_context *ctx, const sum_norm *n)
     return is_uniform ? dtype : dtype_compute(dtype);
 }
 
+static clarion_tensor *as_addend(op_context *ctx, clarion_tensor *x, clarion_dtype dtype,
+                                 const shape *sum)
+{
+    shape own = shape_of(x);
+    x = ctx_cast(ctx, x, dtype);
+    return shape_equal(&own, sum) ? x : CALL(ctx, clarion_expand, x, sum->sizes, sum->rank);
+}
+
+/* With halves, the norms take f32 parameters as they are. */
+static clarion_tensor *as_parameter(op_context *ctx, clarion_tensor *given, clarion_dtype dtype)
+{
+    return dtype_in(dtype, DTYPES_HALF) ? given : ctx_cast(ctx, given, dtype);
+}
+
 static void yield_norm(op_context *ctx, sum_norm n)
 {
+    shape sizes = shape_of(n.x), other = shape_of(n.residual);
+    if (!shape_broadcast(&sizes, &other))
+        CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "it cannot add %s and %s", format_shape(&sizes).text,
+                   format_shape(&other).text);
     if (ctx->status)
         return;
-    clarion_dtype dtype = dtype_compute(working_dtype(ctx, &n));
-    clarion_tensor *x = ctx_cast(ctx, n.x, dtype), *residual = ctx_cast(ctx, n.residual, dtype);
-    clarion_tensor *scale = ctx_cast(ctx, n.scale, dtype), *bias = ctx_cast(ctx, n.bias, dtype);
-    clarion_tensor *sum = n.sum_bias ? EVAL(ctx, "x + residual + bias", x, residual, n.sum_bias)
-                                     : EVAL(ctx, "x + residual", x, residual);
+    clarion_dtype dtype = working_dtype(ctx, &n);
+    clarion_tensor *x = as_addend(ctx, n.x, dtype, &sizes);
+    clarion_tensor *residual = as_addend(ctx, n.residual, dtype, &sizes);
+    clarion_tensor *sum_bias = as_parameter(ctx, n.sum_bias, dtype);
+    clarion_tensor *scale = as_parameter(ctx, n.scale, dtype);
+    clarion_tensor *bias = as_parameter(ctx, n.bias, dtype);
     if (ctx->status)
         return;
+
     double eps = attribute_real(ctx->node, "epsilon", 1e-12);
-    clarion_status status =
-        n.is_rms
-            ? clarion_rms_norm(ctx->device, sum, scale, eps, -1, &ctx->result, NULL)
-            : clarion_layer_norm(ctx->device, sum, scale, bias, eps, -1, &ctx->result, NULL, NULL);
-    ctx_set_output(ctx, 0, ctx_result(ctx, status));
-    ctx_set_output(ctx, n.sum_output, sum);
+    clarion_tensor *y = NULL, *sum = NULL, **wanted = ctx_wants(ctx, n.sum_output) ? &sum : NULL;
+    ctx_check(ctx, n.is_rms ? clarion_add_rms_norm(ctx->device, x, residual, sum_bias, scale, eps,
+                                                   &y, wanted)
+                            : clarion_add_layer_norm(ctx->device, x, residual, sum_bias, scale,
+                                                     bias, eps, &y, wanted));
+    ctx_set_output(ctx, 0, ctx_keep(ctx, y));
+    ctx_set_output(ctx, n.sum_output, ctx_keep(ctx, sum));
 }
 
 static void run_skip_layer_norm(op_context *ctx)

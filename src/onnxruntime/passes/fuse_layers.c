@@ -115,9 +115,7 @@ static bool can_fold_batch_norm(const node *conv, const node *norm)
     return can;
 }
 
-/* Whether `a` may have the shape of `b`. A size of 1 must be known in both: it likely broadcasts.
- */
-static bool may_match(const value *a, const value *b)
+bool values_may_match(const value *a, const value *b)
 {
     if (!a->has_rank || !b->has_rank)
         return true;
@@ -133,7 +131,7 @@ static bool may_match(const value *a, const value *b)
 static bool takes_residual(const node *n, const value *v)
 {
     bool is_depthwise = attribute_int(n, "group", 1) > 1 && n->layer->weight->shape.sizes[1] == 1;
-    return !is_depthwise && !is_constant(v) && may_match(v, n->outputs[0]);
+    return !is_depthwise && !is_constant(v) && values_may_match(v, n->outputs[0]);
 }
 
 /* The residual may be made after the layer, so the layer takes the Add's place in the order. */

@@ -20,6 +20,12 @@ clarion_status merge_siblings(graph *g);
 /* The value that `n` gives an activation of, if nothing else uses that value; else NULL. */
 value *activated_value(const node *n, clarion_activation *activation);
 
+/* Make one node of each norm and the Add before it, where no layer has taken that. */
+clarion_status fuse_add_norms(graph *g);
+
+/* Whether `a` may have b's shape. A size of 1 must be known in both: it likely broadcasts. */
+bool values_may_match(const value *a, const value *b);
+
 /* Give each chain of elementwise nodes in one location an `expression`. A chain may be one node. */
 clarion_status fuse_chains(graph *g);
 

@@ -103,6 +103,7 @@ static clarion_status run_passes(plan *p, const handle_pair *h)
     if (!p->settings->rounds_activations)
         TRY(widen_activations(g));
     TRY(fuse_layers(g));
+    TRY(fuse_add_norms(g));
     TRY(place_nodes(g));
     TRY(fuse_chains(g));
     TRY(widen_constants(g));

@@ -58,6 +58,14 @@ static const call_row rows[] = {
     ROW("argmax axis=0 f32[64,16388]", USE_SPLIT_WIDE),
     ROW("argmin axis=0 f16[8192,1024]", USE_OFFLINE),
     ROW("argmin axis=0 f32[35,19]", USE_TOUR),
+    ROW("top_k k=5 f32[3,71]", USE_TOUR),
+    ROW("top_k k=600 f32[2100]", USE_TOUR), /* Its lists are merged. */
+    ROW("top_k k=9 f32[2,1031]", USE_FAULTS),
+    ROW("top_k k=600 f32[2100]", USE_FAULTS),
+    ROW("top_k k=7 f32[1021,260]", USE_SPLIT),
+    ROW("top_k k=4096 T[16,65536]", USE_OFFLINE, .dtypes = FLOATS),
+    ROW("top_k k=50 i64[151936]", USE_OFFLINE),
+    ROW("top_k k=1 T[S]", USE_BENCH),
     ROW("add_n f32[300] f32[300] f32[300]", USE_FAULTS),
 
     /* Softmax: rows that fit in registers, rows in chunks, and an outer axis. */
@@ -95,6 +103,12 @@ static const call_row rows[] = {
     ROW("rms_norm f32[1,9001] f32[9001]", USE_TOUR),
     ROW("rms_norm T[256,16384] T[16384]", USE_OFFLINE, 1, 1, FLOATS),
     ROW("layer_norm T[256,8192] T[8192] T[8192]", USE_OFFLINE, 1, 1, FLOATS),
+    ROW("add_layer_norm f32[3,71] f32[3,71] f32[71] f32[71] f32[71]", USE_TOUR),
+    ROW("add_rms_norm f32[13,517] f32[13,517] none f32[517]", USE_FAULTS),
+    ROW("add_layer_norm T[S] T[S] T[L] T[L] T[L]", USE_OFFLINE | USE_BENCH, 2, 2, FLOATS),
+    ROW("add_layer_norm T[256,8192] T[256,8192] T[8192] T[8192] T[8192]", USE_OFFLINE, 2, 2, F32_F16),
+    ROW("add_layer_norm T[256,4096] T[256,4096] T[4096] T[4096] T[4096]", USE_OFFLINE, 2, 2, F32_F16),
+    ROW("add_rms_norm T[S] T[S] none T[L]", USE_BENCH),
     ROW("instance_norm T[4,64,16384]", USE_OFFLINE, 1, 1, FLOATS),
     ROW("instance_norm T[4,64,8192]", USE_OFFLINE, 1, 1, FLOATS),
     ROW("instance_norm f16[4,64,4096]", USE_OFFLINE, 1, 1),

@@ -181,8 +181,29 @@ def _differences():
     )
 
 
+def _after_adding(norm):
+    def both(x, residual, sum_bias, *parameters):
+        total = x + residual + (0 if sum_bias is None else sum_bias)
+        return norm(total, total.shape[-1:], *parameters, eps=_EPS), total
+
+    return pytorch64(both)
+
+
+def _add_norms(dtype):
+    x, residual = (random(_SHAPE, dtype, seed=seed) for seed in range(2))
+    vectors = [random(_SHAPE[-1], dtype, seed=seed, scale=0.5) for seed in range(3)]
+    for op, norm, parameters in (
+        ("add_layer_norm", functional.layer_norm, vectors[1:]),
+        ("add_rms_norm", functional.rms_norm, vectors[1:2]),
+    ):
+        for sum_bias in (vectors[0], None):
+            inputs = [x, residual, sum_bias, *parameters]
+            yield Case(op, inputs, _after_adding(norm), _tolerance(dtype), attributes={"eps": _EPS})
+
+
 def cases():
     for dtype in FLOATS:
+        yield from _add_norms(dtype)
         for form in _forms(_running(dtype)):
             yield from _pair(*form, _running(dtype), dtype)
     yield from _pytorch_statistics()

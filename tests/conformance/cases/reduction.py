@@ -1,4 +1,4 @@
-"""Reductions over any set of axes, and add_n."""
+"""Reductions over any set of axes, add_n and top_k."""
 
 import math
 from math import inf, nan
@@ -57,6 +57,15 @@ def _arg(op, x, axis, keepdim=False):
     return Case(op, [x], oracle, attributes={"axis": axis, "keepdim": keepdim})
 
 
+def _top_k(x, k, axis, largest):
+    """PyTorch's topk leaves the order of equals open, and its stable sort does not."""
+
+    def first(x):
+        return [part.narrow(axis, 0, k) for part in x.sort(stable=True, dim=axis, descending=largest)]
+
+    return Case("top_k", [x], pytorch(first), attributes={"k": k, "axis": axis, "largest": largest})
+
+
 def _sample(op, dtype):
     """Values for which each element matters to the result."""
     if op in ("reduce_all", "reduce_any"):
@@ -82,6 +91,8 @@ def _each_dtype(dtype):
         for op in "argmax", "argmin":
             yield _arg(op, random(_SHAPE, dtype), -1)
             yield _arg(op, random(_SHAPE, dtype), 0, keepdim=True)
+        yield _top_k(random(_SHAPE, dtype), 9, -1, largest=True)
+        yield _top_k(random(_SHAPE, dtype), 6, 0, largest=False)
     if dtype != "bool":
         xs = [random((3, 37), dtype, seed=seed) for seed in range(3)]
         terms = sum(np.abs(widen(x).astype(complex)) for x in xs)
@@ -98,6 +109,8 @@ def _edges():
         if op not in ("reduce_max", "reduce_min"):
             yield _reduce(op, array(np.zeros((3, 0))), "f32", [1])
     yield from (_arg(op, special, 1) for op in ("argmax", "argmin"))
+    yield _top_k(special, 3, 1, largest=True)
+    yield _top_k(random(50000), 40, 0, largest=True)
     yield _reduce("reduce_sum", random(1 << 20, mean=1), "f32", [])
     yield _reduce("reduce_sum", array([40000, 40000, -40000], "f16"), "f16", [])
 
@@ -124,6 +137,15 @@ def _differences():
         reason="the default is the last axis, not the flattened tensor",
         ours=array([1, 0], "i64"),
         theirs=array(2, "i64"),
+    )
+    yield Difference(
+        "top_k",
+        [array([2, nan, 1])],
+        pytorch(lambda x: tuple(x.topk(1, largest=False))),
+        attributes={"k": 1, "largest": False},
+        reason="NaN comes first among the least too, as in argmin",
+        ours=array([nan]),
+        theirs=array([1]),
     )
 
 

@@ -13,6 +13,7 @@ typedef struct norm_variant {
     uint8_t phases;
     uint8_t is_frozen;
     uint8_t scale_dtype, bias_dtype;
+    uint8_t sum_bias_dtype; /* NONE without one. */
     uint8_t parameter_access;
     uint8_t thread_vectors; /* Not 0 for cl/ops/norm/in_registers.cl. */
     geometry_variant geometry;
@@ -37,7 +38,7 @@ static bool reduces_lanes_first(norm_vector_axis vector_axis, int phases)
 static void write_norm(source *s, const norm_variant *v, const char *path)
 {
     const geometry_variant *g = &v->geometry;
-    bool is_backward = g->operand_count == 3;
+    bool is_backward = g->operand_count == 3, has_residual = g->operand_count == 4;
     clarion_dtype compute = dtype_compute(g->dtypes[0]);
     geometry_write(s, g);
     source_define_int(s, "IS_BACKWARD", is_backward);
@@ -60,6 +61,14 @@ static void write_norm(source *s, const norm_variant *v, const char *path)
     storage_bind(s, "SCALE", v->scale_dtype, v->parameter_access);
     storage_bind(s, "DSCALE", v->scale_dtype, ACCESS_CONTIGUOUS);
     storage_bind(s, "BIAS", v->bias_dtype, v->parameter_access);
+    source_define_int(s, "HAS_RESIDUAL", has_residual);
+    if (has_residual) {
+        source_define_int(s, "HAS_SUM_BIAS", v->sum_bias_dtype != CLARION_DTYPE_NONE);
+        storage_bind(s, "RESIDUAL", g->dtypes[0], g->access[1]);
+        storage_bind(s, "SUM", g->dtypes[0], g->access[2]);
+    }
+    storage_bind(s, "SUM_BIAS", v->sum_bias_dtype ? v->sum_bias_dtype : v->bias_dtype,
+                 v->parameter_access);
     source_include(s, path, compute);
 }
 
@@ -102,7 +111,8 @@ static access_kind choose_parameter_access(const norm_plan *plan)
         return ACCESS_BROADCAST;
     bool is_aligned =
         g->variant.access[0] == ACCESS_ALIGNED && g->nest.loops[0].size % width == 0 &&
-        starts_a_vector(plan->args->scale, width) && starts_a_vector(plan->args->bias, width);
+        starts_a_vector(plan->args->scale, width) && starts_a_vector(plan->args->bias, width) &&
+        starts_a_vector(plan->addition->sum_bias, width);
     return is_aligned ? ACCESS_ALIGNED : ACCESS_CONTIGUOUS;
 }
 
@@ -127,6 +137,8 @@ static clarion_status find_kernel(clarion_queue *queue, const norm_plan *plan, i
     }
 
     v.phases = (uint8_t)phases;
+    if (plan->addition->sum_bias)
+        v.sum_bias_dtype = (uint8_t)plan->addition->sum_bias->dtype;
     v.vector_axis = (uint8_t)plan->vector_axis;
     v.is_frozen = args->dy && norm_has(plan, CLARION_NORM_FROZEN);
     v.parameter_access = (uint8_t)choose_parameter_access(plan);
@@ -252,6 +264,7 @@ static norm_args make_indices(const norm_plan *plan, const launch_shape *d)
     const clarion_norm_args *args = plan->args;
     int64_t channels = args->x->shape[1];
     norm_args indices = {
+        .sum_bias_offset = offset_or_zero(plan->addition->sum_bias),
         .is_centered = !norm_has(plan, CLARION_NORM_UNCENTERED),
         .is_by_variance = norm_has(plan, CLARION_NORM_BY_VARIANCE),
         .channels = channels,
@@ -312,11 +325,14 @@ static void list_buffers(kernel_arg list[BUFFER_COUNT], const norm_plan *plan,
         own = (norm_scratch){.partials = own.param_sums ? own.param_sums : own.partials};
 
 #define LIST_VIEW(type, name) list[BUFFER_##name] = optional_view(args.name);
+#define LIST_ADDITION(type, name) list[BUFFER_##name] = optional_view(plan->addition->name);
 #define LIST_SCRATCH(type, name) list[BUFFER_##name] = arg_optional_buffer(own.name);
     NORM_ACTIVATIONS(LIST_VIEW)
     NORM_VECTORS(LIST_VIEW)
+    NORM_ADDITION(LIST_ADDITION)
     NORM_SCRATCH(LIST_SCRATCH)
 #undef LIST_VIEW
+#undef LIST_ADDITION
 #undef LIST_SCRATCH
 }
 

@@ -4,7 +4,7 @@
 #include "opencl/ops/slots.h"
 
 /* A bound on the size of a norm kernel's arguments. Only the embedded profile may allow less. */
-enum { ARGUMENT_BYTES = 600 };
+enum { ARGUMENT_BYTES = 640 };
 
 static clarion_status create_scratch(clarion_queue *queue, const norm_plan *plan,
                                      norm_scratch *scratch, clarion_message *error)
@@ -50,11 +50,12 @@ static clarion_status launch_all(clarion_queue *queue, const norm_plan *plan, no
  * A chunk's size depends on the work-group's, whose limit is known only once the kernel is built.
  */
 static clarion_status make_plan(norm_plan *plan, clarion_queue *queue,
-                                const clarion_norm_args *args, clarion_message *error)
+                                const clarion_norm_args *args, const norm_addition *addition,
+                                clarion_message *error)
 {
     int64_t items = INT64_MAX;
     do {
-        norm_plan_make(plan, queue, args, items);
+        norm_plan_make(plan, queue, args, addition, items);
         if (queue->schedule == SCHEDULE_CPU)
             return CLARION_OK;
         TRY(norm_work_group_size(queue, plan, first_phases(plan), &items, error));
@@ -62,18 +63,25 @@ static clarion_status make_plan(norm_plan *plan, clarion_queue *queue,
     return CLARION_OK;
 }
 
-clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *args,
-                                clarion_message *error)
+clarion_status norm_run(clarion_queue *queue, const clarion_norm_args *args,
+                        const norm_addition *addition, clarion_message *error)
 {
-    if (!CLARION_ARGS_KNOWN(args) || op_route_of(args->op) != ROUTE_NORMALIZE ||
-        queue->device->max_parameter_bytes < ARGUMENT_BYTES)
+    if (queue->device->max_parameter_bytes < ARGUMENT_BYTES)
         return CLARION_DECLINED;
     norm_plan plan;
-    TRY(make_plan(&plan, queue, args, error));
+    TRY(make_plan(&plan, queue, args, addition, error));
     norm_scratch scratch = {NULL};
     clarion_status status = launch_all(queue, &plan, &scratch, error);
     buffer_destroy(queue, scratch.partials);
     buffer_destroy(queue, scratch.group_stats);
     buffer_destroy(queue, scratch.param_sums);
     return status;
+}
+
+clarion_status opencl_normalize(clarion_queue *queue, const clarion_norm_args *args,
+                                clarion_message *error)
+{
+    if (!CLARION_ARGS_KNOWN(args) || op_route_of(args->op) != ROUTE_NORMALIZE)
+        return CLARION_DECLINED;
+    return norm_run(queue, args, &(norm_addition){NULL}, error);
 }

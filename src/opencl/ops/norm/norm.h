@@ -19,8 +19,18 @@ enum { NORM_STATS = 1, NORM_NORMALIZE = 2, NORM_COMBINE = 4, NORM_PARAM_GRADS = 
 /* Vectors in a tile of cl/ops/norm/outer_axis.cl. */
 enum { NORM_CPU_TILE = 64, NORM_GPU_TILE = 1 };
 
+/*
+ * What is added to x as it is loaded, and where the sum is stored; all NULL for a plain norm. It
+ * needs a forward norm whose groups are whole samples without positions.
+ */
+typedef struct norm_addition {
+    const clarion_view *residual;
+    const clarion_view *sum_bias, *sum; /* These may be NULL. */
+} norm_addition;
+
 typedef struct norm_plan {
     const clarion_norm_args *args;
+    const norm_addition *addition;
     norm_vector_axis vector_axis;
     geometry geometry;
     int combine_width;   /* Of the launches that do not read x, whose data is never narrow. */
@@ -49,9 +59,13 @@ typedef struct norm_scratch {
     clarion_buffer *partials, *group_stats, *param_sums;
 } norm_scratch;
 
+/* Plan the norm and queue its launches. It may decline. */
+clarion_status norm_run(clarion_queue *queue, const clarion_norm_args *args,
+                        const norm_addition *addition, clarion_message *error);
+
 /* In the gpu schedule, for work-groups of at most `max_items`. */
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args,
-                    int64_t max_items);
+                    const norm_addition *addition, int64_t max_items);
 
 /* gpu schedule: the local memory that each work-item of a launch needs. */
 int64_t norm_local_bytes(const norm_plan *plan, int width, int phases);

@@ -224,7 +224,7 @@ static void choose_blocks(norm_plan *plan, const clarion_queue *queue)
 static uint8_t choose_index_bits(const norm_plan *plan)
 {
 #define VIEW_OF(type, name) plan->args->name,
-    const clarion_view *vectors[] = {NORM_VECTORS(VIEW_OF)};
+    const clarion_view *vectors[] = {NORM_VECTORS(VIEW_OF) plan->addition->sum_bias};
 #undef VIEW_OF
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
         if (vectors[i] && vectors[i]->offset > INT32_MAX / 2)
@@ -260,12 +260,30 @@ static int choose_norm_width(const clarion_queue *queue, int64_t x_bytes, int64_
                           (STATE_VECTORS + 1) * compute_bytes);
 }
 
+/* In the order of cl/ops/norm/operands.cl. A sum that is not wanted borrows the strides of out. */
+static void list_operands(norm_plan *plan)
+{
+    const clarion_norm_args *args = plan->args;
+    const norm_addition *addition = plan->addition;
+    geometry *g = &plan->geometry;
+    size_t count = 0;
+    g->views[count++] = args->x;
+    if (args->dy || addition->residual)
+        g->views[count++] = args->dy ? args->dy : addition->residual;
+    g->input_count = count;
+    if (addition->residual)
+        g->views[count++] = addition->sum ? addition->sum : args->out;
+    g->views[count++] = args->out;
+    g->nest.operand_count = count;
+}
+
 void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_norm_args *args,
-                    int64_t max_items)
+                    const norm_addition *addition, int64_t max_items)
 {
     int64_t compute_bytes = dtype_size(dtype_compute(args->x->dtype));
     int width = choose_norm_width(queue, dtype_size(args->x->dtype), compute_bytes);
-    *plan = (norm_plan){.args = args, .vector_axis = choose_vector_axis(args, width)};
+    *plan = (norm_plan){
+        .args = args, .addition = addition, .vector_axis = choose_vector_axis(args, width)};
     if (queue->schedule == SCHEDULE_GPU)
         plan->work_group_size =
             min_i64(max_items, gpu_group_limit(queue, norm_local_bytes(plan, width, NORM_STATS)));
@@ -276,11 +294,7 @@ void norm_plan_make(norm_plan *plan, const clarion_queue *queue, const clarion_n
     plan->group_elements = view_count(args->x) / plan->group_count;
 
     geometry *g = &plan->geometry;
-    g->views[g->input_count++] = args->x;
-    if (args->dy)
-        g->views[g->input_count++] = args->dy;
-    g->views[g->input_count] = args->out;
-    g->nest.operand_count = g->input_count + 1;
+    list_operands(plan);
     (plan->vector_axis == NORM_OUTER_AXIS ? plan_outer_axis : plan_inner_axis)(plan, queue, width);
     geometry_choose(g, queue, width);
     g->variant.index_bits = choose_index_bits(plan);
