@@ -84,7 +84,7 @@ INLINE void stage_block(__local x_step *to, const __global A_t *x, index_t strid
                         int block)
 {
     /* `smallest` keeps the scale and its inverse normal. Adding `rounder` leaves no fraction. */
-    const float smallest = 128 * FLT_MIN, rounder = 0x1.8p23f;
+    const float smallest = 127 * 2 * FLT_MIN, rounder = 0x1.8p23f;
     int bits = max(largest_bits(x, stride, count), as_int(smallest));
     float largest = bits < as_int(INFINITY) ? as_float(bits) : NAN;
     float scale = largest / 127, inverse = 127 / largest;
