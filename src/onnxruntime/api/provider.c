@@ -107,7 +107,7 @@ static clarion_status choose_memory(provider *p, device_memory *memory, clarion_
         return use_device_memory(s, memory, clarion_device_get_info(device));
     if (s->settings.tensors == TENSORS_COPIED)
         return CLARION_OK;
-    return sharing_probe(device, &s->access.shares_host);
+    return sharing_probe(device, &s->access.shared_alignment);
 }
 
 static clarion_status open_device(provider *p, const OrtSessionOptions *options,

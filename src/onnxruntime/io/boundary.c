@@ -98,6 +98,11 @@ bool boundary_is_apart(const boundary *b, const port *p, const port *except)
     return true;
 }
 
+static bool is_aligned(const host_array *a, size_t alignment)
+{
+    return alignment > 0 && (uintptr_t)a->data % alignment == 0;
+}
+
 clarion_status boundary_share(boundary *b, port *p)
 {
     const host_array *a = &p->array;
@@ -105,7 +110,7 @@ clarion_status boundary_share(boundary *b, port *p)
         return CLARION_OK;
     if (p->is_on_device)
         return device_memory_view(b->access->device, a, &p->tensor);
-    if (!b->access->shares_host || (uintptr_t)a->data % SHARED_ALIGNMENT != 0 ||
+    if (!is_aligned(a, b->access->shared_alignment) ||
         a->bytes > clarion_device_get_info(b->device)->max_buffer_bytes)
         return CLARION_OK;
     return checked(clarion_tensor_wrap(b->device, a->dtype, a->shape.sizes, a->shape.rank,
@@ -114,7 +119,9 @@ clarion_status boundary_share(boundary *b, port *p)
 
 clarion_status boundary_try_to_share(boundary *b, port *p)
 {
-    bool is_worth_it = p->is_on_device || p->array.bytes >= WORTH_SHARING;
+    /* With less alignment, each op that used it would compile another, slower kernel. */
+    bool is_worth_it = p->is_on_device ||
+                       (p->array.bytes >= WORTH_SHARING && is_aligned(&p->array, ORT_ALIGNMENT));
     return is_worth_it && boundary_is_apart(b, p, NULL) ? boundary_share(b, p) : CLARION_OK;
 }
 

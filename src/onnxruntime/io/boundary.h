@@ -14,8 +14,8 @@
 
 /* How a session reaches ONNX Runtime's memory. */
 typedef struct memory_access {
-    bool shares_host;
-    device_memory *device; /* NULL unless the session's values are on the device. */
+    size_t shared_alignment; /* Host memory must have it to be shared. If 0, none is. */
+    device_memory *device;   /* NULL unless the session's values are on the device. */
 } memory_access;
 
 /* An input that is no constant, or an output. */

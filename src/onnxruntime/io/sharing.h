@@ -4,13 +4,14 @@
 
 #include "onnxruntime/base/failure.h"
 
-/* That of ONNX Runtime's own allocations. With less, kernels give up their widest loads. */
-enum { SHARED_ALIGNMENT = 64 };
+/* Those of malloc(), and so of NumPy, and of ONNX Runtime's own allocations. */
+enum { MALLOC_ALIGNMENT = 16, ORT_ALIGNMENT = 64 };
 
 /*
- * Find out by trying. A driver may have CLARION_FEATURE_HOST_MEMORY and still copy what it wraps,
- * which for a cache would be its whole capacity in every run.
+ * The lesser of those at which it can, or 0. This finds out by trying, since a driver may have
+ * CLARION_FEATURE_HOST_MEMORY and still copy what it wraps. For a cache that would be its whole
+ * capacity in every run.
  */
-clarion_status sharing_probe(clarion_device *device, bool *shares);
+clarion_status sharing_probe(clarion_device *device, size_t *alignment);
 
 #endif
