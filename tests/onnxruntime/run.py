@@ -15,7 +15,7 @@ SUITES = {
     "graphs": (
         "test_graphs test_partitions test_fusion test_norms test_halves test_sessions test_weights"
         " test_attention test_attention_fusion"
-        " test_devices test_memory test_windows test_quantized"
+        " test_devices test_memory test_cache test_windows test_quantized"
     ),
     "nodes": "test_nodes.Reference test_nodes.Sample",
     "all-nodes": "test_nodes.Whole",

@@ -82,7 +82,8 @@ static clarion_status keep_in_output(op_context *ctx, const cache *c, port *outp
     boundary *b = ctx->boundary;
     const port *input = boundary_port(b, c->past);
     TRY(boundary_allocate(b, output, &c->shape));
-    bool is_shared = is_one_array(input, output) && !input->tensor && !value_is_wanted(c->past);
+    bool is_shared =
+        is_one_array(input, output) && !input->tensor && !value_is_wanted(input->value);
     if (output->array.bytes == 0 || !boundary_is_apart(b, output, is_shared ? input : NULL))
         return CLARION_OK;
     if (output->is_on_device) {
@@ -93,13 +94,13 @@ static clarion_status keep_in_output(op_context *ctx, const cache *c, port *outp
     }
 
     bool has_host_past =
-        input && !c->past->producer && !input->is_on_device && input->array.dtype == c->dtype;
+        input && !input->value->producer && !input->is_on_device && input->array.dtype == c->dtype;
     if (c->rows.valid > 0 && !has_host_past)
         return CLARION_OK;
     if (!is_shared)
         host_cache_carry_over(&output->array, input ? &input->array : NULL, c->rows);
     TRY(boundary_share(b, output));
-    if (output->tensor || value_is_wanted(c->present))
+    if (output->tensor || value_is_wanted(output->value))
         return CLARION_OK;
     return staged_cache_upload(&output->staged, b->device, &output->array, c->rows);
 }
@@ -109,7 +110,7 @@ static clarion_tensor *place_cache(op_context *ctx, const cache *c, clarion_tens
 {
     const shape *s = &c->shape;
     port *output = boundary_port(ctx->boundary, c->present);
-    if (output && !c->present->is_widened && ctx->node->location == ON_DEVICE)
+    if (output && !output->value->is_widened && ctx->node->location == ON_DEVICE)
         ctx->status = keep_in_output(ctx, c, output);
     if (ctx->status)
         return NULL;
