@@ -157,7 +157,13 @@ class Embeddings(GraphTest):
 
 
 class Gelus(GraphTest):
-    FUSED = ("Gelu(h)", "BiasGelu(h, b)", "FastGelu(h)", "FastGelu(h, b)", "QuickGelu<alpha=1.0>(h)")
+    FUSED = (
+        "Gelu(h)",
+        "BiasGelu(h, b)",
+        "FastGelu(h)",
+        "FastGelu(h, b)",
+        "QuickGelu<alpha=1.0>(h)",
+    )
 
     def test_alone(self):
         for call in (*self.FUSED, "QuickGelu(h)"):

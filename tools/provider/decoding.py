@@ -1,6 +1,7 @@
 """Greedy decoding with the language models of models.py, on any provider."""
 
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from tools.clarion import Array
+
+_ALIGNMENT = 64
 
 
 def chat_prompt(model: Path, question: str) -> list[int]:
@@ -22,6 +25,13 @@ def _head_size(model: Path) -> int:
     """The builder leaves this size open in the model."""
     config = json.loads(model.with_name("genai_config.json").read_bytes())
     return int(config["model"]["decoder"]["head_size"])
+
+
+def _zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Aligned as ONNX Runtime's own tensors are, and so as onnxruntime-genai's cache is."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + _ALIGNMENT, np.uint8)
+    return room[-room.ctypes.data % _ALIGNMENT :][:size].view(dtype).reshape(shape)
 
 
 def _present_name(past: str) -> str:
@@ -45,7 +55,7 @@ class Decoder:
                 _, heads, _, size = given.shape
                 shape = 1, heads, capacity, size if isinstance(size, int) else _head_size(model)
                 is_half = given.type == "tensor(float16)"
-                self.cache[given.name] = np.zeros(shape, np.float16 if is_half else np.float32)
+                self.cache[given.name] = _zeros(shape, np.float16 if is_half else np.float32)
 
     def invent_past(self, length: int) -> None:
         """Go on as if after `length` tokens, with seeded keys and values."""
@@ -64,7 +74,7 @@ class Decoder:
         inputs = self._inputs(tokens)
         dtype = next(iter(self.cache.values())).dtype
         vocabulary = self.session.get_outputs()[0].shape[-1]
-        outputs: dict[str, Array] = {"logits": np.zeros((1, len(tokens), vocabulary), dtype)}
+        outputs: dict[str, Array] = {"logits": _zeros((1, len(tokens), vocabulary), dtype)}
         for name, past in self.cache.items():
             present = past if self.capacity else self._like(past, self.length + len(tokens))
             outputs[_present_name(name)] = present
@@ -114,4 +124,4 @@ class Decoder:
 
     @staticmethod
     def _like(cache: Array, length: int) -> Array:
-        return np.zeros((*cache.shape[:2], length, cache.shape[3]), cache.dtype)
+        return _zeros((*cache.shape[:2], length, cache.shape[3]), cache.dtype)

@@ -6,7 +6,7 @@
 
 /*
  * A matmul or a convolution, and the epilogue that was fused into it; or a lookup of a quantised
- * weight's rows. The node's inputs are x or the indices, and then the residual if it has one.
+ * weight's rows. The inputs of the first two are x, and then the residual if there is one.
  */
 struct layer {
     value *weight;              /* A quantised weight's codes. */

@@ -53,12 +53,29 @@ static clarion_tensor *look_up(op_context *ctx, clarion_tensor *indices)
                 &w.format, dtype);
 }
 
-/* Unlike Gather, this gives zeros for an index that is out of range. */
+static bool are_in_range(integers indices, int64_t count)
+{
+    for (size_t k = 0; k < indices.count; k++) {
+        if (indices.at[k] < -count || indices.at[k] >= count)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Unlike Gather, this gives zeros for an index that is out of range. That takes two more launches,
+ * so the host looks at the indices first.
+ */
 static void run_gather(op_context *ctx)
 {
     const layer *l = ctx->node->layer;
-    clarion_tensor *n = ctx_int(ctx, l ? layer_channels(l) : shape_of(ctx->inputs[0]).sizes[0]);
-    clarion_tensor *i = ctx->inputs[l ? 0 : 1];
+    int64_t count = l ? layer_channels(l) : shape_of(ctx->inputs[0]).sizes[0];
+    clarion_tensor *i = CALL(ctx, clarion_to, ctx->inputs[1], CLARION_DTYPE_NONE, false, false);
+    if (are_in_range(ctx_integers(ctx, 1), count)) {
+        ctx_set_output(ctx, 0, look_up(ctx, i));
+        return;
+    }
+    clarion_tensor *n = ctx_int(ctx, count);
     clarion_tensor *rows = look_up(ctx, EVAL(ctx, "where(i < n, where(i >= -n, i, 0), 0)", i, n));
     i = ctx_unsqueeze(ctx, i, shape_of(i).rank);
     ctx_set_output(ctx, 0, EVAL(ctx, "where(i < n, where(i >= -n, rows, 0), 0)", i, n, rows));
@@ -98,7 +115,8 @@ const operator_row quantized_rows[] = {
     {MICROSOFT("MatMulNBits"), DTYPES_HALF | CLARION_DTYPE_BIT(CLARION_F32), QUANTIZED,
      KNOWS(6, 1, "K N bits block_size accuracy_level weight_prepacked"), .run = run_matmul_nbits},
     {MICROSOFT("GatherBlockQuantized"), BYTES, QUANTIZED, .flags = OPERATOR_READS_4_BITS,
-     KNOWS(4, 1, "bits block_size gather_axis quantize_axis"), .run = run_gather},
+     KNOWS(4, 1, "bits block_size gather_axis quantize_axis"), .host_inputs = INPUT(1),
+     .run = run_gather},
     {"DequantizeLinear", BYTES, QUANTIZED, .flags = OPERATOR_READS_4_BITS,
      KNOWS(3, 1, "axis block_size output_dtype"), .run = run_dequantize},
     {0},

@@ -78,8 +78,8 @@ static bool describe_quantized(const node *n, layer *l)
 static clarion_status make_layer(graph *g, node *n)
 {
     bool gathers = node_is(n, MICROSOFT("GatherBlockQuantized"));
-    bool dequantizes = node_is(n, "DequantizeLinear");
-    bool is_quantized = gathers || dequantizes || node_is(n, MICROSOFT("MatMulNBits"));
+    bool is_quantized =
+        gathers || node_is(n, "DequantizeLinear") || node_is(n, MICROSOFT("MatMulNBits"));
     layer l = {.activation.size = sizeof l.activation};
     if (!(is_quantized ? describe_quantized(n, &l) : describe_standard(n, &l)))
         return CLARION_OK;
@@ -87,9 +87,10 @@ static clarion_status make_layer(graph *g, node *n)
     if (!n->layer)
         return OUT_OF_MEMORY();
     *n->layer = l;
-    if (gathers)
-        n->inputs[0] = n->inputs[1];
-    n->input_count = dequantizes ? 0 : 1;
+    /* A lookup's codes were its first input. A gather keeps its indices, which are the second. */
+    if (l.is_lookup)
+        n->inputs[0] = NULL;
+    n->input_count = gathers ? 2 : 1;
     return CLARION_OK;
 }
 
