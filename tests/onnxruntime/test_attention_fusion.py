@@ -16,7 +16,11 @@ CONSTANTS = {
     "minus_infinity": -np.inf,
     "mild": -3.0,
     "by_key": normal(5),
+    "nought": np.int64(0),
+    "unit": np.int64(1),
     "two": np.int64(2),
+    "parts": ints(2, 3),
+    "swapped": ints(1, 0, 2),
     "end": ints(2**63 - 1),
     "minus_ones": ints(-1, -1, -1, -1, -1),
     "ones": ints(1, 1, 1, 1, 1),
@@ -257,14 +261,26 @@ class Decoders(GraphTest):
         with self.assertRaisesRegex(Exception, "the past is"):
             subject.run(step("a") | {"apk": normal(1, 2, 4, 4)})
 
-    def test_fixed_sizes(self):
-        nodes = "{0}u = Unsqueeze(g{0}, i2)  {0}x = Expand({0}u, wide)  {0} = Reshape({0}x, flat) "
-        nodes = nodes.format("k") + nodes.format("v") + BIASED + WEIGH
-        inputs = heads(k=(2, 2, 5, 4), v=(2, 2, 5, 4))
-        inputs["gk"], inputs["gv"] = inputs.pop("k"), inputs.pop("v")
-        sizes = {"wide": ints(2, 2, 2, 5, 4), "flat": ints(2, 4, 5, 4)}
-        subject = self.check(nodes, inputs, dynamic=False, **sizes, **CONSTANTS)
+    def test_sizes_that_do_not_come_from_the_cache(self):
+        """PyTorch's newer exporter takes them from the inputs, so the Expand may broadcast."""
+        part = """{0}s = Concat<axis=2>(past_{0}, new_{0})  {0}u = Unsqueeze({0}s, i2)
+                  {0}x = Expand({0}u, wide)  {0} = Reshape<allowzero=1>({0}x, flat) """
+        nodes = """z = Shape(bias)  b = Gather(z, i0)  l = Gather(z, i3)
+            wide = Concat<axis=0>(b, i2, i2, l, i4)  flat = Concat<axis=0>(b, i4, l, i4) """
+        nodes += part.format("k") + part.format("v") + BIASED + WEIGH
+
+        def inputs(batch, groups, past, new):
+            parts = itertools.product({"past": past, "new": new}.items(), "kv")
+            cache = {f"{age}_{x}": normal(batch, groups, rows, 4) for (age, rows), x in parts}
+            return cache | {"q": normal(2, 4, 3, 4), "bias": normal(2, 1, 3, 5)}
+
+        subject = self.check(nodes, inputs(2, 2, 2, 3), outputs=("y", "ks", "vs"), **CONSTANTS)
         self.assertEqual(subject.steps(), [FUSED])
+        for sizes in (1, 2, 2, 3), (2, 1, 2, 3), (2, 2, 4, 1), (2, 2, 0, 1), (2, 2, 5, 0):
+            with self.subTest(sizes):
+                self.assert_agrees(subject, inputs(*sizes))
+        with self.assertRaisesRegex(Exception, "expand"):
+            subject.run(inputs(2, 2, 3, 3))
 
     def test_heads_that_alternate_are_not_groups(self):
         nodes = layer("a", "x", "y", axis="i1", order="{x}_b, i2, {x}_g")
@@ -300,8 +316,17 @@ class Sizes(GraphTest):
     def test_a_size_of_zero_in_a_reshape_copies(self):
         nodes = "s = Shape(a)  r = Reshape(b, s)"
         self.check_sizes(nodes, ((3, 2), (2, 3)), ((0, 3), (2, 3)))
+        nodes = "s = Shape(a)  t = Gather(s, swapped)  r = Reshape(a, t)"
+        self.check_sizes(nodes, ((1, 2, 3), (1,)), ((0, 2, 0), (1,)))
+
+    def test_ranges_and_splits(self):
+        nodes = """s = Shape(a)  n = Squeeze(s, i0)  up = Range(nought, n, {})
+                   t = Unsqueeze(up, i1)  m = Add(t, ones)  p, r = Split<axis=1>(m, parts)"""
+        for stride in "unit", "two":
+            self.check_sizes(nodes.format(stride), ((5,), (1,)), ((1,), (1,)))
 
     def test_slices_and_remainders(self):
         nodes = """to = Concat<axis=0>(last, i3)  m = Reshape(b, to)  c = Slice(m, i1, i8, i1)
-                   s = Shape(c)  odd = Mul(s, i3)  halved = Div(odd, two)  r = ConstantOfShape(halved)"""
+                   s = Shape(c)  odd = Mul(s, i3)  halved = Div(odd, two)
+                   r = ConstantOfShape(halved)"""
         self.check_sizes(nodes, ((1,), (3, 5)), ((1,), (2, 6)))

@@ -38,6 +38,7 @@ SAMPLE = """
     layer_normalization_3d_axis1_epsilon batchnorm_example gemm_all_attributes matmul_4d
     conv_with_autopad_same maxpool_2d_ceil gather_negative_indices reflect_pad slice_neg_steps
     concat_3d_axis_1 range_int32_type_negative_delta top_k_smallest
+    attention_4d_gqa_with_past_and_present rotary_embedding_3d_input
 """
 
 

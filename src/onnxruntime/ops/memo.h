@@ -14,7 +14,7 @@ typedef struct memo_key {
     double numbers[6];
 } memo_key;
 
-enum { MEMO_ENTRIES = 4 };
+enum { MEMO_ENTRIES = 8 };
 
 /* Empty when zeroed. */
 typedef struct memo {

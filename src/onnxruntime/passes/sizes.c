@@ -106,7 +106,7 @@ static const terms *input_elements(const size_facts *facts, const node *n, size_
     return known_elements(facts, node_input(n, k));
 }
 
-/* What is known of a node's first output. */
+/* What is known of one of a node's outputs. */
 typedef struct result {
     terms shape, elements;
 } result;
@@ -366,16 +366,17 @@ static bool vanishes_with(const symbol *s, const symbol *cause, int depth)
                                               vanishes_with(s->zero_with[1], cause, depth - 1))));
 }
 
-/* Whether a Reshape of x gives axis `d` the symbolic `size` even if that is 0, or else fails. */
-static bool survives_zero(const terms *x, size_t d, term size, bool has_inferred_size)
+/* Whether a Reshape gives axis `d` this symbolic size even if it is 0, or else fails. */
+static bool survives_zero(const size_facts *facts, const node *n, size_t d, term size,
+                          bool has_open)
 {
     enum { DEPTH = 8 };
+    const terms *x = input_shape(facts, n, 0);
     if (!x->is_known)
         return false;
-    bool survives = d >= x->count || vanishes_with(x->at[d].symbol, size.symbol, DEPTH);
-    for (size_t other = 0; other < x->count && !has_inferred_size; other++)
-        survives |= x->at[other].symbol == size.symbol;
-    return survives;
+    bool merges_heads = !has_open && x->count == 5 && d >= 2 && d < 4 &&
+                        node_is(n->inputs[0]->producer, "Expand") && term_equal(x->at[d + 1], size);
+    return merges_heads || d >= x->count || vanishes_with(x->at[d].symbol, size.symbol, DEPTH);
 }
 
 /* The size at `open` that gives `to` as many elements as x has. */
@@ -418,7 +419,7 @@ static result infer_reshape(size_facts *facts, const node *n)
         term *size = &r.shape.at[d];
         if (size->factor == 0)
             *size = d < x->count ? x->at[d] : any_size(facts);
-        else if (size->symbol && !survives_zero(x, d, *size, open < MAX_RANK))
+        else if (size->symbol && !survives_zero(facts, n, d, *size, open < MAX_RANK))
             *size = any_size(facts);
     }
     if (open < MAX_RANK)
@@ -447,6 +448,27 @@ static result infer_constant_of_shape(size_facts *facts, const node *n)
     r.elements.is_known = r.shape.count == 1;
     for (int64_t i = 0; r.elements.is_known && i < r.shape.at[0].factor; i++)
         push(&r.elements, constant_term(attribute_int(n, "value", 0)));
+    return r;
+}
+
+static result infer_range(size_facts *facts, const node *n)
+{
+    const terms *start = input_elements(facts, n, 0), *step = input_elements(facts, n, 2);
+    bool counts_up = start->count == 1 && term_equal(start->at[0], constant_term(0)) &&
+                     step->count == 1 && term_equal(step->at[0], constant_term(1));
+    const terms *limit = input_elements(facts, n, 1);
+    return (result){.shape = counts_up && limit->count == 1 ? as_shape(limit) : unknown};
+}
+
+static result infer_split(size_facts *facts, const node *n, size_t k)
+{
+    result r = infer_same(facts, n);
+    terms parts = known_integers(facts, n, 1, "split");
+    size_t axis;
+    if (!resolve_axis(&r.shape, attribute_int(n, "axis", 0), &axis))
+        return (result){0};
+    r.shape.at[axis] =
+        k < parts.count && is_not_negative(parts.at[k]) ? parts.at[k] : any_size(facts);
     return r;
 }
 
@@ -486,6 +508,7 @@ static const struct rule {
     {"LayerNormalization", infer_elementwise},
     {"MatMul", infer_matmul},
     {"RMSNormalization", infer_elementwise},
+    {"Range", infer_range},
     {"Reshape", infer_reshape},
     {"Shape", infer_shape},
     {"SimplifiedLayerNormalization", infer_elementwise},
@@ -497,8 +520,12 @@ static const struct rule {
     {MICROSOFT("MatMulNBits"), infer_quantized_matmul},
 };
 
-static result infer_node(size_facts *facts, const node *n)
+static result infer_output(size_facts *facts, const node *n, size_t k)
 {
+    if (node_is(n, "Split"))
+        return infer_split(facts, n, k);
+    if (k > 0)
+        return (result){0};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (node_is(n, rules[i].type))
             return rules[i].infer(facts, n);
@@ -550,7 +577,7 @@ clarion_status infer_sizes(const graph *g, size_facts *facts)
         const node *n = g->nodes[i];
         for (size_t k = 0; k < n->output_count; k++) {
             if (n->outputs[k])
-                record(facts, n->outputs[k], k == 0 ? infer_node(facts, n) : (result){0});
+                record(facts, n->outputs[k], infer_output(facts, n, k));
         }
     }
     return facts->ran_out_of_memory ? OUT_OF_MEMORY() : CLARION_OK;

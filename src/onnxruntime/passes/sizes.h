@@ -4,7 +4,8 @@
  * sizes may be stale, and whose names for sizes nothing enforces.
  *
  * The facts hold in every run that succeeds, with one exception. A Reshape reads a size of 0 as
- * "copy the input's", so it may scramble the sizes of a tensor that is empty along two axes.
+ * "copy the input's". One that merges repeated heads is taken to keep the last two sizes, which it
+ * does not if two of its sizes are 0.
  */
 #ifndef ONNXRUNTIME_PASSES_SIZES_H
 #define ONNXRUNTIME_PASSES_SIZES_H

@@ -116,6 +116,21 @@ static clarion_tensor *join_masks(op_context *ctx)
     return ctx_remember(ctx, &key, bias ? CALL(ctx, clarion_add, mask, bias) : mask);
 }
 
+/* The Expand that repeats the heads of `*x` may broadcast its other axes too. */
+static void fit_to_sizes(op_context *ctx, attention *a, size_t k, clarion_tensor **x,
+                         const clarion_tensor *cache)
+{
+    integers sizes = ctx_integers(ctx, k);
+    if (sizes.count == 0)
+        return;
+    shape from = shape_of(cache ? cache : *x);
+    shape to = {ATTENTION_RANK, {sizes.at[0], sizes.at[1], sizes.at[3], sizes.at[4]}};
+    if (!shape_equal(&from, &to)) {
+        attention_append(ctx, a);
+        *x = expand(ctx, *x, to);
+    }
+}
+
 /* [B, H, Lq, Lk], as the products and the masks broadcast to it. */
 static shape shape_of_scores(op_context *ctx, const attention *a)
 {
@@ -196,6 +211,8 @@ static void run_attention(op_context *ctx)
     if (ctx->inputs[FUSED_COS])
         set_rotation(ctx, &a);
     attention_open_caches(ctx, &a, FUSED_PAST_KEY);
+    fit_to_sizes(ctx, &a, FUSED_KEY_SIZES, &a.k, a.key_cache);
+    fit_to_sizes(ctx, &a, FUSED_VALUE_SIZES, &a.v, a.value_cache);
     if (ctx->status)
         return;
     clarion_tensor *y = attend_with_broadcasts(ctx, a);
@@ -210,6 +227,7 @@ static void run_cache_shape(op_context *ctx)
 const operator_row fused_attention_rows[] = {
     {"FusedRotary", DTYPES_FLOAT, .half_inputs = INPUT(1) | INPUT(2), .run = run_rotary},
     {"FusedAttention", DTYPES_FLOAT, .half_inputs = ALL_INPUTS,
+     .host_inputs = INPUT(FUSED_KEY_SIZES) | INPUT(FUSED_VALUE_SIZES),
      .cache_inputs = INPUT(FUSED_PAST_KEY) | INPUT(FUSED_PAST_VALUE), .run = run_attention},
     {"CacheShape", DTYPES_FLOAT, .flags = OPERATOR_SHAPE_ONLY, .run = run_cache_shape},
     {0},

@@ -29,6 +29,8 @@ enum {
     FUSED_PAST_VALUE,
     FUSED_COS,
     FUSED_SIN,
+    FUSED_KEY_SIZES, /* If present: [B, G, repeats, L, D], to which the graph expands the heads. */
+    FUSED_VALUE_SIZES,
     FUSED_INPUTS
 };
 

@@ -38,36 +38,35 @@ static clarion_tensor *bias_of_flags(op_context *ctx, clarion_tensor *flags, cla
 }
 
 /*
- * A masked key is not left out: mask_filter_value is added to its score. So a row that is wholly
- * masked still attends to its keys.
+ * The mask in the input `k`, joined to the bias of the scores. A masked key is not left out:
+ * mask_filter_value is added to its score. So a row that is wholly masked still attends to its
+ * keys.
  */
-static clarion_tensor *bias_of_mask(op_context *ctx, size_t k, int64_t batch, int64_t keys)
+static clarion_tensor *whole_bias(op_context *ctx, size_t k, int64_t batch, int64_t keys)
 {
-    clarion_tensor *mask = ctx_input(ctx, k);
+    clarion_tensor *mask = ctx_input(ctx, k), *bias = ctx_input(ctx, SCORE_BIAS);
     size_t rank = shape_of(mask).rank;
     /* The CPU provider ignores one flag for a whole row. */
     if (!mask || (rank == 2 && size_along(mask, 1) == 1))
-        return NULL;
+        return bias;
     double filter = attribute_real(ctx->node, "mask_filter_value", -10000);
-    memo_key key = {"padding", {ctx->node->inputs[k]}, {filter, (double)batch, (double)keys}};
+    memo_key key = {"padding",
+                    {ctx->node->inputs[k], node_input(ctx->node, SCORE_BIAS)},
+                    {filter, (double)batch, (double)keys}};
     clarion_tensor *known = ctx_recall(ctx, &key);
     if (known)
         return known;
     clarion_tensor *number = ctx_real(ctx, filter);
-    return ctx_remember(ctx, &key,
-                        rank == 1 ? bias_of_bounds(ctx, mask, batch, keys, number)
-                                  : bias_of_flags(ctx, mask, number));
+    mask = rank == 1 ? bias_of_bounds(ctx, mask, batch, keys, number)
+                     : bias_of_flags(ctx, mask, number);
+    return ctx_remember(ctx, &key, bias ? CALL(ctx, clarion_add, mask, bias) : mask);
 }
 
-/* Both operators have their mask at `mask`, and their bias of the scores at SCORE_BIAS. */
+/* Both operators have their bias of the scores at SCORE_BIAS, and their mask at `mask`. */
 static void yield_attention(op_context *ctx, attention a, size_t mask, int64_t past)
 {
     int64_t keys = size_along(a.key_cache ? a.key_cache : a.k, ROW_AXIS);
-    clarion_tensor *padding = bias_of_mask(ctx, mask, size_along(a.q, BATCH_AXIS), keys);
-    clarion_tensor *bias = ctx_input(ctx, SCORE_BIAS);
-    a.mask = padding ? padding : bias;
-    if (padding && bias)
-        a.mask = CALL(ctx, clarion_add, padding, bias);
+    a.mask = whole_bias(ctx, mask, size_along(a.q, BATCH_AXIS), keys);
     a.params.causal =
         attribute_int(ctx->node, "unidirectional", 0) == 1 && size_along(a.q, ROW_AXIS) > 1;
     a.params.query_offset = past;
@@ -153,7 +152,7 @@ static void join_past(op_context *ctx, attention *a)
     a->v = CALL(ctx, clarion_squeeze, v, &(int64_t){0}, 1);
 }
 
-/* split_projections() has made the product with the weights a node of its own. */
+/* fuse_attention() has made the product with the weights a node of its own. */
 static void run_projected(op_context *ctx)
 {
     if (!require_rank(ctx, PROJECTED, 3))

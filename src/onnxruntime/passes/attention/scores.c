@@ -132,52 +132,39 @@ static value *untransposed(const match *m, value *v)
     return is_swap ? captured(&found, 'k') : NULL;
 }
 
-/* The sizes that the model declares for `v`, if they are all constants. */
-static terms declared_shape(const value *v)
-{
-    terms size = {v->has_rank, v->shape.rank, {{0}}};
-    for (size_t d = 0; d < size.count; d++) {
-        size.at[d] = constant_term(v->shape.sizes[d]);
-        size.is_known &= v->shape.sizes[d] >= 0;
-    }
-    return size;
-}
+/* Keys or values whose heads are each repeated. */
+typedef struct repetition {
+    int64_t count; /* 0 if they are not. */
+    value *heads;
+    value *sizes; /* The Expand's, unless it is known to widen only the new axis. */
+} repetition;
 
-/* R, if these are [B, G, L, D], [B, G, 1, L, D], [B, G, R, L, D] and [B, G R, L, D]; else 0. */
-static int64_t count_repeats(const terms steps[4])
-{
-    const term *x = steps[0].at, repeats = steps[2].at[2];
-    term heads = x[1];
-    if (!steps[0].is_known || steps[0].count != 4 || repeats.symbol || repeats.factor < 1 ||
-        __builtin_mul_overflow(heads.factor, repeats.factor, &heads.factor))
-        return 0;
-    bool fits = terms_equal(&steps[1], &(terms){true, 5, {x[0], x[1], {1, NULL}, x[2], x[3]}}) &&
-                terms_equal(&steps[2], &(terms){true, 5, {x[0], x[1], repeats, x[2], x[3]}}) &&
-                terms_equal(&steps[3], &(terms){true, 4, {x[0], heads, x[2], x[3]}});
-    return fits ? repeats.factor : 0;
-}
-
-/*
- * The tensor whose heads `v` repeats, or else `v`. Where the Reshape's sizes are constants, the
- * model runs only on the sizes that it declares, so those serve as proof too.
- */
-static value *before_repeating(const match *m, value *v, int64_t *repeats)
+/* [B, G, L, D] becomes [B, G, 1, L, D], then [B, G, count, L, D], and then [B, G count, L, D]. */
+static repetition match_repetition(const size_facts *facts, value *v)
 {
     captures found;
-    *repeats = 0;
-    if (pattern_match("Reshape(e = Expand(u = Unsqueeze(x)), s)", v, &found)) {
-        const value *steps[] = {captured(&found, 'x'), captured(&found, 'u'), captured(&found, 'e'),
-                                v};
-        terms inferred[4], declared[4];
-        for (size_t i = 0; i < 4; i++) {
-            inferred[i] = *known_shape(m->facts, steps[i]);
-            declared[i] = declared_shape(steps[i]);
-        }
-        *repeats = count_repeats(inferred);
-        if (!*repeats && terms_equal(known_elements(m->facts, captured(&found, 's')), &declared[3]))
-            *repeats = count_repeats(declared);
-    }
-    return *repeats ? captured(&found, 'x') : v;
+    if (!pattern_match("Reshape(e = Expand(u = Unsqueeze(x), w), m)", v, &found))
+        return (repetition){0};
+    const term *x = known_shape(facts, captured(&found, 'x'))->at;
+    terms spread = {true, 5, {x[0], x[1], constant_term(1), x[2], x[3]}};
+    terms axes = known_integers(facts, captured(&found, 'u')->producer, 1, "axes");
+    if (axes.count != 1 || (axes.at[0].factor != 2 && axes.at[0].factor != -3) ||
+        !terms_equal(known_shape(facts, captured(&found, 'u')), &spread))
+        return (repetition){0};
+
+    const terms *wide = known_shape(facts, captured(&found, 'e'));
+    spread.at[2] = wide->at[2];
+    value *sizes = terms_equal(wide, &spread) ? NULL : captured(&found, 'w');
+    if (sizes)
+        wide = known_elements(facts, sizes);
+    term count = wide->at[2];
+    terms merged = {true, 4, {wide->at[0], wide->at[1], wide->at[3], wide->at[4]}};
+    if (wide->count != 5 || count.symbol || count.factor < 1 ||
+        __builtin_mul_overflow(wide->at[1].factor, count.factor, &merged.at[1].factor))
+        return (repetition){0};
+    bool merges = terms_equal(known_shape(facts, v), &merged) ||
+                  terms_equal(known_elements(facts, captured(&found, 'm')), &merged);
+    return (repetition){merges ? count.factor : 0, captured(&found, 'x'), sizes};
 }
 
 static void match_keys(match *m, value *transposed)
@@ -186,14 +173,15 @@ static void match_keys(match *m, value *transposed)
     m->has_transposed_keys = !upright;
     m->inputs[FUSED_K] = upright ? before_scaling(m, upright) : k;
 
-    int64_t of_keys, of_values;
-    value *keys = before_repeating(m, m->inputs[FUSED_K], &of_keys);
-    value *values = before_repeating(m, m->inputs[FUSED_V], &of_values);
-    if (upright && of_keys && of_keys == of_values) {
-        m->inputs[FUSED_K] = keys;
-        m->inputs[FUSED_V] = values;
-        m->repeats = of_keys;
-    }
+    repetition keys = match_repetition(m->facts, m->inputs[FUSED_K]);
+    repetition values = match_repetition(m->facts, m->inputs[FUSED_V]);
+    if (!upright || keys.count == 0 || keys.count != values.count)
+        return;
+    m->repeats = keys.count;
+    m->inputs[FUSED_K] = keys.heads;
+    m->inputs[FUSED_V] = values.heads;
+    m->inputs[FUSED_KEY_SIZES] = keys.sizes;
+    m->inputs[FUSED_VALUE_SIZES] = values.sizes;
 }
 
 /* `v` is the scores before any mask. */
