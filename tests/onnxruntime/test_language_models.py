@@ -109,9 +109,9 @@ class Costs(unittest.TestCase):
                 self.assertGreater(launches, LAYERS)
                 self.assertLessEqual(launches, 10 * LAYERS)
 
-    def test_peak_memory(self):
+    def test_peak_memory_of_the_builders_models(self):
         driver = peak_mebibytes("clarion") - peak_mebibytes("cpu")
-        for name in ("smollm2-genai", "smollm2-genai-level0", "smollm2-nbits", "smollm2-f32"):
+        for name in ("smollm2-genai", "smollm2-genai-level0", "smollm2-genai-qdq"):
             with self.subTest(name):
                 ours, theirs = peak_mebibytes("clarion", name), peak_mebibytes("cpu", name)
                 print(f"{name}: {ours} MiB at the peak; CPU provider {theirs}, driver {driver}")

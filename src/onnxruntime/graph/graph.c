@@ -214,14 +214,20 @@ const digest *value_bytes_digest(value *v)
 }
 
 /* This madvise() keeps the contents, so the CPU provider may go on using the constant. */
-void value_page_out(const value *v)
+void value_page_out_part(const value *v, size_t offset, size_t bytes)
 {
 #ifdef MADV_PAGEOUT
     if (!v->is_mapped)
         return;
-    size_t into_page = (uintptr_t)v->data % (size_t)sysconf(_SC_PAGESIZE);
-    (void)madvise((char *)v->data - into_page, into_page + value_bytes(v), MADV_PAGEOUT);
+    char *start = (char *)v->data + offset;
+    size_t into_page = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise(start - into_page, into_page + bytes, MADV_PAGEOUT);
 #else
-    (void)v;
+    (void)v, (void)offset, (void)bytes;
 #endif
+}
+
+void value_page_out(const value *v)
+{
+    value_page_out_part(v, 0, value_bytes(v));
 }

@@ -168,4 +168,7 @@ const digest *value_bytes_digest(value *v);
 /* Say that a constant has been copied, so that its mapped pages need not stay in memory. */
 void value_page_out(const value *v);
 
+/* The same for some of its bytes. */
+void value_page_out_part(const value *v, size_t offset, size_t bytes);
+
 #endif

@@ -2,12 +2,39 @@
 
 #include "onnxruntime/passes/pack_quantized.h"
 
+/* A mapped constant is copied in chunks, so that it is never resident twice. */
+enum { CHUNK_BYTES = 8 << 20 };
+
+static void write_chunks(op_context *ctx, clarion_tensor *copy, const value *v)
+{
+    int64_t count = shape_count(&v->shape), size = dtype_size(v->dtype);
+    int64_t chunk = v->is_mapped ? CHUNK_BYTES / size : count;
+    clarion_tensor *flat = ctx_reshape(ctx, copy, (shape){1, {count}});
+    for (int64_t first = 0; first < count; first += chunk) {
+        int64_t end = min_i64(first + chunk, count);
+        size_t offset = (size_t)(first * size), bytes = (size_t)((end - first) * size);
+        clarion_tensor *part = ctx_slice(ctx, flat, 0, first, end, 1);
+        if (ctx->status)
+            return;
+        ctx_check(ctx,
+                  clarion_tensor_write(ctx->device, part, (const char *)v->data + offset, bytes));
+        value_page_out_part(v, offset, bytes);
+    }
+}
+
 static clarion_tensor *upload(op_context *ctx, const value *v, shape as)
 {
-    clarion_tensor *copy =
-        CALL(ctx, clarion_tensor_from_host, v->dtype, as.sizes, as.rank, v->data, value_bytes(v));
-    value_page_out(v);
-    return copy;
+    clarion_tensor *copy = CALL(ctx, clarion_tensor_create, v->dtype, as.sizes, as.rank);
+    write_chunks(ctx, copy, v);
+    return ctx->status ? NULL : copy;
+}
+
+clarion_status upload_constant(clarion_device *device, const value *v, clarion_tensor **copy)
+{
+    op_context ctx = {.device = device};
+    *copy = clarion_tensor_retain(ctx_cast(&ctx, upload(&ctx, v, v->shape), stored_dtype(v)));
+    ctx_clear(&ctx);
+    return ctx.status;
 }
 
 /* A constant as a vector, in the compute type of the layer. */

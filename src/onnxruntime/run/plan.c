@@ -6,19 +6,6 @@
 #include "onnxruntime/passes/precision.h"
 #include "onnxruntime/passes/weights.h"
 
-/* The elements of a constant, in its stored dtype. */
-static clarion_status copy_constant(clarion_device *device, const value *v, clarion_tensor **copy)
-{
-    const shape *s = &v->shape;
-    size_t bytes = (size_t)(shape_count(s) * dtype_size(v->dtype));
-    clarion_tensor *given;
-    TRY(checked(
-        clarion_tensor_from_host(device, v->dtype, s->sizes, s->rank, v->data, bytes, &given)));
-    clarion_status status = clarion_to(device, given, stored_dtype(v), false, false, copy);
-    clarion_tensor_release(given);
-    return checked(status);
-}
-
 void binding_clear(binding *b)
 {
     for (location at = 0; at < LOCATION_COUNT; at++) {
@@ -68,7 +55,7 @@ static clarion_status bind_constant(plan *p, value *v, const handle_pair *h)
         stored *copy;
         TRY(store_find(&p->lease, key, &copy));
         if (!copy->tensor)
-            TRY(copy_constant(h->of[at], v, &copy->tensor));
+            TRY(upload_constant(h->of[at], v, &copy->tensor));
         b->in[at] = clarion_tensor_retain(copy->tensor);
     }
     return CLARION_OK;
