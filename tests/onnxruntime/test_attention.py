@@ -1,8 +1,10 @@
 """The attention and rotary operators, against the CPU provider. ONNX's own have node tests too."""
 
 import itertools
+import unittest
 
 import numpy as np
+import onnxruntime
 
 from .support import GraphTest, Subject, ints, make_model, normal
 
@@ -12,6 +14,11 @@ ANGLES = normal(12, SIZE // 2)
 TABLES = {"cos": np.cos(ANGLES), "sin": np.sin(ANGLES)}
 GROUP_QUERY_INPUTS = "q k v past_key past_value seqlens total cos sin positions bias sink"
 MULTI_HEAD_INPUTS = "q k v b mask bias past_key past_value"
+
+needs_recent_runtime = unittest.skipIf(
+    onnxruntime.__version__.startswith("1.24."),
+    "ONNX Runtime 1.24 lacks this form, or does not mask its padding",
+)
 
 
 def i32(*values):
@@ -84,6 +91,9 @@ class GroupQuery(AttentionTest):
     def test_attributes(self):
         for attributes in {}, {"scale": 0.7}, {"softcap": 1.5}, {"local_window_size": 3}:
             self.check_steps(**attributes)
+
+    @needs_recent_runtime
+    def test_both_directions(self):
         self.check_steps(causal=0)
 
     def test_packed_and_rotary_on_the_default_device(self):
@@ -122,15 +132,19 @@ class GroupQuery(AttentionTest):
     def test_halves(self):
         self.check_steps(lambda inputs: as_halves(inputs | TABLES), do_rotary=1)
 
-    def test_without_a_past_or_a_present(self):
-        inputs = tokens(5, [5, 3], 0)
+    def test_without_a_past(self):
+        inputs = tokens(5, [5, 5], 0)
         del inputs["past_key"], inputs["past_value"]
         self.assert_agrees(Subject(group_query(inputs)), inputs)
+
+    @needs_recent_runtime
+    def test_without_a_present(self):
+        """The CPU provider does not read the past then, so it is no oracle."""
         inputs = tokens(1, [5], 4)
-        # Without a present, the CPU provider does not read the past.
         alone, cached = (Subject(group_query(inputs, outputs)) for outputs in (["y"], CACHED))
         np.testing.assert_array_equal(alone.run(inputs)[0], cached.run(inputs)[0])
 
+    @needs_recent_runtime
     def test_rows_of_unequal_lengths(self):
         for new, lengths, past in (5, [5, 2, 1], 0), (5, [3, 5], 8), (1, [3, 7, 1], 8):
             inputs = tokens(new, lengths, past) | TABLES
@@ -140,6 +154,7 @@ class GroupQuery(AttentionTest):
             with self.subTest(lengths):
                 self.assert_agrees(Subject(group_query(inputs, do_rotary=1)), inputs)
 
+    @needs_recent_runtime
     def test_a_layer_that_reads_the_cache_of_another(self):
         for step in (1, [6, 6], 6), (3, [6], 6), (6, [6], 6):
             inputs = tokens(*step) | TABLES
@@ -243,7 +258,8 @@ class Projecting(AttentionTest):
         order = "x w b mask past bias"
         node = call("com.microsoft.Attention", order, weights | inputs, attributes, outputs)
         constants = {name: x for name, x in weights.items() if name not in inputs}
-        return self.check(node, inputs, outputs=outputs, **constants)
+        # ONNX Runtime infers a wrong shape from weights whose sizes are open, and warns.
+        return self.check(node, inputs, outputs=outputs, dynamic=bool(constants), **constants)
 
     def test_masks(self):
         x = {"x": normal(2, 4, 6)}
@@ -278,7 +294,7 @@ class Projecting(AttentionTest):
 class Standard(AttentionTest):
     def test_bad_lengths(self):
         inputs = {name: normal(2, 2, 3, 4) for name in "qkv"} | {"n": ints(3, 1)}
-        subject = self.check('y = Attention(q, k, v, "", "", "", n)', inputs, opset=24)
+        subject = Subject(make_model('y = Attention(q, k, v, "", "", "", n)', inputs, opset=24))
         message = r"nonpad_kv_seqlen\[1\] is 4, but must be from 0 to 3"
         self.assert_fails(subject, inputs | {"n": ints(3, 4)}, message)
         self.assert_fails(subject, inputs | {"n": ints(3)}, "1 elements for a batch of 2")

@@ -82,6 +82,21 @@ class Scores(GraphTest):
                 steps = self.check(nodes, heads(), **CONSTANTS).steps()
                 self.assertEqual([step for step in steps if step != "Not"], [FUSED])
 
+    def test_other_dtypes(self):
+        def convert(arrays, dtype):
+            arrays = {name: np.asarray(x) for name, x in arrays.items()}
+            return {
+                name: x.astype(dtype) if x.dtype.kind == "f" else x for name, x in arrays.items()
+            }
+
+        finite = {name: x for name, x in CONSTANTS.items() if name != "lowest"}
+        hiding = PRODUCT + "t = Where(seen, qk, minus_infinity)  s = Add(t, bias)" + WEIGH
+        widening = " c = Cast<to=1>(s)  p = Softmax(c)  w = Cast<to=10>(p)  y = MatMul(w, v)"
+        for dtype, nodes in ("f8", hiding), ("f2", hiding), ("f2", BIASED + widening):
+            with self.subTest(nodes, dtype=dtype):
+                subject = self.check(nodes, convert(heads(), dtype), **convert(finite, dtype))
+                self.assertEqual(subject.steps(), [FUSED])
+
     def test_near_misses(self):
         for nodes in NEAR_MISSES:
             with self.subTest(nodes):
