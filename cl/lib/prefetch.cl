@@ -3,6 +3,8 @@
  * nothing on PoCL.
  */
 
+#define CACHE_LINE 64
+
 /* The prefetch distance. The hardware's prefetcher stops at each page boundary and each jump. */
 #define VECTORS_AHEAD 64
 

@@ -6,7 +6,6 @@
 #include "lib/prefetch.cl"
 #include "ops/attention/task.cl"
 
-#define CACHE_LINE 64
 #define KEYS_AT_ONCE 4
 #define VECTORS_AT_ONCE 4 /* Of a row's sums. */
 

@@ -7,7 +7,6 @@
 #include "lib/storage/zip.cl"
 #include "ops/attention/task.cl"
 
-#define CACHE_LINE 64
 #define PANELS (TASK_ROWS / WIDTH)
 
 /* The sums of the microkernel: 12 registers with AVX2 or AVX-512. It divides KEY_STEP. */

@@ -12,7 +12,6 @@
 #include "ops/gemm/pack.cl"
 
 #define TILE_SIZE (TILE_ROWS * TILE_VECTORS)
-#define CACHE_LINE 64
 
 #if STAGES_A
 typedef const __local lane_t *tile_row;

@@ -3,6 +3,7 @@
  * place, in the order of memory. A work-item makes a strip of up to STRIP_VECTORS vectors of the
  * result. With USES_KAHAN, it sums in blocks.
  */
+#include "lib/prefetch.cl"
 #include "ops/gemm/gemm.cl"
 
 /* Rows or columns of B that are read side by side. */
@@ -77,6 +78,18 @@ INLINE void sum_strip(vector_t *sums, const __global A_t *a, b_cursor b, const g
 
 #else
 
+/*
+ * A strip of a packed B is one panel, and so one stream of memory. Prefetch what lies a fixed
+ * distance after `count` of its vectors, from vector `first` on.
+ */
+INLINE void prefetch_panel(b_cursor b, int first, int count)
+{
+    UNROLL
+    for (int at = 0; at < STREAMS * B_VECTOR_BYTES; at += CACHE_LINE)
+        if (at < count * B_VECTOR_BYTES)
+            FETCH_NEAR(B_ADDRESS(b) + (first + VECTORS_AHEAD) * B_VECTOR_BYTES + at);
+}
+
 /* Add `rows` rows, a constant number, from row k on. */
 INLINE void add_rows(vector_t *sums, const __global A_t *a, b_cursor b, const gemm_args *p,
                      index_t k, int rows, int columns)
@@ -91,6 +104,8 @@ INLINE void add_rows(vector_t *sums, const __global A_t *a, b_cursor b, const ge
     for (int v = 0; v < STRIP_VECTORS && v * WIDTH < columns; v++) {
         b_cursor from = b_next_n(b_next_k(b, p, k), p, v * WIDTH);
         int lanes = least(columns - v * WIDTH, WIDTH);
+        if (B_IS_PACKED)
+            prefetch_panel(b_next_k(b, p, k), v * rows, rows);
         vector_t sum = sums[v];
         if (b_has_adjacent_columns(p) && lanes == WIDTH) {
             UNROLL
