@@ -66,6 +66,7 @@ static const struct division {
 } divisions[] = {
     /* Many rows for each work-item or work-group. */
     {{2, {1001, 7}}, 2, false},
+    {{2, {67, 64}}, 8, false},
     {{2, {67, 64}}, 64, false},
     /* Logits, whose lists are selected from twice more in the gpu schedule. */
     {{1, {49152}}, 64, false},

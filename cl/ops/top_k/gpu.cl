@@ -49,7 +49,7 @@ INLINE void exchange(__local entry *tile, runs r, int distance, int bits)
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-__kernel void top_k_bitonic(TOP_K_PARAMETERS, __local entry *tile LOOP_WATCH_PARAMETER)
+__kernel void top_k_gpu(TOP_K_PARAMETERS, __local entry *tile LOOP_WATCH_PARAMETER)
 {
     const operands o = TOP_K_ARGUMENTS;
     int items = get_local_size(0), size = items * TOP_K_ITEM_ENTRIES;

@@ -31,12 +31,12 @@ static void write_top_k(source *s, const top_k_variant *v, const char *path)
     source_include(s, path, dtype_compute(dtype));
 }
 
-static void write_heap(source *s, const void *variant)
+static void write_cpu(source *s, const void *variant)
 {
     write_top_k(s, variant, "ops/top_k/cpu.cl");
 }
 
-static void write_bitonic(source *s, const void *variant)
+static void write_gpu(source *s, const void *variant)
 {
     write_top_k(s, variant, "ops/top_k/gpu.cl");
 }
@@ -46,8 +46,8 @@ static void write_merge(source *s, const void *variant)
     write_top_k(s, variant, "ops/top_k/merge.cl");
 }
 
-static const kernel_recipe heap_recipe = {"top_k_heap", write_heap};
-static const kernel_recipe bitonic_recipe = {"top_k_bitonic", write_bitonic};
+static const kernel_recipe cpu_recipe = {"top_k_cpu", write_cpu};
+static const kernel_recipe gpu_recipe = {"top_k_gpu", write_gpu};
 static const kernel_recipe merge_recipe = {"top_k_merge", write_merge};
 
 typedef struct top_k_plan {
@@ -80,8 +80,8 @@ static void choose_variant(top_k_plan *plan, const clarion_queue *queue)
 static clarion_status find_select(top_k_plan *plan, clarion_queue *queue, clarion_message *error)
 {
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
-    TRY(kernel_find(queue, is_cpu ? &heap_recipe : &bitonic_recipe, &plan->variant,
-                    sizeof plan->variant, &plan->select, error));
+    TRY(kernel_find(queue, is_cpu ? &cpu_recipe : &gpu_recipe, &plan->variant, sizeof plan->variant,
+                    &plan->select, error));
     if (is_cpu)
         plan->capacity =
             min_i64(MOST_HEAP_ENTRIES, queue->device->local_memory_bytes / 2 / plan->entry_bytes);
