@@ -121,17 +121,18 @@ static int64_t special_integer(clarion_dtype dtype, size_t position)
     return limits[(position - COUNT_OF(special_integers)) % COUNT_OF(limits)];
 }
 
-double unless_flushed(const verify_case *c, double value)
+double unless_flushed(const verify_case *c, double value, clarion_dtype dtype)
 {
-    return !c->denormals && fabs(value) < FLT_MIN ? copysign(0, value) : value;
+    bool flushes = !c->denormals && dtype_compute(dtype_part(dtype)) == CLARION_F32;
+    return flushes && fabs(value) < FLT_MIN ? copysign(0, value) : value;
 }
 
 /* `value` as an element that this device can be given. */
 static clarion_scalar admit(const verify_case *c, clarion_scalar value, clarion_dtype dtype)
 {
     value = scalar_cast(value, dtype);
-    value.real = unless_flushed(c, value.real);
-    value.imag = unless_flushed(c, value.imag);
+    value.real = unless_flushed(c, value.real, dtype);
+    value.imag = unless_flushed(c, value.imag, dtype);
     return value;
 }
 
@@ -192,8 +193,8 @@ void fill_uniform(verify_case *c, const host_tensor *t, double low, double high)
             host_set(t, i, clarion_scalar_int(value));
             continue;
         }
-        double real = unless_flushed(c, random_real(&c->random, low, high));
-        double imag = unless_flushed(c, random_real(&c->random, low, high));
+        double real = unless_flushed(c, random_real(&c->random, low, high), t->dtype);
+        double imag = unless_flushed(c, random_real(&c->random, low, high), t->dtype);
         host_set(t, i, clarion_scalar_complex(real, imag));
     }
 }

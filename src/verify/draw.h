@@ -22,8 +22,8 @@ int64_t draw_axis(verify_case *c, size_t rank);
 /* One of `set` that the device has, or else the plan's. */
 clarion_dtype draw_dtype(verify_case *c, clarion_dtype_set set);
 
-/* `value`, or a zero in place of a denormal of f32 that the case's device may flush. */
-double unless_flushed(const verify_case *c, double value);
+/* `value`, or a zero if the case's device may flush it in `dtype`: f32 does, and f64 never. */
+double unless_flushed(const verify_case *c, double value, clarion_dtype dtype);
 
 /*
  * Any value of `dtype`: zeros, infinities, NaN, extremes, thresholds, modest numbers and arbitrary

@@ -224,7 +224,7 @@ START_TEST(binary_functions_keep_their_bounds)
                 const host_tensor *t = case_add_input(&c, dtypes[d], &s);
                 for (int64_t i = 0; i < t->count; i++) {
                     double x = draw_input(&c.random, dtypes[d]);
-                    host_set_real(t, i, dtypes[d] == CLARION_F64 ? x : unless_flushed(&c, x));
+                    host_set_real(t, i, unless_flushed(&c, x, dtypes[d]));
                 }
             }
             assert_case(target, &c);
