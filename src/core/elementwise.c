@@ -11,18 +11,19 @@ static const elementwise_row rows[] = {
 #define CLARION_REAL(name, preset) +ONE_NUMBER
 #define CLARION_NUMBER(name, preset) +ONE_NUMBER
 #define CLARION_FLAG(name, preset) +ONE_FLAG
-/* NOLINTEND(bugprone-macro-parentheses) */
+#define OR_IN_F32(usual, in_f32) usual, .f32_rule = in_f32
 #define CLARION_ELEMENTWISE(id, symbol, op_name, parameters, op_dtypes, op_typing, accuracy,       \
                             formula, op_rule)                                                      \
     {.op = (id),                                                                                   \
      .typing = TYPING_##op_typing,                                                                 \
      .name = #op_name,                                                                             \
-     .rule = (op_rule),                                                                            \
+     .rule = op_rule,                                                                              \
      .dtypes = DTYPES_##op_dtypes,                                                                 \
      .position = ELEMENTWISE_ROW_##symbol,                                                         \
      .input_count = (parameters) % ONE_NUMBER,                                                     \
      .number_count = (parameters) % ONE_FLAG / ONE_NUMBER,                                         \
      .has_flag = (parameters) >= ONE_FLAG},
+/* NOLINTEND(bugprone-macro-parentheses) */
 #include <clarion/elementwise.def>
 };
 

@@ -40,7 +40,8 @@ typedef struct elementwise_row {
     clarion_op op;
     elementwise_typing typing;
     const char *name;
-    const char *rule; /* NULL for a primitive. */
+    const char *rule;     /* NULL for a primitive. */
+    const char *f32_rule; /* NULL unless f32 needs another. */
     clarion_dtype_set dtypes;
     size_t position;
     size_t input_count;
@@ -50,6 +51,11 @@ typedef struct elementwise_row {
 
 /* NULL if `op` has no row. */
 const elementwise_row *elementwise_find(clarion_op op);
+
+static inline const char *elementwise_rule(const elementwise_row *row, clarion_dtype dtype)
+{
+    return dtype == CLARION_F32 && row->f32_rule ? row->f32_rule : row->rule;
+}
 
 /* Whether the op's calls may go to a backend's activation table. */
 static inline bool elementwise_is_activation(const elementwise_row *row)

@@ -5,21 +5,6 @@
 #include "expression/expression.h"
 #include "expression/program.h"
 
-/*
- * In f32, fmod() can leave a denormal where the remainder is normal, and a device may flush that.
- * So a tiny divisor and the remainder are scaled by 2^24, and the result is scaled back. The rule
- * in elementwise.def cannot do that, since it also serves integers.
- */
-static const char *rule_of(const clarion_node *node)
-{
-    if (node->op != CLARION_OP_REMAINDER || node->dtype != CLARION_F32)
-        return elementwise_find(node->op)->rule;
-    return "tiny = abs(b) < 1e-30; s = where(tiny, 16777216.0, 1.0); d = b * s; "
-           "m = fmod(fmod(a, d) * s, d); "
-           "where((m != 0) & ((m < 0) != (b < 0)), m + d, m) * "
-           "where(tiny, 5.9604644775390625e-8, 1.0)";
-}
-
 /* An op's rule is an expression of its inputs and attributes, by their names. */
 static clarion_status run_rule(const clarion_node *node, clarion_device *device,
                                clarion_tensor *const *operands, clarion_tensor *out)
@@ -38,7 +23,8 @@ static clarion_status run_rule(const clarion_node *node, clarion_device *device,
     inputs[node->count] = &flag;
 
     clarion_expression *rule;
-    TRY(expression_parse(rule_of(node), names.text, &rule));
+    const char *text = elementwise_rule(elementwise_find(node->op), node->dtype);
+    TRY(expression_parse(text, names.text, &rule));
     clarion_status status = graph_execute(&rule->graph, device, tensor_shape(out), inputs, &out);
     clarion_expression_release(rule);
     return status;

@@ -134,6 +134,7 @@ static clarion_status run_as_expression(const op_call *call)
 
 static const clarion_parameter_info outputs[] = {TENSOR("out"), {0}};
 
+#define OR_IN_F32(usual, in_f32) (usual)
 #define FLAGS_OF(rule)                                                                             \
     (CLARION_OP_IS_ELEMENTWISE | _Generic((rule), char * : 0, default : CLARION_OP_IS_PRIMITIVE))
 
