@@ -113,6 +113,25 @@ START_TEST(gemm_is_divided_rightly)
 }
 END_TEST
 
+/* Integers with 127 in each block, which rounding to int8 leaves as they are; and scales. */
+static void fill_for_int8(verify_case *c, const host_tensor *t)
+{
+    for (int64_t i = 0; i < t->count; i++)
+        host_set_real(t, i, i % 32 == 5 ? 127 : (double)random_between(&c->random, -127, 127));
+}
+
+/* With integer dot products: two tiles of rows, and several chunks of K in local memory. */
+START_TEST(quantized_layer_is_divided_rightly)
+{
+    call_row row = {.line = "quantized_linear int8_activations=true f32[11,2112] u8[48,66,16]<256 "
+                            "f32[48,66]"};
+    verify_case c;
+    begin_row_case(&c, test_device(ON_GPU_SCHEDULE), &row, fill_for_int8);
+    c.is_aligned = true;
+    assert_case(ON_GPU_SCHEDULE, &c);
+}
+END_TEST
+
 /* Each chunk of a long row has its own maximum subtracted. */
 static const example chunks[] = {
     ROW("a chunk may be masked whole", "softmax", "f32 19998*0 0.5 0.5", 2, "f32 19998*-inf 7 7"),
@@ -136,6 +155,7 @@ Suite *test_suite(void)
     ADD_TABLE_TEST(test_case_add(suite, "plain"), plain_op_is_divided_rightly, plain);
     ADD_TABLE_TEST(test_case_add(suite, "norms"), norm_is_divided_rightly, norms);
     ADD_TABLE_TEST(test_case_add(suite, "gemms"), gemm_is_divided_rightly, gemms);
+    tcase_add_test(test_case_add(suite, "quantized"), quantized_layer_is_divided_rightly);
     ADD_TABLE_TEST(test_case_add(suite, "chunks"), chunks_combine_rightly, chunks);
     return suite;
 }

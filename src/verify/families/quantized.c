@@ -1,7 +1,6 @@
 /*
  * Layers on block-quantised weights. A slot sees only packed weights, so the reference cannot judge
- * the packing. This family expands the caller's weight itself, and has the reference run `linear`
- * or `gather` on that in f64.
+ * the packing. This family expands the caller's weight itself, and multiplies by that in f64.
  */
 #include <math.h>
 
@@ -9,6 +8,7 @@
 #include "verify/family.h"
 
 enum { X, CODES, SCALES, ZERO_POINTS, BIAS, RESIDUAL };
+enum { PANEL = 16, QUICK_FORMS = 2 };
 
 /* The greatest slope of the activations below. Their error is a few epsilon of 1 + |x|. */
 #define ACTIVATION_SLOPE 1.2
@@ -44,11 +44,11 @@ static bool is_linear(const verify_case *c)
     return c->plan.op->id == CLARION_OP_QUANTIZED_LINEAR;
 }
 
-/* The second form is that of a language model's MLP. */
+/* The second form is that of a language model's MLP. Only the first pass has time for it. */
 static verify_depth depth(const verify_plan *plan, unsigned pass)
 {
     verify_plan like_the_first = *plan;
-    if (plan->variant == 1 && plan->op->id == CLARION_OP_QUANTIZED_LINEAR)
+    if (plan->variant < QUICK_FORMS && plan->op->id == CLARION_OP_QUANTIZED_LINEAR && pass == 0)
         like_the_first.variant = 0;
     return standard_depth(&like_the_first, pass);
 }
@@ -61,11 +61,31 @@ static clarion_dtype scale_dtype(const verify_case *c)
     return takes_f16 ? CLARION_F16 : CLARION_F32;
 }
 
+/*
+ * Packing is made of copies, which take other programs where a size is small or even. The quick
+ * forms keep clear of that, and have several panels and blocks, of which the last is partial.
+ */
+static bool shares_programs(const verify_case *c)
+{
+    return c->plan.variant < QUICK_FORMS;
+}
+
+static int64_t draw_channels(verify_case *c, int64_t most)
+{
+    if (!shares_programs(c))
+        return draw_size(c, most);
+    return PANEL * random_between(&c->random, 2, most / PANEL) +
+           2 * random_between(&c->random, 1, PANEL / 2 - 1) + 1;
+}
+
 static int64_t draw_in_features(verify_case *c)
 {
-    enum { MOST_K = 600 };
+    enum { MOST_K = 300 };
+    int64_t block = form_of(c)->block;
+    if (shares_programs(c))
+        return 2 * block * random_between(&c->random, 2, 3) + random_between(&c->random, 1, block);
     int64_t k = draw_size(c, MOST_K);
-    return random_one_in(&c->random, 2) ? round_up(k, form_of(c)->block) : k;
+    return random_one_in(&c->random, 2) ? round_up(k, block) : k;
 }
 
 static void add_weight(verify_case *c, int64_t n, int64_t k)
@@ -120,14 +140,14 @@ static void add_optional(verify_case *c, bool is_present, const shape *s)
 /* Draws take turns at one row and at many, which have kernels of their own. */
 static void draw_linear(verify_case *c)
 {
-    enum { MOST_N = 100, MOST_ROWS = 40, PANEL = 16 };
+    enum { MOST_N = 64, MANY_ROWS = 17, MOST_ROWS = 27 };
     const struct form *f = form_of(c);
-    int64_t n = draw_size(c, f->is_gated ? MOST_N / 2 : MOST_N), k = draw_in_features(c);
-    if (f->is_gated && c->draw % 5 != 4)
+    int64_t n = draw_channels(c, f->is_gated ? MOST_N / 2 : MOST_N), k = draw_in_features(c);
+    if (f->is_gated && (shares_programs(c) || c->draw % 5 != 4))
         n = round_up(n, PANEL);
-    shape s = draw_shape(c, 0, 3, c->draw % 2 ? MOST_ROWS : 1);
-    if (c->draw % 4 == 1)
-        s = (shape){1, {random_between(&c->random, MOST_ROWS / 2, MOST_ROWS)}};
+    shape s = {1, {c->draw % 2 ? random_between(&c->random, MANY_ROWS, MOST_ROWS) : 1}};
+    if (!shares_programs(c) && c->draw % 4 != 1)
+        s = draw_shape(c, 0, 3, c->draw % 2 ? MOST_ROWS : 1);
     s.sizes[s.rank++] = k;
     host_tensor *x = case_add_input(c, c->plan.dtype, &s);
     if (f->is_int8 && c->draw % 3 != 2)
@@ -148,7 +168,7 @@ static void draw_linear(verify_case *c)
 static void draw_embedding(verify_case *c)
 {
     enum { MOST_N = 70, MOST_INDICES = 12 };
-    int64_t n = draw_size(c, MOST_N);
+    int64_t n = draw_channels(c, MOST_N);
     shape s = draw_shape(c, 0, 3, MOST_INDICES);
     host_tensor *indices = case_add_input(c, c->plan.variant % 2 ? CLARION_I32 : CLARION_I64, &s);
     fill_uniform(c, indices, (double)-n, (double)n - 1);
@@ -238,11 +258,42 @@ static case_results run_instead(verify_case *c, const char *op, const host_tenso
     return results;
 }
 
-/* All N sums of a widened case. */
-static host_tensor sums_of(verify_case *c, const char *activation)
+/* x weight' + bias + residual, for tensors of f64. The last two may be absent. */
+static host_tensor multiply(verify_case *c, host_tensor x, host_tensor w, host_tensor bias,
+                            host_tensor residual)
 {
-    host_tensor inputs[] = {c->inputs[X], expand(c, VALUES), c->inputs[BIAS], c->inputs[RESIDUAL]};
-    return run_instead(c, "linear", inputs, COUNT_OF(inputs), activation).outputs[0];
+    int64_t n = w.shape.sizes[0], k = w.shape.sizes[1];
+    x.shape.sizes[x.shape.rank - 1] = n;
+    host_tensor sums = case_tensor(c, CLARION_F64, &x.shape);
+    for (int64_t i = 0; i < sums.count && !c->overflowed; i++) {
+        const double *row = (const void *)host_element(&x, i / n * k);
+        const double *channel = (const void *)host_element(&w, i % n * k);
+        double sum = (bias.count ? host_real(&bias, i % n) : 0) +
+                     (residual.count ? host_real(&residual, i) : 0);
+        for (int64_t j = 0; j < k; j++)
+            sum += row[j] * channel[j];
+        host_set_real(&sums, i, sum);
+    }
+    return sums;
+}
+
+/* All N sums of a widened case. */
+static host_tensor sums_of(verify_case *c)
+{
+    return multiply(c, c->inputs[X], expand(c, VALUES), c->inputs[BIAS], c->inputs[RESIDUAL]);
+}
+
+/* As the reference's `linear` activates a column of them, times 1. */
+static host_tensor activated(verify_case *c, host_tensor sums)
+{
+    double unit = 1;
+    host_tensor inputs[4] = {sums, {CLARION_F64, .shape = {2, {1, 1}}, 1, (char *)&unit}};
+    inputs[0].shape = (shape){2, {sums.count, 1}};
+    host_tensor y =
+        run_instead(c, "linear", inputs, COUNT_OF(inputs), case_get_text(c, "activation"))
+            .outputs[0];
+    y.shape = sums.shape;
+    return y;
 }
 
 static bool is_gated(const verify_case *c)
@@ -264,14 +315,13 @@ static bool define(verify_case *c, case_results *exact)
             run_instead(c, "gather", (host_tensor[]){expand(c, VALUES), c->inputs[X]}, 2, NULL);
         return true;
     }
-    host_tensor gates = exact->outputs[0] = sums_of(c, case_get_text(c, "activation"));
+    host_tensor sums = sums_of(c), gates = exact->outputs[0] = activated(c, sums);
     if (!is_gated(c) || !host_is_present(&gates))
         return true;
-    host_tensor sums = sums_of(c, "none");
     shape s = gates.shape;
     int64_t half = s.sizes[s.rank - 1] /= 2;
     host_tensor y = exact->outputs[0] = case_tensor(c, CLARION_F64, &s);
-    for (int64_t i = 0; i < y.count && sums.count > 0; i++) {
+    for (int64_t i = 0; i < y.count; i++) {
         int64_t at = gate_index(i, half);
         host_set_real(&y, i, host_real(&gates, at) * host_real(&sums, at + half));
     }
@@ -311,13 +361,13 @@ static void bound_linear(const bound_query *query, verify_bound *bounds)
 {
     enum { OTHER_ROUNDINGS = 8 };
     verify_case *c = query->c;
-    host_tensor terms[] = {magnitudes(c, &c->inputs[X]), expand(c, TERMS),
-                           magnitudes(c, &c->inputs[BIAS]), magnitudes(c, &c->inputs[RESIDUAL])};
-    host_tensor moves[] = {rounding_errors(c), expand(c, MAGNITUDES), {0}, {0}};
-    host_tensor sizes = run_instead(c, "linear", terms, COUNT_OF(terms), NULL).outputs[0];
-    host_tensor errors = run_instead(c, "linear", moves, COUNT_OF(moves), NULL).outputs[0];
-    host_tensor sums = sums_of(c, "none"), gates = sums_of(c, case_get_text(c, "activation"));
-    if (!sizes.count || !errors.count || !sums.count || !gates.count)
+    host_tensor sizes =
+        multiply(c, magnitudes(c, &c->inputs[X]), expand(c, TERMS), magnitudes(c, &c->inputs[BIAS]),
+                 magnitudes(c, &c->inputs[RESIDUAL]));
+    host_tensor errors =
+        multiply(c, rounding_errors(c), expand(c, MAGNITUDES), (host_tensor){0}, (host_tensor){0});
+    host_tensor sums = sums_of(c), gates = activated(c, sums);
+    if (c->overflowed || !host_is_present(&gates))
         return;
 
     weight w = weight_of(c);
