@@ -4,6 +4,7 @@ Both have the same IO binding. The builder's models get past and present as one 
 onnxruntime-genai gives them.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,22 @@ from .models import ClarionProvider, CpuProvider
 _PROMPT, _LONGEST, _VOCABULARY = 128, 2048, 49152
 
 
+@functools.cache
+def _text() -> Array:
+    return np.random.default_rng(0).integers(_VOCABULARY, size=_LONGEST)
+
+
+@functools.cache
+def _cache_of_text(model: str) -> dict[str, Array]:
+    """With made-up keys and values, the model would magnify every rounding error."""
+    from tools.provider.session import cpu_session
+
+    decoder = Decoder(cpu_session(model_path(model)), model_path(model))
+    for tokens in _text().reshape(-1, _PROMPT):
+        decoder.forward(tokens.tolist())
+    return decoder.cache
+
+
 @dataclass(frozen=True)
 class _Step:
     model: str
@@ -29,7 +46,7 @@ class _Step:
     context: int  # With the new tokens.
 
     def inputs(self) -> dict[str, Array]:
-        return {"tokens": np.random.default_rng(0).integers(_VOCABULARY, size=self.tokens)}
+        return {"tokens": _text()[self.context - self.tokens : self.context]}
 
     def runner(self, session: Any, problem: Problem) -> Runner:
         run = self._decoder(session).bind(problem.inputs["tokens"].tolist())
@@ -38,22 +55,21 @@ class _Step:
     def answer(self, tokens: Array) -> list[Part]:
         from tools.provider.session import cpu_session
 
-        exact = "smollm2-genai-level0" if self._rounds_to_int8 else self.model
-        logits = self._decoder(cpu_session(model_path(exact))).forward(tokens.tolist())
+        logits = self._decoder(cpu_session(model_path(self._exact_model))).forward(tokens.tolist())
         return [Part(logits.shape, logits)]
 
     def check(self, results: Sequence[Array], answers: Sequence[Array], is_peer: bool) -> None:
         error = relative_error(results[0], answers[0])
-        if not error <= (INT8_TOLERANCE if self._rounds_to_int8 else TOLERANCE):
+        if not error <= (TOLERANCE if self.model == self._exact_model else INT8_TOLERANCE):
             raise WrongResultError(f"the error is {error:.1e} of the largest logit")
 
     @property
-    def _rounds_to_int8(self) -> bool:
-        return self.model == "smollm2-genai"
+    def _exact_model(self) -> str:
+        return "smollm2-genai-level0" if self.model == "smollm2-genai" else self.model
 
     def _decoder(self, session: Any) -> Decoder:
         decoder = Decoder(session, model_path(self.model), _LONGEST if "genai" in self.model else 0)
-        decoder.invent_past(self.context - self.tokens)
+        decoder.resume(_cache_of_text(self._exact_model), self.context - self.tokens)
         return decoder
 
 

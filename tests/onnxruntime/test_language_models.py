@@ -96,7 +96,7 @@ class Costs(unittest.TestCase):
             decoder = Decoder(
                 clarion_session(path, schedule=schedule, trace=str(trace)), path, 2048
             )
-            decoder.invent_past(2000)
+            decoder.length = 2000  # A long context takes more launches, whatever it holds.
             decoder.generate([1], tokens)
             del decoder
             return len(kernels_in(trace))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -57,14 +57,12 @@ class Decoder:
                 is_half = given.type == "tensor(float16)"
                 self.cache[given.name] = _zeros(shape, np.float16 if is_half else np.float32)
 
-    def invent_past(self, length: int) -> None:
-        """Go on as if after `length` tokens, with seeded keys and values."""
-        random = np.random.default_rng(length)
+    def resume(self, cache: Mapping[str, Array], length: int) -> None:
+        """Go on after the first `length` tokens of another decoder's cache."""
         self.length = length
-        for name, old in self.cache.items():
-            self.cache[name] = self._like(old, self.capacity or length)
-            rows = self.cache[name][:, :, :length]
-            rows[...] = random.standard_normal(rows.shape, np.float32) / 4
+        for name, given in cache.items():
+            self.cache[name] = self._like(given, self.capacity or length)
+            self.cache[name][:, :, :length] = given[:, :, :length]
 
     def bind(self, tokens: list[int]) -> Callable[[], list[Array]]:
         """A function that runs these tokens as the next ones, through IO binding, however often.
