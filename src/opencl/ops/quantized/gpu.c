@@ -104,8 +104,6 @@ static clarion_status run_row_groups(clarion_queue *queue, const gemm_problem *g
         .row_groups = {.threads = threads, .spacing = row_groups},
         .groups = divide_up(g->n, WIDTH * row_groups) * divide_up(g->m, v.gemm.item_rows),
         .group_size = group_size,
-        .local_count = 1,
-        .locals = {ARG_LOCAL(group_size * VECTOR_BYTES)},
     };
     return gemm_enqueue(queue, k, g, &v.gemm, &launch, error);
 }
