@@ -19,13 +19,12 @@ INLINE void stage_block(__local x_step *to, const __global A_t *x, index_t strid
 }
 
 /*
- * Code i of each lane's word, less its zero point, with neither a shift nor a conversion. In a
- * float whose exponent gives the code's lowest bit the value 1, the code reads as `base` + code.
- * With all bits of the exponent set beforehand, a single AND picks out both that exponent and the
- * code.
+ * Code i of each lane's word, less its zero point, with no conversion. In a float whose exponent
+ * gives the code's lowest bit the value 1, the code reads as `base` + code. With all bits of the
+ * exponent set beforehand, a single AND picks out both that exponent and the code.
  *
- * The difference is exact. Taking the zero point times the sum of x from a block's sum instead
- * would cancel, and would turn an infinite x into NaN.
+ * For an integer zero point the difference is exact. To subtract its product with the sum of x from
+ * a step's sum instead would cancel, and would turn an infinite x into NaN.
  */
 INLINE float16 centered_code(uint16 word, int i, float16 zeros, uint exponent_bits)
 {

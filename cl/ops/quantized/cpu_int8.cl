@@ -3,8 +3,7 @@
  *
  * One shift and one mask leave a *quad* of four codes in the bytes of each lane's word. x is staged
  * in the order of those quads. A step's products are summed exactly, in 16 bits and then in 32.
- * For that, codes of 8 bits are taken as two *digits* of 4: no sum of 16 products exceeds 16 * 15 *
- * 127.
+ * Codes of 8 bits are taken as two *digits* of 4, so that no 16-bit sum exceeds 16 * 15 * 127.
  */
 #include "ops/quantized/cpu_panel.cl"
 
@@ -26,7 +25,9 @@ typedef struct {
     float sum; /* Of the rounded elements, for the zero points. */
 } x_step;
 
-/* pair_products() multiplies unsigned by signed bytes, and adds neighbours. add_pairs() does again.
+/*
+ * pair_products() multiplies unsigned bytes by signed ones, and adds each two neighbours.
+ * add_pairs() adds neighbours again. Both forms give the same integers.
  */
 #if defined(__AVX2__) && HAS_BUILTIN(__builtin_ia32_pmaddubsw256)
 

@@ -29,7 +29,7 @@ static int64_t block_of(const gemm_problem *p)
     return (int64_t)1 << p->quantized->args.block_shift;
 }
 
-/* A tile's sums take 12 registers in f32, or 24 of Arm's 32. Those of int8 need room to unpack. */
+/* In f32, a tile's sums take 12 registers of AVX2 or AVX-512. int8 needs more room to unpack. */
 static int64_t tile_rows(const clarion_queue *queue, bool is_int8)
 {
     return is_int8 ? 4 : register_lanes(queue, CLARION_F32) == PANEL ? 12 : 6;
