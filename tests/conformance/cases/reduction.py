@@ -61,7 +61,8 @@ def _top_k(x, k, axis, largest):
     """PyTorch's topk leaves the order of equals open, and its stable sort does not."""
 
     def first(x):
-        return [part.narrow(axis, 0, k) for part in x.sort(stable=True, dim=axis, descending=largest)]
+        values, indices = x.sort(stable=True, dim=axis, descending=largest)
+        return values.narrow(axis, 0, k), indices.narrow(axis, 0, k)
 
     return Case("top_k", [x], pytorch(first), attributes={"k": k, "axis": axis, "largest": largest})
 
