@@ -171,3 +171,25 @@ class Traffic(unittest.TestCase):
     def test_fewer_registers_hold_a_shorter_row(self):
         self.assert_reads(1, {"softmax f32[1,4096]": 4096 * 4}, "mali")
         self.assert_reads(2, {"softmax f32[1,8192]": 8192 * 4}, "mali")
+
+
+def decoding(capacity, queries=1):
+    """With Llama 3's heads, and lengths from 1 to 7."""
+    q, new = tensor("f16", 1, 32, queries, 128), tensor("f16", 1, 8, queries, 128)
+    cache, table = tensor("f16", 1, 8, capacity, 128), tensor("f16", capacity, 64)
+    return f"cached_attention causal=true {q} {new} {new} {cache} {cache} none i32[1] {table} {table}"
+
+
+class Attention(unittest.TestCase):
+    def test_the_cache_is_never_copied(self):
+        wanted = {
+            decoding(64): ["attention_decode_gpu"],
+            decoding(4096): ["attention_decode_gpu", "attention_combine"],
+            decoding(4096, 4096): ["attention_append", "attention_tile_gpu"],
+        }
+        for call, launches in launches_of(list(wanted)).items():
+            self.assertEqual([launch.kernel for launch in launches], wanted[call])
+
+    def test_a_token_fills_the_device(self):
+        (launches,) = launches_of([decoding(4096)]).values()
+        self.assertGreaterEqual(launches[0].groups, 2 * COMPUTE_UNITS)

@@ -18,6 +18,7 @@ typedef struct {
     attention_strides lengths, cosines, sines, positions;
     index_t groups, members, queries;
     index_t blocks, splits; /* Of a group's rows, and of its keys. */
+    index_t block_rows;     /* At most the kernel's TASK_ROWS. */
     index_t greatest_length;
     index_t query_offset;
     /* A query at p sees the keys after p - window, up to p + lookahead. Either may be vast. */

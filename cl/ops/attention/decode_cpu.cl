@@ -23,7 +23,7 @@ INLINE void prefetch_share(prefetcher *p, int size)
     for (int n = min(p->share, p->left); n > 0; n--, p->left--, p->next += p->stride) {
         UNROLL
         for (int at = 0; at < size; at += CACHE_LINE / sizeof(KV_t))
-            FETCH_NEAR(p->next + at);
+            FETCH_FAR(p->next + at);
     }
 }
 

@@ -41,8 +41,8 @@ INLINE int end_seen(const head_group *g, const attention_args *a, const attentio
 INLINE void locate_task(attention_task *t, const head_group *g, const attention_args *a, int block)
 {
     /* The last rows see the most keys, so they start first. */
-    t->first_row = ((int)a->blocks - 1 - block) * TASK_ROWS;
-    t->end_row = min(t->first_row + TASK_ROWS, (int)(a->queries * a->members));
+    t->first_row = ((int)a->blocks - 1 - block) * (int)a->block_rows;
+    t->end_row = min(t->first_row + (int)a->block_rows, (int)(a->queries * a->members));
     int first = max(FIRST_SEEN(g, a, t->first_row), 0);
     int end = max(end_seen(g, a, t), first);
     int steps = (end - first + KEY_STEP - 1) / KEY_STEP;

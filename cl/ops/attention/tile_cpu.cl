@@ -4,10 +4,10 @@
  * keys and values are widened into local memory once, for all the task's panels of WIDTH rows.
  */
 #include "lib/prefetch.cl"
-#include "lib/storage/zip.cl"
 #include "ops/attention/task.cl"
 
 #define PANELS (TASK_ROWS / WIDTH)
+#define LANE(vector, lane) ((__local float *)&(vector))[lane]
 
 /* The sums of the microkernel: 12 registers with AVX2 or AVX-512. It divides KEY_STEP. */
 #ifdef __AVX512F__
@@ -21,23 +21,18 @@ typedef struct {
     vector_t top, total;
 } panel;
 
-/* Each round of zips moves one bit of a vector's number into the lanes' numbers. */
-INLINE void transpose_square(__local vector_t *square)
+/* One lane of each of WIDTH vectors. */
+INLINE vector_t column_of(const __local vector_t *square, int lane)
 {
-    NO_UNROLL
-    for (int round = 1; round < WIDTH; round *= 2) {
-        vector_t x[WIDTH];
-        FOR_EACH_ELEMENT (i, WIDTH)
-            x[i] = square[i];
-        FOR_EACH_ELEMENT (i, WIDTH / 2) {
-            square[2 * i] = FN(zip_low)(x[i], x[i + WIDTH / 2]);
-            square[2 * i + 1] = FN(zip_high)(x[i], x[i + WIDTH / 2]);
-        }
-    }
+    float column[WIDTH];
+    FOR_EACH_ELEMENT (i, WIDTH)
+        column[i] = LANE(square[i], lane);
+    return FROM_LANES(vector_t, column);
 }
 
+/* The queries are first read into `room`, by a loop so short that their cache misses overlap. */
 INLINE void open_panel(__local panel *p, const head_group *g, const attention_args *a,
-                       const attention_task *t, int first_row)
+                       const attention_task *t, int first_row, __local vector_t *room)
 {
     NO_UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
@@ -45,11 +40,11 @@ INLINE void open_panel(__local panel *p, const head_group *g, const attention_ar
         find_query(&from, g, a, min(first_row + lane, t->end_row - 1));
         NO_UNROLL
         for (int i = 0; i < KEY_VECTORS; i++)
-            p->queries[i * WIDTH + lane] = load_query(g, a, &from, i);
+            room[i * WIDTH + lane] = load_query(g, a, &from, i);
     }
     NO_UNROLL
-    for (int i = 0; i < KEY_VECTORS; i++)
-        transpose_square(p->queries + i * WIDTH);
+    for (int d = 0; d < KEY_SIZE; d++)
+        p->queries[d] = column_of(room + d / WIDTH * WIDTH, d % WIDTH);
     NO_UNROLL
     for (int d = 0; d < VALUE_VECTORS * WIDTH; d++)
         p->sums[d] = 0;
@@ -61,15 +56,12 @@ INLINE void close_panel(__local panel *p, const head_group *g, const attention_a
                         const attention_task *t, int first_row)
 {
     NO_UNROLL
-    for (int i = 0; i < VALUE_VECTORS; i++)
-        transpose_square(p->sums + i * WIDTH);
-    NO_UNROLL
     for (int lane = 0; lane < min(t->end_row - first_row, WIDTH); lane++) {
         index_t offset = result_offset(g, a, t, first_row + lane);
-        float top = ((__local float *)&p->top)[lane], total = ((__local float *)&p->total)[lane];
         NO_UNROLL
         for (int i = 0; i < VALUE_VECTORS; i++)
-            store_result(g, a, offset, i, p->sums[i * WIDTH + lane], top, total);
+            store_result(g, a, offset, i, column_of(p->sums + i * WIDTH, lane), LANE(p->top, lane),
+                         LANE(p->total, lane));
     }
 }
 
@@ -139,11 +131,19 @@ INLINE void attend_step(__local panel *p, const row_lanes *rows, const head_grou
     add_values(p, rescale, scores, count, values, VALUE_SIZE - rest, rest);
 }
 
-INLINE void prefetch_row(const __global KV_t *row, int size)
+INLINE void prefetch_bytes(const __global uchar *first, int count)
 {
     UNROLL
-    for (int at = 0; at < size; at += CACHE_LINE / sizeof(KV_t))
-        FETCH_FAR(row + at);
+    for (int at = 0; at < count; at += CACHE_LINE)
+        FETCH_FAR(first + at);
+}
+
+#define PREFETCH_HEAD(p, size) prefetch_bytes((const __global uchar *)(p), (size) * sizeof *(p))
+
+INLINE void prefetch_key(const head_group *g, const attention_args *a, int key)
+{
+    PREFETCH_HEAD(KV_ADDRESS(g, a, keys, key, 0), KEY_SIZE);
+    PREFETCH_HEAD(KV_ADDRESS(g, a, values, key, 0), VALUE_SIZE);
 }
 
 __kernel void attention_tile_cpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
@@ -160,7 +160,7 @@ __kernel void attention_tile_cpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     NO_UNROLL
     for (int n = 0; n < panel_count; n++) {
         find_rows(&rows[n], &g, a, &t, t.first_row + n * WIDTH);
-        open_panel(&panels[n], &g, a, &t, t.first_row + n * WIDTH);
+        open_panel(&panels[n], &g, a, &t, t.first_row + n * WIDTH, staged_keys[0]);
     }
 
     for (int step = t.first_key; step < t.end_key; step += KEY_STEP) {
@@ -169,8 +169,7 @@ __kernel void attention_tile_cpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
         NO_UNROLL
         for (int j = 0; j < staged; j++) {
             int key = min(step + j, t.end_key - 1);
-            prefetch_row(KV_ADDRESS(&g, a, keys, key + KEY_STEP, 0), KEY_SIZE);
-            prefetch_row(KV_ADDRESS(&g, a, values, key + KEY_STEP, 0), VALUE_SIZE);
+            prefetch_key(&g, a, min(key + KEY_STEP, t.end_key - 1));
             for (int i = 0; i < KEY_VECTORS; i++)
                 staged_keys[j][i] = load_key(&g, a, key, i);
             for (int i = 0; i < VALUE_VECTORS; i++)

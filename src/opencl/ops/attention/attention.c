@@ -164,6 +164,7 @@ static attention_args args_of(const problem *p, const attention_plan *plan)
         .queries = q->shape[ROW],
         .blocks = plan->blocks,
         .splits = plan->splits,
+        .block_rows = plan->block_rows,
         .greatest_length = p->greatest_length,
         .query_offset = params->query_offset,
         .window = params->window ? min_i64(params->window, UNBOUNDED) : UNBOUNDED,

@@ -36,7 +36,7 @@ typedef struct attention_tiling {
 
 typedef struct attention_plan {
     attention_tiling tiling;
-    int64_t blocks, splits;
+    int64_t block_rows, blocks, splits;
     double task_cost;
 } attention_plan;
 

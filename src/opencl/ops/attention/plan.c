@@ -21,7 +21,7 @@ static bool fits_locally(const clarion_queue *queue, int64_t floats)
 static bool tile_for_cpu(attention_tiling *t, const clarion_queue *queue, const attention_shape *s)
 {
     /* A step of keys or of values is to stay in the first-level cache. */
-    enum { WIDTH = 16, DECODE_STEP = 64, TILE_STEP = 48, LEAST_TILE_STEP = 12, TILE_ROWS = 64 };
+    enum { WIDTH = 16, DECODE_STEP = 32, TILE_STEP = 48, TILE_ROWS = 128 };
     int64_t both = round_up(s->key_size, WIDTH) + round_up(s->value_size, WIDTH);
     if (queue->device->needs[WORKAROUND_SHORT_LOOPS])
         return false;
@@ -29,10 +29,12 @@ static bool tile_for_cpu(attention_tiling *t, const clarion_queue *queue, const 
         *t = (attention_tiling){true, WIDTH, 1, MAX_DECODE_ROWS, .key_step = DECODE_STEP};
         return fits_locally(queue, MAX_DECODE_ROWS * (both + DECODE_STEP + 2 * (int64_t)WIDTH));
     }
-    *t = (attention_tiling){false, WIDTH, 1, TILE_ROWS, .key_step = TILE_STEP};
-    for (; t->key_step >= LEAST_TILE_STEP; t->key_step /= 2, t->task_rows /= 2)
-        if (fits_locally(queue, t->task_rows * (both + 2) + t->key_step * (both + WIDTH)))
+    for (uint16_t rows = TILE_ROWS; rows >= WIDTH; rows /= 2) {
+        uint16_t step = rows > TILE_STEP ? TILE_STEP : TILE_STEP / 2;
+        *t = (attention_tiling){.width = WIDTH, .threads = 1, .task_rows = rows, .key_step = step};
+        if (fits_locally(queue, rows * (both + 2) + step * (both + WIDTH)))
             return true;
+    }
     return false;
 }
 
@@ -109,6 +111,18 @@ static bool tile_for_gpu(attention_tiling *t, const clarion_queue *queue, const 
     return false;
 }
 
+/* Equal blocks of whole panels. Tall ones stage the keys less often, but each core needs a few. */
+static int64_t block_rows_for_cpu(const clarion_queue *queue, const attention_shape *s,
+                                  const attention_tiling *t)
+{
+    enum { TASKS_PER_CORE = 6, MIN_ROWS = 32 };
+    int64_t for_balance =
+        divide_up(TASKS_PER_CORE * (int64_t)queue->device->info.compute_units, s->groups);
+    int64_t blocks =
+        max_i64(divide_up(s->rows, t->task_rows), min_i64(for_balance, s->rows / MIN_ROWS));
+    return min_i64(round_up(divide_up(s->rows, blocks), t->width), t->task_rows);
+}
+
 /* The fewest that give the cores nearly equal shares, while each is worth the further launch. */
 static int64_t splits_for_cpu(const clarion_queue *queue, const attention_shape *s, int64_t tasks)
 {
@@ -145,10 +159,11 @@ bool attention_plan_choose(attention_plan *plan, const clarion_queue *queue,
     bool is_cpu = queue->schedule == SCHEDULE_CPU;
     if (!(is_cpu ? tile_for_cpu(t, queue, s) : tile_for_gpu(t, queue, s, max_threads)))
         return false;
-    plan->blocks = divide_up(s->rows, t->task_rows);
+    plan->block_rows = is_cpu ? block_rows_for_cpu(queue, s, t) : t->task_rows;
+    plan->blocks = divide_up(s->rows, plan->block_rows);
     int64_t tasks = s->groups * plan->blocks;
     plan->splits = is_cpu ? splits_for_cpu(queue, s, tasks) : splits_for_gpu(queue, s, t, tasks);
     double elements = (double)(divide_up(s->keys, plan->splits) * (s->key_size + s->value_size));
-    plan->task_cost = elements * (t->task_rows + ELEMENT_COST);
+    plan->task_cost = elements * (double)(plan->block_rows + ELEMENT_COST);
     return true;
 }
