@@ -98,11 +98,14 @@ static clarion_tensor *grouped_matmul(rule *r, clarion_tensor *a, clarion_tensor
 /* What the chunks of queries share. */
 typedef struct attended {
     clarion_tensor *transposed_keys;
-    clarion_tensor *values;      /* Zeros past a length. */
-    clarion_tensor *key_index;   /* [Lk] */
-    clarion_tensor *first, *end; /* [B, 1, Lq, 1]: the keys that each query may see. */
-    clarion_tensor *mask;        /* [B, H, Lq, Lk], or NULL. */
+    clarion_tensor *values;    /* Zeros past a length. */
+    clarion_tensor *key_index; /* [Lk] */
+    clarion_tensor *length;    /* [B, 1, 1, 1] */
+    clarion_tensor *position;  /* [B, 1, Lq, 1] */
+    clarion_tensor *mask;      /* [B, H, Lq, Lk], or NULL. */
 } attended;
+
+#define IS_SEEN "(j < length) & (j > position - window) & (j <= position + lookahead)"
 
 static clarion_tensor *masked_scores(rule *r, const op_call *call, const attended *a, int64_t row,
                                      int64_t count)
@@ -113,19 +116,22 @@ static clarion_tensor *masked_scores(rule *r, const op_call *call, const attende
     clarion_tensor *scale = rule_float(r, params->scale != 0 ? params->scale : 1 / sqrt(size));
     q = rule_cast(r, narrow(r, q, ROW_AXIS, row, count), dtype_compute(q->dtype));
     clarion_tensor *s = grouped_matmul(r, q, a->transposed_keys);
-    RULE_STORE(r, s, "s * scale", s, scale);
     if (params->soft_cap != 0) {
         clarion_tensor *cap = rule_float(r, params->soft_cap);
-        RULE_STORE(r, s, "cap * tanh(s / cap)", s, cap);
+        RULE_STORE(r, s, "tanh(s * scale / cap)", s, scale, cap);
+        scale = cap;
     }
-    if (a->mask) {
-        clarion_tensor *mask = narrow(r, a->mask, ROW_AXIS, row, count);
-        RULE_STORE(r, s, a->mask->dtype == CLARION_BOOL ? "where(mask, s, -inf)" : "s + mask", s,
-                   mask);
-    }
-    clarion_tensor *first = narrow(r, a->first, ROW_AXIS, row, count), *j = a->key_index;
-    clarion_tensor *end = narrow(r, a->end, ROW_AXIS, row, count);
-    RULE_STORE(r, s, "where((j >= first) & (j < end), s, -inf)", s, j, first, end);
+
+    const int64_t unbounded = 4 * MAX_ELEMENTS;
+    clarion_tensor *window = rule_int(r, params->window ? params->window : unbounded);
+    clarion_tensor *lookahead = rule_int(r, params->causal ? 0 : unbounded);
+    clarion_tensor *position = narrow(r, a->position, ROW_AXIS, row, count);
+    clarion_tensor *j = a->key_index, *length = a->length;
+    clarion_tensor *mask = a->mask ? narrow(r, a->mask, ROW_AXIS, row, count) : rule_float(r, 0);
+    const char *text = a->mask && a->mask->dtype == CLARION_BOOL
+                           ? "where(" IS_SEEN " & mask, s * scale, -inf)"
+                           : "where(" IS_SEEN ", s * scale + mask, -inf)";
+    RULE_STORE(r, s, text, j, length, position, window, lookahead, s, scale, mask);
     return s;
 }
 
@@ -146,23 +152,17 @@ static clarion_status attend_chunk(const op_call *call, const attended *a, int64
 
 static attended prepare_chunks(rule *r, const op_call *call, const shape *scores)
 {
-    const clarion_attention_params *params = call->params;
     clarion_tensor *k = call->inputs[K], *v = call->inputs[V], *mask = call->inputs[MASK];
     int64_t key_count = size_along(k, ROW_AXIS);
     clarion_tensor *length = read_lengths(r, call, call->inputs[LENGTHS], key_count).length;
-    clarion_tensor *position = query_positions(r, call, length);
-    clarion_tensor *window = rule_int(r, params->window), *causal = rule_int(r, params->causal);
     clarion_tensor *j = rule_iota(r, &(shape){2, {key_count, 1}});
     size_t order[] = {BATCH_AXIS, HEAD_AXIS, ELEMENT_AXIS, ROW_AXIS};
     layout transposed = layout_pick(&k->layout, order, COUNT_OF(order));
 
-    attended a = {0};
+    attended a = {.length = length, .position = query_positions(r, call, length)};
     a.transposed_keys = rule_view(r, k, &transposed);
     a.values = RULE_EVAL(r, "where(j < length, v, 0)", j, length, v);
     a.key_index = rule_reshape(r, j, &(shape){1, {key_count}});
-    a.first = RULE_EVAL(r, "where(window > 0, position + 1 - window, 0)", window, position);
-    a.end = RULE_EVAL(r, "where(causal > 0, minimum(position + 1, length), length)", causal,
-                      position, length);
     a.mask = mask ? rule_broadcast(r, mask, scores) : NULL;
     return a;
 }

@@ -5,7 +5,7 @@
 
 enum { BATCH, HEAD, ROW, ELEMENT, RANK };
 enum { Q, K, V, KEY_CACHE, VALUE_CACHE, CACHED_MASK, COS = 7, SIN, MASK = V + 1 };
-enum { LEAST_PROMPT_ROWS = 8, MOST_ROWS = 140, LEAST_KEY_RANGE = 20, MOST_KEYS = 700 };
+enum { DECODED_ROWS = 8, MOST_ROWS = 140, FEW_KEYS = 5, MOST_KEYS = 700, SMALL_DRAWS = 3 };
 enum { MOST_PRODUCTS = 1 << 19, GREATEST_BIAS = 8 };
 
 typedef enum mask_kind { NO_MASK, BOOL_MASK, BIAS } mask_kind;
@@ -37,6 +37,12 @@ static bool is_cached(const verify_case *c)
     return c->plan.op->id == CLARION_OP_CACHED_ATTENTION;
 }
 
+/* An axis of size 1 gives the rule other programs, so the form of the quick run has fewer. */
+static bool has_few_programs(const verify_case *c)
+{
+    return c->plan.variant == 0 && c->plan.layout == LAYOUT_DENSE;
+}
+
 static clarion_dtype key_dtype(const verify_case *c)
 {
     clarion_dtype half = c->plan.variant % 4 == 1 ? CLARION_F16 : CLARION_BF16;
@@ -49,18 +55,23 @@ static clarion_dtype table_dtype(const verify_case *c)
     return forms[c->plan.variant].mixes_dtypes ? dtype_compute(c->plan.dtype) : c->plan.dtype;
 }
 
-/* Decoding, often with a context that is long enough to split, takes turns with prompts. */
+/*
+ * Decoding, often with a context that is long enough to split, takes turns with prompts. The first
+ * draws are small, for the runs that make only a few of every plan on a slow device.
+ */
 static sizes draw_sizes(verify_case *c)
 {
     const struct form *form = &forms[c->plan.variant];
-    bool is_decoding = c->draw % 2 == 0;
-    sizes s = {.batch = 1 + random_one_in(&c->random, 3), .groups = draw_size(c, 3)};
+    bool is_decoding = c->draw % 2 == 0, is_small = c->draw < SMALL_DRAWS;
+    sizes s = {.batch = 1 + random_one_in(&c->random, 3), .groups = draw_size(c, is_small ? 2 : 3)};
+    if (has_few_programs(c))
+        s.batch = 2;
+    int64_t rows = DECODED_ROWS + draw_size(c, is_small ? 2 : MOST_ROWS);
     s.heads = s.groups * form->members;
-    s.queries = is_decoding ? form->decoded
-                            : divide_up(LEAST_PROMPT_ROWS + draw_size(c, MOST_ROWS), form->members);
+    s.queries = is_decoding ? form->decoded : divide_up(rows, form->members);
     int64_t most = MOST_PRODUCTS / (s.batch * s.heads * s.queries * form->key_size);
-    most = min_i64(max_i64(most, LEAST_KEY_RANGE), MOST_KEYS);
-    s.keys = random_one_in(&c->random, 2) ? most : draw_size(c, most);
+    most = is_small ? FEW_KEYS : min_i64(max_i64(most, FEW_KEYS), MOST_KEYS);
+    s.keys = random_one_in(&c->random, 2) ? most : has_few_programs(c) + draw_size(c, most);
     if (is_cached(c))
         s.keys += s.queries - 1;
     bool may_be_short = is_cached(c) && form->mask && form->lengths && s.keys > 1;
@@ -103,14 +114,19 @@ static void add_mask(verify_case *c, const sizes *s)
         case_add_absent(c);
         return;
     }
-    shape own = draw_broadcast_shape(c, &(shape){RANK, {s->batch, s->heads, s->queries, s->limit}});
+    shape own = {RANK, {s->batch, s->heads, s->queries, s->limit}};
+    if (!has_few_programs(c))
+        own = draw_broadcast_shape(c, &own);
     host_tensor *mask = case_add_input(c, kind == BIAS ? table_dtype(c) : CLARION_BOOL, &own);
     fill_uniform(c, mask, kind == BIAS ? -GREATEST_BIAS : 0, kind == BIAS ? GREATEST_BIAS : 1);
     if (kind == BIAS)
         sprinkle(c, mask, mask->count / 3, -INFINITY);
 }
 
-/* Keys and values past a length become NaN, which must reach no result. */
+/*
+ * Keys and values past a length become NaN, which must reach no result. But in the mixed layout
+ * they may share memory with earlier ones.
+ */
 static void add_lengths(verify_case *c, const sizes *s, const host_tensor *keys_and_values)
 {
     clarion_dtype dtype = forms[c->plan.variant].lengths;
@@ -124,7 +140,8 @@ static void add_lengths(verify_case *c, const sizes *s, const host_tensor *keys_
     if (random_one_in(&c->random, 8))
         sprinkle(c, lengths, 1, random_one_in(&c->random, 2) ? -1 : (double)s->keys + 1);
     for (const host_tensor *t = keys_and_values; t < keys_and_values + 2; t++) {
-        for (int64_t i = 0; i < t->count && lengths->count > 0; i++) {
+        for (int64_t i = 0; i < t->count && lengths->count > 0 && c->plan.layout != LAYOUT_MIXED;
+             i++) {
             int64_t row = i / t->shape.sizes[ELEMENT], batch = row / s->keys / s->groups;
             if (row % s->keys >= host_get(lengths, batch).integer)
                 host_set_real(t, i, NAN);
