@@ -74,10 +74,8 @@ static clarion_status take_constants(const compiled *c, graph *g, OrtKernelConte
         if (!v->is_constant)
             continue;
         TRY(take_constant(v, context, k));
-        if (digest_compare(value_digest(v), &c->source.inputs.at[k]->digest) == 0) {
-            value_page_out(v);
+        if (digest_compare(value_digest_and_page_out(v), &c->source.inputs.at[k]->digest) == 0)
             continue;
-        }
         ort_log(c->session->logger, ORT_LOGGING_LEVEL_INFO,
                 "Clarion takes the session's value for the initializer '%s'", v->name);
         v->is_mapped = false;

@@ -194,17 +194,32 @@ size_t value_bytes(const value *v)
     return (size_t)(v->is_4_bit ? divide_up(count, 2) : count * dtype_size(v->dtype));
 }
 
+static const digest *find_digest(value *v, bool pages_out)
+{
+    if (v->has_digest)
+        return &v->digest;
+    v->bytes_digest = (digest){0};
+    for (size_t offset = 0, end = value_bytes(v); offset < end; offset += CHUNK_BYTES) {
+        size_t bytes = end - offset < CHUNK_BYTES ? end - offset : CHUNK_BYTES;
+        digest_add(&v->bytes_digest, (const char *)v->data + offset, bytes);
+        if (pages_out)
+            value_page_out_part(v, offset, bytes);
+    }
+    v->digest = v->bytes_digest;
+    digest_add(&v->digest, &v->dtype, sizeof v->dtype);
+    digest_add(&v->digest, v->shape.sizes, v->shape.rank * sizeof *v->shape.sizes);
+    v->has_digest = true;
+    return &v->digest;
+}
+
 const digest *value_digest(value *v)
 {
-    if (!v->has_digest) {
-        v->bytes_digest = (digest){0};
-        digest_add(&v->bytes_digest, v->data, value_bytes(v));
-        v->digest = v->bytes_digest;
-        digest_add(&v->digest, &v->dtype, sizeof v->dtype);
-        digest_add(&v->digest, v->shape.sizes, v->shape.rank * sizeof *v->shape.sizes);
-        v->has_digest = true;
-    }
-    return &v->digest;
+    return find_digest(v, false);
+}
+
+const digest *value_digest_and_page_out(value *v)
+{
+    return find_digest(v, true);
 }
 
 const digest *value_bytes_digest(value *v)

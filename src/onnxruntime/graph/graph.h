@@ -162,8 +162,14 @@ size_t value_bytes(const value *v);
 /* The hash of a constant's dtype, shape and elements. It is computed once. */
 const digest *value_digest(value *v);
 
-/* The same of its bytes alone. */
+/* The same, for a constant whose elements are unlikely to be read again. */
+const digest *value_digest_and_page_out(value *v);
+
+/* The hash of its bytes alone. */
 const digest *value_bytes_digest(value *v);
+
+/* A mapped constant is read in chunks, so that it is never resident beside its copy. */
+enum { CHUNK_BYTES = 8 << 20 };
 
 /* Say that a constant has been copied, so that its mapped pages need not stay in memory. */
 void value_page_out(const value *v);

@@ -2,9 +2,6 @@
 
 #include "onnxruntime/passes/pack_quantized.h"
 
-/* A mapped constant is copied in chunks, so that it is never resident twice. */
-enum { CHUNK_BYTES = 8 << 20 };
-
 static void write_chunks(op_context *ctx, clarion_tensor *copy, const value *v)
 {
     int64_t count = shape_count(&v->shape), size = dtype_size(v->dtype);
