@@ -138,7 +138,8 @@ INLINE vector_t score_rows(const head_group *g, const attention_args *a, const r
     if (!HAS_MASK)
         return s;
     const __global MASK_t *mask = g->mask + key * a->mask.element;
-    if (a->mask.head == 0 && a->mask.row == 0)
+    /* A padding mask is the same for all rows, which spares a CPU the gather. */
+    if (SCHEDULE_CPU && a->mask.head == 0 && a->mask.row == 0)
         return masked(s, WIDEN_MASK((MASK_vector)mask[r->mask_at.s0]));
     return masked(s, GATHER(MASK, mask, r->mask_at));
 }
