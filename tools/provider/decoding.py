@@ -31,7 +31,7 @@ def _zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     """Aligned as ONNX Runtime's own tensors are, and so as onnxruntime-genai's cache is."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.zeros(size + _ALIGNMENT, np.uint8)
-    return room[-room.ctypes.data % _ALIGNMENT :][:size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, room, offset=-room.ctypes.data % _ALIGNMENT)
 
 
 def _present_name(past: str) -> str:
