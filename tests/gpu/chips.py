@@ -58,7 +58,9 @@ def _intel(driver: str, device: str, imitation: str, release: str) -> Chip:
 _TRIXIE_ACO = Rusticl("rdna3-trixie", "AMD_DEBUG=cs,stats,asm,useaco")
 _ADRENO = Rusticl("adreno-740", "IR3_SHADER_DEBUG=disasm")
 _MALI = RusticlOnArm("mali-g610", "BIFROST_MESA_DEBUG=shaderdb,shaders")
-_NVIDIA = _answers("NVIDIA CUDA", "OpenCL 3.0 CUDA", "580", "cl_khr_fp64 cl_khr_integer_dot_product")
+_NVIDIA = _answers(
+    "NVIDIA CUDA", "OpenCL 3.0 CUDA", "580", "cl_khr_fp64 cl_khr_integer_dot_product"
+)
 
 CHIPS = {
     "rdna3": _amd("rdna3", has_loop_goals=True),

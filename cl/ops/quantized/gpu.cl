@@ -53,7 +53,7 @@ quantized_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
     index_t column = (strip * row_groups + (t.number & (row_groups - 1))) * WIDTH;
 
     float4 sums[ROWS], ups[ROWS];
-    FOR_EACH_ELEMENT (r, ROWS)
+    FOR_EACH_ROW (r)
         sums[r] = ups[r] = 0;
     STAGE_DECLARATION
     /* A row group without work repeats the last, since it must reach the barriers. */

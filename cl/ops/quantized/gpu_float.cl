@@ -22,18 +22,29 @@ INLINE float4 centered_code(uint4 words, int i, float4 zeros)
 /* Vector v of a step, times that of each row. */
 INLINE void add_vector(float4 sums[ROWS], const float4 x[ROWS], const weight_step *w, int v)
 {
+    uint4 words = w->words[v * WIDTH / CODES_PER_WORD];
     float4 weights[WIDTH];
-    FOR_EACH_ELEMENT (i, WIDTH) {
-        int code = v * WIDTH + (int)i;
-        weights[i] =
-            centered_code(w->words[code / CODES_PER_WORD], code % CODES_PER_WORD, w->zeros);
-    }
-    FOR_EACH_ELEMENT (r, ROWS) {
+    FOR_EACH_ELEMENT (i, WIDTH)
+        weights[i] = centered_code(words, v * WIDTH % CODES_PER_WORD + (int)i, w->zeros);
+    FOR_EACH_ROW (r) {
         sums[r] = multiply_add(weights[0], x[r].s0, sums[r]);
         sums[r] = multiply_add(weights[1], x[r].s1, sums[r]);
         sums[r] = multiply_add(weights[2], x[r].s2, sums[r]);
         sums[r] = multiply_add(weights[3], x[r].s3, sums[r]);
     }
+}
+
+/* The same for both halves of a gated weight, with x from `first` on. */
+INLINE void add_vectors(float4 sums[ROWS], float4 ups[ROWS], const __global A_t *a,
+                        const gemm_args *p, index_t row, index_t first, const weight_step *w,
+                        const weight_step *up, int v)
+{
+    float4 x[ROWS];
+    FOR_EACH_ROW (r)
+        x[r] = load_x(row_of_x(a, p, row + (int)r), p, first + v * WIDTH);
+    add_vector(sums, x, w, v);
+    if (GATED)
+        add_vector(ups, x, up, v);
 }
 
 INLINE void add_steps(float4 sums[ROWS], float4 ups[ROWS], const __global A_t *a,
@@ -46,17 +57,17 @@ INLINE void add_steps(float4 sums[ROWS], float4 ups[ROWS], const __global A_t *a
         load_step(&w, b, p, column, step);
         if (GATED)
             load_step(&up, b, p, column + p->n, step);
-        float4 unscaled[ROWS], unscaled_ups[ROWS], x[STEP / WIDTH][ROWS];
-        FOR_EACH_ELEMENT (r, ROWS)
+        float4 unscaled[ROWS], unscaled_ups[ROWS];
+        FOR_EACH_ROW (r)
             unscaled[r] = unscaled_ups[r] = 0;
-        FOR_EACH_ELEMENT (v, STEP / WIDTH) {
-            FOR_EACH_ELEMENT (r, ROWS)
-                x[v][r] = load_x(row_of_x(a, p, row + (int)r), p, step * STEP + (int)v * WIDTH);
-            add_vector(unscaled, x[v], &w, v);
-            if (GATED)
-                add_vector(unscaled_ups, x[v], &up, v);
-        }
-        FOR_EACH_ELEMENT (r, ROWS) {
+            /* Mesa leaves a loop here rolled on Mali and Adreno, and so keeps `w` in scratch
+             * memory. */
+#define ADD_VECTORS(v) add_vectors(unscaled, unscaled_ups, a, p, row, step *STEP, &w, &up, v)
+        ADD_VECTORS(0), ADD_VECTORS(1), ADD_VECTORS(2), ADD_VECTORS(3);
+#if STEP == 32
+        ADD_VECTORS(4), ADD_VECTORS(5), ADD_VECTORS(6), ADD_VECTORS(7);
+#endif
+        FOR_EACH_ROW (r) {
             sums[r] = multiply_add(unscaled[r], w.scales, sums[r]);
             if (GATED)
                 ups[r] = multiply_add(unscaled_ups[r], up.scales, ups[r]);

@@ -119,7 +119,7 @@ INLINE void add_steps(float4 sums[ROWS], float4 ups[ROWS], const __global A_t *a
             load_step(&w, b, p, column, first + i);
             if (GATED)
                 load_step(&up, b, p, column + p->n, first + i);
-            FOR_EACH_ELEMENT (r, ROWS) {
+            FOR_EACH_ROW (r) {
                 sums[r] = add_step(sums[r], &w, (int)r * chunk + i STAGE_ARGUMENT);
                 if (GATED)
                     ups[r] = add_step(ups[r], &up, (int)r * chunk + i STAGE_ARGUMENT);

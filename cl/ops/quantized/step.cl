@@ -7,6 +7,19 @@
 
 #define STEP_WORDS (STEP / CODES_PER_WORD)
 
+/* Mesa may leave a loop of one round rolled, and the arrays that it reads in scratch memory. */
+#define JUST_ONCE(i) for (size_t i = 0, is_done = 0; !is_done; is_done = 1)
+#if ROWS > 1
+#define FOR_EACH_ROW(r) FOR_EACH_ELEMENT (r, ROWS)
+#else
+#define FOR_EACH_ROW JUST_ONCE
+#endif
+#if STEP_WORDS > 1
+#define FOR_EACH_WORD(i) FOR_EACH_ELEMENT (i, STEP_WORDS)
+#else
+#define FOR_EACH_WORD JUST_ONCE
+#endif
+
 typedef struct {
     uint4 words[STEP_WORDS];
     float4 scales, zeros;
@@ -17,7 +30,7 @@ INLINE void load_step(weight_step *w, const __global B_t *b, const gemm_args *p,
 {
     const quantized_weight *q = &p->quantized;
     const __global int *words = codes_of(b, q, channel) + step * (STEP_WORDS * PANEL);
-    FOR_EACH_ELEMENT (i, STEP_WORDS)
+    FOR_EACH_WORD (i)
         w->words[i] = as_uint4(*(const __global int4 *)(words + i * PANEL));
     index_t block = step * STEP >> q->block_shift;
     w->scales = load_scales(scales_of(b, q, channel) + block * PANEL);

@@ -21,7 +21,7 @@ def _pack(fields, bits):
 
 
 def _weight(bits, block, kind, dtype):
-    """The op's inputs, the weight that they stand for, and a bound on each of its elements' terms."""
+    """The op's inputs, the weight that they stand for, and the magnitudes of its terms."""
     generator = np.random.default_rng(bits)
     shape = (_N, -(-_K // block))
     codes = generator.integers(2**bits, size=(*shape, block))

@@ -100,13 +100,14 @@ static bool fits_registers(const clarion_queue *queue, const gemm_problem *p, ge
 
     /*
      * A step of A and B is in registers too, which in a plain f32 GEMM is up to twice the sums. An
-     * outer loop, a walk along K (for an im2col, a B along K, or both) and each operand that is
-     * fetched lane by lane take about this many more.
+     * outer loop, a walk along K (for an im2col, a B along K, or both), zero points and each
+     * operand that is fetched lane by lane take about this many more.
      */
     enum { EXTRA_WORDS = 12 };
     int64_t extras = v.uses_kahan + (p->im2col || loader_runs_along_k(v.b_loader)) +
                      !(v.operands.aligned >> OPERAND_A & 1) +
-                     !(v.operands.aligned >> OPERAND_B & 1);
+                     !(v.operands.aligned >> OPERAND_B & 1) +
+                     (v.quantized.zeros != CLARION_DTYPE_NONE);
     int64_t words = (kept + (int64_t)t.k * (t.item_rows + t.item_columns)) * sum_bytes(p) / 4;
     return words + extras * EXTRA_WORDS <= 3 * (int64_t)queue->profile->tile_sums;
 }

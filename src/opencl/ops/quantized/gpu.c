@@ -113,7 +113,9 @@ clarion_status quantized_gpu_run(clarion_queue *queue, const quantized_problem *
 {
     gpu_variant v = choose_variant(queue, p);
     clarion_status status = CLARION_DECLINED;
-    if (v.is_int8 || p->gemm.m <= queue->profile->thin_rows)
+    /* Mali has no registers for both halves of a gated weight. */
+    bool has_room = !p->is_gated || queue->profile->thin_rows > 2;
+    if (has_room && (v.is_int8 || p->gemm.m <= queue->profile->thin_rows))
         status = run_row_groups(queue, &p->gemm, v, error);
     /* The tiles have no gate. The rule brings such a call back without it. */
     return status == CLARION_DECLINED && !p->is_gated ? gemm_gpu_run(queue, &p->gemm, error)
