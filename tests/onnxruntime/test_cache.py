@@ -30,7 +30,7 @@ from .decoder import (
     run_layer,
     step_inputs,
 )
-from .support import GraphTest, Subject, make_model, normal, plain_options
+from .support import GraphTest, Subject, ints, make_model, normal, plain_options
 
 # Before ONNX Runtime 1.27, the variable decides for the whole process.
 ALL_ON_DEVICE = not CHOOSES_MEMORY and os.environ.get("CLARION_TENSORS") == "device"
@@ -176,6 +176,22 @@ class OnTheHost(CacheTest):
             arrays = {"a": aligned(x), "b": aligned(x)}
             run_bound(session, arrays, {"y": arrays[y_is], "t": arrays[t_is]})
             np.testing.assert_array_equal([arrays[y_is], arrays[t_is]], [2 * x, x.T])
+
+    def test_a_result_of_the_host_that_overwrites_an_input(self):
+        """The host adds to `n`, which the device has yet to read."""
+        nodes = """m = Add(n, one)  p = MatMul(x, x)  q = Reshape(p, m)  f = Cast<to=1>(n)
+                   w = ReduceSum(f)  y = Mul(q, w)"""
+        x, n = normal(512, 512), ints(255, 1023)
+        model = make_model(nodes, {"x": x, "n": n}, outputs="ym", one=ints(1))
+        for tensors in ("host", "copied"):
+            subject = Subject(model, "auto", tensors=tensors)
+            self.assertEqual(subject.steps("host"), ["Add"])
+            answer = subject.run({"x": x, "n": n})[0]
+            for _ in range(5):
+                counter = n.copy()
+                y = run_bound(subject.session, {"x": x, "n": counter}, {"m": counter})
+                np.testing.assert_array_equal(y, answer)
+                np.testing.assert_array_equal(counter, n + 1)
 
 
 @needs_device

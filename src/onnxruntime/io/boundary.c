@@ -195,6 +195,9 @@ clarion_status boundary_give(boundary *b, port *output, clarion_device *device,
     }
     if (output->is_on_device)
         return CLARION_OK;
+    /* A result of the host is stored at once, perhaps over an input that the device still needs. */
+    if (device != b->device && !boundary_is_apart(b, output, NULL))
+        TRY(checked(clarion_device_sync(b->device)));
     /*
      * Reading a wrapped array into itself is how OpenCL makes it current without a wait, as a map
      * would need. A driver that shares the memory copies nothing.

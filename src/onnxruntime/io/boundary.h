@@ -3,7 +3,7 @@
  *
  * Where it can, the device works in ONNX Runtime's own memory: in a device value, or in host memory
  * that it shares. Anything else is copied. Nothing here waits, unless the host needs the elements
- * of a device value.
+ * of a device value, or is about to overwrite an input.
  */
 #ifndef ONNXRUNTIME_IO_BOUNDARY_H
 #define ONNXRUNTIME_IO_BOUNDARY_H
