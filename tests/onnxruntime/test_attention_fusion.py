@@ -297,6 +297,20 @@ class Decoders(GraphTest):
         with self.assertRaisesRegex(Exception, "expand"):
             subject.run(inputs(2, 2, 3, 3))
 
+    def test_repeated_values_without_elements(self):
+        """The graph's Reshape would give such heads the size of another axis."""
+        nodes = repeat("keys", "k") + repeat("values", "v") + PRODUCT + "s = Identity(qk)" + WEIGH
+
+        def inputs(batch, size):
+            cache = {"keys": normal(batch, 2, 5, 4), "values": normal(batch, 2, 5, size)}
+            return cache | {"q": normal(batch, 4, 3, 4)}
+
+        subject = self.check(nodes, inputs(2, 6), **CONSTANTS)
+        self.assertEqual(subject.steps(), [FUSED])
+        self.assert_agrees(subject, inputs(0, 6))
+        with self.assertRaisesRegex(Exception, "repeated heads"):
+            subject.run(inputs(0, 0))
+
     def test_heads_that_alternate_are_not_groups(self):
         nodes = layer("a", "x", "y", axis="i1", order="{x}_b, i2, {x}_g")
         self.assertIn("Expand", self.check_decoder(nodes, "a").steps())
@@ -333,6 +347,10 @@ class Sizes(GraphTest):
         self.check_sizes(nodes, ((3, 2), (2, 3)), ((0, 3), (2, 3)))
         nodes = "s = Shape(a)  t = Gather(s, swapped)  r = Reshape(a, t)"
         self.check_sizes(nodes, ((1, 2, 3), (1,)), ((0, 2, 0), (1,)))
+
+    def test_sizes_of_zero_in_repeated_heads(self):
+        shapes = (2, 2, 3, 4), (0, 2, 0, 4), (0, 2, 3, 0), (2, 2, 0, 0)
+        self.check_sizes(repeat("a", "r"), *((a, (1,)) for a in shapes))
 
     def test_ranges_and_splits(self):
         nodes = """s = Shape(a)  n = Squeeze(s, i0)  up = Range(nought, n, {})

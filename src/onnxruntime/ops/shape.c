@@ -53,9 +53,10 @@ static void run_dropout(op_context *ctx)
             CALL(ctx, clarion_full_like, ctx->inputs[0], clarion_scalar_int(1), CLARION_BOOL));
 }
 
-static void run_reshape(op_context *ctx)
+/* The sizes in the input 1, with each 0 replaced as Reshape does. */
+static shape target_shape(op_context *ctx, shape from)
 {
-    shape from = shape_of(ctx->inputs[0]), to = ctx_shape(ctx, ctx_integers(ctx, 1));
+    shape to = ctx_shape(ctx, ctx_integers(ctx, 1));
     for (size_t d = 0; d < to.rank && !attribute_int(ctx->node, "allowzero", 0); d++) {
         if (to.sizes[d] == 0 && d >= from.rank)
             CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "%s copies an axis that %s lacks",
@@ -63,7 +64,19 @@ static void run_reshape(op_context *ctx)
         else if (to.sizes[d] == 0)
             to.sizes[d] = from.sizes[d];
     }
+    return to;
+}
+
+static void run_reshape(op_context *ctx)
+{
+    shape to = target_shape(ctx, shape_of(ctx->inputs[0]));
     ctx_set_output(ctx, 0, ctx_reshape(ctx, ctx->inputs[0], to));
+}
+
+/* From fold_shapes(): Shape(Reshape(x, to)), given the sizes of x. No size is negative. */
+static void run_reshaped_shape(op_context *ctx)
+{
+    yield_sizes(ctx, target_shape(ctx, ctx_shape(ctx, ctx_integers(ctx, 0))));
 }
 
 static void run_flatten(op_context *ctx)
@@ -214,6 +227,7 @@ const operator_row shape_rows[] = {
     {"Dropout", DTYPES_FLOAT, SELECTS, .since = 7, .obstacle = unless_inference,
      .run = run_dropout},
     {"Reshape", DTYPES_ALL, SELECTS, .since = 5, .host_inputs = INPUT(1), .run = run_reshape},
+    {"ReshapedShape", DTYPES_ALL, .host_inputs = INPUT(0) | INPUT(1), .run = run_reshaped_shape},
     {"Flatten", DTYPES_ALL, SELECTS, .run = run_flatten},
     {"Squeeze", DTYPES_ALL, SELECTS, .host_inputs = INPUT(1), .run = run_squeeze},
     {"Unsqueeze", DTYPES_ALL, SELECTS, .host_inputs = INPUT(1), .run = run_unsqueeze},

@@ -2,6 +2,8 @@
  * Exporters repeat the same arithmetic on shapes in every layer. A result that is always the same
  * becomes a constant, and one that equals an earlier one is replaced by that.
  */
+#include "onnxruntime/ops/operators.h"
+#include "onnxruntime/passes/pattern.h"
 #include "onnxruntime/passes/sizes.h"
 
 static clarion_status make_constant(graph *g, value *v, const size_facts *facts)
@@ -33,6 +35,29 @@ static value *first_equal(value_list *distinct, value *v, const size_facts *fact
     return distinct->at[distinct->count++] = v;
 }
 
+/*
+ * A mask may be cut to the shape of the repeated keys, which fused attention never makes. So get
+ * that shape from the sizes that their Expand and their Reshape are given.
+ */
+static clarion_status bypass_repetition(graph *g, node *n, const size_facts *facts)
+{
+    captures found;
+    if (!pattern_match("Shape(r = Reshape(e = Expand(x, w), m))", n->outputs[0], &found))
+        return CLARION_OK;
+    value *sizes[] = {captured(&found, 'w'), captured(&found, 'm')};
+    const terms *from = known_elements(facts, sizes[0]), *to = known_elements(facts, sizes[1]);
+    bool is_exact = terms_equal(from, known_shape(facts, captured(&found, 'e'))) && to->is_known &&
+                    to->count <= from->count &&
+                    !attribute_int(captured(&found, 'r')->producer, "allowzero", 0);
+    for (size_t d = 0; d < to->count; d++)
+        is_exact &= to->at[d].factor >= 0;
+    if (!is_exact)
+        return CLARION_OK;
+    TRY(node_set_inputs(g, n, sizes, COUNT_OF(sizes)));
+    operator_change(n, "ReshapedShape");
+    return CLARION_OK;
+}
+
 clarion_status fold_shapes(graph *g, size_facts *facts)
 {
     value **replacements = ARENA_NEW(&facts->arena, value *, g->value_count);
@@ -45,6 +70,7 @@ clarion_status fold_shapes(graph *g, size_facts *facts)
             if (n->inputs[k] && replacements[n->inputs[k]->index])
                 n->inputs[k] = replacements[n->inputs[k]->index];
         }
+        TRY(bypass_repetition(g, n, facts));
         value *v = n->outputs[0];
         const terms *elements = known_elements(facts, v);
         if (v->is_output)

@@ -366,17 +366,14 @@ static bool vanishes_with(const symbol *s, const symbol *cause, int depth)
                                               vanishes_with(s->zero_with[1], cause, depth - 1))));
 }
 
-/* Whether a Reshape gives axis `d` this symbolic size even if it is 0, or else fails. */
-static bool survives_zero(const size_facts *facts, const node *n, size_t d, term size,
-                          bool has_open)
+/*
+ * A Reshape reads a size of 0 as "copy the input's". So it gives axis `d` a symbolic size only if
+ * x's own is then 0 too, or if x lacks the axis, which makes it fail.
+ */
+static bool survives_zero(const terms *x, size_t d, term size)
 {
     enum { DEPTH = 8 };
-    const terms *x = input_shape(facts, n, 0);
-    if (!x->is_known)
-        return false;
-    bool merges_heads = !has_open && x->count == 5 && d >= 2 && d < 4 &&
-                        node_is(n->inputs[0]->producer, "Expand") && term_equal(x->at[d + 1], size);
-    return merges_heads || d >= x->count || vanishes_with(x->at[d].symbol, size.symbol, DEPTH);
+    return x->is_known && (d >= x->count || vanishes_with(x->at[d].symbol, size.symbol, DEPTH));
 }
 
 /* The size at `open` that gives `to` as many elements as x has. */
@@ -419,7 +416,7 @@ static result infer_reshape(size_facts *facts, const node *n)
         term *size = &r.shape.at[d];
         if (size->factor == 0)
             *size = d < x->count ? x->at[d] : any_size(facts);
-        else if (size->symbol && !survives_zero(facts, n, d, *size, open < MAX_RANK))
+        else if (size->symbol && !survives_zero(x, d, *size))
             *size = any_size(facts);
     }
     if (open < MAX_RANK)
@@ -494,7 +491,7 @@ static result infer_quantized_matmul(size_facts *facts, const node *n)
     return r;
 }
 
-/* A norm that fuse_patterns() made may have a scale that broadcasts its input. */
+/* The norms count as elementwise: one from fuse_patterns() may have a scale wider than x. */
 static const struct rule {
     const char *type;
     result (*infer)(size_facts *facts, const node *n);
@@ -546,7 +543,7 @@ static result describe_constant(const value *v)
     return r;
 }
 
-/* Arithmetic in a narrower dtype than i64 might wrap. */
+/* Of computed elements only i64 and bool are kept, since narrower integers might wrap. */
 static void record(size_facts *facts, const value *v, result r)
 {
     term count = r.shape.count ? r.shape.at[0] : constant_term(1);

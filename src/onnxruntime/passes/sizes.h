@@ -3,9 +3,7 @@
  * of the sizes of the partition's inputs. Only ranks are taken from the model's annotations, whose
  * sizes may be stale, and whose names for sizes nothing enforces.
  *
- * The facts hold in every run that succeeds, with one exception. A Reshape reads a size of 0 as
- * "copy the input's". One that merges repeated heads is taken to keep the last two sizes, which it
- * does not if two of its sizes are 0.
+ * The facts hold in every run that succeeds.
  */
 #ifndef ONNXRUNTIME_PASSES_SIZES_H
 #define ONNXRUNTIME_PASSES_SIZES_H
@@ -48,8 +46,7 @@ const terms *known_elements(const size_facts *facts, const value *v);
 /* The size of the last axis if it is a constant; otherwise -1. */
 int64_t known_last_size(const size_facts *facts, const value *v);
 
-/* The constants in the node's attribute `name`, or else in its input `k`. None if both are absent.
- */
+/* The constants in the attribute `name`, or else in the input `k`. None if both are absent. */
 terms known_integers(const size_facts *facts, const node *n, size_t k, const char *name);
 
 static inline term constant_term(int64_t number)

@@ -136,7 +136,7 @@ static shape shape_of_scores(op_context *ctx, const attention *a)
 {
     shape scores = shape_of(a->q), k = shape_of(a->key_cache ? a->key_cache : a->k);
     shape v = shape_of(a->value_cache ? a->value_cache : a->v);
-    int64_t repeats = attribute_int(ctx->node, "repeats", 1);
+    int64_t repeats = max_i64(attribute_int(ctx->node, "repeats", 0), 1);
     scores.sizes[ELEMENT_AXIS] = k.sizes[ROW_AXIS];
     broadcast_into(ctx, &scores, shape_of(a->mask));
     broadcast_into(ctx, &scores, (shape){4, {k.sizes[0], k.sizes[1] * repeats, 1, 1}});
@@ -213,6 +213,10 @@ static void run_attention(op_context *ctx)
     attention_open_caches(ctx, &a, FUSED_PAST_KEY);
     fit_to_sizes(ctx, &a, FUSED_KEY_SIZES, &a.k, a.key_cache);
     fit_to_sizes(ctx, &a, FUSED_VALUE_SIZES, &a.v, a.value_cache);
+    /* The graph's Reshape would read this 0 as the size of another axis. */
+    if (attribute_int(ctx->node, "repeats", 0) &&
+        size_along(a.value_cache ? a.value_cache : a.v, ELEMENT_AXIS) == 0)
+        CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "the repeated heads of its values have no elements");
     if (ctx->status)
         return;
     clarion_tensor *y = attend_with_broadcasts(ctx, a);

@@ -7,10 +7,9 @@
  * presents, and it may have tables that rotate q and k as FusedRotary's do. Its attributes:
  *
  *   scale, softcap     as in ONNX's Attention
- *   repeats            how many heads each head of k and v stands for
+ *   repeats            how many heads each head of k and v stands for; 0 if the graph repeats none
  *   transposed_keys    whether k is [..., D, Lk]
- *   hides_where, fill  where the condition is `hides_where`, a score becomes `fill`, before the
- * bias
+ *   hides_where, fill  where the condition is `hides_where`, a score is `fill` before the bias
  *
  * CacheShape(past, new) is Shape of a present.
  */

@@ -72,8 +72,7 @@ static value *before_casts(value *v)
     return v;
 }
 
-/* The operand of `n` if that multiplies or divides by a number, which joins `*factor`; else NULL.
- */
+/* If `n` multiplies or divides by a number, apply that to `*factor` and return the operand. */
 static value *unscaled(const node *n, double *factor)
 {
     for (size_t k = 0; node_is(n, "Mul") && k < 2; k++) {
@@ -280,7 +279,7 @@ clarion_status fuse_scores(graph *g, const size_facts *facts)
 {
     for (size_t i = 0; i < g->node_count; i++) {
         node *n = g->nodes[i];
-        match m = {.facts = facts, .scale = 1, .repeats = 1};
+        match m = {.facts = facts, .scale = 1};
         if (node_is(n, "MatMul") && match_attention(&m, n))
             TRY(rewrite(g, n, &m));
     }
