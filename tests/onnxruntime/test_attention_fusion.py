@@ -342,6 +342,13 @@ class Sizes(GraphTest):
     def test_an_empty_part_of_a_concat(self):
         self.check_sizes("r = Concat<axis=0>(a, b)", ((2, 3), (1, 3)), ((0, 5), (2, 3)))
 
+    def test_a_concat_of_empty_parts_that_do_not_fit(self):
+        """From these the CPU provider makes [1, 4], with elements that nothing has written."""
+        nodes, inputs = "y = Concat<axis=0>(a, b)", {"a": normal(0, 4), "b": normal(1, 0)}
+        subject = self.check(nodes, {"a": inputs["b"], "b": inputs["a"]})
+        with self.assertRaisesRegex(Exception, r"Concat.*\[0, 4\]"):
+            subject.run(inputs)
+
     def test_a_size_of_zero_in_a_reshape_copies(self):
         nodes = "s = Shape(a)  r = Reshape(b, s)"
         self.check_sizes(nodes, ((3, 2), (2, 3)), ((0, 3), (2, 3)))

@@ -23,19 +23,23 @@ static void run_gather_nd(op_context *ctx)
 
 /*
  * Like the CPU provider, this skips an input of size 0 along the axis, whatever its other sizes. A
- * decoder's empty KV cache often has such a shape.
+ * decoder's empty KV cache often has such a shape. If all inputs are empty, the first gives the
+ * other sizes.
  */
 static void run_concat(op_context *ctx)
 {
     int64_t axis = attribute_int(ctx->node, "axis", 0);
+    bool are_empty = true;
+    for (size_t k = 0; k < ctx->node->input_count; k++)
+        are_empty &= clarion_tensor_numel(ctx->inputs[k]) == 0;
     size_t count = 0;
     for (size_t k = 0; k < ctx->node->input_count; k++) {
         shape size = shape_of(ctx->inputs[k]);
-        if (size.sizes[ctx_axis(ctx, axis, size.rank)] > 0 || size.rank == 0)
+        if (size.sizes[ctx_axis(ctx, axis, size.rank)] > 0 || (k == 0 && are_empty))
             ctx->inputs[count++] =
                 ctx_cast(ctx, ctx->inputs[k], stored_dtype(ctx->node->outputs[0]));
     }
-    ctx_set_output(ctx, 0, CALL(ctx, clarion_concat, ctx->inputs, count ? count : 1, axis));
+    ctx_set_output(ctx, 0, CALL(ctx, clarion_concat, ctx->inputs, count, axis));
 }
 
 static void run_tile(op_context *ctx)
