@@ -97,6 +97,15 @@ class Scores(GraphTest):
                 subject = self.check(nodes, convert(heads(), dtype), **convert(finite, dtype))
                 self.assertEqual(subject.steps(), [FUSED])
 
+    def test_two_dtypes_under_one_condition(self):
+        nodes = """{0}k = Transpose<perm=[0, 1, 3, 2]>({0})  {0}t = MatMul({0}, {0}k)
+            {0}s = Where(seen, {0}t, {0}_fill)  {0}p = Softmax({0}s)  {1} = MatMul({0}p, {0}) """
+        inputs = {"a": normal(1, 2, 3, 4, dtype="f8"), "b": normal(1, 2, 3, 4)}
+        inputs["seen"] = np.tri(3, dtype=bool)
+        for first, second in "ab", "ba":
+            both = nodes.format(first, "y") + nodes.format(second, "z")
+            self.check(both, inputs, outputs="yz", a_fill=np.float64(LOWEST), b_fill=LOWEST)
+
     def test_near_misses(self):
         for nodes in NEAR_MISSES:
             with self.subTest(nodes):

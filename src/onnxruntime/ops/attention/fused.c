@@ -101,14 +101,15 @@ static clarion_tensor *join_masks(op_context *ctx)
         return bias;
     double fill = attribute_real(n, "fill", 0);
     bool hides_where = attribute_int(n, "hides_where", 0);
-    memo_key key = {
-        "joined masks", {n->inputs[FUSED_CONDITION], n->inputs[FUSED_BIAS]}, {fill, hides_where}};
+    clarion_dtype dtype = dtype_compute(n->outputs[0]->dtype);
+    memo_key key = {"joined masks",
+                    {n->inputs[FUSED_CONDITION], n->inputs[FUSED_BIAS]},
+                    {fill, hides_where, dtype}};
     clarion_tensor *known = ctx_recall(ctx, &key);
     if (known)
         return known;
     clarion_tensor *mask = hides_where ? EVAL(ctx, "~hidden", condition) : condition;
     if (bias || isfinite(fill)) {
-        clarion_dtype dtype = dtype_compute(n->outputs[0]->dtype);
         clarion_tensor *hidden =
             CALL(ctx, clarion_full, NULL, 0, clarion_scalar_float(fill), dtype);
         mask = EVAL(ctx, "where(seen, 0, hidden)", mask, hidden);
