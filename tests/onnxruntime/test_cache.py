@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+import onnx
 
 from tools.provider import provider_path
 from tools.provider.session import clarion_session, cpu_session
@@ -39,6 +40,7 @@ needs_device = unittest.skipUnless(
     CHOOSES_MEMORY or ALL_ON_DEVICE, "this ONNX Runtime needs CLARION_TENSORS=device"
 )
 
+ON_DEVICE = {"tensors": "device", "initializers": "drop"}
 CAPACITY = 160
 # The sequences' lengths before a step, and the new tokens. 128 rows are a transfer of their own.
 STEPS = [
@@ -197,7 +199,7 @@ class OnTheHost(CacheTest):
 @needs_device
 class OnTheDevice(CacheTest):
     def test_a_cache(self):
-        session = clarion_session(layer_model(), plain_options(), tensors="device")
+        session = clarion_session(layer_model(), plain_options(), **ON_DEVICE)
         self.check_steps(session, run_on_device)
 
     def test_partitions_with_the_cpu_provider_between_them(self):
@@ -215,20 +217,31 @@ class OnTheDevice(CacheTest):
         """
         w = normal(3, 3)
         model = make_model(nodes, {"x": w}, outputs=("y", "size", "n"), w=w)
-        subject = Subject(model, "", may_split=True, tensors="device")
+        subject = Subject(model, "", may_split=True, **ON_DEVICE)
         self.assertEqual(subject.partitions(), 3)
         for _ in range(3):
             self.assert_agrees(subject, {"x": normal(3, 3)})
 
     def test_an_empty_tensor(self):
         inputs = {"x": normal(0, 3)}
-        self.assert_agrees(Subject(make_model("y = Neg(x)", inputs), "", tensors="device"), inputs)
+        self.assert_agrees(Subject(make_model("y = Neg(x)", inputs), "", **ON_DEVICE), inputs)
+
+    def test_a_weight_can_be_replaced_as_external_data(self):
+        x, w = normal(3), normal(3)
+        model = onnx.load_from_string(make_model("y = Mul(x, w)", {"x": x}, w=normal(3)))
+        options, value = plain_options(), host_value(w)
+        options.add_external_initializers(["w"], [value])
+        path = Path(self.enterContext(tempfile.TemporaryDirectory()), "model.onnx")
+        onnx.save(model, path, save_as_external_data=True, size_threshold=0)
+        (y,) = clarion_session(path, options, **ON_DEVICE).run(None, {"x": x})
+        np.testing.assert_array_equal(y, x * w)
 
     def test_options_that_conflict_with_it(self):
         model = make_model("y = Neg(x)", {"x": normal(3)})
         for settings, why in [
+            ({}, "drop.*AddInitializer"),
             ({"initializers": "keep"}, "drop"),
-            ({"device": "reference"}, "given"),
+            ({"initializers": "drop", "device": "reference"}, "given"),
         ]:
             with self.subTest(why), self.assertRaisesRegex(Exception, f"tensors=device.*{why}"):
                 clarion_session(model, plain_options(), tensors="device", **settings)
@@ -245,6 +258,7 @@ class Traffic(unittest.TestCase):
         logs = Path(self.enterContext(tempfile.TemporaryDirectory()))
         environment = os.environ | variables
         environment |= {"OPENCL_LAYERS": str(layer), "TEST_IMITATION": imitation}
+        environment |= {"CLARION_INITIALIZERS": "drop"}  # As tensors=device needs.
         environment |= {"TEST_CALL_LOG": str(logs / "calls"), "TEST_BYTE_LOG": str(logs / "bytes")}
         command = [sys.executable, "-B", "-m", "tests.onnxruntime.decoder", *scenarios]
         output = subprocess.check_output(command, cwd=Path(__file__).parents[2], env=environment)

@@ -33,13 +33,11 @@ static clarion_status read_own_options(const char *const *own, provider_settings
     settings->drops_initializers = choice == 1;
     TRY(option_get_choice(own, "tensors", tensors, &choice, failure()));
     settings->tensors = (tensor_memory)choice;
-    if (settings->tensors != TENSORS_ON_DEVICE)
-        return CLARION_OK;
-
-    if (!settings->drops_initializers && option_get(own, "initializers"))
-        return REFUSE(CLARION_ERR_VALUE, "tensors=device needs initializers=drop: ONNX Runtime "
-                                         "would keep a second copy of each weight on the device");
-    settings->drops_initializers = true;
+    if (settings->tensors == TENSORS_ON_DEVICE && !settings->drops_initializers)
+        return REFUSE(CLARION_ERR_VALUE,
+                      "tensors=device needs initializers=drop, or ONNX Runtime would keep a second "
+                      "copy of each weight on the device. With it, AddInitializer() has no effect "
+                      "on Clarion's nodes: use AddExternalInitializers() to replace a weight");
     return CLARION_OK;
 }
 
