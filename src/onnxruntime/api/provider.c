@@ -14,6 +14,12 @@ typedef struct ep_methods {
     void *release_captured_graph;
 } ep_methods;
 
+#if ORT_API_VERSION >= 27
+_Static_assert(offsetof(ep_methods, get_default_memory_device) ==
+                   offsetof(OrtEp, GetDefaultMemoryDevice),
+               "ep_methods does not match OrtEp");
+#endif
+
 typedef struct provider {
     union {
         OrtEp base;
@@ -121,8 +127,8 @@ static clarion_status open_device(provider *p, const OrtSessionOptions *options,
     handle_pair *h;
     TRY(handles_borrow(&s->handles, &h));
     const clarion_device_info *info = clarion_device_get_info(h->of[ON_DEVICE]);
-    s->handles.selector =
-        info->id; /* Later handles must open this device, even if the environment changes. */
+    /* Later handles must open this device, even if the environment changes. */
+    s->handles.selector = info->id;
     p->device_dtypes = info->dtypes;
     ort_log(s->logger, ORT_LOGGING_LEVEL_INFO, "Clarion runs on %s, %s", info->id, info->name);
     clarion_status status = handles_wait(h, choose_memory(p, given->memory, h->of[ON_DEVICE]));
