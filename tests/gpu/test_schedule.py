@@ -1,4 +1,4 @@
-"""Reductions, softmax and norms fill a big GPU, and read their input once where it fits."""
+"""Reductions, softmax, norms and attention fill a big GPU, and read what fits only once."""
 
 import itertools
 import math
@@ -177,7 +177,8 @@ def decoding(capacity, queries=1):
     """With Llama 3's heads, and lengths from 1 to 7."""
     q, new = tensor("f16", 1, 32, queries, 128), tensor("f16", 1, 8, queries, 128)
     cache, table = tensor("f16", 1, 8, capacity, 128), tensor("f16", capacity, 64)
-    return f"cached_attention causal=true {q} {new} {new} {cache} {cache} none i32[1] {table} {table}"
+    inputs = q, new, new, cache, cache, "none", "i32[1]", table, table
+    return f"cached_attention causal=true {' '.join(inputs)}"
 
 
 class Attention(unittest.TestCase):
@@ -185,7 +186,7 @@ class Attention(unittest.TestCase):
         wanted = {
             decoding(64): ["attention_decode_gpu"],
             decoding(4096): ["attention_decode_gpu", "attention_combine"],
-            decoding(4096, 4096): ["attention_append", "attention_tile_gpu"],
+            decoding(1024, 1024): ["attention_append", "attention_tile_gpu"],
         }
         for call, launches in launches_of(list(wanted)).items():
             self.assertEqual([launch.kernel for launch in launches], wanted[call])

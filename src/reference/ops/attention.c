@@ -67,7 +67,7 @@ static int64_t position_of(const problem *p, int64_t length, int64_t row)
 static wide rotated(const problem *p, const clarion_view *x, coord c, int64_t length)
 {
     int64_t d = c.at[ELEMENT], pairs = is_given(&p->cos) ? p->cos.shape[1] : 0;
-    if (d >= 2 * pairs)
+    if (pairs == 0 || d >= 2 * pairs)
         return real_at(x, c);
     int64_t index = position_of(p, length, c.at[ROW]), count = p->cos.shape[0];
     if (is_given(&p->positions))

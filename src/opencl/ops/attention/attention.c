@@ -258,11 +258,12 @@ static clarion_status attend(clarion_queue *queue, const problem *p, clarion_mes
 {
     if (!CLARION_ARGS_KNOWN(p->params) || !has_kernel(p))
         return CLARION_DECLINED;
-    launcher l = {.shape = shape_of(p)};
+    attention_shape s = shape_of(p);
+    launcher l = {.shape = s};
     /* Only a built kernel knows the limit of its work-group. */
     int64_t max_threads = gpu_group_limit(queue, 0);
     do {
-        if (!attention_plan_choose(&l.plan, queue, &l.shape, max_threads))
+        if (!attention_plan_choose(&l.plan, queue, &s, max_threads))
             return CLARION_DECLINED;
         TRY(find_kernels(queue, p, &l, &max_threads, error));
     } while (max_threads < l.plan.tiling.threads);
@@ -270,7 +271,7 @@ static clarion_status attend(clarion_queue *queue, const problem *p, clarion_mes
     TRY(copy_caches(queue, p, error));
     clarion_buffer *partials = NULL;
     if (l.combine)
-        TRY(buffer_create(queue, (uint64_t)partial_floats(&l.shape, &l.plan) * sizeof(cl_float),
+        TRY(buffer_create(queue, (uint64_t)partial_floats(&s, &l.plan) * sizeof(cl_float),
                           &partials, error));
     clarion_status status = launch_all(queue, p, &l, partials, error);
     buffer_destroy(queue, partials);
