@@ -16,8 +16,7 @@ static bool is_channel_vector(const value *v, int64_t channels)
     return is_constant(v) && v->shape.rank == 1 && v->shape.sizes[0] == channels;
 }
 
-/* Whether adding `v` to the layer's result adds one element to each channel, and keeps its shape.
- */
+/* Whether adding `v` to the layer's result adds one element to each channel, in the same shape. */
 static bool adds_by_channel(const node *n, const layer *l, const value *v)
 {
     bool is_conv = node_is(n, "Conv");
