@@ -67,9 +67,9 @@ CLARION_API clarion_status clarion_argmin(clarion_device *device, clarion_tensor
 
 /**
  * The k greatest elements along `axis`, or unless `largest` the k least, from the most extreme on;
- * and their i64 positions. The order is that of argmax and argmin: NaN comes first, -0 equals +0,
- * and of equals the earlier comes first. x is not complex, and has rank 1 or more. k is from 0 to
- * the size of the axis. Either output may be NULL.
+ * and their i64 positions. NaN is greater than any number, -0 equals +0, and of equals the earlier
+ * comes first. x is not complex, and has rank 1 or more. k is from 0 to the size of the axis.
+ * Either output may be NULL.
  */
 CLARION_API clarion_status clarion_top_k(clarion_device *device, clarion_tensor *x, int64_t k,
                                          int64_t axis, bool largest, clarion_tensor **values,

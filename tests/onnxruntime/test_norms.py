@@ -117,6 +117,11 @@ class TopK(GraphTest):
                     inputs = {"x": ids(5, 9, 30).astype(dtype), "k": ints(7)}
                     self.check(f"y, i = TopK{attributes}(x, k)", inputs, outputs="yi")
 
+    def test_nan_is_not_among_the_smallest(self):
+        x = np.float32([1, np.nan, 3, -1, np.nan, 0, -0.0, np.inf])
+        subject = Subject(make_model("y, i = TopK<largest=0>(x, k)", {"x": x}, 18, "i", k=ints(7)))
+        np.testing.assert_array_equal(subject.run({"x": x})[0], x.argsort(kind="stable")[:7])
+
     def test_k_as_an_attribute(self):
         self.check("y, i = TopK<k=3>(x)", {"x": normal(2, 70)}, opset=9, outputs="i")
 

@@ -91,11 +91,13 @@ INLINE list find_list(const operands *o, index_t among_all)
 
 #define ELEMENT_OFFSET(o, l, operand, i) ((l).at.of[operand] + (i)*LANE_STRIDE((o)->g, operand))
 
+/* NaN is the greatest in either direction, and so not as in argmin. */
 INLINE i64_vector read_ranks(const operands *o, list l, index_t position, int lanes)
 {
     vector_t x =
         LOAD_X(o->x + ELEMENT_OFFSET(o, l, TOP_K_X, position), LANE_STRIDE(o->g, TOP_K_X), lanes);
-    return FN(rank)(x, o->args->largest);
+    i64_vector ranks = FN(rank)(x, true);
+    return o->args->largest ? ranks : ~ranks;
 }
 
 /* Values are copied from x, so that they keep their bits. */

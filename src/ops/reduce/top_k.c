@@ -61,7 +61,8 @@ static clarion_status exchange(clarion_device *device, const network *n, int64_t
     clarion_tensor *high = n->largest ? b : a, *low = n->largest ? a : b;
     rule_store(&r, (clarion_tensor *[]){a, i}, 2,
                RULE_FORMULA("tie = (a == b) | ((a != a) & (b != b)); "
-                            "swap = where(tie, j < i, (b != b) | (high > low)) == (partner > at); "
+                            "b_first = where(tie, j < i, (high != high) | (high > low)); "
+                            "swap = b_first == (partner > at); "
                             "where(swap, b, a), where(swap, j, i)",
                             a, b, i, j, high, low, partner, at));
     return rule_end(&r);
@@ -99,7 +100,7 @@ static clarion_status compose_top_k(const op_call *call)
 const op_def top_k_op = {
     OP_ROW(top_k, DTYPES_NOT_COMPLEX, 0,
            "the k greatest or least elements along axis, in order, and their i64 positions; "
-           "NaN comes first, and of equals the earlier"),
+           "NaN is the greatest, and of equals the earlier comes first"),
     .inputs = ONE_INPUT,
     .attributes = ATTRIBUTES(ATTRIBUTE(clarion_top_k_params, k, INT, REQUIRED),
                              ATTRIBUTE(clarion_top_k_params, axis, INT, DEFAULT("-1")),

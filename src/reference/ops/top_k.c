@@ -13,19 +13,19 @@ typedef struct element {
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int compare_values(clarion_scalar a, clarion_scalar b, int direction)
+static int compare_values(clarion_scalar a, clarion_scalar b)
 {
     if (a.kind != CLARION_SCALAR_FLOAT)
-        return direction * COMPARE(a.integer, b.integer);
+        return COMPARE(a.integer, b.integer);
     if (isnan(a.real) || isnan(b.real))
-        return !isnan(a.real) - !isnan(b.real);
-    return direction * COMPARE(a.real, b.real);
+        return !isnan(b.real) - !isnan(a.real);
+    return COMPARE(a.real, b.real);
 }
 
 static int compare_elements(const void *first, const void *second)
 {
     const element *a = first, *b = second;
-    int order = compare_values(a->value, b->value, a->direction);
+    int order = a->direction * compare_values(a->value, b->value);
     return order ? order : COMPARE(a->position, b->position);
 }
 

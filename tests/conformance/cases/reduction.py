@@ -110,7 +110,7 @@ def _edges():
         if op not in ("reduce_max", "reduce_min"):
             yield _reduce(op, array(np.zeros((3, 0))), "f32", [1])
     yield from (_arg(op, special, 1) for op in ("argmax", "argmin"))
-    yield _top_k(special, 3, 1, largest=True)
+    yield from (_top_k(special, 3, 1, largest) for largest in (True, False))
     yield _top_k(random(50000), 40, 0, largest=True)
     yield _reduce("reduce_sum", random(1 << 20, mean=1), "f32", [])
     yield _reduce("reduce_sum", array([40000, 40000, -40000], "f16"), "f16", [])
@@ -138,15 +138,6 @@ def _differences():
         reason="the default is the last axis, not the flattened tensor",
         ours=array([1, 0], "i64"),
         theirs=array(2, "i64"),
-    )
-    yield Difference(
-        "top_k",
-        [array([2, nan, 1])],
-        pytorch(lambda x: tuple(x.topk(1, largest=False))),
-        attributes={"k": 1, "largest": False},
-        reason="NaN comes first among the least too, as in argmin",
-        ours=array([nan]),
-        theirs=array([1]),
     )
 
 
