@@ -28,6 +28,8 @@ class Launch:
 
     def is_over_scratch(self, launches: Sequence["Launch"]) -> bool:
         """Whether, among a call's launches, it only reduces an earlier one's partial results."""
+        if self.kernel == "attention_combine":
+            return True
         if self.kernel == "reduce":
             return self is not launches[0]
         return self.macro("DOES_STATS") == self.macro("DOES_NORMALIZE") == 0

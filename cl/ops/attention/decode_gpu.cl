@@ -16,6 +16,12 @@
 #define ROW_GROUPS (THREADS / SPAN)
 #define SCORERS (TASK_ROWS * ROW_GROUPS)
 
+#if TASK_ROWS > 1
+#define FOR_EACH_ROW(row) FOR_EACH_ELEMENT (row, TASK_ROWS)
+#else
+#define FOR_EACH_ROW(row) ONLY_AT_ZERO(row)
+#endif
+
 /* Lane j is the product of `query` and keys[j]. */
 INLINE vector_t multiply_keys(vector_t query, const vector_t keys[WIDTH])
 {
@@ -71,7 +77,7 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
     vector_t sums[TASK_ROWS];
-    FOR_EACH_ELEMENT (row, TASK_ROWS)
+    FOR_EACH_ROW (row)
         sums[row] = 0;
     float top = -INFINITY, total = 0; /* A scorer's. */
     for (int step = t.first_key; step < t.end_key; step += KEY_STEP) {
@@ -79,7 +85,7 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
         vector_t loaded[WIDTH];
         FOR_EACH_ELEMENT (j, WIDTH)
             loaded[j] = part < KEY_VECTORS ? load_key(&g, a, min(key + (int)j, last), part) : 0;
-        FOR_EACH_ELEMENT (row, TASK_ROWS)
+        FOR_EACH_ROW (row)
             exchange[row * THREADS + thread] = multiply_keys(queries[row * SPAN + part], loaded);
         FOR_EACH_ELEMENT (j, WIDTH)
             loaded[j] = load_value(&g, a, min(key + (int)j, last), min(part, VALUE_VECTORS - 1));
@@ -99,13 +105,13 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        FOR_EACH_ELEMENT (row, TASK_ROWS) {
+        FOR_EACH_ROW (row) {
             int scorer = row * ROW_GROUPS + row_group;
             sums[row] = add_values(sums[row] * rescales[scorer], weights[scorer], loaded);
         }
     }
 
-    FOR_EACH_ELEMENT (row, TASK_ROWS)
+    FOR_EACH_ROW (row)
         exchange[row * THREADS + thread] = sums[row];
     if (thread < SCORERS) {
         tops[thread] = top;

@@ -5,6 +5,9 @@
  */
 #include "ops/attention/operands.cl"
 
+/* In place of FOR_EACH_ELEMENT for one round, which Mesa may leave rolled. */
+#define ONLY_AT_ZERO(i) for (size_t i = 0, is_done = 0; !is_done; is_done = 1)
+
 typedef struct {
     int first_row, end_row;
     int split;

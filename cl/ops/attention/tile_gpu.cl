@@ -12,6 +12,12 @@
 #define ROW_GROUPS (THREADS / SPAN)
 #define ITEM_VECTORS ((VALUE_VECTORS + SPAN - 1) / SPAN)
 
+#if ITEM_VECTORS > 1
+#define FOR_EACH_SLOT(n) FOR_EACH_ELEMENT (n, ITEM_VECTORS)
+#else
+#define FOR_EACH_SLOT(n) ONLY_AT_ZERO(n)
+#endif
+
 /* A compiler hoists the loads of an unrolled loop, and each takes registers. */
 #if HAS_SPARE_REGISTERS
 #define UNROLL_LOADS _Pragma("unroll 4")
@@ -96,7 +102,7 @@ INLINE void add_values(vector_t sums[ITEM_VECTORS][WIDTH], const __local vector_
     UNROLL_LOADS
     for (int j = 0; j < VALUE_CHUNK; j++) {
         vector_t w = weights[j * WEIGHT_STRIDE];
-        FOR_EACH_ELEMENT (n, ITEM_VECTORS) {
+        FOR_EACH_SLOT (n) {
             int i = min(part + (int)n * SPAN, VALUE_VECTORS - 1);
             add_outer_product(sums[n], w, values[j * VALUE_VECTORS + i]);
         }
@@ -111,7 +117,7 @@ INLINE void store_rows(vector_t sums[ITEM_VECTORS][WIDTH], vector_t top, vector_
     NO_UNROLL
     for (int row = first_row; row < min(first_row + WIDTH, t->end_row); row++) {
         index_t offset = result_offset(g, a, t, row);
-        FOR_EACH_ELEMENT (n, ITEM_VECTORS) {
+        FOR_EACH_SLOT (n) {
             float lanes[WIDTH];
             FOR_EACH_ELEMENT (d, WIDTH) {
                 lanes[d] = sums[n][d].s0;
@@ -142,7 +148,7 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
 
     vector_t sums[ITEM_VECTORS][WIDTH], top = -INFINITY;
     vector_t total = 0; /* Of this thread's keys alone. */
-    FOR_EACH_ELEMENT (n, ITEM_VECTORS)
+    FOR_EACH_SLOT (n)
         FOR_EACH_ELEMENT (d, WIDTH)
             sums[n][d] = 0;
 
@@ -179,7 +185,7 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
             weights[(part * WIDTH + (int)j) * WEIGHT_STRIDE + row_group] = w;
             total += w;
         }
-        FOR_EACH_ELEMENT (n, ITEM_VECTORS)
+        FOR_EACH_SLOT (n)
             FOR_EACH_ELEMENT (d, WIDTH)
                 sums[n][d] *= rescale;
 

@@ -232,6 +232,7 @@ static const call_row rows[] = {
     ROW("attention causal=true T[1,32,1024,128] T[1,8,1024,128] T[1,8,1024,128]", USE_OFFLINE, .dtypes = DTYPES_HALF),
     ROW("attention f32[8,12,128,32] f32[8,12,128,32] f32[8,12,128,32] f32[8,1,1,128]", USE_OFFLINE, 2, 1),
     ROW("attention soft_cap=50 f32[1,8,512,256] f32[1,4,512,256] f32[1,4,512,256] bool[512,512]", USE_OFFLINE, 2, 1),
+    ROW("attention f32[1,16,1,64] f32[1,16,1500,64] f32[1,16,1500,64]", USE_OFFLINE, 2, 1),
     /* A prompt: S itself, or else N queries. */
     ROW("attention causal=true T[S] T[S] T[S]", USE_BENCH),
     ROW("attention causal=true T[1,8,N,64] T[1,8,N,64] T[1,8,N,64]", USE_BENCH),
