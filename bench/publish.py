@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write the tables and the chart of docs/performance.md from files of compare.py --json."""
+"""Rewrite docs/performance.md from files of compare.py --json: the models, the ops, or both."""
 
 import argparse
 import sys
@@ -11,11 +11,10 @@ from statistics import geometric_mean, median
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from bench.chart import ratio_chart
-from bench.results import FAMILIES, KI, MI, Result, Run, size_text
+from bench.results import FAMILIES, KI, MI, MODEL_FAMILIES, Result, Run, size_text
 from bench.targets import HALVES, MEMORY_BOUND, judge
 
 _PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
-_BEGIN, _END = "<!-- begin figures -->\n", "<!-- end figures -->\n"
 
 Column = tuple[str, Callable[[Result], bool]]
 
@@ -125,15 +124,39 @@ def _chart_rows(cases: Sequence[Result]) -> dict[str, list[float]]:
     return rows
 
 
+def _model_figures(runs: Sequence[Run], page: Path) -> Iterator[str]:
+    cases = _median_cases(runs)
+    yield from _conditions(runs)
+    yield from _models(cases)
+    yield from _language_models(cases)
+
+
+def _op_figures(runs: Sequence[Run], page: Path) -> Iterator[str]:
+    """This also writes the chart, beside the page."""
+    cases, chart = _median_cases(runs), page.with_suffix(".svg")
+    chart.write_text(ratio_chart(_chart_rows(cases)), encoding="utf-8")
+    yield from _conditions(runs)
+    yield f"![The ratio of every case, by family and size]({chart.name})\n"
+    yield "### Targets\n"
+    yield from _targets(runs)
+    yield "### Families\n"
+    yield from _families(cases)
+    yield "### Memory-bound ops\n"
+    yield from _ops(cases)
+
+
+# The name in a section's markers, its families, and its lines.
+_SECTIONS = (
+    ("models", set(MODEL_FAMILIES), _model_figures),
+    ("ops", set(FAMILIES) - set(MODEL_FAMILIES), _op_figures),
+)
+
+
 def _load(path: Path) -> Run:
     try:
         run = Run.load(path)
     except (OSError, ValueError) as error:
         sys.exit(f"{path}: {error}")
-    if not run.is_complete:
-        sys.exit(f"{path} is part of a run; the page shows every case")
-    if not any(case.family == "model" for case in run.cases):
-        sys.exit(f"{path} has no models: they are timed only if the provider is built")
     if unrated := [case.label for case in run.cases if not case.ratio()]:
         sys.exit(f"{path} has no ratio for {unrated[0]}: a contestant failed, or no peer ran")
     run.cases.sort(key=lambda case: FAMILIES.index(case.family))
@@ -142,36 +165,29 @@ def _load(path: Path) -> Run:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="+", type=Path, metavar="JSON", help="whole runs, in order")
+    parser.add_argument("runs", nargs="+", type=Path, metavar="JSON", help="runs, in order")
     parser.add_argument("--page", type=Path, default=_PAGE, help="the chart goes beside it")
     arguments = parser.parse_args()
 
     runs = [_load(path) for path in arguments.runs]
     if len({tuple(case.label for case in run.cases) for run in runs}) > 1:
         sys.exit("these runs do not have the same cases")
+    sections = [s for s in _SECTIONS if all(run.covers(s[1]) for run in runs)]
+    if not sections:
+        sys.exit("these runs have neither every model nor every op; models need the provider built")
     try:
-        before, _, rest = arguments.page.read_text(encoding="utf-8").partition(_BEGIN)
+        page = arguments.page.read_text(encoding="utf-8")
     except OSError as error:
         sys.exit(f"{arguments.page}: {error.strerror}")
-    if _END not in rest:
-        sys.exit(f"{arguments.page} lacks the lines {_BEGIN.strip()} and {_END.strip()}")
 
-    cases, chart = _median_cases(runs), arguments.page.with_suffix(".svg")
-    lines = [
-        "",
-        *_conditions(runs),
-        f"![The ratio of every case, by family and size]({chart.name})\n",
-        "### Targets\n",
-        *_targets(runs),
-        "### Families\n",
-        *_families(cases),
-        *_models(cases),
-        *_language_models(cases),
-        "### Memory-bound ops\n",
-        *_ops(cases),
-    ]
-    chart.write_text(ratio_chart(_chart_rows(cases)), encoding="utf-8")
-    page = before + _BEGIN + "\n".join(lines) + "\n" + rest[rest.index(_END) :]
+    for name, families, figures in sections:
+        begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
+        before, _, rest = page.partition(begin)
+        if end not in rest:
+            sys.exit(f"{arguments.page} lacks the lines {begin} and {end}")
+        parts = [replace(r, cases=[c for c in r.cases if c.family in families]) for r in runs]
+        lines = [before + begin, "", *figures(parts, arguments.page), rest[rest.index(end) :]]
+        page = "\n".join(lines)
     arguments.page.write_text(page, encoding="utf-8")
 
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -11,6 +11,7 @@ Family = Literal[
     "activation", "math", "tensor", "norm", "fused", "matmul", "conv", "model", "language"
 ]
 FAMILIES: tuple[Family, ...] = get_args(Family)
+MODEL_FAMILIES: tuple[Family, ...] = ("model", "language")
 
 KI, MI = 1 << 10, 1 << 20
 
@@ -62,8 +63,11 @@ class Result:
 @dataclass
 class Run:
     cases: list[Result]
-    is_complete: bool  # No filter left a case or a contestant out.
+    is_complete: bool  # No filter left a contestant out, or a part of a family.
     conditions: dict[str, Any]
+
+    def covers(self, families: Iterable[Family]) -> bool:
+        return self.is_complete and set(families) <= {case.family for case in self.cases}
 
     def save(self, path: Path) -> None:
         cases = [asdict(case) for case in self.cases]

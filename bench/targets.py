@@ -133,8 +133,8 @@ def judge(cases: Sequence[Result]) -> Iterator[Verdict]:
 def summary(run: Run) -> Iterator[str]:
     if run.conditions.get("torch_device"):
         yield "These targets are set for a CPU device."
-    if not run.is_complete:
-        yield "This is part of a run. Only a whole one meets a target."
+    if not run.covers(FAMILIES):
+        yield "This is part of a run. A target is met only by all of its cases."
     for verdict in judge(run.cases):
         yield (
             f"{'met' if verdict.is_met else 'MISSED':6}  {verdict.subject}: {verdict.measured} "

@@ -8,7 +8,7 @@ from importlib import metadata
 
 import bench.cases
 from bench.command import EXIT_NO_PEER
-from bench.results import Result, Run
+from bench.results import MODEL_FAMILIES, Result, Run
 from bench.targets import summary
 from tools.clarion import ClarionError
 from tools.clarion.dtypes import HAS_BFLOAT16
@@ -48,7 +48,9 @@ def main(arguments: Namespace) -> int:
     results = _run_cases(machine, cases, arguments)
     conditions = _conditions(machine) | {"seconds": round(time.perf_counter() - start)}
     lacks_contestants = arguments.only or arguments.clarion_only or arguments.torch_device
-    run = Run(results, len(cases) == len(every_case) and not lacks_contestants, conditions)
+    families = {case.family for case in cases}
+    lacks_cases = len(cases) < sum(case.family in families for case in every_case)
+    run = Run(results, not lacks_cases and not lacks_contestants, conditions)
     if arguments.json:
         run.save(arguments.json)
     print("", *summary(run), sep="\n")
@@ -56,7 +58,7 @@ def main(arguments: Namespace) -> int:
 
 
 def _is_chosen(case: Case, arguments: Namespace) -> bool:
-    if arguments.torch_device and case.family in ("model", "language"):
+    if arguments.torch_device and case.family in MODEL_FAMILIES:
         return False
     if not HAS_BFLOAT16 and "bf16" in (case.dtype, *case.output_dtypes):
         return False
