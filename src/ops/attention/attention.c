@@ -1,4 +1,5 @@
 /* attention and cached_attention: their checks, rows and typed functions. */
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -32,13 +33,18 @@ static clarion_status check_broadcasts(const op_call *call, size_t index, const 
     return CLARION_OK;
 }
 
-static clarion_status check_params(const clarion_attention_params *params)
+static clarion_status check_params(const op_call *call)
 {
-    if (!isfinite(params->scale))
-        return REFUSE(CLARION_ERR_VALUE, "scale is %g, but must be finite", params->scale);
-    if (!isfinite(params->soft_cap) || params->soft_cap < 0)
-        return REFUSE(CLARION_ERR_VALUE, "soft_cap is %g, but must be finite and not negative",
-                      params->soft_cap);
+    /* Scores are multiplied by the scale, and divided by the cap, in the compute type. */
+    const clarion_attention_params *params = call->params;
+    bool is_f64 = call->inputs[Q]->dtype == CLARION_F64;
+    double least = is_f64 ? DBL_MIN : FLT_MIN, most = is_f64 ? DBL_MAX : FLT_MAX;
+    if (!(fabs(params->scale) <= most))
+        return REFUSE(CLARION_ERR_VALUE, "scale is %g, but must be from %g to %g", params->scale,
+                      -most, most);
+    if (params->soft_cap != 0 && !(params->soft_cap >= least && params->soft_cap <= most))
+        return REFUSE(CLARION_ERR_VALUE, "soft_cap is %g, but must be 0, or from %g to %g",
+                      params->soft_cap, least, most);
     if (params->window < 0 || (params->window > 0 && !params->causal))
         return REFUSE(CLARION_ERR_VALUE,
                       "window is %" PRId64 ", but must be 0, or positive with causal set",
@@ -104,7 +110,7 @@ static op_result result_of_queries(const op_call *call)
 
 static clarion_status plan_attention(const op_call *call, op_result *results)
 {
-    TRY(check_params(call->params));
+    TRY(check_params(call));
     TRY(check_heads(call, K));
     TRY(check_masking(call, MASK, size_along(call->inputs[K], ROW_AXIS)));
     results[0] = result_of_queries(call);
@@ -161,7 +167,7 @@ static clarion_status check_rotation(const op_call *call)
 
 static clarion_status plan_cached_attention(const op_call *call, op_result *results)
 {
-    TRY(check_params(call->params));
+    TRY(check_params(call));
     TRY(check_heads(call, KEY_CACHE));
     TRY(check_new_rows(call));
     TRY(check_masking(call, CACHED_MASK, cached_key_limit(call)));

@@ -1,7 +1,6 @@
 /* The slots of attention and cached_attention, and their launches. */
 #include "opencl/ops/attention/attention.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "opencl/launch/schedule.h"
@@ -38,12 +37,10 @@ static bool has_kernel(const problem *p)
     for (int i = 0; i < OPERANDS; i++)
         if (has(p, i) && view_count(&p->views[i]) == 0)
             return false;
-    /* The kernels multiply by the scale, and divide by the cap, in f32. */
-    double cap = p->params->soft_cap;
     return q->dtype != CLARION_F64 && q->shape[ELEMENT] <= MAX_HEAD_SIZE &&
            p->views[Y].shape[ELEMENT] <= MAX_HEAD_SIZE &&
            q->shape[HEAD] * q->shape[ROW] <= MAX_COUNT && p->views[KEYS].shape[ROW] <= MAX_COUNT &&
-           p->params->query_offset <= MAX_COUNT && (cap == 0 || (cap >= FLT_MIN && cap <= FLT_MAX));
+           p->params->query_offset <= MAX_COUNT;
 }
 
 /* The stride of the axis that is `back` before the view's last: 0 if it is absent or of size 1. */
