@@ -19,6 +19,10 @@ for imitation in no-nearest no-nan; do
         grep 'do not round to nearest, or lack infinity and NaN' || status=1
 done
 
+# A tile of rows does not fit in this local memory, so the rule must take it.
+OPENCL_LAYERS=$top_builddir/tests/layer/.libs/imitation.so TEST_IMITATION=small-local \
+    "$top_builddir/clarion" selftest quantized_linear --device opencl || status=1
+
 # Each of these compiles most programs anew, so the pass over every op waits for the wide sweep.
 if [ -n "${TEST_WIDE-}" ]; then
     for imitation in groups-of-64 groups-of-1 small-local no-fp64 discrete; do

@@ -86,8 +86,9 @@ static int64_t wanted_items(const clarion_queue *queue, double steps)
     return items > cores ? items / cores * cores : items;
 }
 
-static gemm_launch plan_launch(const clarion_queue *queue, const gemm_problem *p,
-                               const cpu_variant *v)
+/* False if local memory is too small even for one tile of one panel. */
+static bool plan_launch(gemm_launch *launch, const clarion_queue *queue, const gemm_problem *p,
+                        const cpu_variant *v)
 {
     /* Dequantising is dear, so those blocks are tall. Rounding x is dear, so those are wide. */
     enum { MAX_FLOAT_ROWS = 132, MAX_INT8_ROWS = 16, STEPS_PER_VECTOR = 16 };
@@ -107,27 +108,30 @@ static gemm_launch plan_launch(const clarion_queue *queue, const gemm_problem *p
     int64_t rows = min_i64(divide_up(tiles, blocks) * tile, p->m);
 
     int64_t panels = divide_up(p->n, PANEL);
-    max_cells = min_i64(max_cells, room / 4 / cell_bytes);
+    int64_t staged_bytes = round_up(rows * staged_row_bytes, PANEL_ROW_BYTES);
+    max_cells = min_i64(max_cells, min_i64(room / 4, room - staged_bytes) / cell_bytes);
     int64_t items = wanted_items(queue, (double)(p->m * panels) * (double)cell_steps);
     int64_t strips = max_i64(divide_up(panels, max_i64(max_cells / rows, 1)),
                              min_i64(divide_up(items, blocks), panels));
-    return (gemm_launch){
+    int64_t sums_bytes = rows * divide_up(panels, strips) * cell_bytes;
+    *launch = (gemm_launch){
         .cpu = {.panels = strips, .blocks = blocks, .chunk_k = chunk},
         .groups = strips * blocks,
         .group_size = 1,
         .local_count = 3,
-        .locals = {ARG_LOCAL(weights_bytes),
-                   ARG_LOCAL(round_up(rows * staged_row_bytes, PANEL_ROW_BYTES)),
-                   ARG_LOCAL(rows * divide_up(panels, strips) * cell_bytes)},
+        .locals = {ARG_LOCAL(weights_bytes), ARG_LOCAL(staged_bytes), ARG_LOCAL(sums_bytes)},
     };
+    return weights_bytes + staged_bytes + sums_bytes <= queue->device->local_memory_bytes;
 }
 
 clarion_status quantized_cpu_run(clarion_queue *queue, const quantized_problem *p,
                                  clarion_message *error)
 {
     cpu_variant v = variant_of(queue, p);
+    gemm_launch launch;
+    if (!plan_launch(&launch, queue, &p->gemm, &v))
+        return CLARION_DECLINED;
     kernel *k;
     TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
-    gemm_launch launch = plan_launch(queue, &p->gemm, &v);
     return gemm_enqueue(queue, k, &p->gemm, &v.gemm, &launch, error);
 }
