@@ -129,6 +129,7 @@ def _model_figures(runs: Sequence[Run], page: Path) -> Iterator[str]:
     yield from _conditions(runs)
     yield from _models(cases)
     yield from _language_models(cases)
+    yield from _targets(runs)
 
 
 def _op_figures(runs: Sequence[Run], page: Path) -> Iterator[str]:
