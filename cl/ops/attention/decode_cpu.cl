@@ -52,10 +52,12 @@ INLINE float weigh_keys(const head_group *g, const attention_args *a, const atte
                         int row, int first, int count, __local float *scores, __local float *top,
                         __local vector_t *total)
 {
+    one_row r;
+    find_row(&r, g, a, row);
     vector_t greatest = *top;
     NO_UNROLL
     for (int j = 0; j < count; j += WIDTH) {
-        vector_t s = score_keys(g, a, t, row, first + j, *(__local vector_t *)(scores + j));
+        vector_t s = score_keys(g, a, t, &r, first + j, *(__local vector_t *)(scores + j));
         *(__local vector_t *)(scores + j) = s;
         greatest = FN(at_least)(greatest, s);
     }

@@ -8,7 +8,8 @@
  *   2. One thread for each row and row group adds up those products, and makes the weights.
  *   3. Each thread adds its vector of the values to its sums.
  *
- * At the end the row groups are merged. SPAN is at least TASK_ROWS.
+ * With few registers, it asks for the values only in 3. At the end the row groups are merged.
+ * SPAN is at least TASK_ROWS.
  */
 #include "lib/sub_group.cl"
 #include "ops/attention/task.cl"
@@ -37,6 +38,13 @@ INLINE vector_t multiply_keys(vector_t query, const vector_t keys[WIDTH])
     return FROM_LANES(vector_t, products);
 }
 
+INLINE void load_values(vector_t values[WIDTH], const head_group *g, const attention_args *a,
+                        int first, int last, int part)
+{
+    FOR_EACH_ELEMENT (j, WIDTH)
+        values[j] = load_value(g, a, min(first + (int)j, last), min(part, VALUE_VECTORS - 1));
+}
+
 INLINE vector_t add_values(vector_t sums, vector_t weights, const vector_t values[WIDTH])
 {
     float w[WIDTH];
@@ -50,7 +58,7 @@ INLINE vector_t add_values(vector_t sums, vector_t weights, const vector_t value
 INLINE vector_t sum_of_span(const __local vector_t *products, int scorer)
 {
     vector_t sum = 0;
-    for (int i = 0; i < SPAN; i++)
+    for (int i = 0; i < ROLLED(SPAN); i++)
         sum += products[scorer * SPAN + ((i + scorer) & (SPAN - 1))];
     return sum;
 }
@@ -61,6 +69,7 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     __local vector_t queries[TASK_ROWS * SPAN], weights[SCORERS];
     __local vector_t exchange[TASK_ROWS * THREADS]; /* Products, and at the end sums. */
     __local float rescales[SCORERS], tops[SCORERS], totals[SCORERS];
+    __local index_t offsets[TASK_ROWS];
     const attention_args *a = &args;
     head_group g;
     attention_task t;
@@ -74,12 +83,18 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
         find_query(&from, &g, a, min(i / SPAN, t.end_row - 1));
         queries[i] = part < KEY_VECTORS ? load_query(&g, a, &from, part) : 0;
     }
+    if (thread < SCORERS) {
+        tops[thread] = -INFINITY;
+        totals[thread] = 0;
+    }
+    stage_result_offsets(offsets, &g, a, &t);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
     vector_t sums[TASK_ROWS];
     FOR_EACH_ROW (row)
         sums[row] = 0;
-    float top = -INFINITY, total = 0; /* A scorer's. */
+    one_row scored;
+    find_row(&scored, &g, a, min(thread / ROW_GROUPS, t.end_row - 1));
     for (int step = t.first_key; step < t.end_key; step += KEY_STEP) {
         int key = step + row_group * WIDTH, last = t.end_key - 1;
         vector_t loaded[WIDTH];
@@ -87,24 +102,25 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
             loaded[j] = part < KEY_VECTORS ? load_key(&g, a, min(key + (int)j, last), part) : 0;
         FOR_EACH_ROW (row)
             exchange[row * THREADS + thread] = multiply_keys(queries[row * SPAN + part], loaded);
-        FOR_EACH_ELEMENT (j, WIDTH)
-            loaded[j] = load_value(&g, a, min(key + (int)j, last), min(part, VALUE_VECTORS - 1));
+        if (!HAS_FEW_REGISTERS)
+            load_values(loaded, &g, a, key, last, part);
         barrier(CLK_LOCAL_MEM_FENCE);
 
         if (thread < SCORERS) {
-            vector_t s =
-                score_keys(&g, a, &t, min(thread / ROW_GROUPS, t.end_row - 1),
-                           step + thread % ROW_GROUPS * WIDTH, sum_of_span(exchange, thread));
-            float new_top = greatest_lane(FN(at_least)(top, s));
+            vector_t s = score_keys(&g, a, &t, &scored, step + thread % ROW_GROUPS * WIDTH,
+                                    sum_of_span(exchange, thread));
+            float top = tops[thread], new_top = greatest_lane(FN(at_least)(top, s));
             float rescale = scalar_weight_of(top, new_top);
             vector_t w = weight_of(s, new_top);
             weights[thread] = w;
             rescales[thread] = rescale;
-            total = total * rescale + sum_of_lanes(w);
-            top = new_top;
+            totals[thread] = totals[thread] * rescale + sum_of_lanes(w);
+            tops[thread] = new_top;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
+        if (HAS_FEW_REGISTERS)
+            load_values(loaded, &g, a, key, last, part);
         FOR_EACH_ROW (row) {
             int scorer = row * ROW_GROUPS + row_group;
             sums[row] = add_values(sums[row] * rescales[scorer], weights[scorer], loaded);
@@ -113,10 +129,6 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
 
     FOR_EACH_ROW (row)
         exchange[row * THREADS + thread] = sums[row];
-    if (thread < SCORERS) {
-        tops[thread] = top;
-        totals[thread] = total;
-    }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int row = row_group; row < t.end_row && part < VALUE_VECTORS; row += ROW_GROUPS) {
         partial p;
@@ -124,7 +136,7 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
         NO_UNROLL
         for (int scorer = row * ROW_GROUPS; scorer < (row + 1) * ROW_GROUPS; scorer++)
             partial_merge(&p, exchange[scorer * SPAN + part], tops[scorer], totals[scorer]);
-        store_result(&g, a, result_offset(&g, a, &t, row), part, p.sums, p.top, p.total);
+        store_result(&g, a, offsets[row], part, p.sums, p.top, p.total);
     }
     KERNEL_EXIT
 }

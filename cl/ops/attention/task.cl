@@ -1,12 +1,29 @@
 /*
  * What the tile and decode kernels share: a task's rows and keys, and the steps from a product to
  * a score. The host defines TASK_ROWS, KEY_STEP (the keys that a kernel takes at a time),
- * HAS_SOFT_CAP, HAS_MASK, MASK_IS_BOOL and APPENDS.
+ * HAS_SOFT_CAP, HAS_MASK, MASK_IS_BOOL, APPENDS and HAS_FEW_REGISTERS.
  */
 #include "ops/attention/operands.cl"
 
 /* In place of FOR_EACH_ELEMENT for one round, which Mesa may leave rolled. */
 #define ONLY_AT_ZERO(i) for (size_t i = 0, is_done = 0; !is_done; is_done = 1)
+
+/*
+ * The count of a loop that is to stay rolled where registers are fewest. Mesa ignores NO_UNROLL,
+ * and keeps the addresses of all rounds. It cannot know that a launch has only one dimension.
+ */
+#if HAS_FEW_REGISTERS
+#define ROLLED(count) ((count) * (int)get_num_groups(1))
+#else
+#define ROLLED(count) (count)
+#endif
+
+/* A swizzle that brings the next lane to the front, in a vector of two or four. */
+#if WIDTH == 2
+#define SHIFTED_LANES s10
+#else
+#define SHIFTED_LANES s1230
+#endif
 
 typedef struct {
     int first_row, end_row;
@@ -71,7 +88,14 @@ INLINE void append_own_rows(const head_group *g, const attention_args *a, const 
 
 INLINE vector_t capped(const head_group *g, vector_t s)
 {
-#if HAS_SOFT_CAP
+#if HAS_SOFT_CAP && HAS_FEW_REGISTERS && !SCHEDULE_CPU
+    /* One lane at a time, for tanh has many temporaries. */
+    for (int i = 0; i < ROLLED(WIDTH); i++) {
+        s.s0 = g->soft_cap * FN(op_tanh)(s.s0 / g->soft_cap).s0;
+        s = s.SHIFTED_LANES;
+    }
+    return s;
+#elif HAS_SOFT_CAP
     return g->soft_cap * FN(op_tanh)(s / g->soft_cap);
 #else
     return s;
@@ -89,18 +113,29 @@ INLINE vector_t if_seen(const attention_args *a, const attention_task *t, vector
     return (AS(uint, key - first_seen) < (uint)reach(a)) & (key < t->end_key) ? s : -INFINITY;
 }
 
-/* For the decode kernels: the scores of one row, from its products with the keys from `key` on. */
+/* For the decode kernels, whose lanes are keys. */
+typedef struct {
+    index_t first_seen, mask_at;
+} one_row;
+
+INLINE void find_row(one_row *r, const head_group *g, const attention_args *a, int row)
+{
+    r->first_seen = FIRST_SEEN(g, a, row);
+    r->mask_at = ROW_OFFSET(a, mask, g->batch, g->group, row);
+}
+
+/* The scores of one row, from its products with the keys from `key` on. */
 INLINE vector_t score_keys(const head_group *g, const attention_args *a, const attention_task *t,
-                           int row, int key, vector_t products)
+                           const one_row *r, int key, vector_t products)
 {
     vector_t s = capped(g, products);
     if (HAS_MASK && key < t->end_key) {
-        const __global MASK_t *mask = g->mask + ROW_OFFSET(a, mask, g->batch, g->group, row);
+        const __global MASK_t *mask = g->mask + r->mask_at;
         index_vector at =
             TO_INDICES(min(key + LANE_NUMBERS, (i32_vector)(t->end_key - 1))) * a->mask.element;
         s = masked(s, GATHER(MASK, mask, at));
     }
-    return if_seen(a, t, s, key + LANE_NUMBERS, FIRST_SEEN(g, a, row));
+    return if_seen(a, t, s, key + LANE_NUMBERS, (int)r->first_seen);
 }
 
 INLINE float greatest_lane(vector_t x)
@@ -153,6 +188,14 @@ INLINE index_t result_offset(const head_group *g, const attention_args *a, const
 {
     return a->splits == 1 ? ROW_OFFSET(a, y, g->batch, g->group, row)
                           : partial_offset(a, g->batch, g->group, row, t->split);
+}
+
+/* gpu schedule: finding these first frees the registers of all that they depend on. */
+INLINE void stage_result_offsets(__local index_t *offsets, const head_group *g,
+                                 const attention_args *a, const attention_task *t)
+{
+    for (int i = get_local_id(0); i < t->end_row - t->first_row; i += THREADS)
+        offsets[i] = result_offset(g, a, t, t->first_row + i);
 }
 
 INLINE void store_result(const head_group *g, const attention_args *a, index_t offset, int i,

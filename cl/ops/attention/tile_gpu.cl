@@ -50,7 +50,7 @@ INLINE void stage_keys(__local float *stage, const head_group *g, const attentio
                        int first, int last, int first_vector)
 {
     UNROLL_LOADS
-    for (int round = 0; round < KEY_STEP * KEY_CHUNK; round += THREADS) {
+    for (int round = 0; round < ROLLED(KEY_STEP * KEY_CHUNK); round += THREADS) {
         uint item = round + get_local_id(0), key = item / KEY_CHUNK, i = item % KEY_CHUNK;
         if (KEY_STEP * KEY_CHUNK % THREADS != 0 && key >= KEY_STEP)
             continue;
@@ -67,7 +67,7 @@ INLINE void stage_values(__local vector_t *stage, const head_group *g, const att
                          int first, int last)
 {
     UNROLL_LOADS
-    for (int round = 0; round < VALUE_CHUNK * VALUE_VECTORS; round += THREADS) {
+    for (int round = 0; round < ROLLED(VALUE_CHUNK * VALUE_VECTORS); round += THREADS) {
         uint item = round + get_local_id(0), key = item / VALUE_VECTORS;
         if (VALUE_CHUNK * VALUE_VECTORS % THREADS == 0 || key < VALUE_CHUNK)
             stage[item] = load_value(g, a, min(first + (int)key, last), item % VALUE_VECTORS);
@@ -87,7 +87,7 @@ INLINE void multiply_keys(vector_t products[WIDTH], const __local vector_t *quer
                           const __local vector_t *keys, int part)
 {
     NO_UNROLL
-    for (int i = 0; i < KEY_CHUNK; i++) {
+    for (int i = 0; i < ROLLED(KEY_CHUNK); i++) {
         const __local vector_t *own = keys + KEY_COLUMN(part, i);
         UNROLL_LOADS
         for (int d = 0; d < WIDTH; d++)
@@ -100,7 +100,7 @@ INLINE void add_values(vector_t sums[ITEM_VECTORS][WIDTH], const __local vector_
                        const __local vector_t *values, int part)
 {
     UNROLL_LOADS
-    for (int j = 0; j < VALUE_CHUNK; j++) {
+    for (int j = 0; j < ROLLED(VALUE_CHUNK); j++) {
         vector_t w = weights[j * WEIGHT_STRIDE];
         FOR_EACH_SLOT (n) {
             int i = min(part + (int)n * SPAN, VALUE_VECTORS - 1);
@@ -111,24 +111,24 @@ INLINE void add_values(vector_t sums[ITEM_VECTORS][WIDTH], const __local vector_
 
 /* Shifting the lanes keeps the sums in registers, with one copy of the stores. */
 INLINE void store_rows(vector_t sums[ITEM_VECTORS][WIDTH], vector_t top, vector_t total,
-                       const head_group *g, const attention_args *a, const attention_task *t,
-                       int first_row, int part)
+                       const head_group *g, const attention_args *a, const __local index_t *offsets,
+                       int count, int part)
 {
     NO_UNROLL
-    for (int row = first_row; row < min(first_row + WIDTH, t->end_row); row++) {
-        index_t offset = result_offset(g, a, t, row);
+    for (int row = 0; row < min(count, WIDTH); row++) {
+        index_t offset = offsets[row];
         FOR_EACH_SLOT (n) {
             float lanes[WIDTH];
             FOR_EACH_ELEMENT (d, WIDTH) {
                 lanes[d] = sums[n][d].s0;
-                sums[n][d] = sums[n][d].s1230;
+                sums[n][d] = sums[n][d].SHIFTED_LANES;
             }
             int i = part + (int)n * SPAN;
             if (i < VALUE_VECTORS)
                 store_result(g, a, offset, i, FROM_LANES(vector_t, lanes), top.s0, total.s0);
         }
-        top = top.s1230;
-        total = total.s1230;
+        top = top.SHIFTED_LANES;
+        total = total.SHIFTED_LANES;
     }
 }
 
@@ -137,12 +137,15 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     __local vector_t queries[KEY_VECTORS * WIDTH * ROW_GROUPS], stage[STAGE_VECTORS];
     __local vector_t weights[KEY_STEP * WEIGHT_STRIDE], exchange[THREADS];
+    __local index_t offsets[TASK_ROWS];
     const attention_args *a = &args;
     head_group g;
     attention_task t;
     OPEN_TASK(g, t);
     int row_group = get_local_id(0) / SPAN, part = get_local_id(0) % SPAN, last = t.end_key - 1;
     stage_queries((__local float *)queries, &g, a, &t);
+    stage_result_offsets(offsets, &g, a, &t);
+    int rows_left = t.end_row - t.first_row - row_group * WIDTH;
     row_lanes rows;
     find_rows(&rows, &g, a, &t, t.first_row + row_group * WIDTH);
 
@@ -157,7 +160,7 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
         FOR_EACH_ELEMENT (j, WIDTH)
             s[j] = 0;
         NO_UNROLL
-        for (int i = 0; i < KEY_VECTORS; i += KEY_CHUNK) {
+        for (int i = 0; i < ROLLED(KEY_VECTORS); i += KEY_CHUNK) {
             stage_keys((__local float *)stage, &g, a, step, last, i);
             barrier(CLK_LOCAL_MEM_FENCE);
             multiply_keys(s, queries + i * WIDTH * ROW_GROUPS + row_group, stage, part);
@@ -174,7 +177,7 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
         exchange[part * ROW_GROUPS + row_group] = new_top;
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL_LOADS
-        for (int i = 0; i < SPAN; i++)
+        for (int i = 0; i < ROLLED(SPAN); i++)
             new_top = FN(at_least)(new_top, exchange[i * ROW_GROUPS + row_group]);
 
         vector_t rescale = weight_of(top, new_top);
@@ -190,7 +193,7 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
                 sums[n][d] *= rescale;
 
         NO_UNROLL
-        for (int j = 0; j < KEY_STEP; j += VALUE_CHUNK) {
+        for (int j = 0; j < ROLLED(KEY_STEP); j += VALUE_CHUNK) {
             stage_values(stage, &g, a, step + j, last);
             barrier(CLK_LOCAL_MEM_FENCE);
             add_values(sums, weights + j * WEIGHT_STRIDE + row_group, stage, part);
@@ -202,8 +205,8 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     barrier(CLK_LOCAL_MEM_FENCE);
     total = 0;
     UNROLL_LOADS
-    for (int i = 0; i < SPAN; i++)
+    for (int i = 0; i < ROLLED(SPAN); i++)
         total += exchange[i * ROW_GROUPS + row_group];
-    store_rows(sums, top, total, &g, a, &t, t.first_row + row_group * WIDTH, part);
+    store_rows(sums, top, total, &g, a, offsets + row_group * WIDTH, rows_left, part);
     KERNEL_EXIT
 }

@@ -108,6 +108,7 @@ static attention_shape shape_of(const problem *p)
         .key_size = q->shape[ELEMENT],
         .value_size = values->shape[ELEMENT],
         .kv_dtype = values->dtype,
+        .has_soft_cap = p->params->soft_cap != 0,
     };
 }
 
@@ -134,7 +135,7 @@ static attention_variant variant_of(const clarion_queue *queue, const problem *p
         .row_access = (uint8_t)common_access(queue, p, rows, plan->tiling.width),
         .kv_access = (uint8_t)common_access(queue, p, kv, plan->tiling.width),
         .is_interleaved = has(p, COS) && p->params->interleaved,
-        .has_soft_cap = p->params->soft_cap != 0,
+        .has_soft_cap = s->has_soft_cap,
         .appends = has(p, NEW_KEYS) && plan->tiling.is_decode,
     };
 }

@@ -17,6 +17,12 @@ static inline bool has_spare_registers(const clarion_queue *queue)
     return queue->profile->tile_sums >= 64;
 }
 
+/* Whether it has them for no more than 16. */
+static inline bool has_few_registers(const clarion_queue *queue)
+{
+    return queue->profile->tile_sums <= 16;
+}
+
 /* The sizes that a plan depends on. */
 typedef struct attention_shape {
     int64_t groups; /* In the whole batch. */
@@ -24,6 +30,7 @@ typedef struct attention_shape {
     int64_t keys;   /* The most that a group's rows can see. */
     int64_t key_size, value_size;
     clarion_dtype kv_dtype;
+    bool has_soft_cap;
 } attention_shape;
 
 /* How a kernel divides a task. The fields are the kernels' macros of the same names. */

@@ -6,6 +6,7 @@ enum {
     MAX_DECODE_ROWS = 8,
     /* Some drivers keep a kernel's arguments in local memory too. */
     RESERVED_LOCAL_BYTES = 1024,
+    OFFSET_FLOATS = 2, /* The room for a row's offset. */
     GPU_THREADS = 128,
     GPU_WIDTH = 4,
     /* The fewest threads that share a row: 128 adjacent bytes. */
@@ -59,8 +60,8 @@ static bool tile_for_gpu_decode(attention_tiling *t, const clarion_queue *queue,
         .key_step = (uint16_t)(row_groups * width),
         .span = (uint16_t)span,
     };
-    return row_groups > 0 &&
-           fits_locally(queue, rows * ((span + row_groups + threads) * width + 3 * row_groups));
+    int64_t row_floats = (span + row_groups + threads) * width + 3 * row_groups + OFFSET_FLOATS;
+    return row_groups > 0 && fits_locally(queue, rows * row_floats);
 }
 
 static int64_t greatest_divisor(int64_t number, int64_t most)
@@ -71,23 +72,34 @@ static int64_t greatest_divisor(int64_t number, int64_t most)
     return divisor;
 }
 
+/* Of one thread in the tile kernel. A cap's tanh takes registers too. */
+static int64_t most_sums(const clarion_queue *queue, const attention_shape *s)
+{
+    if (has_few_registers(queue) && s->has_soft_cap)
+        return 8;
+    return has_spare_registers(queue) ? 64 : 16;
+}
+
 static bool tile_for_gpu_prompt(attention_tiling *t, const clarion_queue *queue,
                                 const attention_shape *s, int64_t threads)
 {
-    enum { STAGED_VECTORS = 256, MOST_ITEM_VECTORS = 4 };
-    int64_t key_vectors = divide_up(s->key_size, GPU_WIDTH);
-    int64_t value_vectors = divide_up(s->value_size, GPU_WIDTH);
-    int64_t sharers = divide_up(value_vectors, has_spare_registers(queue) ? MOST_ITEM_VECTORS : 1);
+    enum { STAGED_FLOATS = 1024 };
+    /* A thread's scores are a square of vectors, which must leave registers for its sums. */
+    int64_t width = has_few_registers(queue) ? GPU_WIDTH / 2 : GPU_WIDTH;
+    int64_t staged = STAGED_FLOATS / width;
+    int64_t key_vectors = divide_up(s->key_size, width);
+    int64_t value_vectors = divide_up(s->value_size, width);
+    int64_t sharers = divide_up(value_vectors, most_sums(queue, s) / (width * width));
     /* A wider span leaves a work-group fewer rows, whose queries take less local memory. */
     for (int64_t span = max_i64(ceil_power_of_two(sharers), MIN_SPAN); span <= threads; span *= 2) {
-        int64_t row_groups = threads / span, step = span * GPU_WIDTH;
-        int64_t key_chunk = greatest_divisor(key_vectors, STAGED_VECTORS / step);
-        int64_t value_chunk = greatest_divisor(step, STAGED_VECTORS / value_vectors);
+        int64_t row_groups = threads / span, step = span * width;
+        int64_t key_chunk = greatest_divisor(key_vectors, staged / step);
+        int64_t value_chunk = greatest_divisor(step, staged / value_vectors);
         int64_t stage = max_i64(step * key_chunk, value_chunk * value_vectors);
         *t = (attention_tiling){
-            .width = GPU_WIDTH,
+            .width = (uint16_t)width,
             .threads = (uint16_t)threads,
-            .task_rows = (uint16_t)(row_groups * GPU_WIDTH),
+            .task_rows = (uint16_t)(row_groups * width),
             .key_step = (uint16_t)step,
             .span = (uint16_t)span,
             .key_chunk = (uint16_t)key_chunk,
@@ -95,7 +107,8 @@ static bool tile_for_gpu_prompt(attention_tiling *t, const clarion_queue *queue,
             .stage_vectors = (uint16_t)stage,
         };
         int64_t queries = key_vectors * t->task_rows, weights = step * (row_groups | 1);
-        if (fits_locally(queue, (queries + stage + weights + threads) * GPU_WIDTH))
+        int64_t offsets = row_groups * OFFSET_FLOATS;
+        if (fits_locally(queue, (queries + stage + weights + threads + offsets) * width))
             return true;
     }
     return false;

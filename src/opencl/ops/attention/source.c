@@ -71,6 +71,7 @@ static void write_kernel(source *s, const void *variant)
     source_define_int(s, "VALUE_CHUNK", t->value_chunk);
     source_define_int(s, "STAGE_VECTORS", t->stage_vectors);
     source_define_int(s, "HAS_SPARE_REGISTERS", has_spare_registers(s->queue));
+    source_define_int(s, "HAS_FEW_REGISTERS", has_few_registers(s->queue));
     if (v->has_soft_cap)
         source_include_op(s, "tanh", CLARION_F32);
     source_include(s, files[s->queue->schedule][t->is_decode], CLARION_F32);
