@@ -13,6 +13,10 @@ allowed='void \*|__(global|local) (lane_t|real_t|vector_t|(PART_FN\()?unaligned\
 cast="$cast"'|READ_(AT|UP_TO|BYTES)\([^,]*, [^,]*,'
 allowed="$allowed"'|gemm\.cl:[0-9]+:(\(const __global type \*\)|READ_[A-Z_]+\(type, buffer,)'
 allowed="$allowed"'|\(A_(t|vector), a,|\(B_(t|vector), b,'
+# A packed weight is three arrays in one buffer of ints, and each is read only as its own type. The
+# local memory for x_step is declared as vectors for their alignment, and never used as such.
+allowed="$allowed"'|quantized/[a-z]+\.cl:[0-9]+:\(const __global (int4|int16|SCALES_t|ZEROS_t) \*'
+allowed="$allowed"'|quantized/cpu\.cl:[0-9]+:\(__local x_step \*'
 if grep -rnoE --include='*.cl' "$cast" "$top_srcdir/cl" | grep -vE "$allowed"; then
     echo "FAIL: those casts break the aliasing rule"
     status=1

@@ -49,15 +49,13 @@ INLINE float4 multiply_keys(const head_group *g, const attention_args *a,
 
 /* Turn a row's products into weights, and return the factor for its earlier sums. */
 INLINE float weigh_keys(const head_group *g, const attention_args *a, const attention_task *t,
-                        int row, int first, int count, __local float *scores, __local float *top,
-                        __local vector_t *total)
+                        const __local one_row *r, int first, int count, __local float *scores,
+                        __local float *top, __local vector_t *total)
 {
-    one_row r;
-    find_row(&r, g, a, row);
     vector_t greatest = *top;
     NO_UNROLL
     for (int j = 0; j < count; j += WIDTH) {
-        vector_t s = score_keys(g, a, t, &r, first + j, *(__local vector_t *)(scores + j));
+        vector_t s = score_keys(g, a, t, r, first + j, *(__local vector_t *)(scores + j));
         *(__local vector_t *)(scores + j) = s;
         greatest = FN(at_least)(greatest, s);
     }
@@ -101,6 +99,7 @@ __kernel void attention_decode_cpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     __local vector_t queries[TASK_ROWS][KEY_VECTORS], sums[TASK_ROWS][VALUE_VECTORS];
     __local vector_t scores[TASK_ROWS][KEY_STEP / WIDTH], totals[TASK_ROWS];
     __local float tops[TASK_ROWS];
+    __local one_row scored[TASK_ROWS];
     const attention_args *a = &args;
     head_group g;
     attention_task t;
@@ -120,6 +119,7 @@ __kernel void attention_decode_cpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
             scores[row][i] = 0;
         tops[row] = -INFINITY;
         totals[row] = 0;
+        find_row(&scored[row], &g, a, row);
     }
 
     int share = (KEYS_AT_ONCE + t.end_row - 1) / t.end_row;
@@ -132,16 +132,16 @@ __kernel void attention_decode_cpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
             for (int j = 0; j < count; j += KEYS_AT_ONCE) {
                 prefetch_share(&ahead, VALUE_SIZE);
                 vstore4(multiply_keys(&g, a, queries[row], step + j, next - 1), 0,
-                        (__local float *)scores[row] + j);
+                        (__local lane_t *)scores[row] + j);
             }
         }
         ahead = (prefetcher){KV_ADDRESS(&g, a, keys, next, 0), a->keys.row,
                              min(t.end_key - next, KEY_STEP), share};
         NO_UNROLL
         for (int row = 0; row < t.end_row; row++) {
-            __local float *weights = (__local float *)scores[row];
+            __local float *weights = (__local lane_t *)scores[row];
             float rescale =
-                weigh_keys(&g, a, &t, row, step, count, weights, &tops[row], &totals[row]);
+                weigh_keys(&g, a, &t, &scored[row], step, count, weights, &tops[row], &totals[row]);
             add_values(&g, a, step, count, weights, rescale, sums[row], &ahead);
         }
     }

@@ -70,6 +70,7 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     __local vector_t exchange[TASK_ROWS * THREADS]; /* Products, and at the end sums. */
     __local float rescales[SCORERS], tops[SCORERS], totals[SCORERS];
     __local index_t offsets[TASK_ROWS];
+    __local one_row scored[SCORERS];
     const attention_args *a = &args;
     head_group g;
     attention_task t;
@@ -86,6 +87,7 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     if (thread < SCORERS) {
         tops[thread] = -INFINITY;
         totals[thread] = 0;
+        find_row(&scored[thread], &g, a, min(thread / ROW_GROUPS, t.end_row - 1));
     }
     stage_result_offsets(offsets, &g, a, &t);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
@@ -93,8 +95,6 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     vector_t sums[TASK_ROWS];
     FOR_EACH_ROW (row)
         sums[row] = 0;
-    one_row scored;
-    find_row(&scored, &g, a, min(thread / ROW_GROUPS, t.end_row - 1));
     for (int step = t.first_key; step < t.end_key; step += KEY_STEP) {
         int key = step + row_group * WIDTH, last = t.end_key - 1;
         vector_t loaded[WIDTH];
@@ -107,7 +107,7 @@ attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
         barrier(CLK_LOCAL_MEM_FENCE);
 
         if (thread < SCORERS) {
-            vector_t s = score_keys(&g, a, &t, &scored, step + thread % ROW_GROUPS * WIDTH,
+            vector_t s = score_keys(&g, a, &t, &scored[thread], step + thread % ROW_GROUPS * WIDTH,
                                     sum_of_span(exchange, thread));
             float top = tops[thread], new_top = greatest_lane(FN(at_least)(top, s));
             float rescale = scalar_weight_of(top, new_top);

@@ -118,7 +118,7 @@ typedef struct {
     index_t first_seen, mask_at;
 } one_row;
 
-INLINE void find_row(one_row *r, const head_group *g, const attention_args *a, int row)
+INLINE void find_row(__local one_row *r, const head_group *g, const attention_args *a, int row)
 {
     r->first_seen = FIRST_SEEN(g, a, row);
     r->mask_at = ROW_OFFSET(a, mask, g->batch, g->group, row);
@@ -126,7 +126,7 @@ INLINE void find_row(one_row *r, const head_group *g, const attention_args *a, i
 
 /* The scores of one row, from its products with the keys from `key` on. */
 INLINE vector_t score_keys(const head_group *g, const attention_args *a, const attention_task *t,
-                           const one_row *r, int key, vector_t products)
+                           const __local one_row *r, int key, vector_t products)
 {
     vector_t s = capped(g, products);
     if (HAS_MASK && key < t->end_key) {

@@ -7,7 +7,7 @@
 #include "ops/attention/task.cl"
 
 #define PANELS (TASK_ROWS / WIDTH)
-#define LANE(vector, lane) ((__local float *)&(vector))[lane]
+#define LANE(vector, lane) ((__local lane_t *)&(vector))[lane]
 
 /* The sums of the microkernel: 12 registers with AVX2 or AVX-512. It divides KEY_STEP. */
 #ifdef __AVX512F__
@@ -180,7 +180,7 @@ __kernel void attention_tile_cpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
             int count = min(min(rows[n].first_seen.sf + reach(a), t.end_key) - step, KEY_STEP);
             if (count > 0 && step + count > rows[n].first_seen.s0)
                 attend_step(&panels[n], &rows[n], &g, a, &t, step, count,
-                            (__local float *)staged_keys, (__local float *)staged_values, scores);
+                            (__local lane_t *)staged_keys, (__local lane_t *)staged_values, scores);
         }
     }
 

@@ -143,7 +143,7 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     attention_task t;
     OPEN_TASK(g, t);
     int row_group = get_local_id(0) / SPAN, part = get_local_id(0) % SPAN, last = t.end_key - 1;
-    stage_queries((__local float *)queries, &g, a, &t);
+    stage_queries((__local lane_t *)queries, &g, a, &t);
     stage_result_offsets(offsets, &g, a, &t);
     int rows_left = t.end_row - t.first_row - row_group * WIDTH;
     row_lanes rows;
@@ -161,7 +161,7 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
             s[j] = 0;
         NO_UNROLL
         for (int i = 0; i < ROLLED(KEY_VECTORS); i += KEY_CHUNK) {
-            stage_keys((__local float *)stage, &g, a, step, last, i);
+            stage_keys((__local lane_t *)stage, &g, a, step, last, i);
             barrier(CLK_LOCAL_MEM_FENCE);
             multiply_keys(s, queries + i * WIDTH * ROW_GROUPS + row_group, stage, part);
             barrier(CLK_LOCAL_MEM_FENCE);

@@ -15,7 +15,7 @@ INLINE void stage_block(__local x_step *to, const __global A_t *x, index_t strid
                         int block)
 {
     for (int k = 0; k < block; k += WIDTH)
-        ((__local float16 *)to)[k / WIDTH] = load_padded(x + k * stride, stride, count - k);
+        ((__local vector_t *)to)[k / WIDTH] = load_padded(x + k * stride, stride, count - k);
 }
 
 /*
@@ -87,7 +87,7 @@ OUT_OF_LINE void multiply_tile(ROWS_PARAMETERS, const __local float16 *weights, 
     const __local float *rows[TILE_ROWS];
     FOR_EACH_ELEMENT (r, TILE_ROWS) {
         tile[r] = 0;
-        rows[r] = (const __local float *)(x + r * x_stride);
+        rows[r] = (const __local lane_t *)(x + r * x_stride);
     }
     NO_UNROLL
     for (index_t k = 0; k < steps * STEP; k += 4) {

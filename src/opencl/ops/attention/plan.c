@@ -60,7 +60,8 @@ static bool tile_for_gpu_decode(attention_tiling *t, const clarion_queue *queue,
         .key_step = (uint16_t)(row_groups * width),
         .span = (uint16_t)span,
     };
-    int64_t row_floats = (span + row_groups + threads) * width + 3 * row_groups + OFFSET_FLOATS;
+    int64_t scorer_floats = width + 3 + 2 * (int64_t)OFFSET_FLOATS;
+    int64_t row_floats = (span + threads) * width + row_groups * scorer_floats + OFFSET_FLOATS;
     return row_groups > 0 && fits_locally(queue, rows * row_floats);
 }
 
