@@ -2,6 +2,7 @@
 """Rewrite docs/performance.md from files of compare.py --json: the models, the ops, or both."""
 
 import argparse
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -42,7 +43,8 @@ def _ratio(case: Result) -> float:
 def _conditions(runs: Sequence[Run]) -> Iterator[str]:
     known = runs[0].conditions
     peers = " and ".join(f"{name} {version}" for name, version in known["versions"].items())
-    yield f"- Device: `{known['device']}`, driver {known['driver']}."
+    device = re.sub(r" cache_dir=[^,]*,", "", known["device"])  # A path of one machine.
+    yield f"- Device: `{device}`, driver {known['driver']}."
     yield f"- Host: {known['cpu']}, {known['threads']} threads. Peers: {peers}."
     yield f"- Runs: {len(runs)}, of {len(runs[0].cases)} cases each. A case's figure is its median."
     yield ""
