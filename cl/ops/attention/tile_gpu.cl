@@ -111,12 +111,13 @@ INLINE void add_values(vector_t sums[ITEM_VECTORS][WIDTH], const __local vector_
 
 /* Shifting the lanes keeps the sums in registers, with one copy of the stores. */
 INLINE void store_rows(vector_t sums[ITEM_VECTORS][WIDTH], vector_t top, vector_t total,
-                       const head_group *g, const attention_args *a, const __local index_t *offsets,
-                       int count, int part)
+                       const head_group *g, const attention_args *a, const attention_task *t,
+                       const __local index_t *offsets, int first_row, int part)
 {
     NO_UNROLL
-    for (int row = 0; row < min(count, WIDTH); row++) {
-        index_t offset = offsets[row];
+    for (int row = first_row; row < min(first_row + WIDTH, t->end_row); row++) {
+        index_t offset =
+            HAS_FEW_REGISTERS ? offsets[row - t->first_row] : result_offset(g, a, t, row);
         FOR_EACH_SLOT (n) {
             float lanes[WIDTH];
             FOR_EACH_ELEMENT (d, WIDTH) {
@@ -144,8 +145,9 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     OPEN_TASK(g, t);
     int row_group = get_local_id(0) / SPAN, part = get_local_id(0) % SPAN, last = t.end_key - 1;
     stage_queries((__local lane_t *)queries, &g, a, &t);
-    stage_result_offsets(offsets, &g, a, &t);
-    int rows_left = t.end_row - t.first_row - row_group * WIDTH;
+    /* Elsewhere the registers that this frees make Intel's compiler run wider, and spill. */
+    if (HAS_FEW_REGISTERS)
+        stage_result_offsets(offsets, &g, a, &t);
     row_lanes rows;
     find_rows(&rows, &g, a, &t, t.first_row + row_group * WIDTH);
 
@@ -207,6 +209,6 @@ attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
     UNROLL_LOADS
     for (int i = 0; i < ROLLED(SPAN); i++)
         total += exchange[i * ROW_GROUPS + row_group];
-    store_rows(sums, top, total, &g, a, offsets + row_group * WIDTH, rows_left, part);
+    store_rows(sums, top, total, &g, a, &t, offsets, t.first_row + row_group * WIDTH, part);
     KERNEL_EXIT
 }
