@@ -4,6 +4,7 @@
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
@@ -11,11 +12,18 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tools import bootstrap
 from tools.provider.builder import FORMS, SMOLLM2, build
 
+_PUBLISHED = {
+    "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "minilm-int8": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
+    "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
+    "kokoro": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
+}
 
-def _download_minilm(path: Path) -> None:
+
+def _download(name: str, path: Path) -> None:
     from huggingface_hub import hf_hub_download
 
-    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+    shutil.copyfile(hf_hub_download(*_PUBLISHED[name]), path)
 
 
 def _optimize_minilm(path: Path) -> None:
@@ -27,33 +35,30 @@ def _optimize_minilm(path: Path) -> None:
     model.save_model_to_file(str(path))
 
 
-def _classifier(network: str) -> Any:
-    if network == "resnet18":
-        import timm
+def _quantize_resnet18(path: Path) -> None:
+    from onnxruntime.quantization import QuantType, quantize_static
 
-        return timm.create_model("resnet18.a1_in1k", pretrained=True)
-    from transformers import ViTForImageClassification
+    from tools.provider.models import model_inputs, model_path
 
-    return ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
+    batches = iter([model_inputs("resnet18", 8)])
+    reader = SimpleNamespace(get_next=lambda: next(batches, None))
+    source = model_path("resnet18-torchscript")
+    quantize_static(source, path, reader, per_channel=True, activation_type=QuantType.QUInt8)
 
 
-def _export(network: str, exporter: str, path: Path) -> None:
-    import torch
+def _pin_kokoro(path: Path) -> None:
+    """The STFT's result becomes an output, and the nodes that read it take the input `pinned`."""
+    import onnx
 
-    batch: dict[str, Any] = (
-        {"dynamo": True, "dynamic_shapes": [{0: "batch"}]}
-        if exporter == "dynamo"
-        else {"dynamo": False, "dynamic_axes": {"pixels": {0: "batch"}, "logits": {0: "batch"}}}
-    )
-    with torch.no_grad():
-        torch.onnx.export(
-            _classifier(network).eval(),
-            (torch.zeros(2, 3, 224, 224),),
-            path,
-            input_names=["pixels"],
-            output_names=["logits"],
-            **batch,
-        )
+    from tools.provider.models import model_path
+
+    model = onnx.load(model_path("kokoro"))
+    (spectrum,) = (node.output[0] for node in model.graph.node if node.op_type == "STFT")
+    for node in model.graph.node:
+        node.input[:] = ["pinned" if name == spectrum else name for name in node.input]
+    for values, name in ((model.graph.input, "pinned"), (model.graph.output, spectrum)):
+        values.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None] * 4))
+    onnx.save(model, path)
 
 
 def _export_decoder(path: Path) -> None:
@@ -114,14 +119,23 @@ def _fetch_smollm2(form: str, path: Path) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    network, _, form = sys.argv[1].partition("-")
-    path = Path(sys.argv[2], "model.onnx")
-    bootstrap.require("builder" if form in FORMS else "export" if form else "hub")
-    if form in FORMS:
+    name, path = sys.argv[1], Path(sys.argv[2], "model.onnx")
+    network, _, form = name.partition("-")
+    derived = {
+        "minilm-optimized": _optimize_minilm,
+        "resnet18-qdq": _quantize_resnet18,
+        "kokoro-pinned": _pin_kokoro,
+    }
+    bootstrap.require("builder" if form in FORMS else "hub" if name in _PUBLISHED else "export")
+    if name in _PUBLISHED:
+        _download(name, path)
+    elif name in derived:
+        derived[name](path)
+    elif form in FORMS:
         build(network, form, path.parent)
     elif network == "smollm2":
         _fetch_smollm2(form, path)
-    elif network == "minilm":
-        (_optimize_minilm if form else _download_minilm)(path)
     else:
-        _export(network, form, path)
+        from tools.provider.exports import export
+
+        export(network, form, path)

@@ -12,7 +12,7 @@ from tools.clarion import Array
 
 # After the dash comes the exporter, of PyTorch's two. MiniLM is published as ONNX.
 NAMES = ("minilm", "resnet18-torchscript", "resnet18-dynamo", "vit-torchscript", "vit-dynamo")
-# There are also minilm-optimized, and these for decoding.py: smollm2-f32, smollm2-f16,
+# fetch.py and exports.py have more, and these for decoding.py: smollm2-f32, smollm2-f16,
 # smollm2-nbits, and smollm2, qwen2 or qwen3 with a dash and a form of builder.py.
 
 TOLERANCE = 1e-3  # Of relative_error(), against the CPU provider.
@@ -37,17 +37,48 @@ def model_path(name: str) -> Path:
     return folder / "model.onnx"
 
 
-def model_inputs(name: str, batch: int, length: int = 128) -> dict[str, Array]:
-    """Seeded images, or sentences of `length` tokens of which all but the first end in padding."""
-    random = np.random.default_rng([batch, length])
-    if not name.startswith("minilm"):
-        return {"pixels": random.standard_normal((batch, 3, 224, 224), np.float32)}
+def _sentences(random: np.random.Generator, batch: int, length: int) -> dict[str, Array]:
     ends = np.linspace(length, (length + 1) // 2, batch)
     return {
         "input_ids": random.integers(_VOCABULARY, size=(batch, length)),
         "attention_mask": (np.arange(length) < ends[:, None]).astype(np.int64),
         "token_type_ids": np.zeros((batch, length), np.int64),
     }
+
+
+def _pin_spectrum(inputs: dict[str, Array]) -> dict[str, Array]:
+    """Add the CPU provider's STFT, from a model that ends there."""
+    import onnx.utils
+
+    from .session import cpu_session
+
+    model = onnx.load(model_path("kokoro-pinned"))
+    start = onnx.utils.Extractor(model).extract_model(list(inputs), [model.graph.output[1].name])
+    return inputs | {"pinned": cpu_session(start.SerializeToString()).run(None, inputs)[0]}
+
+
+def model_inputs(name: str, batch: int, length: int = 0) -> dict[str, Array]:
+    """Seeded inputs. `length` counts tokens (128), phonemes (32), or an image's side (224).
+
+    All sentences but the first end in padding. Piper's noise is off.
+    """
+    network = name.partition("-")[0]
+    length = length or {"minilm": 128, "piper": 32, "kokoro": 32}.get(network, 224)
+    random = np.random.default_rng([batch, length])
+    if network == "minilm":
+        return _sentences(random, batch, length)
+    if network == "whisper":
+        return {"features": random.uniform(-1, 1, (batch, 80, 3000)).astype(np.float32)}
+    if network not in ("piper", "kokoro"):
+        return {"pixels": random.standard_normal((batch, 3, length, length), np.float32)}
+
+    phonemes = random.integers(43, 69, (batch, length))
+    if network == "piper":
+        lengths, scales = np.full(batch, length), np.array([0, 1, 0], np.float32)
+        return {"input": phonemes, "input_lengths": lengths, "scales": scales}
+    style = random.standard_normal((batch, 256), np.float32) / 8
+    inputs = {"input_ids": phonemes, "style": style, "speed": np.ones(1, np.float32)}
+    return _pin_spectrum(inputs) if name == "kokoro-pinned" else inputs
 
 
 def relative_error(result: Array, answer: Array) -> float:
