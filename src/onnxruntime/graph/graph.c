@@ -168,6 +168,18 @@ integers attribute_integers(const node *n, const char *name)
     return a ? a->integers : (integers){0};
 }
 
+reals attribute_reals(const node *n, const char *name)
+{
+    const attribute *a = node_attribute(n, name);
+    return a ? a->reals : (reals){0};
+}
+
+texts attribute_texts(const node *n, const char *name)
+{
+    const attribute *a = node_attribute(n, name);
+    return a ? a->texts : (texts){0};
+}
+
 bool attribute_is(const node *n, const char *name, const char *text)
 {
     const attribute *a = node_attribute(n, name);

@@ -49,12 +49,24 @@ typedef struct integers {
     const int64_t *at;
 } integers;
 
-/* An attribute's value is text, a list of integers, or a number. */
+typedef struct reals {
+    size_t count;
+    const float *at;
+} reals;
+
+typedef struct texts {
+    size_t count;
+    const char *const *at;
+} texts;
+
+/* An attribute's value is text, a number, or one of the lists. */
 typedef struct attribute {
     const struct attribute *next;
     const char *name;
     const char *text;
     integers integers;
+    reals reals;
+    texts texts;
     clarion_scalar number;
 } attribute;
 
@@ -128,8 +140,10 @@ const attribute *node_attribute(const node *n, const char *name);
 
 int64_t attribute_int(const node *n, const char *name, int64_t preset);
 double attribute_real(const node *n, const char *name, double preset);
-/* Empty if it is absent. */
+/* Each is empty if it is absent. */
 integers attribute_integers(const node *n, const char *name);
+reals attribute_reals(const node *n, const char *name);
+texts attribute_texts(const node *n, const char *name);
 /* Whether it is present and has this text, or is an integer that is written so. */
 bool attribute_is(const node *n, const char *name, const char *text);
 

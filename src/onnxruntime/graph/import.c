@@ -150,6 +150,21 @@ static clarion_status read_tensor_attribute(const OrtOpAttr *source, attribute *
     return CLARION_OK;
 }
 
+/* Each text in `bytes` ends in a zero. */
+static clarion_status split_texts(graph *g, const char *bytes, size_t size, texts *list)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += !bytes[i];
+    const char **at = ARENA_NEW(&g->arena, const char *, count);
+    if (!at)
+        return OUT_OF_MEMORY();
+    for (size_t k = 0; k < count; k++, bytes += strlen(bytes) + 1)
+        at[k] = bytes;
+    *list = (texts){count, at};
+    return CLARION_OK;
+}
+
 /* An attribute of a type that no operator here uses keeps only its name. */
 static clarion_status read_attribute(graph *g, const OrtOpAttr *source, attribute *a)
 {
@@ -164,16 +179,20 @@ static clarion_status read_attribute(graph *g, const OrtOpAttr *source, attribut
     if (type == ORT_OP_ATTR_TENSOR)
         return read_tensor_attribute(source, a);
     if (type != ORT_OP_ATTR_INT && type != ORT_OP_ATTR_INTS && type != ORT_OP_ATTR_FLOAT &&
-        type != ORT_OP_ATTR_STRING)
+        type != ORT_OP_ATTR_FLOATS && type != ORT_OP_ATTR_STRING && type != ORT_OP_ATTR_STRINGS)
         return CLARION_OK;
 
     void *bytes;
     size_t size;
     TRY(read_bytes(g, source, type, &bytes, &size));
+    if (type == ORT_OP_ATTR_STRINGS)
+        return split_texts(g, bytes, size, &a->texts);
     if (type == ORT_OP_ATTR_STRING)
         a->text = bytes;
     else if (type == ORT_OP_ATTR_INTS)
         a->integers = (integers){size / sizeof(int64_t), bytes};
+    else if (type == ORT_OP_ATTR_FLOATS)
+        a->reals = (reals){size / sizeof(float), bytes};
     else if (size)
         a->number = scalar_load(type == ORT_OP_ATTR_INT ? CLARION_I64 : CLARION_F32, bytes);
     return CLARION_OK;
