@@ -58,7 +58,8 @@ struct operator_row {
 
 /* Each ends in a row without a type. */
 extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], movement_rows[],
-    creation_rows[], norm_rows[], skip_norm_rows[], matmul_rows[], quantized_rows[], window_rows[];
+    creation_rows[], norm_rows[], skip_norm_rows[], matmul_rows[], quantized_rows[], conv_rows[],
+    pool_rows[];
 extern const operator_row attention_rows[], group_query_rows[], multi_head_rows[], rotary_rows[],
     fused_attention_rows[];
 
