@@ -54,8 +54,8 @@ static size_t find_stages(const graph *g, size_t *value_stages)
 }
 
 /*
- * Move each DequantizeLinear, whose inputs are constants, on to the first stage that needs it. It
- * then lies in the partition of its MatMul, which takes the weight without expanding it.
+ * Move each DequantizeLinear on to the first stage that needs it. It then lies in the partition of
+ * its MatMul or Conv, which takes the codes without expanding them.
  */
 static void delay_weights(const graph *g, size_t *value_stages)
 {
@@ -65,7 +65,8 @@ static void delay_weights(const graph *g, size_t *value_stages)
             value *v = n->inputs[k];
             if (!v || !node_is(v->producer, "DequantizeLinear") || !v->producer->row)
                 continue;
-            size_t needed = n->row ? value_stages[n->outputs[0]->index] : 0;
+            size_t needed =
+                n->row ? value_stages[n->outputs[0]->index] : stage_of(v->producer, value_stages);
             if (v->uses++ == 0 || needed < value_stages[v->index])
                 value_stages[v->index] = needed;
         }
