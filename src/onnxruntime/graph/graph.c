@@ -114,6 +114,13 @@ clarion_status graph_insert_node(graph *g, size_t position, const char *name, cl
     return CLARION_OK;
 }
 
+size_t graph_position_of(const graph *g, const node *n, size_t last)
+{
+    while (g->nodes[last] != n)
+        last--;
+    return last;
+}
+
 bool node_is(const node *n, const char *type)
 {
     return n && strcmp(n->type, type) == 0;
@@ -186,6 +193,15 @@ bool attribute_is(const node *n, const char *name, const char *text)
     if (a && a->number.kind == CLARION_SCALAR_INT)
         return strcmp(format_scalar(a->number).text, text) == 0;
     return a && a->text && strcmp(a->text, text) == 0;
+}
+
+void value_make_constant(value *v, shape s, const void *data)
+{
+    v->is_constant = v->has_rank = true;
+    v->shape = s;
+    v->data = data;
+    v->has_digest = false;
+    v->producer = NULL;
 }
 
 clarion_scalar value_element(const value *v)

@@ -116,6 +116,9 @@ void graph_prune(graph *g);
 clarion_status graph_insert_node(graph *g, size_t position, const char *name, clarion_dtype dtype,
                                  node **inserted);
 
+/* Where `n` is in the order. The search goes backward from `last`. */
+size_t graph_position_of(const graph *g, const node *n, size_t last);
+
 /* NULL if it is absent. */
 static inline value *node_input(const node *n, size_t k)
 {
@@ -163,6 +166,9 @@ static inline clarion_dtype stored_dtype(const value *v)
 {
     return v->is_widened ? CLARION_F32 : v->dtype;
 }
+
+/* Replace a node's result by a constant. `data` is not copied. */
+void value_make_constant(value *v, shape s, const void *data);
 
 /* The value of a constant with one element; otherwise a scalar of kind NONE. */
 clarion_scalar value_element(const value *v);

@@ -6,7 +6,8 @@
 
 /*
  * A matmul or a convolution, and the epilogue that was fused into it; or a lookup of a quantised
- * weight's rows. The inputs of the first two are x, and then the residual if there is one.
+ * weight's rows. The inputs of the first two are x, and then the residual if there is one. An
+ * integer layer has more, which int8.h lists.
  */
 struct layer {
     value *weight;              /* A quantised weight's codes. */
@@ -14,6 +15,10 @@ struct layer {
     bool is_transposed;         /* A matmul's weight is [out, in], not [in, out]. */
     bool is_shared;             /* Another node uses the weight too. */
     bool is_lookup;             /* It takes no epilogue. */
+
+    /* Both x and the weight are codes of 8 bits. The weight's parameters may each be NULL. */
+    bool is_int8;
+    value *scale, *zero_point;
 
     value *bias;            /* NULL, or a constant with one element for each output channel. */
     const node *batch_norm; /* NULL, or one to fold into the weight and the bias. */
@@ -27,13 +32,18 @@ struct layer {
      */
     bool is_gated;
 
-    const clarion_packed_weight *packed; /* The weight store owns these two. */
-    clarion_tensor *bias_tensor;
+    const clarion_packed_weight *packed; /* The weight store owns these. */
+    clarion_tensor *bias_tensor, *scale_tensor, *zero_point_tensor;
 };
 
 static inline bool layer_is_quantized(const layer *l)
 {
     return l->quantized.rows > 0;
+}
+
+static inline bool layer_is_convolution(const layer *l)
+{
+    return !layer_is_quantized(l) && l->weight->shape.rank > 2;
 }
 
 /* Its own output channels, without those of `next`. */
@@ -53,8 +63,11 @@ static inline int64_t layer_merged_channels(const layer *l)
     return channels;
 }
 
+/* That in which the bias is added. */
 static inline clarion_dtype layer_compute_dtype(const layer *l)
 {
+    if (l->is_int8)
+        return l->bias && l->bias->dtype == CLARION_I32 ? CLARION_I32 : CLARION_F32;
     return layer_is_quantized(l) ? CLARION_F32 : dtype_compute(l->weight->dtype);
 }
 

@@ -1,5 +1,7 @@
 #include "onnxruntime/graph/quantized_weight.h"
 
+#include "onnxruntime/graph/int8.h"
+
 static const char bad_shapes[] = "the shapes of its weight's parts are unknown, or do not agree";
 
 static bool has_known_shape(const value *v)
@@ -137,6 +139,28 @@ const char *quantized_weight_describe(const node *n, quantized_weight *w)
     if (node_is(n, "DequantizeLinear"))
         return describe_dequantize(n, w);
     return node_is(n, MICROSOFT("MatMulNBits")) ? describe_matmul(n, w) : describe_gather(n, w);
+}
+
+static bit_matrix view_channels(value *v)
+{
+    return v ? (bit_matrix){v, bits_of(v), is_per_tensor(v) ? 0 : 1, 0} : (bit_matrix){0};
+}
+
+bool quantized_weight_by_channels(const node *n, bool is_transposed, quantized_weight *w)
+{
+    enum { BLOCK = 128 };
+    size_t axis = is_transposed;
+    value *codes = dequantizes_channels(n, 1 - axis) ? n->inputs[0] : NULL;
+    quantized_weight made;
+    if (!is_matrix(codes) || set_format(&made, codes->shape.sizes[1 - axis],
+                                        codes->shape.sizes[axis], bits_of(codes), BLOCK))
+        return false;
+    view_elements(&made.codes, codes, made.rows, made.format.in_features, axis);
+    made.scales = view_channels(n->inputs[1]);
+    made.zero_points = view_channels(node_input(n, 2));
+    made.is_zero_based = true;
+    *w = made;
+    return true;
 }
 
 bool quantized_weight_is_constant(const quantized_weight *w)

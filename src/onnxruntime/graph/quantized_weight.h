@@ -27,6 +27,12 @@ typedef struct quantized_weight {
 /* Fill in `w` from a node of one of those types. Returns NULL, or why the node is not supported. */
 const char *quantized_weight_describe(const node *n, quantized_weight *w);
 
+/*
+ * Fill in `w`, if `n` dequantises a matmul's weight of 8 bits that has one scale for each output
+ * channel, or one for all. It then stands for blocks that repeat the channel's scale.
+ */
+bool quantized_weight_by_channels(const node *n, bool is_transposed, quantized_weight *w);
+
 /* If not, the node's inputs hold it in Clarion's own layout. */
 bool quantized_weight_is_constant(const quantized_weight *w);
 

@@ -89,6 +89,13 @@ static double largest_value(const value *v)
     }
 }
 
+static double preset_value(const char *name, const value *result)
+{
+    if (strcmp(name, "zero") == 0)
+        return 0;
+    return strcmp(name, "min") == 0 ? -largest_value(result) : largest_value(result);
+}
+
 static clarion_dtype common_dtype(const node *n)
 {
     clarion_dtype common = dtype_compute(n->inputs[0]->dtype);
@@ -108,10 +115,8 @@ static void write_field(formula_text *f, const node *n, const char *field, input
         append(f, "%s", dtype_name(common_dtype(n)));
     } else if (isdigit((unsigned char)field[0])) {
         const value *v = node_input(n, (size_t)(field[0] - '0'));
-        double largest = largest_value(n->outputs[0]);
         if (!v && field[1] == ':')
-            write_number(f,
-                         clarion_scalar_float(strcmp(field + 2, "min") == 0 ? -largest : largest));
+            write_number(f, clarion_scalar_float(preset_value(field + 2, n->outputs[0])));
         else
             write(f, v);
     } else {

@@ -2,7 +2,7 @@
  * The formulas of elementwise operators: Clarion's expression text, with these for a node's parts.
  *
  *   {0}      an input, in its compute type
- *   {1:min}  an input, or else the result's lowest value; likewise {2:max}
+ *   {1:min}  an input, or else the result's lowest value; likewise {2:max} and {2:zero}
  *   {*}      all inputs, combined in order by the row's `combine`
  *   {#}      the number of inputs
  *   {@}      the dtype that the inputs' compute types promote to, whatever their ranks

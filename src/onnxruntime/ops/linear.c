@@ -2,9 +2,10 @@
 
 #include "onnxruntime/ops/epilogue.h"
 
-static shape product_shape(const layer *l, const clarion_tensor *x)
+shape linear_product_shape(const op_context *ctx)
 {
-    shape product = shape_of(x);
+    const layer *l = ctx->node->layer;
+    shape product = shape_of(ctx->inputs[0]);
     if (product.rank > 0)
         product.sizes[product.rank - 1] = layer_merged_channels(l) / (l->is_gated ? 2 : 1);
     return product;
@@ -26,9 +27,12 @@ static clarion_tensor *multiply(op_context *ctx, clarion_tensor *x, epilogue e)
                 &params);
 }
 
-/* Each merged layer's output is a view of its channels. */
-static void split_channels(op_context *ctx, clarion_tensor *y)
+void linear_set_outputs(op_context *ctx, clarion_tensor *y)
 {
+    if (ctx->node->output_count == 1) {
+        ctx_set_output(ctx, 0, y);
+        return;
+    }
     int64_t first = 0;
     size_t k = 0;
     for (const layer *part = ctx->node->layer; part; part = part->next) {
@@ -42,15 +46,11 @@ void linear_run(op_context *ctx)
 {
     const node *n = ctx->node;
     clarion_tensor *x = ctx->inputs[0];
-    shape product = product_shape(n->layer, x);
+    shape product = linear_product_shape(ctx);
     epilogue e = epilogue_for(ctx, &product);
     if (n->outputs[0]->is_widened || e.is_deferred)
         x = ctx_cast(ctx, x, layer_compute_dtype(n->layer));
     if (!e.is_deferred && clarion_tensor_dtype(x) == n->outputs[0]->dtype)
         ctx->result = ctx_destination(ctx, 0, product);
-    clarion_tensor *y = epilogue_finish(ctx, e, multiply(ctx, x, e));
-    if (n->output_count > 1)
-        split_channels(ctx, y);
-    else
-        ctx_set_output(ctx, 0, y);
+    linear_set_outputs(ctx, epilogue_finish(ctx, e, multiply(ctx, x, e)));
 }

@@ -7,6 +7,12 @@
 /* Set the outputs of a node with a `layer`. */
 void linear_run(op_context *ctx);
 
+/* The shape of its result, with the channels of all the layers that were merged. */
+shape linear_product_shape(const op_context *ctx);
+
+/* Set its outputs from that result. Each merged layer's is a view of its channels. */
+void linear_set_outputs(op_context *ctx, clarion_tensor *y);
+
 /* Whether a MatMulNBits lets its input be rounded to int8. */
 static inline bool allows_int8_activations(const node *n)
 {

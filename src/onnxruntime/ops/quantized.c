@@ -1,4 +1,5 @@
 /* MatMulNBits, GatherBlockQuantized, and DequantizeLinear in blocks. */
+#include "onnxruntime/graph/int8.h"
 #include "onnxruntime/graph/layer.h"
 #include "onnxruntime/ops/linear.h"
 
@@ -108,16 +109,15 @@ static const char *unless_supported(const node *n)
                                                              : obstacle;
 }
 
-#define BYTES (CLARION_DTYPE_BIT(CLARION_U8) | CLARION_DTYPE_BIT(CLARION_I8))
 #define QUANTIZED .obstacle = unless_supported, .half_inputs = ~0U
 
 const operator_row quantized_rows[] = {
     {MICROSOFT("MatMulNBits"), DTYPES_HALF | CLARION_DTYPE_BIT(CLARION_F32), QUANTIZED,
      KNOWS(6, 1, "K N bits block_size accuracy_level weight_prepacked"), .run = run_matmul_nbits},
-    {MICROSOFT("GatherBlockQuantized"), BYTES, QUANTIZED, .flags = OPERATOR_READS_4_BITS,
+    {MICROSOFT("GatherBlockQuantized"), DTYPES_BYTE, QUANTIZED, .flags = OPERATOR_READS_4_BITS,
      KNOWS(4, 1, "bits block_size gather_axis quantize_axis"), .host_inputs = INPUT(1),
      .run = run_gather},
-    {"DequantizeLinear", BYTES, QUANTIZED, .flags = OPERATOR_READS_4_BITS,
+    {"DequantizeLinear", DTYPES_BYTE, QUANTIZED, .flags = OPERATOR_READS_4_BITS,
      KNOWS(3, 1, "axis block_size output_dtype"), .run = run_dequantize},
     {0},
 };

@@ -15,11 +15,7 @@ static clarion_status make_constant(graph *g, value *v, const size_facts *facts)
     for (size_t i = 0; i < elements->count; i++)
         scalar_store(clarion_scalar_int(elements->at[i].factor), v->dtype,
                      data + i * dtype_size(v->dtype));
-    v->is_constant = v->has_rank = true;
-    v->shape = (shape){known_shape(facts, v)->count, {(int64_t)elements->count}};
-    v->data = data;
-    v->has_digest = false;
-    v->producer = NULL;
+    value_make_constant(v, (shape){known_shape(facts, v)->count, {(int64_t)elements->count}}, data);
     return CLARION_OK;
 }
 

@@ -51,9 +51,7 @@ static clarion_status fuse(graph *g, size_t position, const node *add)
     operator_change(norm, is_centered ? MICROSOFT("SkipLayerNormalization")
                                       : MICROSOFT("SkipSimplifiedLayerNormalization"));
 
-    size_t place = position;
-    while (g->nodes[place] != add)
-        place--;
+    size_t place = graph_position_of(g, add, position);
     g->nodes[position] = g->nodes[place];
     g->nodes[place] = norm;
     return CLARION_OK;

@@ -1,6 +1,6 @@
 /*
  * A layer absorbs, in this order and each if it is there: a bias, a batch norm, a residual, an
- * activation. A gated MLP's matmuls are merged after the biases, and other matmuls in the end.
+ * activation. A gated MLP's matmuls are merged after the biases.
  */
 #include "onnxruntime/ops/formula.h"
 #include "onnxruntime/passes/fusion.h"
@@ -19,7 +19,7 @@ static bool is_channel_vector(const value *v, int64_t channels)
 /* Whether adding `v` to the layer's result adds one element to each channel, in the same shape. */
 static bool adds_by_channel(const node *n, const layer *l, const value *v)
 {
-    bool is_conv = node_is(n, "Conv");
+    bool is_conv = layer_is_convolution(l);
     const value *y = n->outputs[0];
     size_t rank = is_conv ? l->weight->shape.rank : y->has_rank ? y->shape.rank : 1;
     size_t from_end = is_conv ? rank - 1 : 1;
@@ -29,10 +29,15 @@ static bool adds_by_channel(const node *n, const layer *l, const value *v)
            shape_count(&v->shape) == channels;
 }
 
-/* The weight of a MatMul or a Gemm: constant floats, or a DequantizeLinear with blocks along K. */
+/* The weight of a MatMul or a Gemm: constant floats, or dequantised by blocks or by channels. */
 static bool describe_matrix(const node *n, layer *l)
 {
     l->is_transposed = attribute_int(n, "transB", 0);
+    if (quantized_weight_by_channels(l->weight->producer, l->is_transposed, &l->quantized)) {
+        l->weight = l->quantized.codes.source;
+        l->is_shared |= l->weight->uses > 1;
+        return true;
+    }
     const layer *source =
         node_is(l->weight->producer, "DequantizeLinear") ? l->weight->producer->layer : NULL;
     if (!source)
@@ -98,7 +103,7 @@ static node *open_layer(const value *v)
 {
     node *n = v ? v->producer : NULL;
     const layer *l = n && n->output_count == 1 ? n->layer : NULL;
-    return l && !l->is_lookup && !l->activation.op ? n : NULL;
+    return l && !l->is_lookup && !l->activation.op && dtype_in(v->dtype, DTYPES_FLOAT) ? n : NULL;
 }
 
 static node *sole_open_layer(const value *v)
@@ -132,17 +137,6 @@ static bool takes_residual(const node *n, const value *v)
 {
     bool is_depthwise = attribute_int(n, "group", 1) > 1 && n->layer->weight->shape.sizes[1] == 1;
     return !is_depthwise && !is_constant(v) && values_may_match(v, n->outputs[0]);
-}
-
-/* The residual may be made after the layer, so the layer takes the Add's place in the order. */
-static void add_residual(graph *g, node *n, size_t add, value *residual)
-{
-    size_t from = add;
-    while (g->nodes[from] != n)
-        from--;
-    g->nodes[from] = g->nodes[add];
-    g->nodes[add] = n;
-    n->inputs[n->input_count++] = residual; /* Where the weight was. */
 }
 
 /* Take the bias of a BiasGelu or a FastGelu, which leaves an activation. */
@@ -194,15 +188,18 @@ static bool try_fuse(graph *g, size_t position, size_t k)
 {
     const node *consumer = g->nodes[position];
     node *n = sole_open_layer(node_input(consumer, k));
-    if (!n || n->input_count > 1)
+    if (!n || node_input(n, 1))
         return false;
-    if (k == 0 && !n->layer->batch_norm && can_fold_batch_norm(n, consumer))
+    if (k == 0 && !n->layer->batch_norm && can_fold_batch_norm(n, consumer)) {
         n->layer->batch_norm = consumer;
-    else if (node_is(consumer, "Add") && takes_residual(n, consumer->inputs[1 - k]))
-        add_residual(g, n, position, consumer->inputs[1 - k]);
-    else
+        absorb(n, consumer);
+        return true;
+    }
+    if (!node_is(consumer, "Add") || !takes_residual(n, consumer->inputs[1 - k]))
         return false;
-    absorb(n, consumer);
+    n->inputs[1] = consumer->inputs[1 - k]; /* Where the weight was. */
+    n->input_count += n->input_count == 1;
+    absorb_and_delay(g, n, position);
     return true;
 }
 
@@ -230,5 +227,5 @@ clarion_status fuse_layers(graph *g)
             fuse_activation(g->nodes[i]);
     }
     graph_prune(g);
-    return merge_siblings(g);
+    return CLARION_OK;
 }

@@ -4,6 +4,9 @@
 
 #include "onnxruntime/graph/layer.h"
 
+/* Make one node of each integer product with the scaling of its operands. See passes/int8/. */
+clarion_status fuse_int8(graph *g);
+
 /* Turn gelu, norms and log softmax, as exporters spell them out, into their operators. */
 clarion_status fuse_patterns(graph *g);
 
@@ -13,8 +16,13 @@ clarion_status fuse_attention(graph *g);
 /* Give a `layer` to each node with a constant weight to pack, and fuse its epilogue. */
 clarion_status fuse_layers(graph *g);
 
-/* Two steps of fuse_layers(): merge the two matmuls of each gated MLP, and then any others. */
+/* A step of fuse_layers(): merge the two matmuls of each gated MLP. */
 clarion_status fuse_gates(graph *g);
+
+/* Let integer layers give codes, where their results are quantised. */
+void fuse_requantizations(graph *g);
+
+/* Merge the layers that multiply one input, once they have their epilogues. */
 clarion_status merge_siblings(graph *g);
 
 /* The value that `n` gives an activation of, if nothing else uses that value; else NULL. */
@@ -41,6 +49,14 @@ static inline void absorb(node *n, const node *consumer)
 {
     n->outputs[0] = consumer->outputs[0];
     n->outputs[0]->producer = n;
+}
+
+/* Absorb the node at `position`, and take its place: `n` may have taken inputs that come late. */
+static inline void absorb_and_delay(graph *g, node *n, size_t position)
+{
+    absorb(n, g->nodes[position]);
+    g->nodes[graph_position_of(g, n, position)] = g->nodes[position];
+    g->nodes[position] = n;
 }
 
 #endif

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "onnxruntime/graph/int8.h"
 #include "onnxruntime/ops/linear.h"
 #include "onnxruntime/passes/fusion.h"
 
@@ -14,8 +15,8 @@ enum { MAX_MERGED_BYTES = 64 << 20 };
 static bool is_mergeable(const node *n)
 {
     const layer *l = n ? n->layer : NULL;
-    return l && !node_is(n, "Conv") && !l->is_lookup && !l->is_gated && !l->is_shared &&
-           n->input_count == 1 && !n->outputs[0]->is_output;
+    return l && !layer_is_convolution(l) && !l->is_lookup && !l->is_gated && !l->is_shared &&
+           !node_input(n, 1) && !node_input(n, INT8_Y_SCALE) && !n->outputs[0]->is_output;
 }
 
 static size_t weight_bytes(const layer *l)
@@ -31,6 +32,8 @@ static bool have_one_format(const layer *a, const layer *b)
     const quantized_weight *p = &a->quantized, *q = &b->quantized;
     if (!layer_is_quantized(a) || !layer_is_quantized(b))
         return layer_is_quantized(a) == layer_is_quantized(b) &&
+               a->weight->dtype == b->weight->dtype &&
+               layer_compute_dtype(a) == layer_compute_dtype(b) &&
                a->weight->shape.sizes[a->is_transposed] == b->weight->shape.sizes[b->is_transposed];
     return memcmp(&p->format, &q->format, sizeof p->format) == 0 &&
            quantized_weight_zero_dtype(p) == quantized_weight_zero_dtype(q);
@@ -45,9 +48,17 @@ static bool have_one_activation(const layer *a, const layer *b)
     return are_equal;
 }
 
+static bool have_the_same_inputs(const node *a, const node *b)
+{
+    bool have = a->input_count == b->input_count;
+    for (size_t k = 0; have && k < a->input_count; k++)
+        have = a->inputs[k] == b->inputs[k];
+    return have;
+}
+
 static bool can_merge(const node *a, const node *b)
 {
-    return a != b && is_mergeable(a) && is_mergeable(b) && a->inputs[0] == b->inputs[0] &&
+    return a != b && is_mergeable(a) && is_mergeable(b) && have_the_same_inputs(a, b) &&
            stored_dtype(a->outputs[0]) == stored_dtype(b->outputs[0]) &&
            allows_int8_activations(a) == allows_int8_activations(b) &&
            have_one_format(a->layer, b->layer) && have_one_activation(a->layer, b->layer) &&

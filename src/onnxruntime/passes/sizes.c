@@ -1,6 +1,7 @@
 /* Each rule may leave its result unknown, as it does for a node that would fail. */
 #include "onnxruntime/passes/sizes.h"
 
+#include "onnxruntime/graph/layer.h"
 #include "onnxruntime/ops/operators.h"
 
 struct symbol {
@@ -491,6 +492,14 @@ static result infer_quantized_matmul(size_facts *facts, const node *n)
     return r;
 }
 
+static result infer_int8_matmul(size_facts *facts, const node *n)
+{
+    result r = n->layer ? infer_same(facts, n) : (result){0};
+    if (r.shape.count)
+        r.shape.at[r.shape.count - 1] = constant_term(layer_channels(n->layer));
+    return r;
+}
+
 /* The norms count as elementwise: one from fuse_patterns() may have a scale wider than x. */
 static const struct rule {
     const char *type;
@@ -498,12 +507,16 @@ static const struct rule {
 } rules[] = {
     {"Concat", infer_concat},
     {"ConstantOfShape", infer_constant_of_shape},
+    {"DequantizeLinear", infer_same},
     {"Dropout", infer_same},
+    {"DynamicQuantizeLinear", infer_same},
     {"Expand", infer_expand},
     {"Gather", infer_gather},
     {"Identity", infer_same},
+    {"Int8MatMul", infer_int8_matmul},
     {"LayerNormalization", infer_elementwise},
     {"MatMul", infer_matmul},
+    {"QuantizeLinear", infer_same},
     {"RMSNormalization", infer_elementwise},
     {"Range", infer_range},
     {"Reshape", infer_reshape},

@@ -84,18 +84,34 @@ static clarion_tensor *upload_matrix(op_context *ctx, const layer *l)
     return l->is_transposed ? weight : CALL(ctx, clarion_matrix_transpose, weight);
 }
 
-/* Zeros for a merged layer that has none. */
-static clarion_tensor *upload_bias(op_context *ctx, const layer *l)
+/* All but the first are vectors with an element for each channel, which a layer may lack. */
+typedef enum layer_part { MATRIX, BIASES, SCALES, ZERO_POINTS } layer_part;
+
+static value *source_of(const layer *l, layer_part which)
 {
-    if (l->bias)
-        return upload_vector(ctx, l->bias);
-    return CALL(ctx, clarion_full, &(int64_t){layer_channels(l)}, 1, clarion_scalar_int(0),
-                layer_compute_dtype(l));
+    return which == BIASES ? l->bias : which == SCALES ? l->scale : l->zero_point;
+}
+
+static clarion_dtype dtype_of(const layer *l, layer_part which)
+{
+    return which == BIASES   ? layer_compute_dtype(l)
+           : which == SCALES ? CLARION_F32
+                             : l->weight->dtype;
+}
+
+/* Zeros for a layer that has none. */
+static clarion_tensor *upload_channels(op_context *ctx, const layer *l, layer_part which)
+{
+    int64_t channels = layer_channels(l);
+    const value *v = source_of(l, which);
+    if (v && shape_count(&v->shape) == channels)
+        return ctx_cast(ctx, upload(ctx, v, (shape){1, {channels}}), dtype_of(l, which));
+    return CALL(ctx, clarion_full, &channels, 1, v ? value_element(v) : clarion_scalar_int(0),
+                dtype_of(l, which));
 }
 
 /* A tensor for the layer and for each that was merged into it, joined along the channels. */
-static clarion_tensor *upload_merged(op_context *ctx,
-                                     clarion_tensor *(*upload_part)(op_context *, const layer *))
+static clarion_tensor *upload_merged(op_context *ctx, layer_part which)
 {
     size_t count = 0;
     for (const layer *l = ctx->node->layer; l; l = l->next)
@@ -107,13 +123,13 @@ static clarion_tensor *upload_merged(op_context *ctx,
     }
     size_t k = 0;
     for (const layer *l = ctx->node->layer; l; l = l->next)
-        parts[k++] = upload_part(ctx, l);
+        parts[k++] = which == MATRIX ? upload_matrix(ctx, l) : upload_channels(ctx, l, which);
     return count == 1 ? parts[0] : CALL(ctx, clarion_concat, parts, count, 0);
 }
 
 static void pack_matmul(op_context *ctx, stored *entry)
 {
-    clarion_tensor *weight = upload_merged(ctx, upload_matrix);
+    clarion_tensor *weight = upload_merged(ctx, MATRIX);
     if (ctx->status == CLARION_OK)
         ctx_check(ctx, clarion_linear_pack(ctx->device, weight, &entry->packed));
 }
@@ -122,7 +138,7 @@ static void pack(op_context *ctx, stored *entry)
 {
     if (layer_is_quantized(ctx->node->layer))
         pack_quantized(ctx, &entry->packed);
-    else if (node_is(ctx->node, "Conv"))
+    else if (layer_is_convolution(ctx->node->layer))
         pack_convolution(ctx, entry);
     else
         pack_matmul(ctx, entry);
@@ -161,38 +177,40 @@ static digest weight_key(const node *n)
     return key;
 }
 
-static bool has_bias(const layer *l)
+static bool has_vector(const layer *l, layer_part which)
 {
-    while (l && !l->bias)
+    while (l && !source_of(l, which))
         l = l->next;
     return l != NULL;
 }
 
-static digest bias_key(const layer *l)
+static digest vector_key(const layer *l, layer_part which)
 {
     digest key = {0};
-    digest_add(&key, "bias", sizeof "bias");
+    digest_add(&key, "vector", sizeof "vector");
     for (; l; l = l->next) {
-        const int64_t vector[] = {layer_compute_dtype(l), layer_channels(l)};
+        const int64_t vector[] = {dtype_of(l, which), layer_channels(l)};
         digest_add(&key, vector, sizeof vector);
-        if (l->bias)
-            add_constant(&key, l->bias);
+        if (source_of(l, which))
+            add_constant(&key, source_of(l, which));
     }
     return key;
 }
 
-/* The bias of a layer without a batch norm. */
-static clarion_status find_bias(op_context *ctx, store_lease *lease)
+/* Leaves `*found` as it is if none of the node's layers has this vector. */
+static clarion_status find_vector(op_context *ctx, store_lease *lease, layer_part which,
+                                  clarion_tensor **found)
 {
-    layer *l = ctx->node->layer;
+    if (!has_vector(ctx->node->layer, which))
+        return CLARION_OK;
     stored *entry;
-    TRY(store_find(lease, bias_key(l), &entry));
+    TRY(store_find(lease, vector_key(ctx->node->layer, which), &entry));
     if (!entry->tensor) {
-        clarion_tensor *bias = upload_merged(ctx, upload_bias);
+        clarion_tensor *vector = upload_merged(ctx, which);
         TRY(ctx->status);
-        entry->tensor = clarion_tensor_retain(bias);
+        entry->tensor = clarion_tensor_retain(vector);
     }
-    l->bias_tensor = entry->tensor;
+    *found = entry->tensor;
     return CLARION_OK;
 }
 
@@ -206,7 +224,9 @@ static clarion_status find_weights(op_context *ctx, store_lease *lease)
     TRY(ctx->status);
     l->packed = entry->packed;
     l->bias_tensor = entry->tensor;
-    return has_bias(l) && !l->batch_norm ? find_bias(ctx, lease) : CLARION_OK;
+    TRY(find_vector(ctx, lease, SCALES, &l->scale_tensor));
+    TRY(find_vector(ctx, lease, ZERO_POINTS, &l->zero_point_tensor));
+    return l->batch_norm ? CLARION_OK : find_vector(ctx, lease, BIASES, &l->bias_tensor);
 }
 
 static clarion_status pack_layer(const node *n, store_lease *lease, clarion_device *device)

@@ -85,11 +85,14 @@ static clarion_status run_passes(plan *p, const handle_pair *h)
     graph *g = &p->graph;
     TRY(assign_rows(g, h));
     graph_prune(g);
+    TRY(fuse_int8(g));
     TRY(fuse_patterns(g));
     TRY(fuse_attention(g));
     if (!p->settings->rounds_activations)
         TRY(widen_activations(g));
     TRY(fuse_layers(g));
+    fuse_requantizations(g);
+    TRY(merge_siblings(g));
     TRY(fuse_add_norms(g));
     TRY(place_nodes(g));
     TRY(fuse_chains(g));

@@ -1,20 +1,38 @@
-/* Conv. */
+#include "onnxruntime/ops/window/conv.h"
+
 #include <string.h>
 
 #include "onnxruntime/ops/epilogue.h"
-#include "onnxruntime/ops/window/window.h"
+
+clarion_conv2d_params conv2d_params_of(const node *n, const window *w)
+{
+    clarion_conv2d_params params;
+    clarion_conv2d_params_init(&params, sizeof params);
+    memcpy(params.stride, w->stride, sizeof params.stride);
+    memcpy(params.padding, w->padding, sizeof params.padding);
+    memcpy(params.dilation, w->dilation, sizeof params.dilation);
+    params.groups = attribute_int(n, "group", 1);
+    params.layout = CLARION_NHWC;
+    return params;
+}
+
+shape conv_product_shape(const op_context *ctx, const window *w, int64_t channels)
+{
+    shape product = shape_of(ctx->inputs[0]);
+    product.sizes[1] = channels;
+    for (size_t axis = 2; axis < product.rank && !ctx->status; axis++) {
+        size_t d = axis + w->axes - product.rank;
+        int64_t padded = w->padding[d] + product.sizes[axis] + w->padding[d + w->axes];
+        product.sizes[axis] = (padded - window_span(w, d)) / w->stride[d] + 1;
+    }
+    return product;
+}
 
 static clarion_tensor *apply_layer(op_context *ctx, clarion_tensor *x, const window *w,
                                    const clarion_conv2d_params *params)
 {
     const layer *l = ctx->node->layer;
-    shape product = shape_of(ctx->inputs[0]);
-    product.sizes[1] = l->weight->shape.sizes[0];
-    for (size_t axis = 2; axis < product.rank && !ctx->status; axis++) {
-        size_t d = axis + 2 - product.rank;
-        int64_t padded = w->padding[d] + product.sizes[axis] + w->padding[d + 2];
-        product.sizes[axis] = (padded - (w->kernel[d] - 1) * w->dilation[d] - 1) / w->stride[d] + 1;
-    }
+    shape product = conv_product_shape(ctx, w, l->weight->shape.sizes[0]);
     epilogue e = epilogue_for(ctx, &product);
     if (e.is_deferred)
         x = ctx_cast(ctx, x, dtype_compute(l->weight->dtype));
@@ -30,14 +48,7 @@ static void run_conv(op_context *ctx)
     const layer *l = ctx->node->layer;
     shape weight = l ? l->weight->shape : shape_of(ctx_input(ctx, 1));
     window w = read_window(ctx, kernel_of_weight(&weight));
-
-    clarion_conv2d_params params;
-    clarion_conv2d_params_init(&params, sizeof params);
-    memcpy(params.stride, w.stride, sizeof params.stride);
-    memcpy(params.padding, w.padding, sizeof params.padding);
-    memcpy(params.dilation, w.dilation, sizeof params.dilation);
-    params.groups = attribute_int(ctx->node, "group", 1);
-    params.layout = CLARION_NHWC;
+    clarion_conv2d_params params = conv2d_params_of(ctx->node, &w);
 
     clarion_tensor *x = ctx_channels_last(ctx, as_image(ctx, ctx->inputs[0]));
     if (l) {
