@@ -17,7 +17,7 @@ SUITES = {
         " test_attention test_attention_fusion"
         " test_devices test_memory test_cache test_windows test_quantized"
     ),
-    "nodes": "test_nodes.Reference test_nodes.Sample",
+    "nodes": "test_nodes.Reference test_nodes.Sample test_nodes.Split",
     "all-nodes": "test_nodes.Whole",
     "models": "test_models test_language_models",
 }

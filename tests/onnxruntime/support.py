@@ -83,9 +83,10 @@ def compilations():
 
 
 class Subject:
-    """A model on Clarion, and what the provider logged as it loaded."""
+    """A model on Clarion, and what the provider logged as it loaded. Tiny partitions stay too."""
 
     def __init__(self, model, device="reference", options=None, **settings):
+        settings.setdefault("partitions", "all")
         self.model = model
         self.options = options or plain_options(0)  # They own the values of add_initializer().
         with tempfile.TemporaryFile("w+") as file:

@@ -159,3 +159,31 @@ class Whole(NodeTests):
 
     def test_gpu_schedule(self):
         self.check(all_cases(), schedule="gpu")
+
+
+def cpu_lacks_kernel(model):
+    try:
+        cpu_session(model, plain_options())
+    except Exception as error:
+        return "NOT_IMPLEMENTED" in str(error) and "Det" not in str(error)
+    return False
+
+
+class Split(unittest.TestCase):
+    """Each of these is too small to pay for itself, but only Clarion can run it."""
+
+    def test_what_the_cpu_provider_lacks_loads_beside_a_foreign_node(self):
+        lacking = 0
+        for name in sorted(must_pass()):
+            model = onnx.ModelProto()
+            model.CopyFrom(all_cases()[name].model)
+            describe = onnx.helper.make_tensor_value_info
+            model.graph.input.append(describe("foreign", onnx.TensorProto.FLOAT, [2, 2]))
+            model.graph.node.append(onnx.helper.make_node("Det", ["foreign"], ["determinant"]))
+            model.graph.output.append(describe("determinant", onnx.TensorProto.FLOAT, []))
+            split = model.SerializeToString()
+            if cpu_lacks_kernel(split):
+                lacking += 1
+                with self.subTest(name):
+                    clarion_session(split, plain_options(), may_split=True, device="reference")
+        self.assertGreater(lacking, 0)

@@ -62,3 +62,39 @@ class Partitions(GraphTest):
         self.assert_agrees(subject, inputs | {"c": np.array(False)})
         branches = ["Add", "MatMul"] if CLAIMS_SUBGRAPHS else []
         self.assertEqual(sorted(subject.steps()), [*branches, "Mul", "Neg"])
+
+
+class Payoff(GraphTest):
+    """The reference device is a CPU, so only much work pays for a partition."""
+
+    def load(self, nodes, inputs, may_split=True, **details):
+        model = make_model(nodes, inputs, dynamic=False, **details)
+        return Subject(model, may_split=may_split, partitions="auto")
+
+    def test_little_work_is_left_and_the_log_says_so(self):
+        subject = self.load("a = Relu(x)  d = Det(a)  y = Add(a, d)", X)
+        self.assertEqual(subject.partitions(), 0)
+        self.assertRegex(subject.log, r"leaves Relu 'a': its partition.* save .* cost 10\d us")
+        self.assert_agrees(subject, X)
+
+    def test_each_partition_is_weighed_by_itself(self):
+        nodes = "a = MatMul(x, w)  d = Det(a)  y = Neg(d)"
+        subject = self.load(nodes, {"x": normal(1024, 2048)}, w=normal(2048, 1024))
+        self.assertEqual(subject.partitions(), 1)
+        self.assertEqual(subject.steps(), ["MatMul"])
+
+    def test_large_transfers_outweigh_one_pass(self):
+        inputs = {"x": normal(2048, 2048), "s": normal(3, 3)}
+        subject = self.load("d = Det(s)  y = Add(x, d)", inputs)
+        self.assertEqual(subject.partitions(), 0)
+
+    def test_a_whole_model_is_always_claimed(self):
+        for may_split in (True, False):
+            self.assertEqual(self.load("y = Relu(x)", X, may_split).partitions(), 1)
+
+    def test_what_the_cpu_provider_lacks_is_kept(self):
+        nodes = "d = Det(x)  b = Cast<to=16>(d)  s = Sin(b)  y = Cast<to=1>(s)"
+        subject = self.load(nodes, X, opset=22)
+        self.assertEqual(subject.partitions(), 1)
+        expected = np.sin(np.linalg.det(X["x"]))
+        np.testing.assert_allclose(subject.run(X)[0], expected, atol=0.05)

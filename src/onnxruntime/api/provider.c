@@ -28,7 +28,7 @@ typedef struct provider {
     OrtMemoryInfo *host_memory;
     arena storage; /* Holds the settings' text. */
     session session;
-    clarion_dtype_set device_dtypes;
+    const clarion_device_info *device;
 } provider;
 
 static void release_partitions(OrtEp *ep, OrtNodeComputeInfo **infos, size_t count)
@@ -64,7 +64,7 @@ static OrtStatus *get_capability(OrtEp *ep, const OrtGraph *source, OrtEpGraphSu
 {
     const provider *p = (const provider *)ep;
     const session *s = &p->session;
-    return to_ort(partition_graph(source, p->device_dtypes, &s->settings, s->logger, claims));
+    return to_ort(partition_graph(source, p->device, &s->settings, s->logger, claims));
 }
 
 static const char *get_name(const OrtEp *ep)
@@ -129,7 +129,7 @@ static clarion_status open_device(provider *p, const OrtSessionOptions *options,
     const clarion_device_info *info = clarion_device_get_info(h->of[ON_DEVICE]);
     /* Later handles must open this device, even if the environment changes. */
     s->handles.selector = info->id;
-    p->device_dtypes = info->dtypes;
+    p->device = info;
     ort_log(s->logger, ORT_LOGGING_LEVEL_INFO, "Clarion runs on %s, %s", info->id, info->name);
     clarion_status status = handles_wait(h, choose_memory(p, given->memory, h->of[ON_DEVICE]));
     handles_return(&s->handles, h);

@@ -9,7 +9,7 @@
 static const char option_prefix[] = "ep.clarionexecutionprovider.";
 
 /* The provider's own options, besides `device`. All others are the device's. */
-static const char *const own_names[] = {"activations", "initializers", "tensors"};
+static const char *const own_names[] = {"activations", "initializers", "partitions", "tensors"};
 
 static bool is_own(const char *name)
 {
@@ -26,6 +26,7 @@ static clarion_status read_own_options(const char *const *own, provider_settings
     static const char *const initializers[] = {"keep", "drop", NULL};
     static const char *const activations[] = {"f32", "half", NULL};
     static const char *const tensors[] = {"host", "copied", "device", NULL};
+    static const char *const partitions[] = {"auto", "all", NULL};
     size_t choice;
     TRY(option_get_choice(own, "activations", activations, &choice, failure()));
     settings->rounds_activations = choice == 1;
@@ -33,12 +34,21 @@ static clarion_status read_own_options(const char *const *own, provider_settings
     settings->drops_initializers = choice == 1;
     TRY(option_get_choice(own, "tensors", tensors, &choice, failure()));
     settings->tensors = (tensor_memory)choice;
+    TRY(option_get_choice(own, "partitions", partitions, &choice, failure()));
+    /* Tensors that the host keeps on the device would cross for the CPU provider instead. */
+    settings->claims_all |= choice == 1 || settings->tensors == TENSORS_ON_DEVICE;
     if (settings->tensors == TENSORS_ON_DEVICE && !settings->drops_initializers)
         return REFUSE(CLARION_ERR_VALUE,
                       "tensors=device needs initializers=drop, or ONNX Runtime would keep a second "
                       "copy of each weight on the device. With it, AddInitializer() has no effect "
                       "on Clarion's nodes: use AddExternalInitializers() to replace a weight");
     return CLARION_OK;
+}
+
+static bool is_set(const OrtKeyValuePairs *entries, const char *key)
+{
+    const char *text = ort->GetKeyValue(entries, key);
+    return text && strcmp(text, "1") == 0;
 }
 
 static clarion_status read_entries(const OrtKeyValuePairs *entries, arena *storage,
@@ -52,9 +62,11 @@ static clarion_status read_entries(const OrtKeyValuePairs *entries, arena *stora
     if (!own || !device)
         return OUT_OF_MEMORY();
 
-    const char *context = ort->GetKeyValue(entries, "ep.context_enable");
-    *settings = (provider_settings){.device_options = device,
-                                    .wants_context_model = context && strcmp(context, "1") == 0};
+    *settings = (provider_settings){
+        .device_options = device,
+        .claims_all = is_set(entries, "session.disable_cpu_ep_fallback"),
+        .wants_context_model = is_set(entries, "ep.context_enable"),
+    };
     for (size_t i = 0; i < count; i++) {
         if (strncmp(keys[i], option_prefix, strlen(option_prefix)) != 0)
             continue;

@@ -18,6 +18,7 @@ typedef struct provider_settings {
     tensor_memory tensors;
     bool rounds_activations;  /* Every value that a graph calls a half is stored as one. */
     bool drops_initializers;  /* ONNX Runtime may free its copy of each weight. */
+    bool claims_all;          /* Even a partition that does not pay for itself. */
     bool wants_context_model; /* The session is to be saved with EPContext nodes. */
 } provider_settings;
 

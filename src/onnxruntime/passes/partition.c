@@ -10,6 +10,7 @@
 
 #include "onnxruntime/graph/import.h"
 #include "onnxruntime/ops/operators.h"
+#include "onnxruntime/passes/payoff.h"
 
 static void assign_rows(graph *g, clarion_dtype_set device_dtypes, const OrtLogger *logger)
 {
@@ -73,30 +74,73 @@ static void delay_weights(const graph *g, size_t *value_stages)
     }
 }
 
-static clarion_status claim_stages(importer *im, const provider_settings *settings,
-                                   const OrtLogger *logger, OrtEpGraphSupportInfo *claims)
+/* What a graph is partitioned for. */
+typedef struct request {
+    const clarion_device_info *device;
+    const provider_settings *settings;
+    const OrtLogger *logger;
+    bool is_subgraph;
+} request;
+
+/* Whether each partition must pay for itself. A subgraph's parent always runs elsewhere. */
+static bool weighs_partitions(const graph *g, const request *r)
+{
+    bool is_split = r->is_subgraph;
+    for (size_t i = 0; i < g->node_count; i++)
+        is_split |= !g->nodes[i]->row;
+    return is_split && !r->settings->claims_all;
+}
+
+/* Returns how many there are. */
+static size_t list_members(const importer *im, const size_t *value_stages, size_t stage,
+                           const OrtNode **members, const node **first)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < im->graph->node_count; i++) {
+        const node *n = im->graph->nodes[i];
+        if (!n->row || value_stages[n->outputs[0]->index] != stage)
+            continue;
+        if (count == 0)
+            *first = n;
+        members[count++] = im->sources[i];
+    }
+    return count;
+}
+
+static clarion_status claim_stages(importer *im, const request *r, OrtEpGraphSupportInfo *claims)
 {
     const graph *g = im->graph;
     size_t *value_stages = ARENA_NEW(&im->scratch, size_t, g->value_count);
     const OrtNode **members = ARENA_NEW(&im->scratch, const OrtNode *, g->node_count);
-    if (!value_stages || !members)
+    payoff *payoffs = ARENA_NEW(&im->scratch, payoff, g->node_count);
+    if (!value_stages || !members || !payoffs)
         return OUT_OF_MEMORY();
 
-    const OrtNodeFusionOptions options = {API_VERSION, .drop_constant_initializers =
-                                                           settings->drops_initializers};
-    size_t stage_count = find_stages(g, value_stages), claimed = 0;
+    size_t stage_count = find_stages(g, value_stages), claimed = 0, partitions = 0;
     delay_weights(g, value_stages);
+    if (weighs_partitions(g, r))
+        TRY(estimate_payoffs(g, value_stages, r->device, &im->scratch, payoffs));
+    const OrtNodeFusionOptions options = {API_VERSION, .drop_constant_initializers =
+                                                           r->settings->drops_initializers};
     for (size_t stage = 0; stage < stage_count; stage++) {
-        size_t count = 0;
-        for (size_t i = 0; i < g->node_count; i++) {
-            if (g->nodes[i]->row && value_stages[g->nodes[i]->outputs[0]->index] == stage)
-                members[count++] = im->sources[i];
+        const node *first = NULL;
+        size_t count = list_members(im, value_stages, stage, members, &first);
+        const payoff *p = &payoffs[stage];
+        if (!first)
+            continue;
+        if (p->saving < p->cost && !p->is_needed) {
+            ort_log(r->logger, ORT_LOGGING_LEVEL_INFO,
+                    "Clarion leaves %s '%s': its partition, of %zu nodes, would save about %.0f us "
+                    "and cost %.0f us in launches, transfers and a wait",
+                    first->type, first->name, count, p->saving, p->cost);
+            continue;
         }
         ORT_TRY(GetEpApi()->EpGraphSupportInfo_AddNodesToFuse(claims, members, count, &options));
         claimed += count;
+        partitions++;
     }
-    ort_log(logger, ORT_LOGGING_LEVEL_INFO, "Clarion claims %zu of %zu nodes; partitions: %zu",
-            claimed, g->node_count, stage_count);
+    ort_log(r->logger, ORT_LOGGING_LEVEL_INFO, "Clarion claims %zu of %zu nodes; partitions: %zu",
+            claimed, g->node_count, partitions);
     return CLARION_OK;
 }
 
@@ -110,7 +154,7 @@ static const char *obstacle_to_subgraph(const char *parent_type)
     return NULL;
 }
 
-clarion_status partition_graph(const OrtGraph *source, clarion_dtype_set device_dtypes,
+clarion_status partition_graph(const OrtGraph *source, const clarion_device_info *device,
                                const provider_settings *settings, const OrtLogger *logger,
                                OrtEpGraphSupportInfo *claims)
 {
@@ -130,8 +174,8 @@ clarion_status partition_graph(const OrtGraph *source, clarion_dtype_set device_
     importer im;
     clarion_status status = import_graph(&im, source, &g);
     if (status == CLARION_OK) {
-        assign_rows(&g, device_dtypes, logger);
-        status = claim_stages(&im, settings, logger, claims);
+        assign_rows(&g, device->dtypes, logger);
+        status = claim_stages(&im, &(request){device, settings, logger, parent != NULL}, claims);
     }
     import_clear(&im);
     graph_clear(&g);

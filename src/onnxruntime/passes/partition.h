@@ -4,8 +4,8 @@
 
 #include "onnxruntime/base/settings.h"
 
-/* Tell `claims` the partitions for a device with these dtypes, and log each node that is left. */
-clarion_status partition_graph(const OrtGraph *source, clarion_dtype_set device_dtypes,
+/* Tell `claims` the partitions for this device, and log what is left. */
+clarion_status partition_graph(const OrtGraph *source, const clarion_device_info *device,
                                const provider_settings *settings, const OrtLogger *logger,
                                OrtEpGraphSupportInfo *claims);
 

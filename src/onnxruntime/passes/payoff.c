@@ -1,0 +1,189 @@
+/*
+ * A roofline model with round numbers. Nothing is timed, so a model gets the same partitions, and
+ * so the same results, each time that it is loaded. docs/onnxruntime.md states the numbers.
+ */
+#include "onnxruntime/passes/payoff.h"
+
+#include <math.h>
+
+#include "onnxruntime/ops/operators.h"
+
+/* Rates are for a microsecond, and the first two are the CPU provider's. */
+static const double flop_rate = 100e3, memory_rate = 20e3, transfer_rate = 8e3;
+static const double launch_time = 5, wait_time = 100;
+/* A device that is a CPU has the very cores that the CPU provider would use. */
+static const double saved_by_cpu = 0.1, saved_by_gpu = 0.75;
+/* Stands for a size that only a run can tell, other than a batch. */
+static const double open_size = 32;
+
+typedef struct tally {
+    double elements;
+    size_t reader;      /* 1 + the stage that was last charged for its upload. */
+    bool is_read;       /* By any node. */
+    bool is_downloaded; /* By a node outside its producer's partition. */
+} tally;
+
+static bool is_any_of(const node *n, const char *const *types)
+{
+    while (*types && !node_is(n, *types))
+        types++;
+    return *types != NULL;
+}
+
+#define IS_ANY_OF(n, ...) is_any_of(n, (const char *const[]){__VA_ARGS__, NULL})
+
+/* An axis that wrapped below 0 is past the rank too. */
+static double size_of(const value *v, size_t axis)
+{
+    if (!v->has_rank || axis >= v->shape.rank)
+        return open_size;
+    if (v->shape.sizes[axis] >= 0)
+        return (double)v->shape.sizes[axis];
+    return axis == 0 && v->shape.rank > 1 ? 1 : open_size;
+}
+
+/* A value of unknown rank is taken to be as large as its producer's first input. */
+static double count_elements(const value *v, const tally *tallies)
+{
+    if (!v->has_rank) {
+        const value *source = v->producer ? node_input(v->producer, 0) : NULL;
+        return fmax(source ? tallies[source->index].elements : 0, open_size);
+    }
+    double elements = 1;
+    for (size_t axis = 0; axis < v->shape.rank; axis++)
+        elements *= size_of(v, axis);
+    return elements;
+}
+
+static double bytes_of(const value *v, const tally *tallies)
+{
+    return v && v->dtype ? tallies[v->index].elements * (double)dtype_size(v->dtype) : 0;
+}
+
+/* 0 for a node whose time follows its bytes. */
+static double multiply_adds(const node *n, const tally *tallies)
+{
+    const value *x = node_input(n, 0), *y = n->outputs[0];
+    const value *weight = node_input(n, node_is(n, "QLinearConv") ? 3 : 1);
+    if (!x || !weight)
+        return 0;
+    double inputs = tallies[x->index].elements, outputs = tallies[y->index].elements;
+    double weights = tallies[weight->index].elements;
+    if (IS_ANY_OF(n, "Conv", "ConvInteger", "QLinearConv"))
+        return outputs * weights / fmax(size_of(weight, 0), 1);
+    if (node_is(n, "ConvTranspose"))
+        return inputs * weights / fmax(size_of(weight, 0), 1);
+    if (IS_ANY_OF(n, "MatMul", "Gemm", "MatMulInteger", "QLinearMatMul", MICROSOFT("MatMulNBits")))
+        return inputs * size_of(y, y->shape.rank - 1);
+    if (IS_ANY_OF(n, "Attention", MICROSOFT("Attention"), MICROSOFT("MultiHeadAttention"),
+                  MICROSOFT("GroupQueryAttention")))
+        return 2 * outputs * size_of(y, y->shape.rank - 2);
+    return 0;
+}
+
+/* Views, arithmetic on shapes, and weights that are packed at load time launch nothing. */
+static bool is_free(const node *n, const tally *tallies)
+{
+    const value *y = n->outputs[0];
+    return IS_ANY_OF(n, "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity") ||
+           (y->dtype == CLARION_I64 && tallies[y->index].elements <= open_size) ||
+           (node_is(n, "DequantizeLinear") && n->inputs[0]->is_constant);
+}
+
+/* A node reads no more of a table than it writes, so only a product pays for its weights. */
+static double time_on_cpu(const node *n, const tally *tallies)
+{
+    double products = multiply_adds(n, tallies), bytes = bytes_of(n->outputs[0], tallies);
+    for (size_t k = 0; k < n->input_count; k++) {
+        if (n->inputs[k] && (products > 0 || !n->inputs[k]->is_constant))
+            bytes += bytes_of(n->inputs[k], tallies);
+    }
+    return fmax(2 * products / flop_rate, bytes / memory_rate);
+}
+
+/* The CPU provider has nearly every operator for f32, and casts f16 to that. Others have gaps. */
+static bool cpu_may_lack(const node *n)
+{
+    const clarion_dtype_set rare = CLARION_DTYPE_BIT(CLARION_BF16) |
+                                   CLARION_DTYPE_BIT(CLARION_F64) | CLARION_DTYPE_BIT(CLARION_I16);
+    const value *x = node_input(n, 0), *y = n->outputs[0];
+    if (IS_ANY_OF(n, "GlobalLpPool", "Swish", "SwiGLU", "GeGLU", "Expm1", "Log1p"))
+        return true;
+    if (dtype_in(y->dtype, rare) || (x && dtype_in(x->dtype, rare)))
+        return true;
+    if (!x || dtype_in(x->dtype, DTYPES_FLOAT))
+        return false;
+    if (node_is(n, "Where"))
+        return dtype_size(y->dtype) == 1;
+    return IS_ANY_OF(n, "Relu", "PRelu", "MaxPool", "OneHot", "Trilu", "Resize") ||
+           (dtype_in(x->dtype, DTYPES_INT) && dtype_size(x->dtype) == 1 &&
+            !IS_ANY_OF(n, "Cast", "DequantizeLinear", "Gather", "Reshape", "Transpose"));
+}
+
+static void count_all_elements(const graph *g, tally *tallies)
+{
+    for (size_t i = 0; i < g->value_count; i++) {
+        if (!g->values[i]->producer)
+            tallies[i].elements = count_elements(g->values[i], tallies);
+    }
+    for (size_t i = 0; i < g->node_count; i++) {
+        const node *n = g->nodes[i];
+        for (size_t k = 0; k < n->output_count; k++) {
+            if (n->outputs[k])
+                tallies[n->outputs[k]->index].elements = count_elements(n->outputs[k], tallies);
+        }
+    }
+}
+
+/* Note which of a node's inputs cross a partition's boundary, and return the bytes to upload. */
+static double read_inputs(const node *n, const size_t *value_stages, tally *tallies)
+{
+    size_t reader = n->row ? 1 + value_stages[n->outputs[0]->index] : 0;
+    double bytes = 0;
+    for (size_t k = 0; k < n->input_count; k++) {
+        const value *v = n->inputs[k];
+        if (!v || v->is_constant)
+            continue;
+        tally *t = &tallies[v->index];
+        t->is_read = true;
+        if (v->producer && v->producer->row && reader == 1 + value_stages[v->index])
+            continue;
+        t->is_downloaded = true;
+        if (reader && t->reader != reader) {
+            t->reader = reader;
+            bytes += bytes_of(v, tallies);
+        }
+    }
+    return bytes;
+}
+
+clarion_status estimate_payoffs(const graph *g, const size_t *value_stages,
+                                const clarion_device_info *device, arena *scratch, payoff *payoffs)
+{
+    tally *tallies = ARENA_NEW(scratch, tally, g->value_count);
+    if (!tallies)
+        return OUT_OF_MEMORY();
+    count_all_elements(g, tallies);
+
+    bool is_cpu = device->kind == CLARION_DEVICE_CPU || device->kind == CLARION_DEVICE_REFERENCE;
+    double saved = is_cpu ? saved_by_cpu : saved_by_gpu;
+    for (size_t i = 0; i < g->node_count; i++) {
+        const node *n = g->nodes[i];
+        double uploaded = read_inputs(n, value_stages, tallies);
+        if (!n->row)
+            continue;
+        payoff *p = &payoffs[value_stages[n->outputs[0]->index]];
+        p->cost = fmax(p->cost, wait_time) + uploaded / transfer_rate;
+        p->is_needed |= cpu_may_lack(n);
+        if (!is_free(n, tallies)) {
+            p->saving += saved * time_on_cpu(n, tallies);
+            p->cost += launch_time;
+        }
+    }
+    for (size_t i = 0; i < g->value_count; i++) {
+        const value *v = g->values[i];
+        if (v->producer && v->producer->row && (tallies[i].is_downloaded || !tallies[i].is_read))
+            payoffs[value_stages[i]].cost += bytes_of(v, tallies) / transfer_rate;
+    }
+    return CLARION_OK;
+}
