@@ -1,5 +1,6 @@
 """The speed targets, and how a run stands against them. It needs only the standard library."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
@@ -33,10 +34,10 @@ class Target:
     dtype: str = "f32"
     least_elements: int = 0
     against: str | None = None  # A peer's name; by default, the fastest of each case.
-    prefix: str = ""  # Of the cases' names.
+    names: str = ""  # A regular expression for the start of the cases' names.
 
     def covers(self, case: Result) -> bool:
-        if not case.name.startswith(self.prefix):
+        if not re.match(self.names, case.name):
             return False
         is_large = case.elements >= self.least_elements
         return case.family in self.families and case.dtype == self.dtype and is_large
@@ -46,15 +47,17 @@ TARGETS = (
     *(
         Target(f"{dtype} from {size_text(least)}", MEMORY_BOUND, mean, floor, dtype, least)
         for dtype in ("f32", *HALVES)
-        for least, mean, floor in ((MI, 1.3, 0.65), (16 * MI, 1.5, 0.85))
+        for least, mean, floor in ((MI, 1.3, 0.65), (16 * MI, 1.5, 0.9 if dtype == "f32" else 0.85))
     ),
     Target("fused, against eager PyTorch", ["fused"], 3, against="torch"),
     Target("fused, against torch.compile", ["fused"], 1, against="torch.compile"),
     Target("matmul", ["matmul"], 1.0),
-    Target("conv", ["conv"], 0.8),
-    Target("model", ["model"], 0.85),
+    Target("conv", ["conv"], 1.0),
+    Target("MiniLM, ResNet-18 and ViT", ["model"], 0.85, names="minilm$|resnet18-[dt]|vit"),
+    Target("vision and speech", ["model"], 1.1, 0.9, names="(?!minilm|resnet18|vit)"),
+    Target("int8", ["model"], 0.8, 0.8, names="minilm-int8|resnet18-qdq"),
     *(
-        Target(name, ["language"], least, least, prefix=name)
+        Target(name, ["language"], least, least, names=name)
         for name, least in {
             "smollm2-genai decode": 0.8,
             "smollm2-genai prompt": 1.2,

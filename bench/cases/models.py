@@ -10,7 +10,14 @@ from bench.harness.contestants import SUBJECT, Problem, Runner
 from bench.harness.machine import Machine
 from tools.clarion import Array
 from tools.provider import provider_path
-from tools.provider.models import TOLERANCE, model_inputs, model_path, relative_error
+from tools.provider.models import (
+    FLOAT_FORMS,
+    INT8_TOLERANCE,
+    TOLERANCE,
+    model_inputs,
+    model_path,
+    relative_error,
+)
 
 
 def _runner(session: Any, problem: Problem) -> Runner:
@@ -47,13 +54,12 @@ class ClarionProvider(Contestant):
         return self.runner(clarion_session(model_path(self.model), device=device), problem)
 
 
-def _check(results: Sequence[Array], answers: Sequence[Array], is_peer: bool) -> None:
-    error = relative_error(results[0], answers[0])
-    if not error <= TOLERANCE:
-        raise WrongResultError(f"the error is {error:.1e} of the largest output")
-
-
 def _case(model: str, *size: int) -> Case:
+    def check(results: Sequence[Array], answers: Sequence[Array], is_peer: bool) -> None:
+        error = relative_error(results[0], answers[0])
+        if not error <= (INT8_TOLERANCE if model in FLOAT_FORMS else TOLERANCE):
+            raise WrongResultError(f"the error is {error:.1e} of the largest output")
+
     def answer(*_: Array) -> list[Part]:
         from tools.provider.session import cpu_session
 
@@ -63,11 +69,11 @@ def _case(model: str, *size: int) -> Case:
     return Case(
         name=model,
         family="model",
-        shape=size,  # Tokens, or images.
+        shape=size,  # The batch, and a length or an image's side.
         inputs=lambda: model_inputs(model, *size),
         answer=answer,
         contestants=[ClarionProvider(model), CpuProvider(model)],
-        check=_check,
+        check=check,
         memory_bound=False,
     )
 
@@ -79,5 +85,16 @@ _CASES = [
     _case("resnet18-torchscript", 8),
     _case("vit-dynamo", 1),
     _case("vit-torchscript", 2),
+    _case("resnet50-dynamo", 1),
+    _case("detr-torchscript", 1, 320),
+    _case("dinov2-opset17", 1),
+    _case("dinov2-opset23", 1),
+    _case("segmenter-opset17", 1, 640),
+    _case("whisper-dynamo", 1),
+    _case("piper", 1, 64),
+    _case("kokoro-pinned", 1, 32),
+    _case("minilm-int8", 1, 32),
+    _case("minilm-int8", 8, 128),
+    _case("resnet18-qdq", 1),
 ]
 CASES = _CASES if provider_path() else []

@@ -8,10 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from tools.provider.memory import resident_bytes
-from tools.provider.models import NAMES, TOLERANCE, model_inputs, model_path, relative_error
+from tools.provider.models import (
+    FLOAT_FORMS,
+    NAMES,
+    TOLERANCE,
+    model_inputs,
+    model_path,
+    relative_error,
+)
 from tools.provider.session import clarion_session, cpu_session
 
-from .support import compilations
+from .support import compilations, plain_options
 
 ROOT = Path(__file__).parents[2]
 SENTENCES = [(1, 1), (1, 7), (3, 33), (8, 128), (2, 512)]
@@ -26,16 +33,20 @@ def peak_mebibytes(*arguments):
     return int(subprocess.check_output(command, cwd=ROOT)) >> 20
 
 
+def distance(result, answer):
+    return np.linalg.norm(result - answer) / np.linalg.norm(answer)
+
+
 class Models(unittest.TestCase):
     def check(self, name, sizes):
         feeds = [model_inputs(name, *size) for size in sizes]
         cpu = cpu_session(model_path(name))
-        answers = [cpu.run(None, feed)[0] for feed in feeds]
+        answers = [cpu.run(None, feed) for feed in feeds]
         for schedule in ("cpu", "gpu"):
             session = clarion_session(model_path(name), schedule=schedule)
             for size, feed, answer in zip(sizes, feeds, answers, strict=True):
                 with self.subTest(schedule=schedule, size=size):
-                    error = relative_error(session.run(None, feed)[0], answer)
+                    error = max(map(relative_error, session.run(None, feed), answer))
                     print(f"{name} {size}, {schedule} schedule: error {error:.1e}", flush=True)
                     self.assertLessEqual(error, TOLERANCE)
 
@@ -56,6 +67,69 @@ class Models(unittest.TestCase):
 
     def test_vit_dynamo(self):
         self.check("vit-dynamo", IMAGES)
+
+    def test_resnet50(self):
+        self.check("resnet50-dynamo", [(1,)])
+
+    def test_detr(self):
+        self.check("detr-torchscript", [(1, 320), (2, 200)])
+
+    def test_dinov2_opset17(self):
+        self.check("dinov2-opset17", [(1, 224), (2, 98)])
+
+    def test_dinov2_opset23(self):
+        self.check("dinov2-opset23", [(1, 224), (2, 98)])
+
+    def test_segmenter(self):
+        self.check("segmenter-opset17", [(1, 320), (1, 96)])
+
+    def test_whisper_encoder(self):
+        self.check("whisper-dynamo", [(1,)])
+
+    def test_piper(self):
+        self.check("piper", [(1, 1), (1, 40)])
+
+    def test_kokoro(self):
+        """It takes the angle of an STFT that is nearly zero, so both get the same STFT."""
+        self.check("kokoro-pinned", [(1, 8)])
+
+    def test_kokoro_as_published(self):
+        feed = model_inputs("kokoro", 1, 8)
+        (answer,) = cpu_session(model_path("kokoro")).run(None, feed)
+        (result,) = clarion_session(model_path("kokoro")).run(None, feed)
+        self.assertEqual(result.shape, answer.shape)
+        self.assertAlmostEqual(result.std() / answer.std(), 1, delta=0.05)
+
+
+class Int8Models(unittest.TestCase):
+    """One rounding that falls the other way changes many later ones, so these have two controls.
+
+    The result is about as near to the float model's as the CPU provider's is, and it is nearer to
+    the CPU provider's than to the float model's.
+    """
+
+    def check(self, name, *size):
+        feed = model_inputs(name, *size)
+        exact = cpu_session(model_path(FLOAT_FORMS[name])).run(None, feed)[0]
+        theirs = cpu_session(model_path(name)).run(None, feed)[0]
+        plain = cpu_session(model_path(name), plain_options()).run(None, feed)[0]
+        for schedule in ("cpu", "gpu"):
+            with self.subTest(schedule=schedule):
+                ours = clarion_session(model_path(name), schedule=schedule).run(None, feed)[0]
+                pairs = (ours, exact), (theirs, exact), (ours, theirs), (plain, theirs)
+                our_loss, their_loss, gap, own_gap = (distance(*pair) for pair in pairs)
+                print(
+                    f"{name}, {schedule} schedule: {our_loss:.1e} from floats (CPU provider "
+                    f"{their_loss:.1e}), {gap:.1e} from the CPU provider (itself {own_gap:.1e})"
+                )
+                self.assertLessEqual(our_loss, 1.1 * their_loss)
+                self.assertLess(gap, their_loss)
+
+    def test_minilm(self):
+        self.check("minilm-int8", 3, 33)
+
+    def test_resnet18(self):
+        self.check("resnet18-qdq", 2)
 
 
 class Memory(unittest.TestCase):

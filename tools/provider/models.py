@@ -15,6 +15,9 @@ NAMES = ("minilm", "resnet18-torchscript", "resnet18-dynamo", "vit-torchscript",
 # fetch.py and exports.py have more, and these for decoding.py: smollm2-f32, smollm2-f16,
 # smollm2-nbits, and smollm2, qwen2 or qwen3 with a dash and a form of builder.py.
 
+# What each int8 model was quantised from.
+FLOAT_FORMS = {"minilm-int8": "minilm", "resnet18-qdq": "resnet18-torchscript"}
+
 TOLERANCE = 1e-3  # Of relative_error(), against the CPU provider.
 # The same for int8 activations, against f32 ones. The CPU provider's own are off by about 0.05.
 INT8_TOLERANCE = 0.15
