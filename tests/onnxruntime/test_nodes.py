@@ -30,6 +30,8 @@ PASSING = Path(__file__).with_name("passing_nodes.txt")
 # ONNX Runtime refuses a later opset outright, which would leave Gemm with no test. Loaded under
 # this one, a test runs if its operators' older definitions take it, and must give the same results.
 NEWEST_LOADED_OPSET = 28
+# These give other results under the older definition, so their tests keep their opset.
+REDEFINED = {"HammingWindow"}
 
 # One case for each of the provider's ways to the device.
 SAMPLE = """
@@ -42,13 +44,22 @@ SAMPLE = """
 """
 
 
+def exact_inverse_dft(x):
+    """The package computes this in f32, and has 1.9e-7, past its own tolerance, where 0 is right."""
+    y = np.fft.ifft(x.astype(np.float64) @ [1, 1j], axis=1)
+    return np.stack([y.real, y.imag], -1).astype(x.dtype)
+
+
 @functools.cache
 def all_cases():
     with warnings.catch_warnings(action="ignore"):  # Some cases overflow on purpose.
         cases = load_model_tests(kind="node")
     for case in cases:
-        for opset in case.model.opset_import:
-            opset.version = min(opset.version, NEWEST_LOADED_OPSET)
+        if case.name.startswith("test_dft_inverse"):
+            case.data_sets = [(x, [exact_inverse_dft(x[0])]) for x, _ in case.data_sets]
+        if REDEFINED.isdisjoint(node.op_type for node in case.model.graph.node):
+            for opset in case.model.opset_import:
+                opset.version = min(opset.version, NEWEST_LOADED_OPSET)
     return {case.name.removeprefix("test_"): case for case in cases}
 
 

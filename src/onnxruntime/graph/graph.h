@@ -84,6 +84,7 @@ struct node {
     const operator_row *row; /* NULL if Clarion does not run it. */
     location location;
     layer *layer;
+    const clarion_packed_weight *packed; /* See operator_packs(). The weight store owns it. */
     clarion_expression *expression;
 };
 

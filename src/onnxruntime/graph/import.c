@@ -240,6 +240,25 @@ static clarion_status import_identity(graph *g, const OrtNode *source, node *n)
     return n->name && n->type ? CLARION_OK : OUT_OF_MEMORY();
 }
 
+/*
+ * The passes know a node by its first output. If the model omits that and names a later one, as it
+ * may for an LSTM, a value that nothing uses stands in.
+ */
+static clarion_status supply_first_output(graph *g, node *n)
+{
+    for (size_t k = 1; k < n->output_count && !n->outputs[0]; k++) {
+        const value *named = n->outputs[k];
+        if (!named)
+            continue;
+        value *v = ARENA_NEW(&g->arena, value, 1);
+        if (!v)
+            return OUT_OF_MEMORY();
+        *v = (value){.name = named->name, .index = g->value_count, .dtype = named->dtype};
+        n->outputs[0] = g->values[g->value_count++] = v;
+    }
+    return CLARION_OK;
+}
+
 static clarion_status import_node(importer *im, const OrtNode *source)
 {
     graph *g = im->graph;
@@ -251,6 +270,7 @@ static clarion_status import_node(importer *im, const OrtNode *source)
     TRY(import_port(im, source, PORT(Inputs), &n->inputs, &n->input_count));
     TRY(import_port(im, source, PORT(ImplicitInputs), &n->inputs, &n->input_count));
     TRY(import_port(im, source, PORT(Outputs), &n->outputs, &n->output_count));
+    TRY(supply_first_output(g, n));
     for (size_t k = 0; k < n->output_count; k++) {
         if (!n->outputs[k])
             continue;

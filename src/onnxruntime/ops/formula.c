@@ -12,9 +12,7 @@
 
 typedef void input_writer(formula_text *f, const value *v);
 
-static void append(formula_text *f, const char *format, ...) PRINTF_LIKE(2, 3);
-
-static void append(formula_text *f, const char *format, ...)
+void formula_append(formula_text *f, const char *format, ...)
 {
     size_t room = sizeof f->text - f->length;
     va_list arguments;
@@ -30,7 +28,7 @@ static void append(formula_text *f, const char *format, ...)
 static void write_number(formula_text *f, clarion_scalar number)
 {
     if (scalar_is_valid(number))
-        append(f, "%s", format_scalar(number).text);
+        formula_append(f, "%s", format_scalar(number).text);
     else
         f->is_incomplete = true;
 }
@@ -38,7 +36,7 @@ static void write_number(formula_text *f, clarion_scalar number)
 static void write_name(formula_text *f, const value *v)
 {
     if (v)
-        append(f, "v%zu", v->index);
+        formula_append(f, "v%zu", v->index);
     else
         f->is_incomplete = true;
 }
@@ -47,7 +45,7 @@ static void write_name(formula_text *f, const value *v)
 static void write_operand(formula_text *f, const value *v)
 {
     if (v && dtype_in(stored_dtype(v), DTYPES_HALF))
-        append(f, "cast(v%zu, f32)", v->index);
+        formula_append(f, "cast(v%zu, f32)", v->index);
     else
         write_name(f, v);
 }
@@ -60,12 +58,12 @@ static void write_constant(formula_text *f, const value *v)
 static void write_combined_inputs(formula_text *f, const node *n)
 {
     for (size_t k = 1; k < n->input_count; k++)
-        append(f, "%s(", n->row->combine);
+        formula_append(f, "%s(", n->row->combine);
     write_operand(f, n->inputs[0]);
     for (size_t k = 1; k < n->input_count; k++) {
-        append(f, ", ");
+        formula_append(f, ", ");
         write_operand(f, n->inputs[k]);
-        append(f, ")");
+        formula_append(f, ")");
     }
 }
 
@@ -110,9 +108,9 @@ static void write_field(formula_text *f, const node *n, const char *field, input
     if (field[0] == '*') {
         write_combined_inputs(f, n);
     } else if (field[0] == '#') {
-        append(f, "%zu", n->input_count);
+        formula_append(f, "%zu", n->input_count);
     } else if (field[0] == '@') {
-        append(f, "%s", dtype_name(common_dtype(n)));
+        formula_append(f, "%s", dtype_name(common_dtype(n)));
     } else if (isdigit((unsigned char)field[0])) {
         const value *v = node_input(n, (size_t)(field[0] - '0'));
         if (!v && field[1] == ':')
@@ -130,19 +128,19 @@ static void expand(formula_text *f, const char *formula, const node *n, input_wr
     for (const char *open; (open = strchr(formula, '{')); formula = strchr(open, '}') + 1) {
         char field[32];
         snprintf(field, sizeof field, "%.*s", (int)strcspn(open + 1, "}"), open + 1);
-        append(f, "%.*s", (int)(open - formula), formula);
+        formula_append(f, "%.*s", (int)(open - formula), formula);
         write_field(f, n, field, write);
     }
-    append(f, "%s", formula);
+    formula_append(f, "%s", formula);
 }
 
 void formula_define(formula_text *f, const node *n)
 {
     /* The graph, not promotion, decides each result's dtype. */
     write_name(f, n->outputs[0]);
-    append(f, " = cast(");
+    formula_append(f, " = cast(");
     expand(f, n->row->formula, n, write_operand);
-    append(f, ", %s); ", dtype_name(stored_dtype(n->outputs[0])));
+    formula_append(f, ", %s); ", dtype_name(stored_dtype(n->outputs[0])));
 }
 
 clarion_status formula_install(formula_text *f, graph *g, node *n)

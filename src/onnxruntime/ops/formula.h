@@ -22,6 +22,8 @@ typedef struct formula_text {
     bool is_incomplete; /* It did not fit, or the node lacks a part. */
 } formula_text;
 
+void formula_append(formula_text *f, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* Append a statement that defines the node's output. Values are named by their indices. */
 void formula_define(formula_text *f, const node *n);
 

@@ -140,6 +140,42 @@ static void run_batch_norm(op_context *ctx)
     ctx_set_output(ctx, 2, ctx_keep(ctx, new_variance));
 }
 
+/* The mean of the squares in a window of channels is an average pool along them. */
+static void run_local_response_norm(op_context *ctx)
+{
+    const node *n = ctx->node;
+    clarion_tensor *x = ctx->inputs[0];
+    int64_t window = attribute_int(n, "size", 0), channels = shape_of(x).sizes[1];
+    if (shape_of(x).rank < 2 || window < 1)
+        CTX_REFUSE(ctx, CLARION_ERR_VALUE, "it needs an axis of channels, and a size of 1 or more");
+    if (ctx->status || clarion_tensor_numel(x) == 0) {
+        ctx_set_output(ctx, 0, x);
+        return;
+    }
+    bool is_last = has_channels_last(x);
+    x = ctx_cast(ctx, is_last ? ctx_channels_last(ctx, x) : x,
+                 dtype_compute(clarion_tensor_dtype(x)));
+    shape size = shape_of(x);
+    shape image =
+        is_last ? (shape){4, {1, 1, -1, channels}} : (shape){4, {size.sizes[0], 1, channels, -1}};
+
+    clarion_pool2d_params params;
+    clarion_pool2d_params_init(&params, sizeof params);
+    params.stride[0] = params.stride[1] = 1;
+    params.kernel[is_last] = window;
+    params.padding[is_last] = (window - 1) / 2;
+    params.padding[2 + is_last] = window / 2;
+    clarion_tensor *squares = ctx_reshape(ctx, EVAL(ctx, "x * x", x), image);
+    clarion_tensor *mean = CALL(ctx, clarion_avg_pool2d, squares, &params);
+    double beta = attribute_real(n, "beta", 0.75);
+    clarion_tensor *inputs[] = {ctx_real(ctx, attribute_real(n, "bias", 1)),
+                                ctx_real(ctx, attribute_real(n, "alpha", 1e-4)),
+                                ctx_reshape(ctx, mean, size), x, ctx_real(ctx, beta)};
+    clarion_tensor *y =
+        ctx_eval(ctx, "base = bias + alpha * mean; x / pow(base, beta)", inputs, COUNT_OF(inputs));
+    ctx_set_output(ctx, 0, is_last ? ctx_channels_first(ctx, y) : y);
+}
+
 const operator_row norm_rows[] = {
     {"LayerNormalization", DTYPES_FLOAT, .run = run_layer_norm},
     {"RMSNormalization", DTYPES_FLOAT, .run = run_rms_norm},
@@ -150,5 +186,6 @@ const operator_row norm_rows[] = {
     {"InstanceNormalization", DTYPES_FLOAT, .run = run_group_norm},
     {"BatchNormalization", DTYPES_FLOAT, .since = 9, .obstacle = unless_outputs_are_known,
      .run = run_batch_norm},
+    {"LRN", DTYPES_FLOAT, .run = run_local_response_norm},
     {0},
 };

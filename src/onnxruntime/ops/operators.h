@@ -46,6 +46,9 @@ struct operator_row {
     unsigned half_inputs;
     /* INPUT() bits: pasts, whose elements `run` must reach through cache.h. */
     unsigned cache_inputs;
+    /* If not 0: a weight [..., in], which `run` finds in the node's `packed` if it is a constant.
+     */
+    size_t packed_input;
 
     void (*run)(op_context *ctx);
     const void *detail; /* For a `run` that serves several rows. */
@@ -57,6 +60,7 @@ struct operator_row {
 };
 
 /* Each ends in a row without a type. */
+extern const operator_row einsum_rows[], recurrent_rows[], signal_rows[];
 extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], movement_rows[],
     creation_rows[], norm_rows[], skip_norm_rows[], matmul_rows[], quantized_rows[], conv_rows[],
     pool_rows[];
@@ -72,6 +76,14 @@ void operator_change(node *n, const char *type);
 static inline bool operator_reads_on_host(const operator_row *row, size_t input)
 {
     return input < 32 && (row->host_inputs & INPUT(input));
+}
+
+/* Whether this input is packed at load time, so that a run gets only its shape. */
+static inline bool operator_packs(const node *n, size_t input)
+{
+    const value *v = node_input(n, input);
+    return input && input == n->row->packed_input && n->location == ON_DEVICE && v &&
+           v->is_constant && v->shape.rank >= 2;
 }
 
 static inline bool operator_reads_cache(const operator_row *row, size_t input)

@@ -87,7 +87,7 @@ location location_of_input(const node *n, size_t input)
 static bool needs_elements(const node *n, size_t k)
 {
     const value *v = n->inputs[k];
-    if (!v || (n->row->flags & OPERATOR_SHAPE_ONLY))
+    if (!v || (n->row->flags & OPERATOR_SHAPE_ONLY) || operator_packs(n, k))
         return false;
     return !operator_reads_cache(n->row, k) || v->producer || v->is_constant;
 }

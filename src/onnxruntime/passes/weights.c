@@ -229,10 +229,31 @@ static clarion_status find_weights(op_context *ctx, store_lease *lease)
     return l->batch_norm ? CLARION_OK : find_vector(ctx, lease, BIASES, &l->bias_tensor);
 }
 
-static clarion_status pack_layer(const node *n, store_lease *lease, clarion_device *device)
+/* The row's `packed_input`, as one matrix. */
+static clarion_status find_packed_input(op_context *ctx, store_lease *lease, node *n)
+{
+    value *v = n->inputs[n->row->packed_input];
+    digest key = {0};
+    digest_add(&key, "matrix", sizeof "matrix");
+    add_constant(&key, v);
+    stored *entry;
+    TRY(store_find(lease, key, &entry));
+    if (!entry->packed) {
+        size_t last = v->shape.rank - 1;
+        clarion_tensor *matrix =
+            upload(ctx, v, (shape){2, {shape_span(&v->shape, 0, last), v->shape.sizes[last]}});
+        TRY(ctx->status);
+        TRY(checked(clarion_linear_pack(ctx->device, matrix, &entry->packed)));
+    }
+    n->packed = entry->packed;
+    return CLARION_OK;
+}
+
+static clarion_status pack_node(node *n, store_lease *lease, clarion_device *device)
 {
     op_context ctx = {.node = n, .device = device};
-    clarion_status status = find_weights(&ctx, lease);
+    clarion_status status =
+        n->layer ? find_weights(&ctx, lease) : find_packed_input(&ctx, lease, n);
     ctx_clear(&ctx);
     if (status != CLARION_OK)
         message_prepend(failure(), "%s '%s': ", n->type, n->name);
@@ -242,8 +263,9 @@ static clarion_status pack_layer(const node *n, store_lease *lease, clarion_devi
 clarion_status pack_weights(graph *g, store_lease *lease, clarion_device *device)
 {
     for (size_t i = 0; i < g->node_count; i++) {
-        if (g->nodes[i]->layer)
-            TRY(pack_layer(g->nodes[i], lease, device));
+        node *n = g->nodes[i];
+        if (n->layer || operator_packs(n, n->row->packed_input))
+            TRY(pack_node(n, lease, device));
     }
     /* Empty the buffer pool of the unpacked copies, whose sizes no run will ask for. */
     TRY(checked(clarion_device_sync(device)));

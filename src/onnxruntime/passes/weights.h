@@ -9,8 +9,8 @@
 clarion_status upload_constant(clarion_device *device, const value *v, clarion_tensor **copy);
 
 /*
- * Give each layer its `packed` weight and its `bias_tensor`, with any batch norm folded in. They
- * last as long as the lease.
+ * Give each layer its `packed` weight and its `bias_tensor`, with any batch norm folded in, and
+ * pack the inputs that operator_packs() names. They last as long as the lease.
  */
 clarion_status pack_weights(graph *g, store_lease *lease, clarion_device *device);
 
