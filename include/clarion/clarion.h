@@ -34,6 +34,7 @@
 #include <clarion/elementwise.h>
 #include <clarion/expression.h>
 #include <clarion/indexing.h>
+#include <clarion/int8.h>
 #include <clarion/layer.h>
 #include <clarion/library.h>
 #include <clarion/linalg.h>

@@ -31,3 +31,8 @@ INLINE real_t FN(op_truncate_div)(real_t a, real_t b)
 {
     return FN(op_trunc)(FN(quotient)(a, b));
 }
+
+INLINE real_t FN(op_round_divide)(real_t a, real_t b)
+{
+    return FN(op_round)(FN(nearest_quotient)(a, b));
+}

@@ -39,3 +39,30 @@ INLINE real_t FN(quotient)(real_t a, real_t b)
     return ordinary ? (scaled + correction) * down : rough;
 #endif
 }
+
+/* a / b, correctly rounded wherever a, b and the result are normal numbers. */
+INLINE real_t FN(nearest_quotient)(real_t a, real_t b)
+{
+#if NATIVE_CPU || LANE_BITS == 64
+    return a / b;
+#else
+    /* The significands are divided, so that no residual underflows. */
+    const uint fraction = 0x7FFFFF, one = 0x3F800000;
+    real_t top = AS_REAL((AS_BITS(a) & fraction) | one);
+    real_t bottom = AS_REAL((AS_BITS(b) & fraction) | one);
+    real_t inverse = 1 / bottom, rough = top * inverse;
+    real_t near = rough + FN(residual)(top, rough, bottom) * inverse;
+
+    /* That is one of the two floats around the quotient. The nearer leaves the lesser residual. */
+    real_t left = FN(residual)(top, near, bottom);
+    real_t other = AS_REAL(AS_SIGNED(near) + ((left < 0) | 1));
+    near = FN(magnitude)(FN(residual)(top, other, bottom)) < FN(magnitude)(left) ? other : near;
+
+    bits_t size = AS_BITS(near) + (AS_BITS(FN(magnitude)(a)) & ~fraction) -
+                  (AS_BITS(FN(magnitude)(b)) & ~fraction);
+    mask_t is_unusual = FN(outside)(FN(magnitude)(a), FLT_MIN, REAL_INFINITY) |
+                        FN(outside)(FN(magnitude)(b), FLT_MIN, REAL_INFINITY) |
+                        FN(outside)(AS_REAL(size), FLT_MIN, REAL_INFINITY);
+    return is_unusual ? a / b : FN(with_sign_of)(AS_REAL(size), AS_REAL(AS_BITS(a) ^ AS_BITS(b)));
+#endif
+}

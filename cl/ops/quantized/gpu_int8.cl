@@ -78,12 +78,6 @@ INLINE void round_step(const __global A_t *x, const gemm_args *p, index_t step,
     factors[slot] = (float2)(scale, sum);
 }
 
-INLINE int4 dot_channels(uint4 weights, uint x, int4 sums)
-{
-    return (int4)(dot_bytes(weights.s0, x, sums.s0), dot_bytes(weights.s1, x, sums.s1),
-                  dot_bytes(weights.s2, x, sums.s2), dot_bytes(weights.s3, x, sums.s3));
-}
-
 /* The product of a step of the weight with the one of x in `slot`, plus `sums`. */
 INLINE float4 add_step(float4 sums, const weight_step *w, int slot STAGE_PARAMETER)
 {

@@ -23,7 +23,7 @@ CLARION_BEGIN_DECLS
  *   index_add to x. A later op says so if it works in place. No other output overlaps an input.
  * - An op that gives views comes here only to copy them into outputs that its caller gave.
  *
- * backend/quantized.h says how its two ops differ.
+ * backend/quantized.h and backend/int8.h say how their ops differ.
  *
  * A bad value in an index tensor defers CLARION_ERR_INDEX, as in the indexing primitives.
  */

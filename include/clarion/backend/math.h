@@ -4,6 +4,7 @@
 
 #include <clarion/backend/expression.h>
 #include <clarion/backend/general.h>
+#include <clarion/backend/int8.h>
 #include <clarion/backend/linalg.h>
 #include <clarion/backend/quantized.h>
 #include <clarion/backend/tensor.h>

@@ -1,9 +1,9 @@
 /* conv2d. */
+#include "ops/linalg/conv.h"
+
 #include <inttypes.h>
 
 #include "dispatch/params.h"
-#include "ops/linalg/layer.h"
-#include "ops/linalg/window.h"
 
 typedef struct conv_params {
     clarion_conv2d_params conv; /* First, so that its offsets hold for the whole. */
@@ -18,18 +18,24 @@ typedef struct convolution {
 } convolution;
 
 /* The weight has rank 4. */
+static clarion_status read_window(const op_call *call, const clarion_conv2d_params *params,
+                                  clarion_window *window)
+{
+    const int64_t *kernel = &tensor_shape(call->inputs[LAYER_WEIGHT])->sizes[WEIGHT_Y];
+    *window = (clarion_window){.kernel = {kernel[0], kernel[1]}};
+    TRY(window_read_pair("stride", params->stride, window->stride));
+    TRY(window_read_padding(params->padding, window));
+    return window_read_pair("dilation", params->dilation, window->dilation);
+}
+
 static clarion_status read_convolution(const op_call *call, convolution *c)
 {
     const conv_params *params = call->params;
-    const int64_t *kernel = &tensor_shape(call->inputs[LAYER_WEIGHT])->sizes[WEIGHT_Y];
-    *c = (convolution){.window.kernel = {kernel[0], kernel[1]}};
-    TRY(window_read_pair("stride", params->conv.stride, c->window.stride));
-    TRY(window_read_padding(params->conv.padding, &c->window));
-    TRY(window_read_pair("dilation", params->conv.dilation, c->window.dilation));
+    TRY(read_window(call, &params->conv, &c->window));
     return activation_read(&params->layer, &c->activation);
 }
 
-static clarion_status check_weight(const shape *weight)
+clarion_status conv2d_check_weight(const shape *weight)
 {
     const int64_t *kernel = &weight->sizes[WEIGHT_Y];
     if (weight->rank == WEIGHT_RANK && min_i64(kernel[0], kernel[1]) >= 1 &&
@@ -56,22 +62,28 @@ static clarion_status check_groups(int64_t groups, int64_t channels, const shape
     return CLARION_OK;
 }
 
+clarion_status conv2d_describe(const op_call *call, const clarion_conv2d_params *params,
+                               clarion_window *window, shape *result)
+{
+    const shape *weight = tensor_shape(call->inputs[LAYER_WEIGHT]);
+    TRY(image_check(call));
+    TRY(conv2d_check_weight(weight));
+    TRY(read_window(call, params, window));
+    layout x = image_channels_first(call->inputs[LAYER_X], params->layout);
+    TRY(check_groups(params->groups, x.shape.sizes[IMAGE_CHANNEL], weight));
+    return window_output_shape(window, &x.shape, weight->sizes[WEIGHT_OUT], false, params->layout,
+                               result);
+}
+
 static clarion_status plan_conv(const op_call *call, op_result *results)
 {
     const conv_params *params = call->params;
-    const shape *weight = tensor_shape(call->inputs[LAYER_WEIGHT]);
     clarion_dtype dtype;
     convolution c;
-    TRY(layer_dtype(call, &dtype));
-    TRY(image_check(call));
-    TRY(check_weight(weight));
-    TRY(read_convolution(call, &c));
-    layout x = image_channels_first(call->inputs[LAYER_X], params->conv.layout);
-    TRY(check_groups(params->conv.groups, x.shape.sizes[IMAGE_CHANNEL], weight));
-
     shape s;
-    TRY(window_output_shape(&c.window, &x.shape, weight->sizes[WEIGHT_OUT], false,
-                            params->conv.layout, &s));
+    TRY(layer_dtype(call, &dtype));
+    TRY(conv2d_describe(call, &params->conv, &c.window, &s));
+    TRY(activation_read(&params->layer, &c.activation));
     results[0] = result_computed(dtype, &s);
     return layer_check_epilogue(call, &c.activation, &results[0]);
 }
@@ -168,6 +180,16 @@ static clarion_status compose_conv(const op_call *call)
     return rule_end(&r);
 }
 
+clarion_status conv2d_compose(clarion_device *device, clarion_tensor *x, clarion_tensor *weight,
+                              const clarion_window *window, int64_t groups, clarion_tensor *y)
+{
+    conv_params params = {.conv.groups = groups};
+    op_call call = {
+        .device = device, .inputs = INPUTS(x, weight, NULL), .params = &params, .outputs = &y};
+    convolution c = {.window = *window, .weight = weight};
+    return for_image_runs(&call, CLARION_NCHW, window, convolve_run, &c);
+}
+
 const op_def conv2d_op = {
     OP_ROW(
         conv2d, DTYPES_FLOAT, 0,
@@ -179,12 +201,7 @@ const op_def conv2d_op = {
     .inputs = PARAMETERS(TENSOR("x"), TENSOR("weight"), OPTIONAL_TENSOR("bias"),
                          OPTIONAL_TENSOR("residual")),
     .attributes =
-        ATTRIBUTES(ATTRIBUTE(clarion_conv2d_params, stride, INT_LIST, DEFAULT("1,1")),
-                   ATTRIBUTE(clarion_conv2d_params, padding, INT_LIST, DEFAULT("0,0,0,0")),
-                   ATTRIBUTE(clarion_conv2d_params, dilation, INT_LIST, DEFAULT("1,1")),
-                   ATTRIBUTE(clarion_conv2d_params, groups, INT, DEFAULT("1")),
-                   LAYOUT_ATTRIBUTE(clarion_conv2d_params, "NCHW"),
-                   ACTIVATION_ATTRIBUTE(conv_params, layer.activation_text)),
+        ATTRIBUTES(CONV2D_ATTRIBUTES, ACTIVATION_ATTRIBUTE(conv_params, layer.activation_text)),
     .outputs = PARAMETERS(TENSOR("y")),
     .traits = OP_IN_PLACE_ON_LAST,
     .plan = plan_conv,

@@ -39,12 +39,13 @@ typedef struct quantized_format {
 } quantized_format;
 
 struct clarion_packed_weight {
-    clarion_op op;          /* LINEAR, CONV2D or QUANTIZED_LINEAR. */
+    clarion_op op;          /* The layer that it serves. */
     clarion_tensor *tensor; /* It has the weight's shape. With a panel, only slots can read it. */
     int64_t panel;
     /* A quantised weight is as in <clarion/backend/quantized.h>, with its codes as `tensor`. */
     clarion_tensor *scales, *zero_points;
     quantized_format format;
+    int64_t groups; /* Of an integer layer, whose `tensor` has the buffer of the packed form. */
 };
 
 /* Of `packing`, only the layout and the groups need be set. */

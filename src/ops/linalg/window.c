@@ -34,7 +34,7 @@ clarion_status window_read_padding(const int64_t padding[4], clarion_window *win
 clarion_status image_check(const op_call *call)
 {
     const shape *s = tensor_shape(call->inputs[0]);
-    TRY(check_input_dtype(call, 0, DTYPES_FLOAT));
+    TRY(check_input_dtype(call, 0, call->op->info.dtypes));
     if (s->rank != IMAGE_RANK)
         return REFUSE(CLARION_ERR_SHAPE, "x is %s, but must be [N, C, H, W] or [N, H, W, C]",
                       format_shape(s).text);

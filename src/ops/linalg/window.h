@@ -12,7 +12,7 @@ clarion_status window_read_pair(const char *name, const int64_t pair[2], int64_t
 /* Likewise for (top, left, bottom, right), each at least 0. */
 clarion_status window_read_padding(const int64_t padding[4], clarion_window *window);
 
-/* Refuse a first input that is no batch of float images. */
+/* Refuse a first input that is no batch of images in one of the op's dtypes. */
 clarion_status image_check(const op_call *call);
 
 /* The shape, in that `order`, of what the window makes of the [N, C, H, W] in `image`. */

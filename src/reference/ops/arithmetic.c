@@ -128,6 +128,11 @@ clarion_scalar operator_truncate_div(operands *in)
     return clarion_scalar_float(trunc(scalar_cast(operator_divide(in), in->dtype).real));
 }
 
+clarion_scalar operator_round_divide(operands *in)
+{
+    return clarion_scalar_float(nearbyint(scalar_cast(operator_divide(in), in->dtype).real));
+}
+
 clarion_scalar operator_fmod(operands *in)
 {
     if (are_integers(in))

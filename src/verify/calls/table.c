@@ -345,6 +345,26 @@ static const call_row rows[] = {
     ROW("quantized_embedding i64[512] u8[32000,128,16] T[32000,128] u8[32000,64]", USE_OFFLINE, .dtypes = FLOATS),
     ROW("quantized_embedding in_features=L i64[R]<N u8[N,B,Q]<256 T[N,B]", USE_BENCH),
 
+    /* Inference on 8-bit integers. */
+    ROW("quantize f32[3,37] f32[37] i8[37]", USE_TOUR),
+    ROW("quantize T[S] T[1] u8[1]", USE_OFFLINE | USE_BENCH),
+    ROW("dequantize T[S] f32[1] T[1]", USE_BENCH),
+    ROW("dynamic_quantize f32[3,37]", USE_TOUR),
+    ROW("dynamic_quantize f32[131,137]", USE_FAULTS),
+    ROW("dynamic_quantize f32[1021,260]", USE_SPLIT_WIDE),
+    ROW("dynamic_quantize f32[S]", USE_OFFLINE, 1),
+    ROW("int8_linear u8[7,37]<256 i8[21,37]<128 none u8[1]<256 none i8[21]<128", USE_TOUR),
+    ROW("int8_linear u8[37,131]<256 u8[77,131]<256 none u8[1]<256 none u8[77]<256 i32[77]", USE_FAULTS),
+    ROW("int8_linear u8[260,128]<256 i8[260,128]<128", USE_SPLIT_WIDE),
+    ROW("int8_linear u8[1024,1023] i8[1023,1023]", USE_OFFLINE, 1),
+    ROW("int8_linear activation=gelu u8[1024,384] i8[1536,384] f32[1] u8[1] f32[1536] none f32[1536] f32[1024,1536]", USE_OFFLINE, 2, 1),
+    ROW("int8_linear T[S] i8[L,L] f32[1] T[1] f32[L]", USE_BENCH),
+    ROW("int8_conv2d padding=1 u8[1,3,4,5] i8[5,3,3,3] f32[1] u8[1] f32[5] i8[5] i32[5] none none none none none f32[1] i8[1]", USE_TOUR),
+    ROW("int8_conv2d padding=1 groups=5 layout=NHWC u8[1,3,4,5]<256 u8[5,1,3,3]<256 none u8[1]<256", USE_TOUR),
+    ROW("int8_conv2d padding=1 layout=NHWC u8[8,56,56,64] i8[64,64,3,3] f32[1] u8[1] f32[64] none i32[64] u8[8,56,56,64] f32[1] u8[1] f32[1] u8[1] f32[1] u8[1]", USE_OFFLINE, 1),
+    ROW("int8_conv2d padding=1 groups=64 layout=NHWC u8[8,56,56,64] i8[64,1,3,3] f32[1] u8[1] f32[64] none i32[64] none none none none none f32[1] u8[1]", USE_OFFLINE),
+    ROW("int8_conv2d padding=1 layout=NHWC T[S] i8[C,C,3,3] f32[1] T[1] f32[C] none i32[C] none none none none none f32[1] T[1]", USE_BENCH),
+
     /* Convolutions, depthwise ones, and pooling. */
     ROW("conv2d padding=1 f32[1,2,4,9] f32[5,2,3,3] f32[5]", USE_TOUR),
     ROW("conv2d padding=1 f32[1,5,13,14] f32[9,5,3,3] f32[9]", USE_FAULTS),

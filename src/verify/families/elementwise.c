@@ -184,8 +184,9 @@ static void widen(verify_case *c, const host_tensor *outputs)
 {
     const elementwise_row *row = row_of(&c->plan);
     clarion_dtype dtype = row->typing == TYPING_PART ? c->plan.dtype : outputs[0].dtype;
-    /* truncate_div truncates the rounded quotient, so more precision would change its result. */
-    if (is_exact(c) || dtype_in(dtype, DTYPES_BITS) || row->op == CLARION_OP_TRUNCATE_DIV)
+    /* These round a quotient twice, so more precision would change their results. */
+    bool rounds_twice = row->op == CLARION_OP_TRUNCATE_DIV || row->op == CLARION_OP_ROUND_DIVIDE;
+    if (is_exact(c) || dtype_in(dtype, DTYPES_BITS) || rounds_twice)
         return;
 
     if (row->typing == TYPING_ARITHMETIC || row->typing == TYPING_QUOTIENT)

@@ -1,0 +1,100 @@
+/*
+ * An integer layer in the gpu schedule. A work-group is SIDE by SIDE threads, each with 4 rows by 4
+ * lanes of sums. In a step it puts SIDE quads of the depth into local memory, as signed bytes.
+ *
+ * The zero points come in at the end, by the sums of each row of x and each lane of the weight:
+ *
+ *     sum (x - zx) (w - zw) = sum x w - zx sum w - zw (sum x - K zx)
+ */
+#include "lib/integer_dot.cl"
+#include "lib/launch.cl"
+#include "ops/int8/layer.cl"
+
+#define TILE_ROWS 4
+#define ONES 0x01010101u
+
+/* A thread's share of a step: one quad of each of its rows, and one of each of its lanes. */
+typedef struct {
+    uint4 x, w;
+} step_quads;
+
+/* Past the depth they are zeros. */
+INLINE step_quads fetch_step(const __global uint *x, const __global uint4 *weight,
+                             const index_t windows[TILE_ROWS], const int8_args *p, index_t x_quad,
+                             index_t w_quad)
+{
+    step_quads s;
+    s.x = s.w = 0;
+    if (x_quad < p->depth) {
+        index_t in_run = split_off(&x_quad, p->run);
+        x += run_offset(p, x_quad) + in_run;
+        s.x = (uint4)(x[windows[0]], x[windows[1]], x[windows[2]], x[windows[3]]);
+    }
+    if (w_quad < p->depth)
+        s.w = weight[w_quad * (PANEL / WIDTH)] ^ ((uint)p->weight_flip ^ 0x80) * ONES;
+    return s;
+}
+
+__kernel __attribute__((reqd_work_group_size(SIDE * SIDE, 1, 1))) void
+int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
+         LAYER_PARAMETERS LOOP_WATCH_PARAMETER)
+{
+    __local uint4 xs[SIDE * SIDE], ws[SIDE * SIDE];
+    const int own = get_local_id(0), across = own & (SIDE - 1), down = own / SIDE;
+    index_t set = group_number();
+    index_t lane = (split_off(&set, p.strips) * SIDE + across) * WIDTH;
+    index_t row = (split_off(&set, p.blocks) * SIDE + down) * TILE_ROWS;
+
+    /* A thread past the last row or lane still fetches, from the last. */
+    index_t windows[TILE_ROWS], fetched_lane = least(lane, p.panels * PANEL - WIDTH);
+    FOR_EACH_ELEMENT (r, TILE_ROWS)
+        windows[r] = locate_row(&p, set, least(row + (int)r, p.rows - 1)).x;
+    weight += ((set * p.panels + fetched_lane / PANEL) * p.depth * PANEL + fetched_lane % PANEL) / WIDTH;
+
+    int4 sums[TILE_ROWS], x_sums = 0, w_sums = 0;
+    FOR_EACH_ELEMENT (r, TILE_ROWS)
+        sums[r] = 0;
+    step_quads next = fetch_step(x, weight, windows, &p, across, down);
+    NO_UNROLL
+    for (index_t first = 0; first < p.depth; first += SIDE) {
+        xs[own] = next.x;
+        ws[own] = next.w;
+        x_sums = dot_channels(next.x, ONES, x_sums);
+        w_sums = dot_channels(next.w, ONES, w_sums);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        next = fetch_step(x, weight, windows, &p, first + SIDE + across, first + SIDE + down);
+        for (int i = 0; i < SIDE; i++) {
+            uint4 a = xs[down * SIDE + i], b = ws[i * SIDE + across];
+            sums[0] = dot_channels(b, a.s0, sums[0]);
+            sums[1] = dot_channels(b, a.s1, sums[1]);
+            sums[2] = dot_channels(b, a.s2, sums[2]);
+            sums[3] = dot_channels(b, a.s3, sums[3]);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
+    xs[own] = as_uint4(x_sums);
+    ws[own] = as_uint4(w_sums);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lane < p.lanes) {
+        uint x_zero = table[TABLE_X_ZERO] - 128;
+        uint4 of_rows = -(uint)p.depth * QUAD * x_zero, of_lanes = 0;
+        NO_UNROLL
+        for (int i = 0; i < SIDE; i++) {
+            of_rows += xs[down * SIDE + i];
+            of_lanes += ws[i * SIDE + across];
+        }
+        lane_span span = span_at(&p, set, lane);
+        uint4 w_zeros = as_uint4(table_row(table, span, ROW_WEIGHT_ZERO) - 128);
+        /* The rows move up, so that the epilogue is compiled once and no subscript varies. */
+        NO_UNROLL
+        for (index_t end = least(row + TILE_ROWS, p.rows); row < end; row++) {
+            finish_sums(as_uint4(sums[0]) - x_zero * of_lanes - w_zeros * of_rows.s0,
+                        locate_row(&p, set, row), span, table, y, residual, &p, act);
+            FOR_EACH_ELEMENT (r, TILE_ROWS - 1)
+                sums[r] = sums[r + 1];
+            of_rows = of_rows.s1230;
+        }
+    }
+    KERNEL_EXIT
+}
