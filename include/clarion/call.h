@@ -15,7 +15,8 @@ typedef enum clarion_parameter_type {
     CLARION_PARAMETER_INT_LIST = 6,
     CLARION_PARAMETER_DTYPE = 7,
     CLARION_PARAMETER_CHOICE = 8, /**< One of `choices`; as a number, its position there. */
-    CLARION_PARAMETER_TEXT = 9
+    CLARION_PARAMETER_TEXT = 9,
+    CLARION_PARAMETER_FLOAT_LIST = 10 /**< Set it from text. A short one repeats. */
 } clarion_parameter_type;
 
 enum clarion_parameter_flag {
@@ -91,7 +92,7 @@ CLARION_API void clarion_call_release(clarion_call *call);
 CLARION_API clarion_status clarion_call_set_scalar(clarion_call *call, const char *attribute,
                                                    clarion_scalar value);
 
-/** Set an INT_LIST from a copy of `values`. */
+/** Set an INT_LIST or a FLOAT_LIST from a copy of `values`. */
 CLARION_API clarion_status clarion_call_set_list(clarion_call *call, const char *attribute,
                                                  const int64_t *values, size_t count);
 

@@ -33,7 +33,7 @@ const char *parameter_type_name(clarion_parameter_type type)
         [CLARION_PARAMETER_INT] = "int",       [CLARION_PARAMETER_FLOAT] = "float",
         [CLARION_PARAMETER_SCALAR] = "number", [CLARION_PARAMETER_INT_LIST] = "int_list",
         [CLARION_PARAMETER_DTYPE] = "dtype",   [CLARION_PARAMETER_CHOICE] = "choice",
-        [CLARION_PARAMETER_TEXT] = "text",
+        [CLARION_PARAMETER_TEXT] = "text",     [CLARION_PARAMETER_FLOAT_LIST] = "float_list",
     };
     return type < COUNT_OF(names) && names[type] ? names[type] : "unknown";
 }

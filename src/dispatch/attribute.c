@@ -22,6 +22,7 @@ static clarion_status refuse_value(const op_attribute *row, const char *value)
         [CLARION_PARAMETER_FLOAT] = "a real number",
         [CLARION_PARAMETER_SCALAR] = "a number",
         [CLARION_PARAMETER_INT_LIST] = "a list of integers, such as 0,2",
+        [CLARION_PARAMETER_FLOAT_LIST] = "a list of numbers, such as 0.5,2",
         [CLARION_PARAMETER_DTYPE] = "a dtype",
         [CLARION_PARAMETER_TEXT] = "text",
     };
@@ -47,6 +48,26 @@ static void store_scalar(const op_attribute *row, clarion_scalar value, void *pa
     store(row, forms[row->field], params);
 }
 
+static size_t array_length(const op_attribute *row)
+{
+    return row->bytes / sizeof(int64_t);
+}
+
+static clarion_status set_reals(const op_attribute *row, const clarion_scalar *items, size_t count,
+                                void *params)
+{
+    if (count == 0 || count > array_length(row))
+        return REFUSE(CLARION_ERR_VALUE, "%s must have from 1 to %zu numbers", row->info.name,
+                      array_length(row));
+    for (size_t i = 0; i < count; i++)
+        if (items[i].kind != CLARION_SCALAR_INT && items[i].kind != CLARION_SCALAR_FLOAT)
+            return refuse_value(row, format_scalar(items[i]).text);
+    double *array = (void *)((char *)params + row->offset);
+    for (size_t i = 0; i < array_length(row); i++)
+        array[i] = scalar_real(items[i % count]);
+    return CLARION_OK;
+}
+
 clarion_status attribute_set_scalar(const op_attribute *row, clarion_scalar value, void *params)
 {
     bool is_int = value.kind == CLARION_SCALAR_INT;
@@ -63,6 +84,8 @@ clarion_status attribute_set_scalar(const op_attribute *row, clarion_scalar valu
     case CLARION_PARAMETER_SCALAR:
         fits = scalar_is_valid(value);
         break;
+    case CLARION_PARAMETER_FLOAT_LIST:
+        return set_reals(row, &value, 1, params);
     case CLARION_PARAMETER_INT_LIST:
     case CLARION_PARAMETER_TEXT:
         fits = false;
@@ -76,13 +99,14 @@ clarion_status attribute_set_scalar(const op_attribute *row, clarion_scalar valu
     return CLARION_OK;
 }
 
-static size_t array_length(const op_attribute *row)
-{
-    return row->bytes / sizeof(int64_t);
-}
-
 clarion_status attribute_set_list(const op_attribute *row, clarion_int_list list, void *params)
 {
+    if (row->info.type == CLARION_PARAMETER_FLOAT_LIST) {
+        clarion_scalar items[MAX_LIST];
+        for (size_t i = 0; i < list.count && i < MAX_LIST; i++)
+            items[i] = clarion_scalar_int(list.values[i]);
+        return set_reals(row, items, list.count, params);
+    }
     if (row->info.type != CLARION_PARAMETER_INT_LIST)
         return refuse_value(row, format_list(list.values, list.count).text);
     if (row->field == FIELD_LIST) {
@@ -95,6 +119,32 @@ clarion_status attribute_set_list(const op_attribute *row, clarion_int_list list
     return CLARION_OK;
 }
 
+static const char *skip_spaces(const char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+static clarion_status parse_items(const op_attribute *row, const char *text,
+                                  clarion_scalar items[MAX_LIST + 1], size_t *count)
+{
+    const char *at = skip_spaces(text);
+    const char *closer = *at == '[' ? "]" : *at == '(' ? ")" : "";
+    at = skip_spaces(at + strlen(closer));
+
+    for (*count = 0; *at != *closer && *count <= MAX_LIST; ++*count) {
+        if (scalar_parse_prefix(at, &at, &items[*count], last_error()) != CLARION_OK)
+            return refuse_value(row, text);
+        at = skip_spaces(at);
+        if (*at == ',')
+            at = skip_spaces(at + 1);
+        else if (*at != *closer)
+            return refuse_value(row, text);
+    }
+    if (*count <= MAX_LIST && *skip_spaces(at + strlen(closer)) != '\0')
+        return refuse_value(row, text);
+    return CLARION_OK;
+}
+
 clarion_status attribute_set_text(const op_attribute *row, const char *text, void *params)
 {
     clarion_scalar value;
@@ -104,6 +154,12 @@ clarion_status attribute_set_text(const op_attribute *row, const char *text, voi
     case CLARION_PARAMETER_TEXT:
         store(row, (const void *)&text, params);
         return CLARION_OK;
+    case CLARION_PARAMETER_FLOAT_LIST: {
+        clarion_scalar items[MAX_LIST + 1];
+        size_t count;
+        TRY(parse_items(row, text, items, &count));
+        return set_reals(row, items, count, params);
+    }
     case CLARION_PARAMETER_DTYPE:
         TRY(failing_as(row->info.name, dtype_parse(text, &dtype, last_error())));
         return attribute_set_scalar(row, clarion_scalar_int(dtype), params);
@@ -117,33 +173,17 @@ clarion_status attribute_set_text(const op_attribute *row, const char *text, voi
     }
 }
 
-static const char *skip_spaces(const char *text)
-{
-    return text + strspn(text, " \t");
-}
-
 clarion_status attribute_parse_list(const op_attribute *row, const char *text,
                                     int64_t values[MAX_LIST + 1], clarion_int_list *list)
 {
-    const char *at = skip_spaces(text);
-    const char *closer = *at == '[' ? "]" : *at == '(' ? ")" : "";
-    at = skip_spaces(at + strlen(closer));
-
-    size_t count = 0;
-    while (*at != *closer && count <= MAX_LIST) {
-        clarion_scalar item;
-        if (scalar_parse_prefix(at, &at, &item, last_error()) != CLARION_OK ||
-            item.kind != CLARION_SCALAR_INT)
+    clarion_scalar items[MAX_LIST + 1];
+    size_t count;
+    TRY(parse_items(row, text, items, &count));
+    for (size_t i = 0; i < count; i++) {
+        if (items[i].kind != CLARION_SCALAR_INT)
             return refuse_value(row, text);
-        values[count++] = item.integer;
-        at = skip_spaces(at);
-        if (*at == ',')
-            at = skip_spaces(at + 1);
-        else if (*at != *closer)
-            return refuse_value(row, text);
+        values[i] = items[i].integer;
     }
-    if (count <= MAX_LIST && *skip_spaces(at + strlen(closer)) != '\0')
-        return refuse_value(row, text);
     *list = (clarion_int_list){values, count};
     return CLARION_OK;
 }

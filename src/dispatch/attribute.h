@@ -22,6 +22,7 @@ typedef enum field_type {
     FIELD_SCALAR, /* A clarion_scalar serves any numeric attribute, and is NONE while unset. */
     FIELD_LIST,   /* A clarion_int_list. A default must be empty. */
     FIELD_ARRAY,  /* Of int64_t. By name, a shorter list repeats to fill it. */
+    FIELD_REALS,  /* The same of double. */
     FIELD_TEXT
 } field_type;
 
@@ -39,7 +40,8 @@ typedef struct op_attribute {
 #define FIELD_TYPE_OF(value) \
     _Generic((value), bool: FIELD_BOOL, unsigned: FIELD_ENUM, int64_t: FIELD_INT64, \
              uint64_t: FIELD_INT64, double: FIELD_DOUBLE, clarion_scalar: FIELD_SCALAR, \
-             clarion_int_list: FIELD_LIST, int64_t *: FIELD_ARRAY, const char *: FIELD_TEXT)
+             clarion_int_list: FIELD_LIST, int64_t *: FIELD_ARRAY, double *: FIELD_REALS, \
+             const char *: FIELD_TEXT)
 
 /* A row in full. Its last arguments are designated initialisers of op_attribute. */
 #define NAMED_ATTRIBUTE(text, params, member, kind, ...) \

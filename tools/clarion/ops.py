@@ -8,7 +8,7 @@ from .dtypes import dtype_set
 from .library import Number, Owner, check, create, entries, int64_array, library, to_scalar
 
 # Dtypes, layouts and other choices go by their names.
-Attribute = Number | str | Sequence[int]
+Attribute = Number | str | Sequence[int] | Sequence[float]
 
 _OPTIONAL, _VARIADIC = 1, 2
 _IS_ELEMENTWISE = 1
@@ -81,6 +81,8 @@ class Call(Owner):
             check(lib.clarion_call_set_text(self, attribute, value.encode()))
         elif isinstance(value, Number):
             check(lib.clarion_call_set_scalar(self, attribute, to_scalar(value)))
+        elif any(isinstance(item, float) for item in value):
+            self._set(attribute, ",".join(map(str, value)))
         else:
             check(lib.clarion_call_set_list(self, attribute, int64_array(value), len(value)))
 
