@@ -33,6 +33,7 @@
 #include <clarion/device.h>
 #include <clarion/elementwise.h>
 #include <clarion/expression.h>
+#include <clarion/image.h>
 #include <clarion/indexing.h>
 #include <clarion/int8.h>
 #include <clarion/layer.h>

@@ -82,6 +82,12 @@ typedef enum clarion_layout {
 /** An op's id, one of the CLARION_OP_* constants. An id never changes its meaning. */
 typedef uint32_t clarion_op;
 
+/** This struct never grows. */
+typedef struct clarion_int_list {
+    const int64_t *values; /**< May be NULL if there are none. */
+    size_t count;
+} clarion_int_list;
+
 typedef enum clarion_scalar_kind {
     CLARION_SCALAR_NONE = 0, /**< No value. */
     CLARION_SCALAR_BOOL = 1,

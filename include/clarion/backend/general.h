@@ -50,12 +50,6 @@ typedef struct clarion_op_args {
  * which the output shows.
  */
 
-/** This struct never grows. */
-typedef struct clarion_int_list {
-    const int64_t *values; /**< May be NULL if there are none. */
-    size_t count;
-} clarion_int_list;
-
 /** concat, stack, index_select, gather, gather_elements and index_add; gather_nd's batch_dims. */
 typedef struct clarion_axis_params {
     size_t size;

@@ -96,6 +96,17 @@ static bool fits_narrow_indices(const geometry *g)
     return fits;
 }
 
+uint8_t geometry_bits_for_views(const geometry *g)
+{
+    for (size_t i = 0; i < g->nest.operand_count; i++) {
+        layout l = layout_of_view(g->views[i]);
+        extent e;
+        if (!layout_extent(&l, &e) || e.first + e.count > NARROW_INDEX_LIMIT)
+            return 64;
+    }
+    return 32;
+}
+
 void geometry_choose(geometry *g, const clarion_queue *queue, int width)
 {
     bool is_cpu = queue->schedule == SCHEDULE_CPU;

@@ -28,6 +28,9 @@ void geometry_move_loop(geometry *g, size_t from, size_t to);
 /* Choose the variant. The views and the loops are set, and vectors run along loop 0. */
 void geometry_choose(geometry *g, const clarion_queue *queue, int width);
 
+/* The fewest index bits that reach all of each view, for a kernel that strays from its loops. */
+uint8_t geometry_bits_for_views(const geometry *g);
+
 static inline int64_t geometry_vectors_per_row(const geometry *g)
 {
     return divide_up(g->nest.loops[0].size, g->variant.width);

@@ -68,6 +68,26 @@ static const call_row rows[] = {
     ROW("top_k k=1 T[S]", USE_BENCH),
     ROW("add_n f32[300] f32[300] f32[300]", USE_FAULTS),
 
+    /* Images: vectors along a resized axis, along the channels, and in several launches. */
+    ROW("resize sizes=7,21 f32[2,3,10]", USE_TOUR),
+    ROW("resize sizes=5,7 axes=0,1 mode=linear f32[3,4,19]", USE_TOUR),
+    ROW("resize sizes=9,31 mode=cubic antialias=true f32[3,21,70]", USE_FAULTS),
+    ROW("resize sizes=37 coordinates=tf_crop_and_resize region=-0.2,1.1 f32[19,21]", USE_FAULTS),
+    ROW("resize sizes=130,261 mode=linear f32[9,64,100]", USE_SPLIT),
+    ROW("resize sizes=256,256 T[64,128,128]", USE_OFFLINE, 0, 0, F32_F16),
+    ROW("resize sizes=256,256 mode=linear T[64,128,128]", USE_OFFLINE, 0, 0, F32_F16),
+    ROW("resize sizes=256,256 mode=cubic f32[64,128,128]", USE_OFFLINE, 0, 1),
+    ROW("resize sizes=256,256 axes=0,1 f32[128,128,64]", USE_OFFLINE, 1, 1),
+    ROW("resize sizes=256,256 axes=0,1 mode=linear T[128,128,64]", USE_OFFLINE, 1, 1, F32_F16),
+    ROW("resize sizes=L mode=linear scales=1.5 T[S]", USE_BENCH),
+    ROW("resize sizes=L scales=1.5 T[S]", USE_BENCH),
+    ROW("grid_sample f32[2,5,3,4] f32[2,3,7,2]", USE_TOUR),
+    ROW("grid_sample mode=cubic padding=reflection f32[2,5,9,11] f32[2,19,31,2]", USE_FAULTS),
+    ROW("grid_sample f32[2,9,31,33] f32[2,130,131,2]", USE_SPLIT),
+    ROW("grid_sample T[4,64,128,128] T[4,128,128,2]", USE_OFFLINE, 0, 0, F32_F16),
+    ROW("grid_sample T[4,4096,64]' T[4,16384,1]", USE_OFFLINE, 0, 0, F32_F16),
+    ROW("grid_sample T[1,N,L] T[1,L,1]", USE_BENCH),
+
     /* Softmax: rows that fit in registers, rows in chunks, and an outer axis. */
     ROW("softmax axis=1 f32[3,71]", USE_TOUR),
     ROW("softmax f32[13,517]", USE_FAULTS),

@@ -70,21 +70,36 @@ static staging stage(pending_events *p, const void *data, uint64_t bytes)
 }
 
 /*
- * A blocking write waits for all earlier work, and leaves a GPU idle. A queued write from a copy
- * frees the caller's memory just as well.
+ * A blocking write waits for all earlier work, and leaves the device idle. A queued write from a
+ * copy frees the caller's memory just as well.
  */
-clarion_status buffer_write(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
-                            const void *data, uint64_t bytes, bool blocking, clarion_message *error)
+static clarion_status write_from_copy(clarion_queue *queue, const clarion_buffer *buffer,
+                                      transfer t, clarion_message *error)
 {
     staging staged = {0};
-    if (blocking && queue->schedule == SCHEDULE_GPU && !is_in_hosts_reach(queue, buffer))
-        staged = stage(&queue->runtime->pending, data, bytes);
-    transfer t = {buffer->memory, offset, bytes, staged.data ? staged.data : (void *)data,
-                  .blocking = blocking && !staged.data};
+    if (!is_in_hosts_reach(queue, buffer))
+        staged = stage(&queue->runtime->pending, t.data, t.bytes);
+    t.data = staged.data ? staged.data : t.data;
+    t.blocking = !staged.data;
     clarion_status status = submit_write(queue, &t, staged, error);
     if (status != CLARION_OK)
         free(staged.data);
     return status;
+}
+
+clarion_status buffer_write(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
+                            const void *data, uint64_t bytes, bool blocking, clarion_message *error)
+{
+    transfer t = {buffer->memory, offset, bytes, (void *)data, blocking};
+    return blocking && queue->schedule == SCHEDULE_GPU ? write_from_copy(queue, buffer, t, error)
+                                                       : transfer_write(queue, &t, error);
+}
+
+clarion_status buffer_upload(clarion_queue *queue, clarion_buffer *buffer, const void *data,
+                             uint64_t bytes, clarion_message *error)
+{
+    return write_from_copy(queue, buffer, (transfer){buffer->memory, 0, bytes, (void *)data, true},
+                           error);
 }
 
 clarion_status buffer_read(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,

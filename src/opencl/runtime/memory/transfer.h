@@ -14,6 +14,10 @@ typedef struct transfer {
 clarion_status transfer_write(clarion_queue *queue, const transfer *t, clarion_message *error);
 clarion_status transfer_read(clarion_queue *queue, const transfer *t, clarion_message *error);
 
+/* Fill an engine's scratch buffer, in either schedule with no wait if it is small. */
+clarion_status buffer_upload(clarion_queue *queue, clarion_buffer *buffer, const void *data,
+                             uint64_t bytes, clarion_message *error);
+
 /* The vtable's slots. */
 clarion_status buffer_write(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
                             const void *data, uint64_t bytes, bool blocking,
