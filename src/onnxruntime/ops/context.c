@@ -102,20 +102,36 @@ static const char *read_elements(op_context *ctx, clarion_tensor *tensor, size_t
     return data;
 }
 
-integers ctx_integers(op_context *ctx, size_t k)
+/* The elements of the host input `k`, cast to `dtype`. There are none if it is absent. */
+static const void *read_list(op_context *ctx, size_t k, clarion_dtype dtype, size_t *count)
 {
     clarion_tensor *tensor = ctx_input(ctx, k);
+    *count = 0;
     if (!tensor)
-        return (integers){0};
-    size_t count, size = clarion_tensor_itemsize(tensor);
-    const char *data = read_elements(ctx, tensor, &count);
-    int64_t *list = ctx_allocate(ctx, count, sizeof *list);
+        return NULL;
+    size_t size = clarion_tensor_itemsize(tensor), cast_size = (size_t)dtype_size(dtype);
+    const char *data = read_elements(ctx, tensor, count);
+    char *list = ctx_allocate(ctx, *count, cast_size);
     if (!list)
-        return (integers){0};
-    for (size_t i = 0; i < count; i++)
-        scalar_store(scalar_load(clarion_tensor_dtype(tensor), data + i * size), CLARION_I64,
-                     &list[i]);
+        *count = 0;
+    for (size_t i = 0; i < *count; i++)
+        scalar_store(scalar_load(clarion_tensor_dtype(tensor), data + i * size), dtype,
+                     list + i * cast_size);
+    return list;
+}
+
+integers ctx_integers(op_context *ctx, size_t k)
+{
+    size_t count;
+    const int64_t *list = read_list(ctx, k, CLARION_I64, &count);
     return (integers){count, list};
+}
+
+reals ctx_reals(op_context *ctx, size_t k)
+{
+    size_t count;
+    const float *list = read_list(ctx, k, CLARION_F32, &count);
+    return (reals){count, list};
 }
 
 integers ctx_integers_or_attribute(op_context *ctx, size_t k, const char *name)

@@ -74,6 +74,9 @@ integers ctx_integers(op_context *ctx, size_t k);
 /* The same, but from the attribute of this name if the node has it, as older opsets do. */
 integers ctx_integers_or_attribute(op_context *ctx, size_t k, const char *name);
 
+/* As ctx_integers(), but rounded to f32. */
+reals ctx_reals(op_context *ctx, size_t k);
+
 /* The one element of a host input, or `preset` if it is absent. */
 clarion_scalar ctx_number(op_context *ctx, size_t k, clarion_scalar preset);
 

@@ -66,6 +66,7 @@ extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], mo
     pool_rows[];
 extern const operator_row attention_rows[], group_query_rows[], multi_head_rows[], rotary_rows[],
     fused_attention_rows[];
+extern const operator_row resize_rows[], grid_rows[];
 
 /* Set the node's row if a device with these dtypes computes it rightly. If not, say why. */
 bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason);
