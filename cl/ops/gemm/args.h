@@ -25,9 +25,12 @@ typedef struct {
     index_t pad[2]; /* Top and left. */
 } im2col_args;
 
-/* How cpu.cl divides a GEMM: N into panels, M into blocks, and K into chunks. */
+/*
+ * How cpu.cl divides a GEMM: N into panels, M into blocks, and K into chunks. `shares` work-items
+ * share a block's panels.
+ */
 typedef struct {
-    index_t panels, blocks, chunk_k;
+    index_t panels, blocks, chunk_k, shares;
 } gemm_blocking;
 
 /* Split-K. The partial sums of one chunk lie `stride` after those of the one before. */

@@ -1,5 +1,5 @@
 /*
- * GEMM in the cpu schedule. A work-item makes one block of M in one panel of N.
+ * GEMM in the cpu schedule. A work-item makes one block of M in one or more panels of N.
  *
  * For each chunk of K it packs the panel of B, which then stays in its core's cache, and sweeps
  * down the rows with a microkernel of TILE_ROWS by TILE_VECTORS registers. A tile takes so little
@@ -108,6 +108,20 @@ INLINE void epilogue_from_registers(vector_t sums[TILE_ROWS][TILE_VECTORS], cons
     }
 }
 
+/* A tile's rows are too far apart for the hardware's prefetcher. */
+INLINE void prefetch_output(const tile_output *e, index_t row)
+{
+    UNROLL
+    for (int i = 0; i < TILE_SIZE; i++) {
+        int r = i / TILE_VECTORS, column = i % TILE_VECTORS * WIDTH;
+        if (column * sizeof(OUT_t) % CACHE_LINE != 0)
+            continue;
+        FETCH_NEAR(e->out + (row + r) * e->row_stride + column);
+        if (HAS_RESIDUAL)
+            FETCH_NEAR(e->residual + (row + r) * e->residual_stride + column);
+    }
+}
+
 INLINE void multiply_tile(const tile *t, const tile_output *e, int rows, int vectors)
 {
     vector_t sums[TILE_ROWS][TILE_VECTORS];
@@ -181,14 +195,14 @@ INLINE void find_rows(tile *t, const band *b, const gemm_args *p, index_t row, i
                       k_range chunk)
 {
     const im2col_args *w = &p->image;
-    t->run = w->kernel_size[1] * w->channels;
-    t->gap = w->dilation[0] * b->row_stride - t->run;
+    t->run = b->run;
+    t->gap = b->gap;
     t->first_run = t->run - chunk.first % t->run;
     index_t x = row % w->output_width, line = (row / w->output_width - b->first_y) * w->stride[0];
     tile_row start = b->lines + line * b->row_stride + chunk.first + chunk.first / t->run * t->gap;
     UNROLL
     for (int r = 0; r < TILE_ROWS; r++) {
-        t->rows[r] = start + x * w->stride[1] * w->channels;
+        t->rows[r] = start + (x - b->first_x) * w->stride[1] * w->channels;
         if (r + 1 < rows && ++x == w->output_width) {
             x = 0;
             start += w->stride[0] * b->row_stride;
@@ -279,9 +293,9 @@ __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
                        __local lane_t *restrict staged,
                        __local vector_t *restrict sums LOOP_WATCH_PARAMETER)
 {
-    index_t item = get_global_id(0), block = item / p.cpu.panels % p.cpu.blocks;
-    gemm_origins at = gemm_origins_of(&p, item / p.cpu.panels / p.cpu.blocks);
-    n_range columns = panel_columns(&p, item % p.cpu.panels);
+    index_t item = get_global_id(0), block = item / p.cpu.shares % p.cpu.blocks;
+    gemm_origins at = gemm_origins_of(&p, item / p.cpu.shares / p.cpu.blocks);
+    range panels = split_evenly(p.cpu.panels, p.cpu.shares, item % p.cpu.shares);
     range own = split_evenly(p.m, p.cpu.blocks, block);
     int tiles = (own.count + TILE_ROWS - 1) / TILE_ROWS;
     int least_rows = own.count / tiles, taller_tiles = own.count % tiles;
@@ -289,58 +303,64 @@ __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
     band image = stage_band(staged, a, &p, at.a, own.first, own.first + own.count - 1);
 #endif
 
-    tile_output e;
-    e.out = out + gemm_offset(&p.out, at.out, 0, columns.first);
-    e.row_stride = p.out.row_stride;
-    e.bias_stride = p.bias.row_stride;
-    e.residual = residual + gemm_offset(&p.residual, at.residual, 0, columns.first);
-    e.residual_stride = p.residual.row_stride;
-    e.last_lanes = columns.count - (columns.vectors - 1) * WIDTH;
-    e.attributes = act;
-    bool is_plain = p.out.column_stride == 1 &&
-                    (p.bias.row_stride == 0 || p.bias.column_stride == 0) &&
-                    (!HAS_RESIDUAL || p.residual.column_stride == 1);
-    e.bias.first = bias + gemm_offset(&p.bias, at.bias, 0, columns.first);
     NO_UNROLL
-    for (int v = 0; v < columns.vectors; v++)
-        e.bias.of_columns[v] =
-            epilogue_load_bias(e.bias.first + v * WIDTH * p.bias.column_stride,
-                               p.bias.column_stride, least(columns.count - v * WIDTH, WIDTH));
+    for (index_t number = panels.first; number < panels.first + panels.count; number++) {
+        n_range columns = panel_columns(&p, number);
+        tile_output e;
+        e.out = out + gemm_offset(&p.out, at.out, 0, columns.first);
+        e.row_stride = p.out.row_stride;
+        e.bias_stride = p.bias.row_stride;
+        e.residual = residual + gemm_offset(&p.residual, at.residual, 0, columns.first);
+        e.residual_stride = p.residual.row_stride;
+        e.last_lanes = columns.count - (columns.vectors - 1) * WIDTH;
+        e.attributes = act;
+        bool is_plain = p.out.column_stride == 1 &&
+                        (p.bias.row_stride == 0 || p.bias.column_stride == 0) &&
+                        (!HAS_RESIDUAL || p.residual.column_stride == 1);
+        e.bias.first = bias + gemm_offset(&p.bias, at.bias, 0, columns.first);
+        NO_UNROLL
+        for (int v = 0; v < columns.vectors; v++)
+            e.bias.of_columns[v] =
+                epilogue_load_bias(e.bias.first + v * WIDTH * p.bias.column_stride,
+                                   p.bias.column_stride, least(columns.count - v * WIDTH, WIDTH));
 
-    for (index_t done = 0; done < p.k; done += p.cpu.chunk_k) {
-        k_range chunk = {done, least(p.cpu.chunk_k, p.k - done)};
-        tile t = {.k_count = chunk.count, .resumes = done > 0, .sums = sums};
+        for (index_t done = 0; done < p.k; done += p.cpu.chunk_k) {
+            k_range chunk = {done, least(p.cpu.chunk_k, p.k - done)};
+            tile t = {.k_count = chunk.count, .resumes = done > 0, .sums = sums};
 #if B_IS_PACKED
-        t.panel = b_seek_panel(b + at.b, &p, done, columns.first);
-        /* The next chunk follows this one, even if it is the next panel's. */
-        int step_bytes = TILE_VECTORS * B_VECTOR_BYTES;
-        t.ahead = B_ADDRESS(t.panel) + chunk.count * step_bytes;
-        t.ahead_step = least((step_bytes + tiles - 1) / tiles, CACHE_LINE);
+            t.panel = b_seek_panel(b + at.b, &p, done, columns.first);
+            /* The next chunk follows this one, even if it is the next panel's. */
+            int step_bytes = TILE_VECTORS * B_VECTOR_BYTES;
+            t.ahead = B_ADDRESS(t.panel) + chunk.count * step_bytes;
+            t.ahead_step = least((step_bytes + tiles - 1) / tiles, CACHE_LINE);
 #else
-        b_pack_panel(panel, b, &p, at.b, columns, chunk);
-        t.panel = panel;
+            b_pack_panel(panel, b, &p, at.b, columns, chunk);
+            t.panel = panel;
 #endif
-        bool is_last = done + chunk.count == p.k;
-        e.is_direct = EPILOGUE_IN_REGISTERS & (is_last && is_plain && !USES_KAHAN);
-        index_t row = own.first;
-        for (int i = 0; i < tiles; i++) {
-            int rows = least_rows + (i < taller_tiles);
+            bool is_last = done + chunk.count == p.k;
+            e.is_direct = EPILOGUE_IN_REGISTERS & (is_last && is_plain && !USES_KAHAN);
+            index_t row = own.first;
+            for (int i = 0; i < tiles; i++) {
+                int rows = least_rows + (i < taller_tiles);
 #if USES_BAND
-            find_rows(&t, &image, &p, row, rows, chunk);
+                find_rows(&t, &image, &p, row, rows, chunk);
 #else
-            find_rows(&t, a, &p, at.a, row, rows, chunk, staged);
+                find_rows(&t, a, &p, at.a, row, rows, chunk, staged);
 #endif
-            e.row = row;
-            e.rows = rows;
-            multiply_any_tile(&t, &e, rows, columns.vectors);
-            if (USES_KAHAN)
-                kahan_add_tile(t.sums, rows, columns.vectors, done == 0, is_last);
-            if (is_last && !e.is_direct)
-                epilogue_from_local(t.sums, e.out, &e.bias, e.residual, &p, act, row, rows,
-                                    columns);
-            t.sums += USES_KAHAN ? 2 * TILE_SIZE : chunk.count < p.k ? TILE_SIZE : 0;
-            t.ahead += chunk.count * t.ahead_step;
-            row += rows;
+                e.row = row;
+                e.rows = rows;
+                if (is_last)
+                    prefetch_output(&e, row + rows);
+                multiply_any_tile(&t, &e, rows, columns.vectors);
+                if (USES_KAHAN)
+                    kahan_add_tile(t.sums, rows, columns.vectors, done == 0, is_last);
+                if (is_last && !e.is_direct)
+                    epilogue_from_local(t.sums, e.out, &e.bias, e.residual, &p, act, row, rows,
+                                        columns);
+                t.sums += USES_KAHAN ? 2 * TILE_SIZE : chunk.count < p.k ? TILE_SIZE : 0;
+                t.ahead += chunk.count * t.ahead_step;
+                row += rows;
+            }
         }
     }
     KERNEL_EXIT

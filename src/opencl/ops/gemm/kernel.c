@@ -139,7 +139,8 @@ void gemm_write(source *s, const gemm_variant *v, const char *path)
 static im2col_args im2col_args_of(const im2col_source *from)
 {
     im2col_args args = {.channels = from->channels,
-                        .channel_stride = from->image->strides[IMAGE_CHANNEL],
+                        .channel_stride =
+                            from->channels > 1 ? from->image->strides[IMAGE_CHANNEL] : 1,
                         .output_width = from->output_width};
     for (size_t i = 0; i < 2; i++) {
         args.size[i] = from->image->shape[IMAGE_Y + i];

@@ -70,6 +70,9 @@ clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem 
 /* The width of the panels that cl/ops/gemm/cpu.cl reads in place, whatever the queue's schedule. */
 int64_t gemm_panel_columns(const clarion_queue *queue, clarion_dtype dtype);
 
+/* The rows of its microkernel. */
+int64_t gemm_tile_rows(const clarion_queue *queue);
+
 /* Each takes a GEMM with at most KERNEL_LOOPS batch loops. */
 clarion_status gemm_cpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
 clarion_status gemm_gpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error);
