@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "opencl/ops/conv/window.h"
+#include "opencl/ops/conv/winograd.h"
 #include "opencl/ops/copy.h"
 #include "opencl/ops/gemm/gemm.h"
 #include "opencl/ops/slots.h"
@@ -53,11 +54,28 @@ static gemm_operand operand_of(const clarion_view *view, bool is_transposed, int
                          : gemm_operand_of(view, channel_stride, other_stride);
 }
 
+/* Along an axis with one tap and no padding, a stride only picks pixels. So a view can do it. */
+static void fold_strides(layout *image, clarion_window *w)
+{
+    for (size_t i = 0; i < 2; i++) {
+        if (w->kernel[i] != 1 || w->before[i] != 0 || w->after[i] != 0)
+            continue;
+        int64_t *size = &image->shape.sizes[IMAGE_Y + i];
+        *size = divide_up(*size, w->stride[i]);
+        image->strides[IMAGE_Y + i] *= *size > 1 ? w->stride[i] : 1;
+        w->stride[i] = 1;
+    }
+}
+
 /* The weight's K, and the pixels of the output and of the residual, must each have one stride. */
 static clarion_status run_gemm(clarion_queue *queue, const clarion_conv2d_args *args,
                                bool channels_last, clarion_message *error)
 {
-    const clarion_view *x = args->input;
+    layout picked = layout_of_view(args->input);
+    clarion_window window = *args->window;
+    fold_strides(&picked, &window);
+    clarion_view input = view_of_layout(&picked, args->input->buffer, args->input->dtype);
+    const clarion_view *x = &input;
     const clarion_view *w = args->weight;
     const clarion_view *y = args->output;
     int64_t k_stride;
@@ -65,14 +83,14 @@ static clarion_status run_gemm(clarion_queue *queue, const clarion_conv2d_args *
     int64_t y_stride;
     merge_axes(w, k_orders[channels_last], 3, &k_stride);
     merge_axes(y, pixel_order, 2, &y_stride);
-    bool is_matrix = merge_axes(x, pixel_order, 2, &x_stride) && is_pointwise(args->window);
+    bool is_matrix = merge_axes(x, pixel_order, 2, &x_stride) && is_pointwise(&window);
 
     int image = channels_last ? OPERAND_A : OPERAND_B;
     int weight = channels_last ? OPERAND_B : OPERAND_A;
     int64_t channels = w->shape[WEIGHT_OUT] / args->groups;
     int64_t pixels = y->shape[IMAGE_Y] * y->shape[IMAGE_X];
     int64_t bias_stride = args->bias ? args->bias->strides[0] : 0;
-    im2col_source im2col = {image, x, args->window, w->shape[WEIGHT_IN], y->shape[IMAGE_X]};
+    im2col_source im2col = {image, x, &window, w->shape[WEIGHT_IN], y->shape[IMAGE_X]};
     gemm_problem p = {
         .m = channels_last ? pixels : channels,
         .n = channels_last ? channels : pixels,
@@ -108,14 +126,6 @@ static clarion_status run_gemm(clarion_queue *queue, const clarion_conv2d_args *
     return gemm_run(queue, &p, error);
 }
 
-/* Give a dense tensor other strides, with axes[0] the fastest. */
-static void reorder(scratch_tensor *t, const size_t axes[4])
-{
-    int64_t stride = 1;
-    for (size_t i = 0; i < 4; stride *= t->layout.shape.sizes[axes[i++]])
-        t->layout.strides[axes[i]] = stride;
-}
-
 /* For an output whose rows of pixels do not follow one another: one image at a time, by a copy. */
 static clarion_status run_gemm_by_image(clarion_queue *queue, clarion_conv2d_args args,
                                         bool channels_last, scratch_tensor *result,
@@ -130,7 +140,7 @@ static clarion_status run_gemm_by_image(clarion_queue *queue, clarion_conv2d_arg
     clarion_view input = view_of_layout(&x, args.input->buffer, args.input->dtype);
     clarion_view output = view_of_layout(&y, args.output->buffer, args.output->dtype);
     TRY(scratch_create(result, queue, &y.shape, output.dtype, error));
-    reorder(result, orders[channels_last]);
+    scratch_reorder(result, orders[channels_last]);
 
     args.input = &input;
     args.output = &result->view;
@@ -152,7 +162,7 @@ static clarion_status convolve(clarion_queue *queue, clarion_conv2d_args args, b
     if (!merge_axes(args.weight, order, 3, &stride)) {
         shape s = layout_of_view(args.weight).shape;
         TRY(scratch_create(weight, queue, &s, args.weight->dtype, error));
-        reorder(weight, (size_t[]){order[2], order[1], order[0], WEIGHT_OUT});
+        scratch_reorder(weight, (size_t[]){order[2], order[1], order[0], WEIGHT_OUT});
         TRY(copy_view(queue, &weight->view, args.weight, error));
         args.weight = &weight->view;
         args.panel = 0;
@@ -203,12 +213,17 @@ clarion_status opencl_conv2d(clarion_queue *queue, const clarion_conv2d_args *ar
         return CLARION_DECLINED;
     clarion_conv2d_args call = {0};
     memcpy(&call, args, args->size);
-    bool channels_last = has_panels || window_prefers_channels(args->output);
+    clarion_status status = winograd_run(queue, &call, error);
+    if (status != CLARION_DECLINED)
+        return status;
+    /* A result with one channel has either layout, so the image decides. */
+    bool channels_last =
+        has_panels || window_prefers_channels(channels > 1 ? args->output : args->input);
     if (!channels_last || args->groups > 1)
         call.panel = 0;
     scratch_tensor weight = {0};
     scratch_tensor result = {0};
-    clarion_status status = convolve(queue, call, channels_last, &weight, &result, error);
+    status = convolve(queue, call, channels_last, &weight, &result, error);
     scratch_destroy(&weight, queue);
     scratch_destroy(&result, queue);
     return status;

@@ -21,6 +21,14 @@ static inline clarion_status scratch_create(scratch_tensor *t, clarion_queue *qu
                          error);
 }
 
+/* Give it other strides, with axes[0] the fastest. `axes` lists all that it has. */
+static inline void scratch_reorder(scratch_tensor *t, const size_t *axes)
+{
+    int64_t stride = 1;
+    for (size_t i = 0; i < t->layout.shape.rank; stride *= t->layout.shape.sizes[axes[i++]])
+        t->layout.strides[axes[i]] = stride;
+}
+
 /* Safe once its work is queued, and if it was never created. */
 static inline void scratch_destroy(scratch_tensor *t, clarion_queue *queue)
 {
