@@ -27,10 +27,7 @@ static clarion_status contract_at_once(clarion_device *device, const contraction
         clarion_tensor *bias = rule_view(&r, c->bias.base, &c->bias.layout);
         y = RULE_EVAL(&r, "y + bias", y, bias);
     }
-    if (c->activation)
-        RULE_STEP(&r, activation_run(device, c->activation, y, &y));
-    clarion_tensor *out = rule_view(&r, c->out.base, &c->out.layout);
-    RULE_STORE(&r, out, "y", y);
+    rule_store_activated(&r, rule_view(&r, c->out.base, &c->out.layout), y, c->activation);
     return rule_end(&r);
 }
 

@@ -47,7 +47,7 @@ clarion_status conv2d_check_weight(const shape *weight)
         format_shape(weight).text, INT32_MAX);
 }
 
-static clarion_status check_groups(int64_t groups, int64_t channels, const shape *weight)
+clarion_status conv_check_groups(int64_t groups, int64_t channels, const shape *weight)
 {
     int64_t out = weight->sizes[WEIGHT_OUT];
     if (groups < 1 || channels % groups != 0 || out % groups != 0)
@@ -70,7 +70,7 @@ clarion_status conv2d_describe(const op_call *call, const clarion_conv2d_params 
     TRY(conv2d_check_weight(weight));
     TRY(read_window(call, params, window));
     layout x = image_channels_first(call->inputs[LAYER_X], params->layout);
-    TRY(check_groups(params->groups, x.shape.sizes[IMAGE_CHANNEL], weight));
+    TRY(conv_check_groups(params->groups, x.shape.sizes[IMAGE_CHANNEL], weight));
     return window_output_shape(window, &x.shape, weight->sizes[WEIGHT_OUT], false, params->layout,
                                result);
 }
@@ -209,6 +209,23 @@ const op_def conv2d_op = {
     .rule = compose_conv,
 };
 
+clarion_status conv2d_into(clarion_device *device, clarion_tensor *const inputs[3],
+                           const clarion_conv2d_params *params, layer_params layer,
+                           clarion_tensor *y)
+{
+    op_call call = {
+        .op = &conv2d_op,
+        .device = device,
+        .inputs = INPUTS(inputs[LAYER_X], inputs[LAYER_WEIGHT], inputs[LAYER_BIAS], NULL),
+        .input_count = LAYER_INPUTS,
+        .params = &(conv_params){*params, layer},
+        .outputs = &y,
+        .output_count = 1,
+    };
+    clarion_status status = offer_conv(&call);
+    return status == CLARION_DECLINED ? compose_conv(&call) : status;
+}
+
 void clarion_conv2d_params_init(clarion_conv2d_params *params, size_t size)
 {
     params_init(&conv2d_op, params, size);
@@ -240,6 +257,16 @@ clarion_status clarion_conv2d_residual(clarion_device *device, clarion_tensor *x
     return run_conv(device, INPUTS(x, weight, bias, residual), params, activation, 0, y);
 }
 
+clarion_status conv_check_packing(const clarion_packing_args *packing)
+{
+    if (packing->groups >= 1 &&
+        (packing->layout == CLARION_NCHW || packing->layout == CLARION_NHWC))
+        return CLARION_OK;
+    return REFUSE(CLARION_ERR_VALUE,
+                  "groups is %" PRId64 " and layout %d; they must be positive, and 0 or 1",
+                  packing->groups, (int)packing->layout);
+}
+
 clarion_status clarion_conv2d_pack(clarion_device *device, clarion_tensor *weight,
                                    const clarion_conv2d_params *params,
                                    clarion_packed_weight **packed)
@@ -249,11 +276,8 @@ clarion_status clarion_conv2d_pack(clarion_device *device, clarion_tensor *weigh
     REQUIRE(packed);
     clarion_conv2d_params p;
     TRY(failing_as(__func__, params_read(&conv2d_op, params, &p)));
-    if (p.groups < 1 || (p.layout != CLARION_NCHW && p.layout != CLARION_NHWC))
-        return REFUSE(CLARION_ERR_VALUE,
-                      "%s: groups is %" PRId64 " and layout %d; they must be positive, and 0 or 1",
-                      __func__, p.groups, (int)p.layout);
     clarion_packing_args packing = {.layout = p.layout, .groups = p.groups};
+    TRY(failing_as(__func__, conv_check_packing(&packing)));
     return failing_as(__func__, weight_pack(device, CLARION_OP_CONV2D, weight, packing, packed));
 }
 

@@ -1,4 +1,4 @@
-/* What int8_conv2d shares with conv2d. */
+/* What conv2d shares with the other convolutions. */
 #ifndef OPS_LINALG_CONV_H
 #define OPS_LINALG_CONV_H
 
@@ -22,5 +22,19 @@ clarion_status conv2d_describe(const op_call *call, const clarion_conv2d_params 
 /* The rule of a bare convolution of [N, C, H, W]. Unlike the op, it takes integers too. */
 clarion_status conv2d_compose(clarion_device *device, clarion_tensor *x, clarion_tensor *weight,
                               const clarion_window *window, int64_t groups, clarion_tensor *y);
+
+/* Refuse groups that do not suit x's channels and a weight of [out, in / groups, ...]. */
+clarion_status conv_check_groups(int64_t groups, int64_t channels, const shape *weight);
+
+/* Check the params with which a caller packs a weight. */
+clarion_status conv_check_packing(const clarion_packing_args *packing);
+
+/*
+ * For a rule: queue a valid conv2d of x, a weight and a bias that may be NULL. `y` has elements,
+ * and may have the dtype of the sums.
+ */
+clarion_status conv2d_into(clarion_device *device, clarion_tensor *const inputs[3],
+                           const clarion_conv2d_params *params, layer_params layer,
+                           clarion_tensor *y);
 
 #endif

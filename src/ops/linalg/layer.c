@@ -28,25 +28,39 @@ static clarion_status check_residual(const op_call *call, const op_result *resul
     return CLARION_OK;
 }
 
-clarion_status layer_check_epilogue(const op_call *call, const clarion_activation *activation,
-                                    const op_result *result)
+clarion_status layer_check_bias(const op_call *call, clarion_dtype dtype, int64_t count)
 {
-    clarion_dtype dtype = result->dtype;
     const clarion_tensor *weight = call->inputs[LAYER_WEIGHT];
     const clarion_tensor *bias = call->inputs[LAYER_BIAS];
     TRY(check_input_dtype(call, LAYER_BIAS,
                           CLARION_DTYPE_BIT(call->inputs[LAYER_X]->dtype) |
                               CLARION_DTYPE_BIT(weight->dtype) |
                               CLARION_DTYPE_BIT(dtype_compute(dtype))));
-    shape channels = {1, {tensor_shape(weight)->sizes[0]}};
+    shape channels = {1, {count}};
     if (bias && !shape_equal(tensor_shape(bias), &channels))
         return REFUSE(CLARION_ERR_SHAPE, "bias is %s, but must be %s for a weight of %s",
                       format_shape(tensor_shape(bias)).text, format_shape(&channels).text,
                       format_shape(tensor_shape(weight)).text);
+    return CLARION_OK;
+}
+
+clarion_status layer_check_epilogue(const op_call *call, const clarion_activation *activation,
+                                    const op_result *result)
+{
+    clarion_dtype dtype = result->dtype;
+    TRY(layer_check_bias(call, dtype, tensor_shape(call->inputs[LAYER_WEIGHT])->sizes[0]));
     if (activation->op && !dtype_in(dtype, DTYPES_FLOAT))
         return REFUSE(CLARION_ERR_DTYPE, "an activation needs floats, but x is %s",
                       dtype_name(dtype));
     return check_residual(call, result);
+}
+
+void rule_store_activated(rule *r, clarion_tensor *out, clarion_tensor *sums,
+                          const clarion_activation *activation)
+{
+    if (activation)
+        RULE_STEP(r, activation_run(r->device, activation, sums, &sums));
+    RULE_STORE(r, out, "sums", sums);
 }
 
 /* The sums and the bias alone, into a tensor of the compute type. */
@@ -70,10 +84,8 @@ clarion_status layer_compose_residual(const op_call *call, const void *bare_para
     clarion_tensor *y = rule_create(&r, dtype_compute(out->dtype), tensor_shape(out));
     RULE_STEP(&r, run_bare(call, bare_params, y));
     RULE_STORE(&r, activation->op ? y : out, "y + residual", y, residual);
-    if (activation->op) {
-        RULE_STEP(&r, activation_run(call->device, activation, y, &y));
-        RULE_STORE(&r, out, "y", y);
-    }
+    if (activation->op)
+        rule_store_activated(&r, out, y, activation);
     return rule_end(&r);
 }
 

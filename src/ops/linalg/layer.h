@@ -14,6 +14,9 @@ enum { RULE_ELEMENTS = 1 << 22 };
 /* The result's dtype, from those of the first two inputs. */
 clarion_status layer_dtype(const op_call *call, clarion_dtype *dtype);
 
+/* Check the bias of a layer whose result has this dtype, and `count` channels. */
+clarion_status layer_check_bias(const op_call *call, clarion_dtype dtype, int64_t count);
+
 /* Check the bias, the residual and the activation of a layer with this result. */
 clarion_status layer_check_epilogue(const op_call *call, const clarion_activation *activation,
                                     const op_result *result);
@@ -24,6 +27,10 @@ clarion_status layer_check_epilogue(const op_call *call, const clarion_activatio
  */
 clarion_status layer_compose_residual(const op_call *call, const void *bare_params,
                                       const clarion_activation *activation);
+
+/* out = activation(sums), which overwrites the sums. `activation` may be NULL. */
+void rule_store_activated(rule *r, clarion_tensor *out, clarion_tensor *sums,
+                          const clarion_activation *activation);
 
 /* Slots take no empty views, and a residual only if their backend says so. */
 bool layer_suits_slot(const op_call *call);
@@ -51,6 +58,10 @@ struct clarion_packed_weight {
 /* Of `packing`, only the layout and the groups need be set. */
 clarion_status weight_pack(clarion_device *device, clarion_op op, clarion_tensor *weight,
                            clarion_packing_args packing, clarion_packed_weight **packed);
+
+/* Refuse a caller's weight that `op` does not take, or else prepare it for reading. */
+clarion_status weight_prepare(clarion_device *device, clarion_op op, const clarion_tensor *weight,
+                              size_t rank);
 
 /* Refuse a caller's weight that is NULL, or was packed for another op. */
 clarion_status weight_check(const clarion_packed_weight *weight, clarion_op op);

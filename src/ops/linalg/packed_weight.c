@@ -77,10 +77,9 @@ static clarion_tensor *make_copy(rule *r, clarion_tensor *weight, int64_t panel)
     return copy;
 }
 
-static clarion_status check_packable(clarion_device *device, clarion_op op,
-                                     const clarion_tensor *weight)
+clarion_status weight_prepare(clarion_device *device, clarion_op op, const clarion_tensor *weight,
+                              size_t rank)
 {
-    size_t rank = op == CLARION_OP_LINEAR ? 2 : 4;
     clarion_dtype_set dtypes = op_by_id(op)->info.dtypes;
     TRY(tensor_check_device(weight, device, "weight"));
     if (!dtype_in(weight->dtype, dtypes))
@@ -95,7 +94,7 @@ static clarion_status check_packable(clarion_device *device, clarion_op op,
 clarion_status weight_pack(clarion_device *device, clarion_op op, clarion_tensor *weight,
                            clarion_packing_args packing, clarion_packed_weight **packed)
 {
-    TRY(check_packable(device, op, weight));
+    TRY(weight_prepare(device, op, weight, op == CLARION_OP_LINEAR ? 2 : 4));
     packing.size = sizeof packing;
     packing.dtype = weight->dtype;
     packing.channels = tensor_shape(weight)->sizes[0];

@@ -5,7 +5,7 @@
 #include "ops/common/movement.h"
 #include "ops/linalg/layer.h"
 
-static clarion_status check_range(const char *name, const int64_t *values, size_t count,
+clarion_status window_check_range(const char *name, const int64_t *values, size_t count,
                                   int64_t least)
 {
     for (size_t i = 0; i < count; i++)
@@ -19,7 +19,7 @@ clarion_status window_read_pair(const char *name, const int64_t pair[2], int64_t
 {
     to[0] = pair[0];
     to[1] = pair[1];
-    return check_range(name, pair, 2, 1);
+    return window_check_range(name, pair, 2, 1);
 }
 
 clarion_status window_read_padding(const int64_t padding[4], clarion_window *window)
@@ -28,7 +28,7 @@ clarion_status window_read_padding(const int64_t padding[4], clarion_window *win
         window->before[i] = padding[i];
         window->after[i] = padding[2 + i];
     }
-    return check_range("padding", padding, 4, 0);
+    return window_check_range("padding", padding, 4, 0);
 }
 
 clarion_status image_check(const op_call *call)
@@ -41,10 +41,24 @@ clarion_status image_check(const op_call *call)
     return CLARION_OK;
 }
 
-/* From a window's first element to its last. */
-static int64_t span_of(const clarion_window *window, size_t i)
+static clarion_window_axis axis_of_window(const clarion_window *w, size_t i)
 {
-    return (window->kernel[i] - 1) * window->dilation[i] + 1;
+    return (clarion_window_axis){w->kernel[i], w->stride[i], w->dilation[i], w->before[i],
+                                 w->after[i]};
+}
+
+clarion_status window_count(const clarion_window_axis *w, int64_t size, bool ceil_mode,
+                            const char *unit, int64_t *count)
+{
+    int64_t end = w->before + size;
+    int64_t room = end + w->after - window_axis_span(w) + (ceil_mode ? w->stride - 1 : 0);
+    if (room < 0)
+        return REFUSE(CLARION_ERR_SHAPE,
+                      "the kernel spans %" PRId64 " %s, but x has %" PRId64 " with its padding",
+                      window_axis_span(w), unit, end + w->after);
+    int64_t last = room / w->stride;
+    *count = ceil_mode && last * w->stride >= end ? last : last + 1;
+    return CLARION_OK;
 }
 
 clarion_status window_output_shape(const clarion_window *window, const shape *image,
@@ -55,25 +69,40 @@ clarion_status window_output_shape(const clarion_window *window, const shape *im
     *result = (shape){IMAGE_RANK, {image->sizes[IMAGE_BATCH]}};
     result->sizes[is_last ? 3 : 1] = channels;
     for (size_t i = 0; i < 2; i++) {
-        int64_t stride = window->stride[i];
-        int64_t end = window->before[i] + image->sizes[IMAGE_Y + i];
-        int64_t room = end + window->after[i] - span_of(window, i) + (ceil_mode ? stride - 1 : 0);
-        if (room < 0)
-            return REFUSE(CLARION_ERR_SHAPE,
-                          "the kernel spans %" PRId64 " %s, but x has %" PRId64 " with its padding",
-                          span_of(window, i), i == 0 ? "rows" : "columns", end + window->after[i]);
-        int64_t last = room / stride;
-        if (ceil_mode && last * stride >= end)
-            last--;
-        result->sizes[(is_last ? 1 : 2) + i] = last + 1;
+        clarion_window_axis axis = axis_of_window(window, i);
+        TRY(window_count(&axis, image->sizes[IMAGE_Y + i], ceil_mode, i == 0 ? "rows" : "columns",
+                         &result->sizes[(is_last ? 1 : 2) + i]));
     }
     return CLARION_OK;
 }
 
-/* `count` positions along an axis: first, first + step, and so on. */
-typedef struct progression {
-    int64_t first, step, count;
-} progression;
+layout layout_along(const layout *l, size_t axis, progression p)
+{
+    layout part = layout_narrow(l, axis, p.first, p.count);
+    part.strides[axis] *= p.count > 1 ? p.step : 1;
+    return part;
+}
+
+static progression without_ends(progression p, int64_t skipped, int64_t end)
+{
+    return (progression){p.first + skipped * p.step, p.step, end - skipped};
+}
+
+tap_run tap_run_of(const clarion_window_axis *w, int64_t windows, int64_t size, int64_t index)
+{
+    tap_run run = {.windows = {0, 1, windows},
+                   .taps = {index, 0, windows},
+                   .positions = {index * w->dilation - w->before, w->stride, windows}};
+    if (windows < w->kernel)
+        run = (tap_run){.windows = {index, 0, w->kernel},
+                        .taps = {0, 1, w->kernel},
+                        .positions = {index * w->stride - w->before, w->dilation, w->kernel}};
+    progression at = run.positions;
+    int64_t end = min_i64(at.count, divide_up(max_i64(size - at.first, 0), at.step));
+    int64_t skipped = min_i64(divide_up(max_i64(-at.first, 0), at.step), end);
+    return (tap_run){without_ends(run.windows, skipped, end), without_ends(run.taps, skipped, end),
+                     without_ends(at, skipped, end)};
+}
 
 /*
  * How a padded copy holds the windows along one axis. Element t of window j is at j window_step +
@@ -88,7 +117,8 @@ typedef struct padded_axis {
 static padded_axis padded_axis_of(const image_run *run, const clarion_window *w, size_t i)
 {
     int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
-    int64_t covered = (windows - 1) * w->stride[i] + span_of(w, i);
+    clarion_window_axis axis = axis_of_window(w, i);
+    int64_t covered = (windows - 1) * axis.stride + window_axis_span(&axis);
     if (covered / 2 > run->input.shape.sizes[IMAGE_Y + i] && covered / w->kernel[i] > windows)
         return (padded_axis){true, windows * w->kernel[i], w->kernel[i], 1};
     return (padded_axis){false, covered, w->stride[i], w->dilation[i]};
@@ -142,32 +172,22 @@ static int64_t count_segments(const image_run *run, const clarion_window *w, siz
 static segment segment_of(const image_run *run, const clarion_window *w, size_t i, int64_t index)
 {
     padded_axis axis = padded_axis_of(run, w, i);
-    int64_t windows = run->output.shape.sizes[IMAGE_Y + i];
-    segment s = {{-w->before[i], 1, axis.size}, {0, 1, axis.size}};
-    if (axis.is_sparse && windows < w->kernel[i])
-        s = (segment){{index * w->stride[i] - w->before[i], w->dilation[i], w->kernel[i]},
-                      {index * axis.window_step, axis.element_step, 0}};
-    else if (axis.is_sparse)
-        s = (segment){{index * w->dilation[i] - w->before[i], w->stride[i], windows},
-                      {index * axis.element_step, axis.window_step, 0}};
-
     int64_t size = run->input.shape.sizes[IMAGE_Y + i];
-    int64_t skipped = divide_up(max_i64(-s.from.first, 0), s.from.step);
-    int64_t end = min_i64(s.from.count, divide_up(max_i64(size - s.from.first, 0), s.from.step));
-    s.from.first += skipped * s.from.step;
-    s.to.first += skipped * s.to.step;
-    s.from.count = s.to.count = end - skipped;
-    return s;
+    if (!axis.is_sparse) {
+        int64_t count = min_i64(size, axis.size - w->before[i]);
+        return (segment){{0, 1, count}, {w->before[i], 1, count}};
+    }
+    clarion_window_axis line = axis_of_window(w, i);
+    tap_run t = tap_run_of(&line, run->output.shape.sizes[IMAGE_Y + i], size, index);
+    return (segment){t.positions,
+                     {t.windows.first * axis.window_step + t.taps.first,
+                      t.windows.step * axis.window_step + t.taps.step, t.positions.count}};
 }
 
 static layout with_pixels(layout l, progression y, progression x)
 {
-    const progression ranges[] = {y, x};
-    for (size_t i = 0; i < 2; i++) {
-        l = layout_narrow(&l, IMAGE_Y + i, ranges[i].first, ranges[i].count);
-        l.strides[IMAGE_Y + i] *= ranges[i].count > 1 ? ranges[i].step : 1;
-    }
-    return l;
+    l = layout_along(&l, IMAGE_Y, y);
+    return layout_along(&l, IMAGE_X, x);
 }
 
 static clarion_status copy_into_padding(clarion_device *device, const image_run *run,

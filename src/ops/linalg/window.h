@@ -3,8 +3,13 @@
 #define OPS_LINALG_WINDOW_H
 
 #include "core/layer.h"
+#include "core/volume.h"
 #include "expression/rule.h"
 #include "ops/common/channels.h"
+
+/* Refuse an attribute's values unless each is from `least` to INT32_MAX. */
+clarion_status window_check_range(const char *name, const int64_t *values, size_t count,
+                                  int64_t least);
 
 /* Check a pair of (height, width), each at least 1, and copy it to `to`. */
 clarion_status window_read_pair(const char *name, const int64_t pair[2], int64_t to[2]);
@@ -15,10 +20,33 @@ clarion_status window_read_padding(const int64_t padding[4], clarion_window *win
 /* Refuse a first input that is no batch of images in one of the op's dtypes. */
 clarion_status image_check(const op_call *call);
 
+/* How many windows an axis of this size has. `unit` names its positions in a message. */
+clarion_status window_count(const clarion_window_axis *w, int64_t size, bool ceil_mode,
+                            const char *unit, int64_t *count);
+
 /* The shape, in that `order`, of what the window makes of the [N, C, H, W] in `image`. */
 clarion_status window_output_shape(const clarion_window *window, const shape *image,
                                    int64_t channels, bool ceil_mode, clarion_layout order,
                                    shape *result);
+
+/* `count` positions along an axis: first, first + step, and so on. */
+typedef struct progression {
+    int64_t first, step, count;
+} progression;
+
+/* The part of `l` at those positions. */
+layout layout_along(const layout *l, size_t axis, progression p);
+
+/* One tap of several windows, or several taps of one, and where they lie. The counts are equal. */
+typedef struct tap_run {
+    progression windows, taps, positions;
+} tap_run;
+
+/*
+ * The taps that fall within an axis of `size` make min(windows, kernel) runs, which may be empty.
+ * No position repeats within a run.
+ */
+tap_run tap_run_of(const clarion_window_axis *w, int64_t windows, int64_t size, int64_t index);
 
 /* Some images of a batch, with their results. Both layouts are [N, C, H, W]. */
 typedef struct image_run {

@@ -1,7 +1,7 @@
 /* Matrix products, convolution and pooling. */
-#include <string.h>
+#include "verify/families/linalg.h"
 
-#include "verify/family.h"
+#include <string.h>
 
 /* Each has a slope of at most ACTIVATION_SLOPE, and an error of a few epsilon of 1 + |x|. */
 static const char *const activations[] = {
@@ -14,7 +14,7 @@ static bool is_half(const verify_plan *plan)
     return dtype_in(plan->dtype, DTYPES_HALF);
 }
 
-static host_tensor *add_operand(verify_case *c, clarion_dtype dtype, const shape *s)
+host_tensor *add_operand(verify_case *c, clarion_dtype dtype, const shape *s)
 {
     host_tensor *t = case_add_input(c, dtype, s);
     if (dtype_in(dtype, DTYPES_INT))
@@ -24,8 +24,7 @@ static host_tensor *add_operand(verify_case *c, clarion_dtype dtype, const shape
     return t;
 }
 
-/* One activation for each plan, so that its draws share their programs. */
-static void add_epilogue(verify_case *c, int64_t channels)
+void add_epilogue(verify_case *c, int64_t channels)
 {
     add_operand(c, c->plan.dtype, &(shape){1, {channels}});
     size_t choice = (c->plan.variant + c->plan.dtype + 3 * c->plan.layout) % COUNT_OF(activations);
@@ -43,8 +42,7 @@ static double epsilons_of_products(clarion_dtype dtype, int64_t terms)
     return terms * parts > MOST_PLAIN_TERMS ? LONG_SUM_EPSILONS : (double)((terms + 1) * parts);
 }
 
-/* That error, carried through the activation. */
-static void bound_gemms(const bound_query *query, int64_t terms, verify_bound *bounds)
+void bound_gemms(const bound_query *query, int64_t terms, verify_bound *bounds)
 {
     if (dtype_in(query->dtype, DTYPES_INT))
         return;
@@ -138,9 +136,9 @@ static const verify_family gemm_family = {
 VERIFY_OP(matmul, &gemm_family);
 VERIFY_OP(linear, &gemm_family);
 
-/* Images. Odd variants have their channels last. */
+/* Images. */
 
-static bool has_channels_last(const verify_case *c)
+bool has_channels_last(const verify_case *c)
 {
     return c->plan.variant % 2 == 1;
 }
@@ -178,7 +176,7 @@ static drawn_window draw_window(verify_case *c, int64_t most_kernel, int64_t mos
     return w;
 }
 
-static verify_depth image_depth(const verify_plan *plan, unsigned pass, unsigned quick_variants)
+verify_depth image_depth(const verify_plan *plan, unsigned pass, unsigned quick_variants)
 {
     verify_depth standard = standard_depth(plan, pass);
     bool is_common = plan->variant < quick_variants && plan->layout == LAYOUT_DENSE &&
