@@ -237,6 +237,7 @@ clarion_status queue_create(clarion_context *context, cl_command_queue given,
     whole->jit.shared = &((whole_context *)context)->jit;
     whole->gemm.clblast = &((whole_context *)context)->clblast;
     faults_init(&whole->runtime.faults);
+    mailboxes_init(&whole->runtime.mailboxes);
     pending_open(&whole->runtime.pending, made);
     disk_cache_init(&whole->jit.cache);
 
@@ -262,6 +263,7 @@ void queue_destroy(clarion_queue *queue)
         clReleaseCommandQueue(queue->runtime->cl);
     pool_forget_queue(&queue->context->pool, queue);
     faults_destroy(&queue->runtime->faults);
+    mailboxes_destroy(&queue->runtime->mailboxes);
     disk_cache_close(&queue->jit->cache);
     setting_list_destroy(&queue->runtime->settings);
     free(queue);

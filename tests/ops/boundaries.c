@@ -93,6 +93,8 @@ static const sweep sweeps[] = {
     {"reduce_sum", CLARION_I32, LAYOUT_DENSE, {2, {3, LENGTH}}, 1 << 18, "axes", "0", NULL},
     {"reduce_sum", CLARION_I32, LAYOUT_DENSE, {3, {3, LENGTH, 17}}, 1 << 13, "axes", "1", NULL},
     {"reduce_sum", CLARION_I32, LAYOUT_DENSE, {3, {5, 3, LENGTH}}, 1 << 14, "axes", "0,2", NULL},
+    {"reduce_mean", CLARION_F32, LAYOUT_DENSE, {2, {3, LENGTH}}, 1 << 18, "axes", "1", NULL},
+    {"reduce_mean", CLARION_F32, LAYOUT_DENSE, {2, {37, LENGTH}}, 1 << 14, "axes", "0", NULL},
     {"reduce_mean", CLARION_F32, LAYOUT_DENSE, {2, {LENGTH, 19}}, 1 << 15, "axes", "0", NULL},
     {"argmax", CLARION_F32, LAYOUT_DENSE, {2, {2, LENGTH}}, 1 << 18, "axis", "1", NULL},
     {"argmax", CLARION_F32, LAYOUT_DENSE, {2, {LENGTH, 19}}, 1 << 14, "axis", "0", NULL},

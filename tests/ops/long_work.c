@@ -121,6 +121,44 @@ START_TEST(each_other_form_is_split)
 }
 END_TEST
 
+static float sum_in_one_launch(clarion_device *device, const float *terms, int64_t count)
+{
+    clarion_tensor *x = NULL, *sum = NULL;
+    ASSERT_OK(clarion_tensor_from_host(device, CLARION_F32, &count, 1, terms,
+                                       (size_t)count * sizeof *terms, &x));
+    seen = (traffic){0};
+    ASSERT_OK(clarion_reduce_sum(device, x, NULL, 0, false, &sum));
+    ck_assert_uint_eq(seen.launches, 1);
+    float result;
+    ASSERT_OK(clarion_tensor_read(device, sum, &result, sizeof result));
+    clarion_tensor_release(x);
+    clarion_tensor_release(sum);
+    return result;
+}
+
+/* Its work-groups meet in mailboxes, where zeros and NaNs must not pass for empty ones. */
+START_TEST(a_whole_reduction_takes_one_launch)
+{
+    enum { COUNT = 1100000 };
+    static float terms[COUNT];
+    clarion_device *device =
+        open_with(_i ? "schedule=gpu" : "schedule=cpu", "launch_limit=off", NULL);
+    memset(terms, 0xFF, sizeof terms);
+    ck_assert_float_nan(sum_in_one_launch(device, terms, COUNT));
+    memset(terms, 0, sizeof terms);
+    ck_assert_float_eq(sum_in_one_launch(device, terms, COUNT), 0);
+
+    double exact = 0;
+    for (int i = 0; i < COUNT; i++)
+        exact += terms[i] = 1 / (float)(1 + i % 1009);
+    float first = sum_in_one_launch(device, terms, COUNT);
+    ck_assert_double_eq_tol(first, exact, 1e-6 * exact);
+    for (int i = 0; i < 10; i++)
+        ck_assert_float_eq(sum_in_one_launch(device, terms, COUNT), first);
+    clarion_device_release(device);
+}
+END_TEST
+
 /* Each add costs 4 * 16 * 4096 operations, so that 16 of them reach the limit. The cpu schedule
  * flushes for nothing else. */
 START_TEST(short_work_is_whole_and_flushed_only_as_it_adds_up)
@@ -155,6 +193,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(launches, each_engine_is_split, 0, call_row_count(USE_SPLIT));
     if (test_is_wide())
         tcase_add_loop_test(launches, each_other_form_is_split, 0, call_row_count(USE_SPLIT_WIDE));
+    tcase_add_loop_test(launches, a_whole_reduction_takes_one_launch, 0, 2);
     tcase_add_test(launches, short_work_is_whole_and_flushed_only_as_it_adds_up);
     tcase_add_test(launches, a_bad_limit_is_refused);
     return suite;

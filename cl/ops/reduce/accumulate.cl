@@ -6,9 +6,11 @@
  *   FINDS_POSITION       it is argmax or argmin: T is i64, the key that RANK(x) makes of a term_t
  *   HAS_POSITIONS        the input is partial results: keys, and their positions
  *   INNER_AXIS           loop 0 is reduced, so the lanes are too; otherwise each lane is a result
+ *   JOINS_SPLITS         partial results can meet within the launch: see join.cl
  *   VALUE, POSITION      defined for each result that it stores
  */
 #include "ops/reduce/args.h"
+#include "ops/reduce/join.cl"
 
 #if IS_COMPLEX
 #define EACH_PART(function, z) FN(make)(function((z).re), function((z).im))
@@ -146,7 +148,10 @@ INLINE reduce_acc reduce_load(EXPRESSION_PARAMETERS const geometry *g, cursor at
 #define VALUE_ARGUMENT
 #endif
 
-#ifdef POSITION
+#if JOINS_SPLITS
+#define RESULT_PARAMETERS VALUE_PARAMETER volatile __global uint *mailboxes,
+#define RESULT_ARGUMENTS VALUE_ARGUMENT mailboxes,
+#elif defined(POSITION)
 #define RESULT_PARAMETERS VALUE_PARAMETER __global POSITION_t *positions,
 #define RESULT_ARGUMENTS VALUE_ARGUMENT positions,
 #else
@@ -156,7 +161,7 @@ INLINE reduce_acc reduce_load(EXPRESSION_PARAMETERS const geometry *g, cursor at
 
 /* Store a task's result. Values and positions both have the strides of the last operand. */
 INLINE void reduce_store(RESULT_PARAMETERS const geometry *g, const reduce_args *args, cursor at,
-                         index_t vector, index_t split, reduce_acc result)
+                         index_t task, index_t vector, index_t split, reduce_acc result)
 {
     index_t stride = LANE_STRIDE(g, OPERANDS - 1);
     index_t offset = VECTOR_OFFSET(g, at, OPERANDS - 1, vector) + split * args->split_stride;
@@ -164,6 +169,11 @@ INLINE void reduce_store(RESULT_PARAMETERS const geometry *g, const reduce_args 
     /* In the gpu schedule the lanes have been reduced already, before the threads. */
     if (INNER_AXIS && SCHEDULE_CPU)
         result = acc_reduce_lanes(result);
+#if JOINS_SPLITS
+    if (!join_splits(mailboxes + task * args->joined_splits, args->joined_splits, split,
+                     &result.value))
+        return;
+#endif
 
 #if USES_KAHAN
 #define DIVIDED(x) ((x) / (lane_t)args->divisor)

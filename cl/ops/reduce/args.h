@@ -11,6 +11,7 @@ typedef struct {
     index_t task_vectors;  /* The vectors that one task reduces. */
     index_t split_vectors; /* Each split of this many gives a partial result. */
     index_t split_stride;  /* Between the partial results of one task. */
+    index_t joined_splits; /* If not 0, there are this many, and they meet in the mailboxes. */
 
     index_t block;                             /* cpu schedule: tasks for each work-item. */
     index_t row_group_size, row_group_spacing; /* gpu schedule. */

@@ -1,8 +1,37 @@
-/* A reduction in the cpu schedule. A work-item has one split of a block of tasks. */
+/*
+ * A reduction in the cpu schedule. A work-item has one split of a block of tasks.
+ *
+ * With READS_STREAMS, long runs of memory are read STREAMS at a time. The hardware prefetches each
+ * on its own, which keeps more loads in flight than one stream does, even with software prefetch.
+ */
 #include "lib/prefetch.cl"
 #include "ops/reduce/accumulate.cl"
 
+#define STREAMS 4
+/* The hardware needs a run of this many vectors to get ahead. */
+#define SHORTEST_STREAM 64
+
 #if INNER_AXIS
+
+/* Add STREAMS adjacent runs of `length` full vectors, a multiple of BATCH / STREAMS. */
+INLINE reduce_total add_streams(EXPRESSION_PARAMETERS const geometry *g, cursor at, index_t vector,
+                                index_t length, reduce_total sum)
+{
+    for (index_t end = vector + length; vector < end;) {
+        reduce_acc batch = acc_identity();
+        NO_UNROLL
+        for (index_t stop = vector + BATCH / STREAMS; vector < stop; vector++) {
+            reduce_acc terms = reduce_load(EXPRESSION_ARGUMENTS g, at, vector, WIDTH, 0);
+            UNROLL
+            for (int s = 1; s < STREAMS; s++)
+                terms = acc_combine(
+                    terms, reduce_load(EXPRESSION_ARGUMENTS g, at, vector + s * length, WIDTH, 0));
+            batch = acc_combine(batch, terms);
+        }
+        sum = total_add(sum, batch);
+    }
+    return sum;
+}
 
 /* Reduce a task's vectors from `first` to below `end`. They are numbered row by row. */
 INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,
@@ -15,6 +44,11 @@ INLINE reduce_acc reduce_range(EXPRESSION_PARAMETERS const geometry *g, const re
         cursor at = cursor_advance(g, start, row, 1, args->kept_from);
         index_t row_end = least(vector + left, per_row);
         left -= row_end - vector;
+        index_t length = (least(row_end, full) - vector) / BATCH * (BATCH / STREAMS);
+        if (READS_STREAMS && length >= SHORTEST_STREAM) {
+            sum = add_streams(EXPRESSION_ARGUMENTS g, at, vector, length, sum);
+            vector += STREAMS * length;
+        }
         while (vector < least(row_end, full)) {
             reduce_acc batch = acc_identity();
             NO_UNROLL
@@ -62,18 +96,34 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
         reduce_acc result = is_short
                                 ? reduce_short_row(EXPRESSION_ARGUMENTS & g, at)
                                 : reduce_range(EXPRESSION_ARGUMENTS & g, &args, at, first, end);
-        reduce_store(RESULT_ARGUMENTS & g, &args, at, 0, split, result);
+        reduce_store(RESULT_ARGUMENTS & g, &args, at, task, 0, split, result);
     }
     KERNEL_EXIT
 }
 
 #else
 
-/*
- * Adjacent tasks are reduced together, so that each row is read in a run, not a vector at a time.
- */
-#define TILE 64
+/* Combine STREAMS rows, from `index` on, into the batches of `count` full vectors. */
+INLINE void add_streams(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,
+                        cursor start, index_t vector, int count, index_t index,
+                        reduce_acc batches[TILE])
+{
+    cursor rows[STREAMS];
+    UNROLL
+    for (int s = 0; s < STREAMS; s++)
+        rows[s] = cursor_advance(g, start, index + s, 1, args->kept_from);
+    NO_UNROLL
+    for (int i = 0; i < count; i++) {
+        reduce_acc batch = batches[i];
+        UNROLL
+        for (int s = 0; s < STREAMS; s++)
+            batch = acc_combine(
+                batch, reduce_load(EXPRESSION_ARGUMENTS g, rows[s], vector + i, WIDTH, index + s));
+        batches[i] = batch;
+    }
+}
 
+/* Up to TILE adjacent tasks are reduced together, so that each row is read in a run. */
 INLINE void reduce_tile(EXPRESSION_PARAMETERS const geometry *g, const reduce_args *args,
                         cursor start, index_t vector, int count, index_t first, index_t end,
                         reduce_total sums[TILE])
@@ -87,11 +137,16 @@ INLINE void reduce_tile(EXPRESSION_PARAMETERS const geometry *g, const reduce_ar
     }
 
     for (index_t index = first; index < end;) {
-        for (index_t stop = least(index + BATCH, end); index < stop; index++) {
+        index_t stop = least(index + BATCH, end);
+        bool streams = READS_STREAMS && full >= SHORTEST_STREAM && stop - index == BATCH;
+        NO_UNROLL
+        for (index_t row = index; streams && row < stop; row += STREAMS)
+            add_streams(EXPRESSION_ARGUMENTS g, args, start, vector, full, row, batches);
+        for (; index < stop; index++) {
             cursor at = cursor_advance(g, start, index, 1, args->kept_from);
             cursor ahead = cursor_advance(g, at, rows_ahead, 1, 2);
             NO_UNROLL
-            for (int i = 0; i < full; i++) {
+            for (int i = 0; !streams && i < full; i++) {
                 FETCH_INPUTS(g, ahead, vector + i);
                 batches[i] = acc_combine(
                     batches[i], reduce_load(EXPRESSION_ARGUMENTS g, at, vector + i, WIDTH, index));
@@ -126,7 +181,8 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
         reduce_tile(EXPRESSION_ARGUMENTS & g, &args, at, vector, count, first, end, sums);
         NO_UNROLL
         for (int i = 0; i < count; i++)
-            reduce_store(RESULT_ARGUMENTS & g, &args, at, vector + i, split, total_finish(sums[i]));
+            reduce_store(RESULT_ARGUMENTS & g, &args, at, task + i, vector + i, split,
+                         total_finish(sums[i]));
         task += count;
     }
     KERNEL_EXIT

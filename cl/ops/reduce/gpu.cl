@@ -91,6 +91,6 @@ __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
                                   first + rg.thread, rg.size, end);
     reduce_acc result = group_reduce(rg, own, 0 SCRATCH_ARGUMENT);
     if (rg.thread == 0 && first < end)
-        reduce_store(RESULT_ARGUMENTS & g, &args, at, vector, split, result);
+        reduce_store(RESULT_ARGUMENTS & g, &args, at, task, vector, split, result);
     KERNEL_EXIT
 }

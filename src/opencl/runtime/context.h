@@ -5,6 +5,7 @@
 #include "opencl/runtime/backlog.h"
 #include "opencl/runtime/device_lost.h"
 #include "opencl/runtime/faults.h"
+#include "opencl/runtime/memory/mailboxes.h"
 #include "opencl/runtime/memory/pool.h"
 #include "opencl/runtime/pending_events.h"
 #include "opencl/runtime/queue.h"
@@ -25,6 +26,7 @@ struct clarion_context {
 typedef struct queue_runtime {
     cl_command_queue cl;
     fault_channel faults;
+    mailboxes mailboxes;
     watchdog watchdog;
     pending_events pending;
     backlog backlog;

@@ -92,6 +92,7 @@ static void retire(pending_events *p, pending_event entry, cl_int state)
         bool is_consequence = state == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST &&
                               (p->failure != CL_SUCCESS || entry.name == barrier_name);
         keep_failure(p, state, entry.name);
+        p->queue->runtime->mailboxes.are_stale = true;
         bool lacked_memory = cl_is_out_of_memory(state) || (state == CL_OUT_OF_RESOURCES &&
                                                             device_still_works(p->queue->context));
         if (!is_consequence && !lacked_memory)

@@ -1,13 +1,15 @@
 /*
  * The reduction engine. Vectors follow the memory order of the largest input, along a reduced axis
  * (is_inner) or a kept one. If the results are too few to occupy the device, the work for each is
- * split, as in split-K, and a second pass of the same engine combines the partial results.
+ * split, as in split-K. The partial results of f32 rows meet within the launch, and a second pass
+ * of the same engine combines any others.
  */
 #include "opencl/launch/registers.h"
 #include "opencl/launch/row_plan.h"
 #include "opencl/launch/schedule.h"
 #include "opencl/ops/reduce/source.h"
 #include "opencl/ops/slots.h"
+#include "opencl/runtime/memory/mailboxes.h"
 
 #include "cl/ops/reduce/args.h"
 
@@ -23,14 +25,15 @@ typedef struct pass {
     int64_t divisor;
     const clarion_view *result; /* With strides of 0 on the reduced axes. */
 
-    /* For partial results: `result` is the first split's values. */
     int64_t splits;
+    bool is_joined; /* The splits meet within the launch. If not, `result` is the first one's. */
     clarion_buffer *positions;
 } pass;
 
 typedef struct pass_plan {
     geometry geometry;
     bool is_inner;
+    bool can_join, reads_streams;
     size_t kept_from;
     int64_t tasks;
     int64_t task_vectors;
@@ -67,6 +70,15 @@ static bool is_reduced(const loop_nest *nest, size_t k)
     return nest->loops[k].strides[nest->operand_count - 1] == 0;
 }
 
+/* Each stream repeats the expression's code, and only a plain one is bound by memory. */
+static bool should_read_streams(const clarion_queue *queue, const pass *p, const geometry *g)
+{
+    enum { INPUT_AND_CAST = 2 };
+    return queue->schedule == SCHEDULE_CPU && queue->device->runs_natively &&
+           p->expression->node_count <= INPUT_AND_CAST && !finds_position(p->op) &&
+           g->variant.access[0] == ACCESS_CONTIGUOUS;
+}
+
 /* The loops end up as: the one that vectors run along, then the reduced ones, then the kept. */
 static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p)
 {
@@ -92,6 +104,10 @@ static void plan_pass(pass_plan *plan, const clarion_queue *queue, const pass *p
     g->variant.access[view_count - 1] = ACCESS_STRIDED;
     if (!plan->is_inner && nest->loops[0].strides[view_count - 1] == 1)
         g->variant.access[view_count - 1] = ACCESS_CONTIGUOUS;
+    plan->reads_streams = should_read_streams(queue, p, g);
+    /* A driver that cuts a loop short would leave values in the mailboxes. */
+    plan->can_join = plan->is_inner && partial_dtype(p) == CLARION_F32 &&
+                     !queue->device->needs[WORKAROUND_SHORT_LOOPS];
 
     int64_t kept = loop_nest_count(nest, plan->kept_from);
     int64_t reduced = loop_nest_count(nest, 1) / kept;
@@ -116,19 +132,20 @@ static int64_t gpu_threads_wanted(const clarion_queue *queue, const pass_plan *p
 /* On an outer axis a work-item takes a tile of adjacent tasks, so that it reads contiguous runs. */
 static int64_t cpu_least_tile(const clarion_queue *queue, const pass_plan *plan)
 {
-    enum { SHORTEST = 16, LONGEST = 64, MANY_VECTORS = 1 << 18 };
+    enum { SHORTEST = 16, MANY_VECTORS = 1 << 18 };
     /*
      * For data that is not in the cache, long runs are worth the splits that they make necessary.
      */
     if (plan->tasks * plan->task_vectors >= MANY_VECTORS)
-        return LONGEST;
+        return longest_tile(plan->reads_streams);
     int64_t for_each_core = divide_up(plan->tasks, queue->device->info.compute_units);
-    return min_i64(max_i64(for_each_core, SHORTEST), LONGEST);
+    return min_i64(max_i64(for_each_core, SHORTEST), longest_tile(plan->reads_streams));
 }
 
 static int64_t cpu_splits(const clarion_queue *queue, const pass *p, const pass_plan *plan)
 {
-    /* A second launch takes about as long as one core needs for this many nodes. */
+    /* A second launch, or waking a core, takes about as long as one core needs for this many nodes.
+     */
     enum { LAUNCH_COST = 1 << 14 };
     int64_t cores = queue->device->info.compute_units;
     int64_t work_items =
@@ -168,6 +185,8 @@ static clarion_status find_kernel(clarion_queue *queue, const pass *p, const pas
     reduce_variant variant;
     variant.op = p->op;
     variant.is_inner = plan->is_inner;
+    variant.joins_splits = plan->can_join;
+    variant.reads_streams = plan->reads_streams;
     variant.stores_value = !finds_position(p->op) || p->positions;
     size_t size = expression_variant_make(&variant.expression, p->expression, &plan->geometry);
     variant.expression.yield_count = p->yield_count;
@@ -219,7 +238,8 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
         .tasks = plan->tasks,
         .task_vectors = plan->task_vectors,
         .split_vectors = split_vectors,
-        .split_stride = result_count(p),
+        .split_stride = p->is_joined ? 0 : result_count(p),
+        .joined_splits = p->is_joined ? p->splits : 0,
         .block = block,
         .row_group_size = row_group.size,
         .row_group_spacing = row_group.spacing,
@@ -232,13 +252,28 @@ static clarion_status launch(clarion_queue *queue, const pass *p, const pass_pla
     args[count++] = ARG_BUFFER(p->result->buffer);
     if (p->positions)
         args[count++] = ARG_BUFFER(p->positions);
+    cl_mem mail = NULL;
+    if (plan->can_join)
+        args[count++] = (kernel_arg){sizeof(cl_mem), &mail};
     args[count++] = geometry_pack(&packed_geometry, g);
     args[count++] = ARG_INDICES(&packed_indices, g->variant.index_bits, indices);
     if (queue->schedule == SCHEDULE_GPU)
         args[count++] = ARG_LOCAL(group_size * scratch_bytes);
     double cost =
         expression_cost(p->expression, g, block * divide_up(split_vectors, row_group.size));
-    return kernel_launch(queue, k, args, count, (launch_grid){groups, group_size, cost}, error);
+    if (p->is_joined)
+        TRY(mailboxes_begin_launch(queue, &mail, error));
+    clarion_status status =
+        kernel_launch(queue, k, args, count, (launch_grid){groups, group_size, cost}, error);
+    if (p->is_joined)
+        mailboxes_end_launch(queue, status);
+    return status;
+}
+
+/* How many of `splits` of equal length are not empty. */
+static int64_t filled_splits(const pass_plan *plan, int64_t splits)
+{
+    return divide_up(plan->task_vectors, divide_up(plan->task_vectors, splits));
 }
 
 /* Dense, in the memory order of the largest input, so that a vector of results is contiguous. */
@@ -307,7 +342,7 @@ static clarion_status reduce_in_two_passes(clarion_queue *queue, const pass *who
         /* The loops may merge differently for partial results, which changes task_vectors. */
         pass_plan plan;
         plan_pass(&plan, queue, &first);
-        first.splits = divide_up(plan.task_vectors, divide_up(plan.task_vectors, splits));
+        first.splits = filled_splits(&plan, splits);
         status = launch(queue, &first, &plan, error);
     }
     if (status == CLARION_OK)
@@ -358,6 +393,10 @@ clarion_status opencl_reduce(clarion_queue *queue, const clarion_reduce_args *ar
     pass_plan plan;
     plan_pass(&plan, queue, &whole);
     int64_t splits = choose_splits(queue, &whole, &plan);
-    return splits > 1 ? reduce_in_two_passes(queue, &whole, splits, error)
-                      : launch(queue, &whole, &plan, error);
+    whole.is_joined = splits > 1 && plan.can_join && plan.tasks * splits <= MAILBOX_COUNT;
+    if (whole.is_joined)
+        whole.splits = filled_splits(&plan, splits);
+    else if (splits > 1)
+        return reduce_in_two_passes(queue, &whole, splits, error);
+    return launch(queue, &whole, &plan, error);
 }

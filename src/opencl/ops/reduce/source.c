@@ -72,6 +72,7 @@ static void write_reduce(source *s, const void *variant)
     source_define_int(s, "FINDS_POSITION", finds_position(v->op));
     source_define_int(s, "HAS_POSITIONS", e->yield_count == 2);
     source_define_int(s, "INNER_AXIS", v->is_inner);
+    source_define_int(s, "JOINS_SPLITS", v->joins_splits);
 
     size_t result = e->geometry.operand_count - 1;
     if (v->stores_value) {
@@ -83,8 +84,11 @@ static void write_reduce(source *s, const void *variant)
         storage_bind(s, "POSITION", CLARION_I64, ACCESS_STRIDED);
     }
     bool is_cpu = s->queue->schedule == SCHEDULE_CPU;
-    if (is_cpu)
+    if (is_cpu) {
+        source_define_int(s, "READS_STREAMS", v->reads_streams);
+        source_define_int(s, "TILE", longest_tile(v->reads_streams));
         write_fetch(s, e);
+    }
     source_include(s, is_cpu ? "ops/reduce/cpu.cl" : "ops/reduce/gpu.cl", type);
 }
 
