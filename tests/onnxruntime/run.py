@@ -18,6 +18,7 @@ SUITES = {
         " operators.test_image"
         " test_devices test_memory test_cache test_windows test_quantized"
         " operators.test_einsum operators.test_lrn operators.test_recurrent operators.test_signal"
+        " operators.test_int8"
     ),
     "nodes": "test_nodes.Reference test_nodes.Sample test_nodes.Split",
     "all-nodes": "test_nodes.Whole",

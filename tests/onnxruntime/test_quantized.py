@@ -198,10 +198,10 @@ class Dequantize(QuantizedTest):
 
     def test_it_joins_the_partition_of_its_matmul(self):
         nodes = DEQUANTIZE.format(0, "q, s")
-        nodes += 'a = Neg(x)  b = Einsum<equation="...->...">(a)  y = MatMul(b, w)'
+        nodes += "a = Neg(m)  d = Det(a)  b = Mul(x, d)  y = MatMul(b, w)"
         parts = transposed(elements(ml_dtypes.int4, 4, 37, False))
-        subject = self.check(nodes, ROWS, opset=21, may_split=True, **parts)
-        self.assertCountEqual(subject.steps(), ["Neg", "MatMul"])
+        subject = self.check(nodes, ROWS | {"m": normal(2, 2)}, opset=21, may_split=True, **parts)
+        self.assertCountEqual(subject.steps(), ["Neg", "Mul", "MatMul"])
 
     def test_other_operators_do_not_take_4_bits_for_bytes(self):
         model = make_model(

@@ -3,12 +3,12 @@
 #include <string.h>
 
 static const operator_row *const topics[] = {
-    elementwise_rows, reduction_rows,  shape_rows,     movement_rows,
-    creation_rows,    norm_rows,       skip_norm_rows, matmul_rows,
-    quantized_rows,   conv_rows,       pool_rows,      attention_rows,
-    group_query_rows, multi_head_rows, rotary_rows,    fused_attention_rows,
-    einsum_rows,      recurrent_rows,  signal_rows,    resize_rows,
-    grid_rows,
+    conversion_rows, int8_product_rows,    elementwise_rows, reduction_rows,
+    shape_rows,      movement_rows,        creation_rows,    norm_rows,
+    skip_norm_rows,  matmul_rows,          quantized_rows,   conv_rows,
+    pool_rows,       attention_rows,       group_query_rows, multi_head_rows,
+    rotary_rows,     fused_attention_rows, einsum_rows,      recurrent_rows,
+    signal_rows,     resize_rows,          grid_rows,
 };
 
 static bool can_hold(value *const *values, size_t count, clarion_dtype_set device_dtypes,

@@ -64,6 +64,7 @@ extern const operator_row einsum_rows[], recurrent_rows[], signal_rows[];
 extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], movement_rows[],
     creation_rows[], norm_rows[], skip_norm_rows[], matmul_rows[], quantized_rows[], conv_rows[],
     pool_rows[];
+extern const operator_row conversion_rows[], int8_product_rows[];
 extern const operator_row attention_rows[], group_query_rows[], multi_head_rows[], rotary_rows[],
     fused_attention_rows[];
 extern const operator_row resize_rows[], grid_rows[];

@@ -10,6 +10,7 @@
 
 #include "onnxruntime/graph/import.h"
 #include "onnxruntime/ops/operators.h"
+#include "onnxruntime/passes/int8/borders.h"
 #include "onnxruntime/passes/payoff.h"
 
 static void assign_rows(graph *g, clarion_dtype_set device_dtypes, const OrtLogger *logger)
@@ -116,6 +117,7 @@ static clarion_status claim_stages(importer *im, const request *r, OrtEpGraphSup
     if (!value_stages || !members || !payoffs)
         return OUT_OF_MEMORY();
 
+    TRY(leave_conversions_at_borders(im->graph, r->logger));
     size_t stage_count = find_stages(g, value_stages), claimed = 0, partitions = 0;
     delay_weights(g, value_stages);
     if (weighs_partitions(g, r))

@@ -73,7 +73,9 @@ static void pack_convolution(op_context *ctx, stored *entry)
     params.groups = attribute_int(ctx->node, "group", 1);
     params.layout = CLARION_NHWC;
     if (ctx->status == CLARION_OK &&
-        ctx_check(ctx, clarion_conv2d_pack(ctx->device, weight, &params, &entry->packed)) && bias)
+        ctx_check(ctx, (l->is_int8 ? clarion_int8_conv2d_pack : clarion_conv2d_pack)(
+                           ctx->device, weight, &params, &entry->packed)) &&
+        bias)
         entry->tensor = clarion_tensor_retain(bias);
 }
 
@@ -131,7 +133,8 @@ static void pack_matmul(op_context *ctx, stored *entry)
 {
     clarion_tensor *weight = upload_merged(ctx, MATRIX);
     if (ctx->status == CLARION_OK)
-        ctx_check(ctx, clarion_linear_pack(ctx->device, weight, &entry->packed));
+        ctx_check(ctx, (ctx->node->layer->is_int8 ? clarion_int8_linear_pack : clarion_linear_pack)(
+                           ctx->device, weight, &entry->packed));
 }
 
 static void pack(op_context *ctx, stored *entry)

@@ -1,0 +1,37 @@
+#include "onnxruntime/passes/int8/borders.h"
+
+enum { USED_HERE = 1, USED_ELSEWHERE = 2 };
+
+/* The CPU provider may lack a kernel for other floats than f32. */
+static bool serves_another_provider(const node *n, const unsigned char *usage)
+{
+    const value *x = n->inputs[0], *y = n->outputs[0];
+    if (node_is(n, "QuantizeLinear"))
+        return x->dtype == CLARION_F32 && x->producer && !x->producer->row;
+    return node_is(n, "DequantizeLinear") && y->dtype == CLARION_F32 &&
+           usage[y->index] == USED_ELSEWHERE;
+}
+
+clarion_status leave_conversions_at_borders(graph *g, const OrtLogger *logger)
+{
+    unsigned char *usage = ARENA_NEW(&g->arena, unsigned char, g->value_count);
+    if (!usage)
+        return OUT_OF_MEMORY();
+    for (size_t i = 0; i < g->node_count; i++) {
+        const node *n = g->nodes[i];
+        for (size_t k = 0; k < n->input_count; k++) {
+            if (n->inputs[k])
+                usage[n->inputs[k]->index] |= n->row ? USED_HERE : USED_ELSEWHERE;
+        }
+    }
+    for (size_t i = 0; i < g->node_count; i++) {
+        node *n = g->nodes[i];
+        if (n->row && serves_another_provider(n, usage)) {
+            n->row = NULL;
+            ort_log(logger, ORT_LOGGING_LEVEL_INFO,
+                    "Clarion leaves %s '%s': it belongs with a node that is left", n->type,
+                    n->name);
+        }
+    }
+    return CLARION_OK;
+}
