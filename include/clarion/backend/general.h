@@ -6,6 +6,7 @@
 #define CLARION_BACKEND_GENERAL_H
 
 #include <clarion/backend/base.h>
+#include <clarion/indexing.h>
 
 CLARION_BEGIN_DECLS
 
@@ -119,6 +120,19 @@ typedef struct clarion_top_k_params {
     bool largest;
     uint8_t reserved[7]; /**< Zero. */
 } clarion_top_k_params;
+
+/** scatter_elements, and scatter_nd, which has no `axis`. The output may be identical to x. */
+typedef struct clarion_scatter_params {
+    size_t size;
+    int64_t axis;
+    clarion_scatter_reduction reduction;
+    uint32_t reserved; /**< Zero. */
+} clarion_scatter_params;
+
+typedef struct clarion_nonzero_params {
+    size_t size;
+    int64_t capacity;
+} clarion_nonzero_params;
 
 CLARION_END_DECLS
 

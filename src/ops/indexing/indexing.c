@@ -1,33 +1,7 @@
 /* Ops that take positions from a tensor. Each is an indexing primitive on broadcast views. */
-#include <inttypes.h>
-
 #include "expression/rule.h"
 #include "ops/common/movement.h"
-
-enum { X, INDEX, UPDATES };
-
-static clarion_status unless_declined(const op_call *call, clarion_status status)
-{
-    if (status != CLARION_DECLINED)
-        return status;
-    return REFUSE(CLARION_ERR_UNSUPPORTED, "%s declined an indexing primitive",
-                  format_device(call->device).text);
-}
-
-/* The primitive, on tensors that have the shapes that it asks for. */
-static clarion_status gather(const op_call *call, const clarion_tensor *target,
-                             const clarion_tensor *source, const clarion_tensor *index, size_t axis)
-{
-    clarion_view to = tensor_as_view(target);
-    clarion_view from = tensor_as_view(source);
-    clarion_view positions = tensor_as_view(index);
-    /* An empty source is never read, but the slot is promised a buffer. */
-    if (!from.buffer)
-        from.buffer = positions.buffer;
-    clarion_gather_args args = {sizeof args, call->op->info.id, (uint32_t)axis,
-                                &from,       &positions,        &to};
-    return unless_declined(call, CALL_SLOT(call->device, math.gather, &args));
-}
+#include "ops/indexing/index.h"
 
 /* `l` broadcast to `s`, with its axes from `first` on. */
 static layout spread_from(const layout *l, const shape *s, size_t first)
@@ -59,7 +33,7 @@ static clarion_status gather_slices(const op_call *call, layout source, size_t a
     clarion_tensor to = tensor_alias(call->outputs[0], &target);
     clarion_tensor from = tensor_alias(call->inputs[X], &source);
     clarion_tensor spread = tensor_alias(index, &positions);
-    return gather(call, &to, &from, &spread, axis);
+    return gather_primitive(call, &to, &from, &spread, axis);
 }
 
 /* The shape of x, with the axes of the index in place of its axis. */
@@ -98,20 +72,10 @@ static clarion_status run_gather(const op_call *call)
 
 static clarion_status plan_gather_elements(const op_call *call, op_result *results)
 {
-    const shape *x = tensor_shape(call->inputs[X]);
-    const shape *index = tensor_shape(call->inputs[INDEX]);
     size_t axis;
-    TRY(check_input_dtype(call, INDEX, DTYPES_INDEX));
     TRY(find_axis(call, &axis));
-    bool fits = index->rank == x->rank;
-    for (size_t k = 0; fits && k < x->rank; k++)
-        fits = k == axis || index->sizes[k] <= x->sizes[k];
-    if (!fits)
-        return REFUSE(CLARION_ERR_SHAPE,
-                      "index is %s, but x is %s; it must have x's rank, and be no larger off "
-                      "axis %zu",
-                      format_shape(index).text, format_shape(x).text, axis);
-    results[0] = result_computed(call->inputs[X]->dtype, index);
+    TRY(check_element_index(call, axis));
+    results[0] = result_computed(call->inputs[X]->dtype, tensor_shape(call->inputs[INDEX]));
     return CLARION_OK;
 }
 
@@ -129,64 +93,15 @@ static clarion_status run_gather_elements(const op_call *call)
     clarion_tensor to = tensor_alias(call->outputs[0], &target);
     clarion_tensor from = tensor_alias(call->inputs[X], &source);
     clarion_tensor index = tensor_alias(call->inputs[INDEX], &positions);
-    return gather(call, &to, &from, &index, axis);
+    return gather_primitive(call, &to, &from, &index, axis);
 }
 
 static clarion_status plan_gather_nd(const op_call *call, op_result *results)
 {
-    const shape *x = tensor_shape(call->inputs[X]);
-    shape s = *tensor_shape(call->inputs[INDEX]);
-    int64_t batch = axis_of(call);
-    TRY(check_input_dtype(call, INDEX, DTYPES_INDEX));
-    if (x->rank == 0 || s.rank == 0)
-        return REFUSE(CLARION_ERR_SHAPE, "%s has rank 0", x->rank == 0 ? "x" : "index");
-    if (batch < 0 || (size_t)batch >= x->rank || (size_t)batch >= s.rank)
-        return REFUSE(CLARION_ERR_VALUE,
-                      "batch_dims is %" PRId64
-                      ", but must be from 0 to below both ranks, %zu and %zu",
-                      batch, x->rank, s.rank);
-    for (size_t k = 0; k < (size_t)batch; k++)
-        if (s.sizes[k] != x->sizes[k])
-            return REFUSE(CLARION_ERR_SHAPE, "index is %s, but x is %s; batch axis %zu must match",
-                          format_shape(&s).text, format_shape(x).text, k);
-
-    int64_t indexed = s.sizes[--s.rank];
-    if (indexed < 1 || indexed > (int64_t)x->rank - batch)
-        return REFUSE(CLARION_ERR_SHAPE,
-                      "the last axis of index has size %" PRId64 ", but must be from 1 to %" PRId64,
-                      indexed, (int64_t)x->rank - batch);
-    TRY(check_rank(s.rank + x->rank - (size_t)(batch + indexed)));
-    for (size_t k = (size_t)(batch + indexed); k < x->rank; k++)
-        s.sizes[s.rank++] = x->sizes[k];
+    shape s;
+    TRY(find_shape_of_slices(call, axis_of(call), &s));
     results[0] = result_computed(call->inputs[X]->dtype, &s);
     return CLARION_OK;
-}
-
-/*
- * Add one component of gather_nd's indices, for an axis of this size and stride, to `offsets`. An
- * index that is out of range makes its offset so negative that it stays out of range. It is found,
- * and its error deferred, by a gather from a row of ones.
- */
-static clarion_status add_component(const op_call *call, clarion_tensor *offsets, clarion_tensor *i,
-                                    int64_t axis_size, int64_t axis_stride)
-{
-    rule r = rule_begin(call->device);
-    clarion_tensor *one = rule_create(&r, CLARION_BOOL, &(shape){0});
-    clarion_tensor *is_good = rule_create(&r, CLARION_BOOL, tensor_shape(i));
-    layout row = {.shape = *tensor_shape(i)};
-    row.shape.sizes[row.shape.rank - 1] = axis_size;
-    clarion_tensor *ones = rule_view(&r, one, &row);
-    RULE_STEP(&r, tensor_fill(r.device, one, clarion_scalar_bool(true)));
-    RULE_STEP(&r, gather(call, is_good, ones, i, row.shape.rank - 1));
-
-    clarion_tensor *size = rule_int(&r, axis_size);
-    clarion_tensor *stride = rule_int(&r, axis_stride);
-    clarion_tensor *invalid = rule_int(&r, -4 * MAX_ELEMENTS);
-    RULE_STORE(
-        &r, offsets,
-        "k = cast(i, i64); where(is_good, offsets + where(k < 0, k + size, k) * stride, invalid)",
-        i, is_good, offsets, size, stride, invalid);
-    return rule_end(&r);
 }
 
 /* Several indexed axes become one, which steps through every element that they span. */
@@ -231,13 +146,9 @@ static clarion_status run_gather_nd(const op_call *call)
 
 static clarion_status plan_index_add(const op_call *call, op_result *results)
 {
-    const shape *updates = tensor_shape(call->inputs[UPDATES]);
     shape s;
-    TRY(check_same_dtype(call, UPDATES, X));
     TRY(find_gathered_shape(call, &s));
-    if (!shape_equal(updates, &s))
-        return REFUSE(CLARION_ERR_SHAPE, "updates is %s, but the index selects %s",
-                      format_shape(updates).text, format_shape(&s).text);
+    TRY(check_updates(call, &s));
     results[0] = result_like(call->inputs[X]);
     return CLARION_OK;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "reference/coords.h"
+#include "reference/operators.h"
 #include "reference/slots.h"
 
 enum { X, INDEX, UPDATES };
@@ -16,12 +17,23 @@ static void copy_or_zero(const clarion_view *out, const coord *i, const clarion_
         memset(element_address(out, coord_offset(out, i)), 0, (size_t)dtype_size(out->dtype));
 }
 
-static void add_element(const clarion_view *sums, const coord *j, const clarion_view *updates,
-                        const coord *i)
+static void apply_update(clarion_scatter_reduction reduction, const clarion_view *target,
+                         const coord *j, const clarion_view *updates, const coord *i)
 {
-    int64_t at = coord_offset(sums, j);
-    clarion_scalar update = element_load(updates, coord_offset(updates, i));
-    element_store(sums, at, scalar_sum(element_load(sums, at), update));
+    static operator_fn *const reducers[] = {
+        [CLARION_SCATTER_ADD] = operator_add,
+        [CLARION_SCATTER_MUL] = operator_multiply,
+        [CLARION_SCATTER_MAX] = operator_maximum,
+        [CLARION_SCATTER_MIN] = operator_minimum,
+    };
+    if (reduction == CLARION_SCATTER_NONE) {
+        element_copy(target, j, updates, i);
+        return;
+    }
+    int64_t at = coord_offset(target, j);
+    operands pair = {{element_load(target, at), element_load(updates, coord_offset(updates, i))},
+                     .dtype = target->dtype};
+    element_store(target, at, reducers[reduction](&pair));
 }
 
 /* For axis 1: out[a][b][c] = x[a][index[a][b][c]][c]. */
@@ -53,7 +65,7 @@ clarion_status reference_scatter_add(clarion_queue *queue, const clarion_scatter
     FOR_EACH_COORD (i, args->updates) {
         coord j = i;
         if (read_index(&ix, &i, args->target->shape[args->axis], &j.at[args->axis]))
-            add_element(args->target, &j, args->updates, &i);
+            apply_update(CLARION_SCATTER_ADD, args->target, &j, args->updates, &i);
     }
     return CLARION_OK;
 }
@@ -135,33 +147,88 @@ GENERAL_OP(gather_nd)
     return CLARION_OK;
 }
 
-/* For axis 1: out = x, and then out[a][index[b]][c] += updates[a][b][c], in the compute type. */
-GENERAL_OP(index_add)
+/* Find the element `j` of x that the update `i` goes to. False if its index is out of range. */
+typedef bool locator(const indexer *ix, const clarion_view *x, size_t axis, const coord *i,
+                     coord *j);
+
+/* out = x, and then each update in turn, in the compute type if there is a reduction. */
+static clarion_status scatter(clarion_queue *queue, const clarion_op_args *args, locator *locate,
+                              int64_t axis, clarion_scatter_reduction reduction,
+                              clarion_message *error)
 {
-    const clarion_axis_params *params = args->params;
-    DECLINE_UNKNOWN(params);
     const clarion_view *x = &args->inputs[X];
     const clarion_view *updates = &args->inputs[UPDATES];
     indexer ix = {queue, args->op, &args->inputs[INDEX]};
-    size_t axis = axis_index(params->axis, x->rank);
     shape s = shape_of_view(x);
     TRY(check_output_shape(args->outputs, &s, error));
 
     layout dense = layout_row_major(&s);
-    clarion_dtype dtype = dtype_compute(x->dtype);
+    clarion_dtype dtype = reduction == CLARION_SCATTER_NONE ? x->dtype : dtype_compute(x->dtype);
     clarion_buffer scratch = {.data = calloc((size_t)view_count(x), (size_t)dtype_size(dtype))};
     if (!scratch.data)
         return FAIL_MEMORY(error);
-    clarion_view sums = view_of_layout(&dense, &scratch, dtype);
+    clarion_view result = view_of_layout(&dense, &scratch, dtype);
     FOR_EACH_COORD (j, x)
-        element_copy(&sums, &j, x, &j);
+        element_copy(&result, &j, x, &j);
     FOR_EACH_COORD (i, updates) {
         coord j = i;
-        if (read_index(&ix, &(coord){.at = {i.at[axis]}}, axis_size(x, axis), &j.at[axis]))
-            add_element(&sums, &j, updates, &i);
+        if (locate(&ix, x, axis_index(axis, x->rank), &i, &j))
+            apply_update(reduction, &result, &j, updates, &i);
     }
     FOR_EACH_COORD (j, x)
-        element_copy(args->outputs, &j, &sums, &j);
+        element_copy(args->outputs, &j, &result, &j);
     free(scratch.data);
     return CLARION_OK;
+}
+
+/* For axis 1: updates[a][b][c] goes to out[a][index[b]][c]. */
+static bool locate_along(const indexer *ix, const clarion_view *x, size_t axis, const coord *i,
+                         coord *j)
+{
+    return read_index(ix, &(coord){.at = {i->at[axis]}}, axis_size(x, axis), &j->at[axis]);
+}
+
+GENERAL_OP(index_add)
+{
+    const clarion_axis_params *params = args->params;
+    DECLINE_UNKNOWN(params);
+    return scatter(queue, args, locate_along, params->axis, CLARION_SCATTER_ADD, error);
+}
+
+/* For axis 1: updates[a][b][c] goes to out[a][index[a][b][c]][c]. */
+static bool locate_element(const indexer *ix, const clarion_view *x, size_t axis, const coord *i,
+                           coord *j)
+{
+    return read_index(ix, i, axis_size(x, axis), &j->at[axis]);
+}
+
+GENERAL_OP(scatter_elements)
+{
+    const clarion_scatter_params *params = args->params;
+    DECLINE_UNKNOWN(params);
+    return scatter(queue, args, locate_element, params->axis, params->reduction, error);
+}
+
+/* For pairs of indices: updates[a][b] goes to out[index[a][0]][index[a][1]][b]. */
+static bool locate_slice(const indexer *ix, const clarion_view *x, size_t axis, const coord *i,
+                         coord *j)
+{
+    (void)axis;
+    size_t last = ix->index->rank - 1, indexed = (size_t)ix->index->shape[last];
+    coord in_index = *i;
+    bool is_in_range = true;
+    for (size_t k = 0; k < indexed; k++) {
+        in_index.at[last] = (int64_t)k;
+        is_in_range &= read_index(ix, &in_index, x->shape[k], &j->at[k]);
+    }
+    for (size_t k = indexed; k < x->rank; k++)
+        j->at[k] = i->at[last + k - indexed];
+    return is_in_range;
+}
+
+GENERAL_OP(scatter_nd)
+{
+    const clarion_scatter_params *params = args->params;
+    DECLINE_UNKNOWN(params);
+    return scatter(queue, args, locate_slice, 0, params->reduction, error);
 }

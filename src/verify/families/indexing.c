@@ -14,9 +14,9 @@ static verify_depth indexing_depth(const verify_plan *plan, unsigned pass)
 }
 
 /* Element i indexes an axis of sizes[i % count]. Now and then a few are out of range. */
-static void add_index(verify_case *c, const shape *s, const int64_t *sizes, int64_t count)
+static void add_index_of(verify_case *c, clarion_dtype dtype, const shape *s, const int64_t *sizes,
+                         int64_t count)
 {
-    clarion_dtype dtype = c->plan.variant == WIDE_INDEX ? CLARION_I64 : CLARION_I32;
     const host_tensor *index = case_add_input(c, dtype, s);
     bool has_faults = random_one_in(&c->random, 4);
     for (int64_t i = 0; i < index->count; i++) {
@@ -27,6 +27,11 @@ static void add_index(verify_case *c, const shape *s, const int64_t *sizes, int6
             value = RANDOM_PICK(&c->random, faults);
         host_set(index, i, clarion_scalar_int(value));
     }
+}
+
+static void add_index(verify_case *c, const shape *s, const int64_t *sizes, int64_t count)
+{
+    add_index_of(c, c->plan.variant == WIDE_INDEX ? CLARION_I64 : CLARION_I32, s, sizes, count);
 }
 
 static void draw_gather_nd(verify_case *c, const shape *x)
@@ -92,6 +97,105 @@ VERIFY_OP(gather, &indexing_family);
 VERIFY_OP(gather_elements, &indexing_family);
 VERIFY_OP(gather_nd, &indexing_family);
 VERIFY_OP(index_add, &indexing_family);
+
+/* A scatter's variant is its reduction, with i64 indices; or else the last, with i32 ones. */
+enum { NARROW_SCATTER = CLARION_SCATTER_MIN + 1, SCATTER_VARIANT_COUNT };
+
+static clarion_scatter_reduction reduction_of(const verify_plan *plan)
+{
+    return plan->variant == NARROW_SCATTER ? CLARION_SCATTER_NONE : plan->variant;
+}
+
+static verify_depth scatter_depth(const verify_plan *plan, unsigned pass)
+{
+    if (reduction_of(plan) >= CLARION_SCATTER_MAX && dtype_in(plan->dtype, DTYPES_COMPLEX))
+        return VERIFY_NEVER;
+    verify_plan shared = *plan;
+    shared.op = clarion_op_describe(CLARION_OP_SCATTER_ELEMENTS);
+    return standard_depth(&shared, pass);
+}
+
+/*
+ * Factors whose products are exact, since the rule groups them in its own way. No part of x is
+ * zero, for the sign of a zero part would show the grouping.
+ */
+static void fill_factors(verify_case *c, const host_tensor *t)
+{
+    static const double factors[] = {-2, -1, -0.5, 0.5, 1, 2};
+    for (int64_t i = 0; i < t->count; i++) {
+        double factor = RANDOM_PICK(&c->random, factors);
+        clarion_scalar value = clarion_scalar_float(factor);
+        if (dtype_in(t->dtype, DTYPES_COMPLEX) && (t == c->inputs || random_one_in(&c->random, 2)))
+            value = clarion_scalar_complex(t == c->inputs ? 3 * factor : 0, factor);
+        host_set(t, i, value);
+    }
+}
+
+static void fill_operand(verify_case *c, host_tensor *t)
+{
+    clarion_scatter_reduction reduction = reduction_of(&c->plan);
+    if (reduction == CLARION_SCATTER_NONE || dtype_in(t->dtype, DTYPES_BITS)) {
+        fill_anything(c, t);
+    } else if (reduction == CLARION_SCATTER_MUL) {
+        fill_factors(c, t);
+    } else {
+        fill_uniform(c, t, -100, 100);
+        sprinkle_non_finite(c, t);
+    }
+}
+
+/* These two add the index, and return the shape of the updates. */
+static shape draw_element_index(verify_case *c, const shape *x, clarion_dtype dtype)
+{
+    int64_t written = draw_axis(c, x->rank);
+    size_t axis = (size_t)(written < 0 ? written + (int64_t)x->rank : written);
+    shape s = *x;
+    s.sizes[0] -= s.sizes[0] > 1 && random_one_in(&c->random, 2);
+    s.sizes[axis] = draw_shape(c, 1, 1, MOST_INDICES).sizes[0];
+    case_set_int(c, "axis", written);
+    add_index_of(c, dtype, &s, &x->sizes[axis], 1);
+    return s;
+}
+
+static shape draw_slice_index(verify_case *c, const shape *x, clarion_dtype dtype)
+{
+    int64_t indexed = random_between(&c->random, 1, (int64_t)x->rank);
+    shape s = draw_shape(c, 0, 2, MOST_INDICES), index = s;
+    index.sizes[index.rank++] = indexed;
+    add_index_of(c, dtype, &index, x->sizes, indexed);
+    for (size_t axis = (size_t)indexed; axis < x->rank; axis++)
+        s.sizes[s.rank++] = x->sizes[axis];
+    return s;
+}
+
+static void draw_scatter(verify_case *c)
+{
+    static const char *const reductions[] = {"none", "add", "mul", "max", "min"};
+    clarion_dtype index_dtype = c->plan.variant == NARROW_SCATTER ? CLARION_I32 : CLARION_I64;
+    shape x = draw_shape(c, 1, c->plan.layout == LAYOUT_MIXED ? MAX_RANK - 3 : 4, MOST_ELEMENTS);
+    fill_operand(c, case_add_input(c, c->plan.dtype, &x));
+    shape updates = c->plan.op->id == CLARION_OP_SCATTER_ND
+                        ? draw_slice_index(c, &x, index_dtype)
+                        : draw_element_index(c, &x, index_dtype);
+    fill_operand(c, case_add_input(c, c->plan.dtype, &updates));
+    case_set_text(c, "reduction", reductions[reduction_of(&c->plan)]);
+}
+
+static void scatter_bound(const bound_query *query, verify_bound *bounds)
+{
+    if (reduction_of(&query->c->plan) == CLARION_SCATTER_NONE)
+        bound_same_bits(query, bounds);
+}
+
+static const verify_family scatter_family = {
+    .variant_count = SCATTER_VARIANT_COUNT,
+    .depth = scatter_depth,
+    .draw = draw_scatter,
+    .bound = scatter_bound,
+};
+
+VERIFY_OP(scatter_elements, &scatter_family);
+VERIFY_OP(scatter_nd, &scatter_family);
 
 static void draw_cumsum(verify_case *c)
 {
