@@ -19,6 +19,7 @@ SUITES = {
         " test_devices test_memory test_cache test_windows test_quantized"
         " operators.test_einsum operators.test_lrn operators.test_recurrent operators.test_signal"
         " operators.test_int8"
+        " operators.test_selection operators.test_random"
     ),
     "nodes": "test_nodes.Reference test_nodes.Sample test_nodes.Split",
     "all-nodes": "test_nodes.Whole",

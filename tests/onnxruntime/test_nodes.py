@@ -43,6 +43,10 @@ SAMPLE = """
     attention_4d_gqa_with_past_and_present rotary_embedding_3d_input
 """
 
+# These expect the draws of NumPy's generator, which ONNX does not prescribe. They count as neither
+# passed nor wrong, and operators/test_random.py checks the distributions.
+EXPECTS_NUMPY_DRAWS = re.compile(r"bernoulli.*|training_dropout(_default)?(_mask)?")
+
 
 def exact_inverse_dft(x):
     """The package computes this in f32, and has 1.9e-7, past its own tolerance, where 0 is right."""
@@ -91,13 +95,18 @@ def from_value(value):
     return np.frombuffer(data, ml_dtypes.bfloat16).reshape(value.shape())
 
 
-def check_session(session, case):
+def assert_same_forms(answers, results, _rtol, _atol):
+    forms = [[(y.dtype, y.shape) for y in each] for each in (answers, results)]
+    np.testing.assert_equal(*forms)
+
+
+def check_session(session, case, compare=Runner.assert_similar_outputs):
     names = [each.name for each in case.model.graph.input]
     for inputs, outputs in 2 * list(case.data_sets):
         arrays = [as_array(x).copy() for x in inputs]
         feed = dict(zip(names, map(to_value, arrays), strict=True))
         results = [from_value(y) for y in session.run_with_ort_values(None, feed)]
-        Runner.assert_similar_outputs([as_array(y) for y in outputs], results, case.rtol, case.atol)
+        compare([as_array(y) for y in outputs], results, case.rtol, case.atol)
 
 
 def loads_without_clarion(model):
@@ -138,7 +147,10 @@ class NodeTests(unittest.TestCase):
             with self.subTest(name):
                 case = all_cases()[name]
                 session, outcome, cause = open_session(case.model.SerializeToString(), settings)
-                if session:
+                if session and EXPECTS_NUMPY_DRAWS.fullmatch(name):
+                    check_session(session, case, assert_same_forms)
+                    outcomes[name] = "other draws"
+                elif session:
                     check_session(session, case)
                     outcomes[name] = "passed"
                 elif outcome == "not claimed" and name in must_pass():

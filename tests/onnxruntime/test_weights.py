@@ -146,11 +146,12 @@ class Replaced(GraphTest):
                     subject.run(ONES)
 
     def test_a_node_that_cannot_take_the_value_is_refused_in_every_run(self):
-        model = make_model("y = Dropout(x, r, t)", {"x": X}, r=0.5, t=np.array(False))
-        subject = Subject(model, options=replacing(t=np.array(True)))
+        inputs = {"x": np.arange(3)}
+        model = make_model("y = Pow(x, e)", inputs, e=2.0)
+        subject = Subject(model, options=replacing(e=np.array(2.5, np.float32)))
         for _ in range(2):
-            with self.assertRaisesRegex(Exception, "Dropout 'y': it may be training"):
-                subject.run({"x": X})
+            with self.assertRaisesRegex(Exception, "Pow 'y': it raises an integer to a float"):
+                subject.run(inputs)
 
     def test_external_data(self):
         external = plain_options()

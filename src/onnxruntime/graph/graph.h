@@ -17,6 +17,7 @@ typedef enum location { ON_DEVICE, ON_HOST, LOCATION_COUNT } location;
 typedef struct layer layer;
 typedef struct node node;
 typedef struct operator_row operator_row;
+typedef struct random_stream random_stream;
 
 typedef struct value {
     const char *name;
@@ -86,6 +87,7 @@ struct node {
     layer *layer;
     const clarion_packed_weight *packed; /* See operator_packs(). The weight store owns it. */
     clarion_expression *expression;
+    random_stream *stream; /* If its row draws random numbers. */
 };
 
 typedef struct graph {

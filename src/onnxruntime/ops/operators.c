@@ -8,7 +8,8 @@ static const operator_row *const topics[] = {
     skip_norm_rows,  matmul_rows,          quantized_rows,   conv_rows,
     pool_rows,       attention_rows,       group_query_rows, multi_head_rows,
     rotary_rows,     fused_attention_rows, einsum_rows,      recurrent_rows,
-    signal_rows,     resize_rows,          grid_rows,
+    signal_rows,     resize_rows,          grid_rows,        scatter_rows,
+    nonzero_rows,    suppression_rows,     random_rows,
 };
 
 static bool can_hold(value *const *values, size_t count, clarion_dtype_set device_dtypes,
@@ -70,7 +71,8 @@ static int newest_opset(const node *n)
 
 static bool row_fits(const operator_row *row, const node *n, clarion_message *reason)
 {
-    const value *first = node_input(n, 0);
+    bool is_nullary = (row->flags & OPERATOR_NULLARY) && node_has_output(n, 0);
+    const value *first = is_nullary ? n->outputs[0] : node_input(n, 0);
     if (n->version < row->since || n->version > newest_opset(n))
         return FAIL(reason, false, "its definition of opset %d is not supported", n->version);
     if (!first || !node_has_output(n, 0))

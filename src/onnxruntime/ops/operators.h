@@ -15,6 +15,8 @@ enum {
     OPERATOR_UNARY = 4,      /* Further inputs only give a dtype. */
     OPERATOR_SELECTS = 8,    /* It only copies, negates or zeroes elements, so it never rounds. */
     OPERATOR_READS_4_BITS = 16, /* Its inputs may be int4 or uint4 constants. */
+    OPERATOR_DRAWS = 32,        /* Each run gives other results, from the node's `stream`. */
+    OPERATOR_NULLARY = 64,      /* It has no inputs. Its `dtypes` are those of its result. */
 };
 
 #define INPUT(k) (1U << (k))
@@ -68,6 +70,7 @@ extern const operator_row conversion_rows[], int8_product_rows[];
 extern const operator_row attention_rows[], group_query_rows[], multi_head_rows[], rotary_rows[],
     fused_attention_rows[];
 extern const operator_row resize_rows[], grid_rows[];
+extern const operator_row scatter_rows[], nonzero_rows[], suppression_rows[], random_rows[];
 
 /* Set the node's row if a device with these dtypes computes it rightly. If not, say why. */
 bool operator_assign(node *n, clarion_dtype_set device_dtypes, clarion_message *reason);

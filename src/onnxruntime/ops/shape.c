@@ -38,21 +38,6 @@ static void run_identity(op_context *ctx)
     ctx_set_output(ctx, 0, ctx->inputs[0]);
 }
 
-static const char *unless_inference(const node *n)
-{
-    clarion_scalar training = value_number(node_input(n, 2));
-    return !node_input(n, 2) || (training.kind && !training.integer) ? NULL : "it may be training";
-}
-
-static void run_dropout(op_context *ctx)
-{
-    ctx_set_output(ctx, 0, ctx->inputs[0]);
-    if (ctx_wants(ctx, 1))
-        ctx_set_output(
-            ctx, 1,
-            CALL(ctx, clarion_full_like, ctx->inputs[0], clarion_scalar_int(1), CLARION_BOOL));
-}
-
 /* The sizes in the input 1, with each 0 replaced as Reshape does. */
 static shape target_shape(op_context *ctx, shape from)
 {
@@ -224,8 +209,6 @@ const operator_row shape_rows[] = {
     {"Shape", DTYPES_ALL, .flags = OPERATOR_SHAPE_ONLY, .run = run_shape},
     {"Size", DTYPES_ALL, .flags = OPERATOR_SHAPE_ONLY, .run = run_size},
     {"Identity", DTYPES_ALL, SELECTS, .run = run_identity},
-    {"Dropout", DTYPES_FLOAT, SELECTS, .since = 7, .obstacle = unless_inference,
-     .run = run_dropout},
     {"Reshape", DTYPES_ALL, SELECTS, .since = 5, .host_inputs = INPUT(1), .run = run_reshape},
     {"ReshapedShape", DTYPES_ALL, .host_inputs = INPUT(0) | INPUT(1), .run = run_reshaped_shape},
     {"Flatten", DTYPES_ALL, SELECTS, .run = run_flatten},

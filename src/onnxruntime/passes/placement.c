@@ -46,6 +46,8 @@ static host_use use_of_value(const value *v, const host_use *of_results)
 /* The node runs on the device if this is NOTHING. */
 static host_use use_of_results(const node *n, const bool *in_a_shape, const host_use *of_results)
 {
+    if (n->row->flags & OPERATOR_DRAWS)
+        return NOTHING;
     if (n->row->flags & OPERATOR_SHAPE_ONLY)
         return ANYTHING;
     bool is_for_a_shape = feeds_a_shape(n, in_a_shape);

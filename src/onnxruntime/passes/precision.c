@@ -39,7 +39,7 @@ static bool any_input(const node *n, const bool *marked)
  */
 static bool appends_to_cache(const node *n)
 {
-    const value *past = n->inputs[0];
+    const value *past = node_input(n, 0);
     return node_is(n, "Concat") && n->outputs[0]->is_output && !past->producer &&
            !past->is_constant;
 }

@@ -1,6 +1,7 @@
 #include "onnxruntime/run/plan.h"
 
 #include "onnxruntime/ops/operators.h"
+#include "onnxruntime/ops/random/stream.h"
 #include "onnxruntime/passes/fusion.h"
 #include "onnxruntime/passes/placement.h"
 #include "onnxruntime/passes/precision.h"
@@ -24,6 +25,8 @@ static clarion_status assign_rows(graph *g, const handle_pair *h)
             return REFUSE(CLARION_ERR_UNSUPPORTED, "%s '%s': %s", n->type, n->name, reason.text);
         if (n->row->flags & OPERATOR_UNARY)
             n->input_count = 1;
+        if (n->row->flags & OPERATOR_DRAWS)
+            TRY(random_stream_open(g, n));
     }
     return CLARION_OK;
 }

@@ -11,7 +11,7 @@ typedef struct binding {
     clarion_tensor *in[LOCATION_COUNT];
 } binding;
 
-/* It is valid for any input shapes, and runs do not change it. */
+/* It is valid for any input shapes, and runs change nothing in it but its random streams. */
 typedef struct plan {
     graph graph;
     const provider_settings *settings;

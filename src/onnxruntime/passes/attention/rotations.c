@@ -64,7 +64,7 @@ static bool result_has_equal_halves(const size_facts *facts, const node *n, cons
     if (joins_two_halves(facts, n))
         return n->inputs[0] == n->inputs[1];
     if (!n->row->formula)
-        return is_doubled[n->inputs[0]->index] && keeps_rows(facts, n);
+        return node_input(n, 0) && is_doubled[n->inputs[0]->index] && keeps_rows(facts, n);
     bool any = false, all = true;
     for (size_t k = 0; k < n->input_count; k++) {
         const value *v = n->inputs[k];

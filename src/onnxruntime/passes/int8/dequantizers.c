@@ -57,7 +57,7 @@ static bool undoes(const node *n, const node *dequantizer)
 void keep_codes(graph *g)
 {
     for (size_t i = 0; i < g->node_count; i++) {
-        node *n = g->nodes[i], *dequantizer = dequantizer_of(n->inputs[0]);
+        node *n = g->nodes[i], *dequantizer = dequantizer_of(node_input(n, 0));
         if (!dequantizer)
             continue;
         if (n->row->flags & OPERATOR_SHAPE_ONLY) {
