@@ -20,6 +20,7 @@ SUITES = {
         " operators.test_einsum operators.test_lrn operators.test_recurrent operators.test_signal"
         " operators.test_int8"
         " operators.test_selection operators.test_random"
+        " operators.test_convolutions operators.test_pools"
     ),
     "nodes": "test_nodes.Reference test_nodes.Sample test_nodes.Split",
     "all-nodes": "test_nodes.Whole",

@@ -21,8 +21,13 @@ LEFT = [
     ("y = Det(x)", X["x"], {}, "Det 'y': Clarion has no such operator"),
     ("y = Add(x, x)", np.ones(2, np.uint32), {}, "Add 'y': 'x' is no tensor of a dtype"),
     ("y = Clip<min=0.0>(x)", X["x"], {"opset": 10}, "Clip 'y': its definition of opset 6"),
-    ("y = Conv(x, x)", normal(1, 1, 2, 2, 2), {}, "Conv 'y': it is not known to have one or two"),
-    ("y, i = MaxPool<kernel_shape=[2]>(x)", normal(1, 1, 4), {}, "MaxPool 'y': it gives indices"),
+    ("y = Conv(x, x)", normal(1, 1, 2, 2, 2, 2), {}, "Conv 'y': it is not known to have one, two"),
+    (
+        "y, i = MaxPool<kernel_shape=[300], pads=[299, 0]>(x)",
+        normal(1, 1, 4),
+        {},
+        "MaxPool 'y': it gives indices, and its padding is above 256",
+    ),
 ]
 
 

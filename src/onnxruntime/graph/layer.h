@@ -15,6 +15,8 @@ struct layer {
     bool is_transposed;         /* A matmul's weight is [out, in], not [in, out]. */
     bool is_shared;             /* Another node uses the weight too. */
     bool is_lookup;             /* It takes no epilogue. */
+    /* 0, except in a ConvTranspose, whose weight is [in, out / groups, ...]. */
+    int64_t transposed_groups;
 
     /* Both x and the weight are codes of 8 bits. The weight's parameters may each be NULL. */
     bool is_int8;
@@ -52,6 +54,8 @@ static inline int64_t layer_channels(const layer *l)
     const shape *s = &l->weight->shape;
     if (layer_is_quantized(l))
         return l->quantized.rows;
+    if (l->transposed_groups)
+        return l->transposed_groups * s->sizes[1];
     return s->sizes[s->rank > 2 || l->is_transposed ? 0 : 1];
 }
 

@@ -56,7 +56,13 @@ static bool describe_standard(const node *n, layer *l)
     if (!l->weight)
         return false;
     l->is_shared = l->weight->uses > 1;
-    if (node_is(n, "Conv"))
+    if (node_is(n, "ConvTranspose")) {
+        l->transposed_groups = attribute_int(n, "group", 1);
+        if (l->transposed_groups < 1 || l->weight->shape.sizes[0] < 1 ||
+            l->weight->shape.sizes[0] % l->transposed_groups)
+            return false;
+    }
+    if (node_is(n, "Conv") || l->transposed_groups)
         return l->weight->is_constant && l->weight->shape.rank >= 3 &&
                (!l->bias || is_channel_vector(l->bias, layer_channels(l)));
     if (!node_is(n, "Gemm"))
@@ -113,8 +119,8 @@ static node *sole_open_layer(const value *v)
 
 static bool can_fold_batch_norm(const node *conv, const node *norm)
 {
-    bool can = node_is(conv, "Conv") && node_is(norm, "BatchNormalization") &&
-               !attribute_int(norm, "training_mode", 0);
+    bool can = (node_is(conv, "Conv") || node_is(conv, "ConvTranspose")) &&
+               node_is(norm, "BatchNormalization") && !attribute_int(norm, "training_mode", 0);
     for (size_t k = 1; can && k <= 4; k++)
         can = is_channel_vector(node_input(norm, k), layer_channels(conv->layer));
     return can;
@@ -135,6 +141,8 @@ bool values_may_match(const value *a, const value *b)
 /* A depthwise convolution would take more passes with a residual than Add does. */
 static bool takes_residual(const node *n, const value *v)
 {
+    if (n->layer->transposed_groups || n->layer->weight->shape.rank > 4)
+        return false; /* These ops have none. */
     bool is_depthwise = attribute_int(n, "group", 1) > 1 && n->layer->weight->shape.sizes[1] == 1;
     return !is_depthwise && !is_constant(v) && values_may_match(v, n->outputs[0]);
 }

@@ -1,5 +1,6 @@
 #include "onnxruntime/passes/weights.h"
 
+#include "onnxruntime/ops/window/conv.h"
 #include "onnxruntime/passes/pack_quantized.h"
 
 static void write_chunks(op_context *ctx, clarion_tensor *copy, const value *v)
@@ -41,6 +42,22 @@ static clarion_tensor *upload_vector(op_context *ctx, const value *v)
     return ctx_cast(ctx, vector, layer_compute_dtype(ctx->node->layer));
 }
 
+/* A convolution's weight, times a gain for each output channel. */
+static clarion_tensor *scale_channels(op_context *ctx, clarion_tensor *weight, clarion_tensor *gain)
+{
+    const layer *l = ctx->node->layer;
+    const shape *s = &l->weight->shape;
+    /* The weight's axes are those of the gain, with one after each. */
+    int64_t outer = l->transposed_groups ? l->transposed_groups : s->sizes[0];
+    int64_t inner = l->transposed_groups ? s->sizes[1] : 1;
+    shape split = {4,
+                   {outer, l->transposed_groups ? s->sizes[0] / outer : s->sizes[1], inner,
+                    shape_span(s, 2, s->rank)}};
+    weight = ctx_reshape(ctx, weight, split);
+    gain = ctx_reshape(ctx, gain, (shape){4, {outer, 1, inner, 1}});
+    return ctx_reshape(ctx, EVAL(ctx, "weight * gain", weight, gain), *s);
+}
+
 static void fold_batch_norm(op_context *ctx, clarion_tensor **weight, clarion_tensor **bias)
 {
     const node *norm = ctx->node->layer->batch_norm;
@@ -52,9 +69,8 @@ static void fold_batch_norm(op_context *ctx, clarion_tensor **weight, clarion_te
     clarion_tensor *gain = EVAL(ctx, "scale / sqrt(variance + eps)", scale, variance, eps);
     *bias = EVAL(ctx, "(bias - mean) * gain + shift", *bias ? *bias : ctx_real(ctx, 0), mean, gain,
                  shift);
-    gain = ctx_reshape(ctx, gain, (shape){4, {shape_of(gain).sizes[0], 1, 1, 1}});
     /* The weight stays in the compute type, since the gain can overflow or underflow f16. */
-    *weight = EVAL(ctx, "weight * gain", *weight, gain);
+    *weight = scale_channels(ctx, *weight, gain);
 }
 
 /* With a batch norm, the entry gets the folded bias too. */
@@ -62,20 +78,12 @@ static void pack_convolution(op_context *ctx, stored *entry)
 {
     const layer *l = ctx->node->layer;
     clarion_tensor *weight = upload(ctx, l->weight, l->weight->shape), *bias = NULL;
-    if (l->weight->shape.rank == 3)
-        weight = ctx_unsqueeze(ctx, weight, 2);
     if (l->batch_norm) {
         bias = l->bias ? upload_vector(ctx, l->bias) : NULL;
         fold_batch_norm(ctx, &weight, &bias);
     }
-    clarion_conv2d_params params;
-    clarion_conv2d_params_init(&params, sizeof params);
-    params.groups = attribute_int(ctx->node, "group", 1);
-    params.layout = CLARION_NHWC;
-    if (ctx->status == CLARION_OK &&
-        ctx_check(ctx, (l->is_int8 ? clarion_int8_conv2d_pack : clarion_conv2d_pack)(
-                           ctx->device, weight, &params, &entry->packed)) &&
-        bias)
+    pack_convolution_weight(ctx, weight, &entry->packed);
+    if (ctx->status == CLARION_OK && bias)
         entry->tensor = clarion_tensor_retain(bias);
 }
 
@@ -155,7 +163,8 @@ static void add_constant(digest *key, value *v)
 static void add_float_weight(digest *key, const node *n, const layer *l)
 {
     add_constant(key, l->weight);
-    const int64_t packing[] = {node_is(n, "Conv"), attribute_int(n, "group", 1), l->is_transposed};
+    const int64_t packing[] = {node_is(n, "Conv"), l->transposed_groups,
+                               attribute_int(n, "group", 1), l->is_transposed};
     digest_add(key, packing, sizeof packing);
     if (!l->batch_norm)
         return;

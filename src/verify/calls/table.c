@@ -415,7 +415,7 @@ static const call_row rows[] = {
     ROW("max_pool2d kernel=2 T[S]", USE_BENCH),
     ROW("avg_pool2d kernel=2 T[S]", USE_BENCH),
 
-    /* Transposed convolutions, volumes, and separable pools. */
+    /* Transposed convolutions and volumes. A second row to time is for an S that is no volume. */
     ROW("conv_transpose2d stride=2 padding=1 f32[1,3,4,9] f32[3,5,3,3] f32[5]", USE_TOUR),
     ROW("conv_transpose2d stride=2 f32[1,5,7,9] f32[5,9,3,3] f32[9]", USE_FAULTS),
     ROW("conv_transpose2d stride=2 padding=1 T[8,64,28,28] T[64,32,4,4] T[32]", USE_OFFLINE, 0, 0, F32_F16),
@@ -426,14 +426,18 @@ static const call_row rows[] = {
     ROW("conv_transpose2d stride=2 T[S] T[C,C,2,2]", USE_BENCH),
     ROW("conv_transpose3d stride=2 groups=5 layout=NHWC f32[1,2,3,4,5] f32[5,1,3,3,3]", USE_TOUR),
     ROW("conv_transpose3d stride=2 T[S] T[C,C,2,2,2]", USE_BENCH),
+    ROW("conv_transpose3d stride=2 T[N,C,4,4,L] T[C,C,2,2,2]", USE_BENCH),
     ROW("conv3d padding=1 f32[2,3,4,5,6] f32[5,3,3,3,3] f32[5]", USE_FAULTS),
     ROW("conv3d padding=1 T[S] T[C,C,3,3,3]", USE_BENCH),
+    ROW("conv3d padding=1 T[N,C,4,4,L] T[C,C,3,3,3]", USE_BENCH),
     ROW("avg_pool3d kernel=2,1,9 dilation=2 padding=1,0,4 f32[1,2,3,2,21]", USE_TOUR),
     ROW("max_pool3d kernel=2 f32[2,3,5,6,19]", USE_FAULTS),
     ROW("max_pool3d kernel=3 T[2,16,32,32,32]", USE_OFFLINE, 0, 0, F32_F16),
     ROW("avg_pool3d kernel=3 T[2,16,32,32,32]", USE_OFFLINE, 0, 0, F32_F16),
     ROW("max_pool3d kernel=2 T[S]", USE_BENCH),
+    ROW("max_pool3d kernel=2 T[N,C,4,4,L]", USE_BENCH),
     ROW("avg_pool3d kernel=2 T[S]", USE_BENCH),
+    ROW("avg_pool3d kernel=2 T[N,C,4,4,L]", USE_BENCH),
 };
 /* clang-format on */
 

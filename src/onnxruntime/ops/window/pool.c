@@ -1,24 +1,42 @@
-/* MaxPool and AveragePool. */
-#include <string.h>
+/* MaxPool, AveragePool and LpPool. */
+#include "onnxruntime/ops/window/pool_indices.h"
 
-#include "onnxruntime/ops/window/window.h"
+static bool is_dilated(const node *n)
+{
+    integers dilations = attribute_integers(n, "dilations");
+    for (size_t k = 0; k < dilations.count; k++) {
+        if (dilations.at[k] != 1)
+            return true;
+    }
+    return false;
+}
 
 static const char *pool_obstacle(const node *n)
 {
+    /* Indices are found in a padded copy. */
+    enum { MAX_COPIED_PADDING = 256 };
     integers kernel = attribute_integers(n, "kernel_shape"), pads = attribute_integers(n, "pads");
     for (size_t k = 0; k < pads.count && kernel.count; k++) {
         if (pads.at[k] >= kernel.at[k % kernel.count])
             return "its padding is as large as its window";
     }
-    if (node_has_output(n, 1))
-        return "it gives indices";
-    for (size_t k = 0; k < kernel.count; k++) {
-        if (integer_or(attribute_integers(n, "dilations"), k, 1) != 1)
-            return "its window is dilated";
+    for (size_t k = 0; k < kernel.count && node_has_output(n, 1); k++) {
+        int64_t padding = pads_to_same(n) ? kernel.at[k] / 2
+                                          : max_i64(integer_or(pads, k, 0),
+                                                    integer_or(pads, k + kernel.count, 0));
+        if (padding > MAX_COPIED_PADDING)
+            return "it gives indices, and its padding is above 256";
     }
+    if (is_dilated(n) && pads_to_same(n))
+        return "ONNX's text and the CPU provider disagree on SAME with dilations";
     if (attribute_int(n, "ceil_mode", 0) && attribute_is(n, "auto_pad", "VALID"))
         return "ONNX's text and its shape inference disagree on VALID with ceil_mode";
     return window_obstacle(n);
+}
+
+static bool has_ceil_mode(const node *n)
+{
+    return attribute_int(n, "ceil_mode", 0) && !pads_to_same(n);
 }
 
 /*
@@ -29,71 +47,152 @@ static const char *pool_obstacle(const node *n)
 static int64_t count_windows(const window *w, size_t d, int64_t size, bool ceil_mode)
 {
     int64_t end = w->padding[d] + size;
-    int64_t room = end + w->padding[d + 2] - w->kernel[d];
+    int64_t room = end + w->padding[w->axes + d] - window_span(w, d);
     int64_t last = ceil_mode && room > 0 ? divide_up(room, w->stride[d]) : room / w->stride[d];
     return ceil_mode && last * w->stride[d] >= end ? last : last + 1;
 }
 
-/* Adjust a single window that is longer than the padded axis, so that it fits. */
-static void fit_window(const node *n, window *w, size_t d, int64_t size)
+/* How far the last of `count` windows reaches past the padding. */
+static int64_t overhang_of(const window *w, size_t d, int64_t size, int64_t count)
 {
-    /* Before opset 19 the CPU provider counts the overhang as padding, unless in ceil_mode. */
+    int64_t padded = w->padding[d] + size + w->padding[w->axes + d];
+    return max_i64((count - 1) * w->stride[d] + window_span(w, d) - padded, 0);
+}
+
+/* Whether a mean counts an overhang as padding, as the CPU provider does before opset 19. */
+static bool counts_overhang(const node *n)
+{
     enum { CLIPPING_VERSION = 19 };
-    int64_t overhang = max_i64(w->kernel[d] - w->padding[d] - size - w->padding[d + 2], 0);
-    if (n->version < CLIPPING_VERSION && !attribute_int(n, "ceil_mode", 0))
-        w->padding[d + 2] += overhang;
-    else
-        w->kernel[d] -= overhang;
+    return node_is(n, "LpPool") || (node_is(n, "AveragePool") && n->version < CLIPPING_VERSION &&
+                                    !attribute_int(n, "ceil_mode", 0));
+}
+
+/* A pool of images takes no dilation, so one with any is that of volumes of depth 1. */
+static window as_volume(const window *w)
+{
+    window volume = {MAX_WINDOW_AXES, {1}, {1}, {1}, {0}};
+    for (size_t d = 0; d < w->axes; d++) {
+        size_t to = d + MAX_WINDOW_AXES - w->axes;
+        volume.kernel[to] = w->kernel[d];
+        volume.stride[to] = w->stride[d];
+        volume.dilation[to] = w->dilation[d];
+        volume.padding[to] = w->padding[d];
+        volume.padding[MAX_WINDOW_AXES + to] = w->padding[w->axes + d];
+    }
+    return volume;
+}
+
+/* Define `name`, the params of one of Clarion's pools, but for a dilation. */
+#define DEFINE_PARAMS(op, name, w)                                                                 \
+    clarion_##op##_params name;                                                                    \
+    clarion_##op##_params_init(&(name), sizeof(name));                                             \
+    COPY_FIELD(name, w, kernel);                                                                   \
+    COPY_FIELD(name, w, stride);                                                                   \
+    COPY_FIELD(name, w, padding)
+
+/* With `overhangs`, an axis may have a window more than ONNX gives it. */
+static clarion_tensor *call_pool(op_context *ctx, clarion_tensor *x, const window *w,
+                                 bool overhangs)
+{
+    const node *n = ctx->node;
+    bool is_max = node_is(n, "MaxPool");
+    bool counts_padding = node_is(n, "LpPool") || attribute_int(n, "count_include_pad", 0);
+    clarion_layout order = has_channels_last(x) ? CLARION_NHWC : CLARION_NCHW;
+    clarion_tensor *y = order == CLARION_NHWC ? ctx_channels_last(ctx, x) : x;
+    if (w->axes == 2 && !is_dilated(n)) {
+        DEFINE_PARAMS(pool2d, params, w);
+        params.layout = order;
+        params.ceil_mode = overhangs;
+        params.count_include_pad = counts_padding;
+        y = CALL(ctx, is_max ? clarion_max_pool2d : clarion_avg_pool2d, y, &params);
+    } else {
+        window volume = as_volume(w);
+        DEFINE_PARAMS(pool3d, params, &volume);
+        COPY_FIELD(params, &volume, dilation);
+        params.layout = order;
+        params.ceil_mode = overhangs;
+        params.count_include_pad = counts_padding;
+        int64_t depth = order == CLARION_NHWC ? 1 : 2;
+        y = w->axes == 2 ? ctx_unsqueeze(ctx, y, (size_t)depth) : y;
+        y = CALL(ctx, is_max ? clarion_max_pool3d : clarion_avg_pool3d, y, &params);
+        y = w->axes == 2 ? CALL(ctx, clarion_squeeze, y, &depth, 1) : y;
+    }
+    return order == CLARION_NHWC ? ctx_channels_first(ctx, y) : y;
+}
+
+/* The maxima or the means, in the shape `result`. */
+static clarion_tensor *pool(op_context *ctx, clarion_tensor *x, window w, const shape *result)
+{
+    shape image = shape_of(x);
+    bool overhangs = false;
+    for (size_t d = 0; d < w.axes && !ctx->status; d++) {
+        int64_t count = result->sizes[2 + d];
+        int64_t overhang = count > 0 ? overhang_of(&w, d, image.sizes[2 + d], count) : 0;
+        if (counts_overhang(ctx->node))
+            w.padding[w.axes + d] += overhang;
+        else
+            overhangs |= overhang > 0;
+    }
+    clarion_tensor *y = call_pool(ctx, x, &w, overhangs);
+    for (size_t axis = 2; overhangs && axis < result->rank; axis++)
+        y = ctx_slice(ctx, y, axis, 0, result->sizes[axis], 1);
+    return y;
+}
+
+/* The sum of a window is its mean times its taps, if the padding counts. */
+static clarion_tensor *lp_pool(op_context *ctx, clarion_tensor *x, const window *w,
+                               const shape *result)
+{
+    int64_t p = attribute_int(ctx->node, "p", 2);
+    double taps = (double)w->kernel[0] * (double)w->kernel[1] * (double)w->kernel[2];
+    x = ctx_cast(ctx, x, dtype_compute(clarion_tensor_dtype(x)));
+    x = p == 2 ? EVAL(ctx, "x * x", x) : EVAL(ctx, "pow(abs(x), p)", x, ctx_real(ctx, (double)p));
+    clarion_tensor *mean = pool(ctx, x, *w, result), *count = ctx_real(ctx, taps);
+    if (p == 2)
+        return EVAL(ctx, "sqrt(mean * count)", mean, count);
+    return EVAL(ctx, "pow(mean * count, root)", mean, count, ctx_real(ctx, 1 / (double)p));
+}
+
+static clarion_tensor *create_empty(op_context *ctx, clarion_dtype dtype, const shape *s)
+{
+    return CALL(ctx, clarion_tensor_create, dtype, s->sizes, s->rank);
 }
 
 static void run_pool(op_context *ctx)
 {
     const node *n = ctx->node;
     window w = read_window(ctx, attribute_integers(n, "kernel_shape"));
-    clarion_tensor *x = as_image(ctx, ctx->inputs[0]);
+    clarion_tensor *x = as_image(ctx, ctx->inputs[0]), *y, *indices = NULL;
     if (ctx->status)
         return;
-
-    bool ceil_mode = attribute_int(n, "ceil_mode", 0) && !pads_to_same(n);
     shape result = shape_of(x);
-    for (size_t d = 0; d < 2; d++) {
-        int64_t size = result.sizes[2 + d];
-        result.sizes[2 + d] = count_windows(&w, d, size, ceil_mode);
-        if (result.sizes[2 + d] > 0)
-            fit_window(n, &w, d, size);
-    }
-    /* A negative count is left for the pool to refuse. */
-    if (min_i64(result.sizes[2], result.sizes[3]) >= 0 &&
-        (result.sizes[0] == 0 || result.sizes[2] == 0 || result.sizes[3] == 0)) {
-        clarion_tensor *none =
-            CALL(ctx, clarion_tensor_create, clarion_tensor_dtype(x), result.sizes, result.rank);
-        ctx_set_output(ctx, 0, from_image(ctx, none, CLARION_NCHW));
-        return;
+    int64_t fewest = INT64_MAX;
+    for (size_t d = 0; d < w.axes; d++) {
+        result.sizes[2 + d] = count_windows(&w, d, result.sizes[2 + d], has_ceil_mode(n));
+        fewest = min_i64(fewest, result.sizes[2 + d]);
     }
 
     /* f32 is exact for the integer types that MaxPool takes. */
     if (dtype_in(n->inputs[0]->dtype, DTYPES_INT))
         x = ctx_cast(ctx, x, CLARION_F32);
-
-    clarion_pool2d_params params;
-    clarion_pool2d_params_init(&params, sizeof params);
-    memcpy(params.kernel, w.kernel, sizeof params.kernel);
-    memcpy(params.stride, w.stride, sizeof params.stride);
-    memcpy(params.padding, w.padding, sizeof params.padding);
-    params.ceil_mode = ceil_mode;
-    params.count_include_pad = attribute_int(n, "count_include_pad", 0);
-    if (has_channels_last(x)) {
-        params.layout = CLARION_NHWC;
-        x = ctx_channels_last(ctx, x);
+    /* A negative count is left for the pool to refuse. */
+    if (fewest >= 0 && (fewest == 0 || result.sizes[0] == 0)) {
+        y = create_empty(ctx, clarion_tensor_dtype(ctx->inputs[0]), &result);
+        indices = create_empty(ctx, CLARION_I64, &result);
+    } else {
+        y = node_is(n, "LpPool") ? lp_pool(ctx, x, &w, &result) : pool(ctx, x, w, &result);
+        if (ctx_wants(ctx, 1) && !ctx->status)
+            indices = find_pool_indices(ctx, x, &w, &result);
     }
-    clarion_tensor *y =
-        CALL(ctx, node_is(n, "MaxPool") ? clarion_max_pool2d : clarion_avg_pool2d, x, &params);
-    ctx_set_output(ctx, 0, from_image(ctx, y, params.layout));
+    ctx_set_output(ctx, 0, from_image(ctx, y, CLARION_NCHW));
+    if (ctx_wants(ctx, 1))
+        ctx_set_output(ctx, 1, from_image(ctx, indices, CLARION_NCHW));
 }
 
 const operator_row pool_rows[] = {
     {"MaxPool", DTYPES_FLOAT | CLARION_DTYPE_BIT(CLARION_U8) | CLARION_DTYPE_BIT(CLARION_I8),
      SELECTS, .obstacle = pool_obstacle, .run = run_pool},
     {"AveragePool", DTYPES_FLOAT, .obstacle = pool_obstacle, .run = run_pool},
+    {"LpPool", DTYPES_FLOAT, .obstacle = pool_obstacle, .since = 2, .run = run_pool},
     {0},
 };

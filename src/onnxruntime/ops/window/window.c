@@ -28,10 +28,12 @@ size_t count_spatial_axes(const node *n)
 const char *window_obstacle(const node *n)
 {
     size_t axes = count_spatial_axes(n);
-    if (axes != 1 && axes != 2)
-        return "it is not known to have one or two spatial axes";
+    if (axes < 1 || axes > MAX_WINDOW_AXES)
+        return "it is not known to have one, two or three spatial axes";
     if (!is_within(n, "kernel_shape", 1, INT32_MAX) || !is_within(n, "strides", 1, INT32_MAX) ||
-        !is_within(n, "dilations", 1, INT32_MAX) || !is_within(n, "pads", 0, INT32_MAX))
+        !is_within(n, "dilations", 1, INT32_MAX) || !is_within(n, "pads", 0, INT32_MAX) ||
+        !is_within(n, "output_padding", 0, INT32_MAX) ||
+        !is_within(n, "output_shape", 0, MAX_ELEMENTS))
         return "a size of its window is out of range";
     return NULL;
 }

@@ -2,6 +2,8 @@
 #ifndef ONNXRUNTIME_OPS_WINDOW_WINDOW_H
 #define ONNXRUNTIME_OPS_WINDOW_WINDOW_H
 
+#include <string.h>
+
 #include "onnxruntime/ops/context.h"
 
 enum { MAX_WINDOW_AXES = 3 };
@@ -12,6 +14,9 @@ typedef struct window {
     int64_t kernel[MAX_WINDOW_AXES], stride[MAX_WINDOW_AXES], dilation[MAX_WINDOW_AXES];
     int64_t padding[2 * MAX_WINDOW_AXES]; /* Before each axis, and then after each. */
 } window;
+
+/* Copy one of those arrays to the field of the same name in a params struct. */
+#define COPY_FIELD(params, w, field) memcpy((params).field, (w)->field, sizeof(params).field)
 
 /* The node's spatial axes, or 0 if neither its attributes nor its shapes give their number. */
 size_t count_spatial_axes(const node *n);

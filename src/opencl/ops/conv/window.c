@@ -257,6 +257,14 @@ clarion_status window_run(clarion_queue *queue, const window_problem *s, clarion
     return kernel_launch(queue, k, args, COUNT_OF(args), grid, error);
 }
 
+/* Whether separable.c, which gets the pools that are declined here, would read far fewer taps. */
+static bool prefers_two_passes(const clarion_window *w)
+{
+    int64_t rows_first = w->kernel[0] * w->stride[1] + w->kernel[1];
+    int64_t columns_first = w->kernel[1] * w->stride[0] + w->kernel[0];
+    return w->kernel[0] * w->kernel[1] / 2 > min_i64(rows_first, columns_first);
+}
+
 clarion_status opencl_pool2d(clarion_queue *queue, const clarion_pool2d_args *args,
                              clarion_message *error)
 {
@@ -269,7 +277,7 @@ clarion_status opencl_pool2d(clarion_queue *queue, const clarion_pool2d_args *ar
         args->op == CLARION_OP_MAX_POOL2D && kernel_size[0] * kernel_size[1] <= MAX_WINDOW_AREA;
     bool is_mean =
         args->op == CLARION_OP_AVG_POOL2D && kernel_size[0] + kernel_size[1] <= MAX_MEAN_ADDITIONS;
-    if (!is_maximum && !is_mean)
+    if ((!is_maximum && !is_mean) || prefers_two_passes(args->window))
         return CLARION_DECLINED;
 
     window_problem s = {.reduction = is_mean ? WINDOW_MEAN : WINDOW_MAX,
