@@ -201,7 +201,12 @@ int64_t shape_span(const shape *of, size_t first, size_t end)
 
 clarion_tensor *ctx_cast(op_context *ctx, clarion_tensor *x, clarion_dtype dtype)
 {
-    return !x || clarion_tensor_dtype(x) == dtype ? x : CALL(ctx, clarion_cast, x, dtype);
+    if (!x || clarion_tensor_dtype(x) == dtype)
+        return x;
+    if (!has_channels_last(x))
+        return CALL(ctx, clarion_cast, x, dtype);
+    x = ctx_channels_last(ctx, x);
+    return ctx_channels_first(ctx, CALL(ctx, clarion_cast, x, dtype));
 }
 
 clarion_tensor *ctx_reshape(op_context *ctx, clarion_tensor *x, shape to)

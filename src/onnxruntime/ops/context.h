@@ -96,6 +96,7 @@ shape shape_of(const clarion_tensor *tensor);
 /* The product of the sizes of the axes in [first, end). */
 int64_t shape_span(const shape *of, size_t first, size_t end);
 
+/* Channels that are last in memory stay so. */
 clarion_tensor *ctx_cast(op_context *ctx, clarion_tensor *x, clarion_dtype dtype);
 clarion_tensor *ctx_reshape(op_context *ctx, clarion_tensor *x, shape to);
 clarion_tensor *ctx_permute(op_context *ctx, clarion_tensor *x, const int64_t *order, size_t count);
