@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 
 from tools.provider.memory import resident_bytes
 from tools.provider.models import (
@@ -111,7 +112,10 @@ class Int8Models(unittest.TestCase):
     def check(self, name, *size):
         feed = model_inputs(name, *size)
         exact = cpu_session(model_path(FLOAT_FORMS[name])).run(None, feed)[0]
-        theirs = cpu_session(model_path(name)).run(None, feed)[0]
+        options = onnxruntime.SessionOptions()
+        # Without this, the CPU provider's sums of two products saturate at 16 bits on AVX2.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        theirs = cpu_session(model_path(name), options).run(None, feed)[0]
         plain = cpu_session(model_path(name), plain_options()).run(None, feed)[0]
         for schedule in ("cpu", "gpu"):
             with self.subTest(schedule=schedule):
