@@ -20,25 +20,3 @@ INLINE int4 dot_channels(uint4 weights, uint x, int4 sums)
     return (int4)(dot_bytes(weights.s0, x, sums.s0), dot_bytes(weights.s1, x, sums.s1),
                   dot_bytes(weights.s2, x, sums.s2), dot_bytes(weights.s3, x, sums.s3));
 }
-
-#if SCHEDULE_CPU
-/*
- * Of two signed shorts in each lane with the two in x. Where the CPU has VNNI, LLVM fuses this with
- * the addition that follows.
- */
-INLINE uint16 dot_pairs(uint16 weights, uint x)
-{
-#if defined(__AVX512BW__) && HAS_BUILTIN(__builtin_ia32_pmaddwd512)
-    typedef short short32 __attribute__((vector_size(64)));
-    return as_uint16(__builtin_ia32_pmaddwd512(__builtin_astype(weights, short32),
-                                               __builtin_astype((uint16)x, short32)));
-#elif defined(__AVX2__) && HAS_BUILTIN(__builtin_ia32_pmaddwd256)
-    short16 pairs = as_short16((uint8)x);
-    return (uint16)(as_uint8(__builtin_ia32_pmaddwd256(as_short16(weights.lo), pairs)),
-                    as_uint8(__builtin_ia32_pmaddwd256(as_short16(weights.hi), pairs)));
-#else
-    return as_uint16((as_int16(weights << 16) >> 16) * (as_int(x << 16) >> 16) +
-                     (as_int16(weights) >> 16) * (as_int(x) >> 16));
-#endif
-}
-#endif

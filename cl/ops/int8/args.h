@@ -14,11 +14,6 @@
 #define PANEL 16
 #define QUAD 4
 
-/* How stage.cl stores x. */
-#define STAGED_SHORTS 0 /* Less its zero point. */
-#define STAGED_PAIRS 1  /* The same, with each quad in the order 0, 2, 1, 3. */
-#define STAGED_BYTES 2  /* As signed codes. */
-
 /*
  * The *table* is what stage.cl makes of the scales, the zero points and the bias: 32-bit words, of
  * which the first are these. Bounds are relative to their zero point.
@@ -62,6 +57,7 @@ typedef struct {
     index_t x_sets, channels, staged_channels;
     index_t task_columns, task_channels; /* The part of a row that a task stages, */
     index_t column_tasks, channel_tasks; /* and how many such parts there are. */
+    index_t merges_pixels; /* Whether a task's pixels of x can be staged as one long one. */
 
     index_t table_tasks, panels, lanes;
     index_t has_float_bias, has_bounds;
@@ -75,7 +71,7 @@ typedef struct {
 
 /*
  * A *row* is a pixel of the result. Its window is *runs* of adjacent elements of the staged image,
- * in lines of `line_runs`. Those elements are pairs in cpu.cl and quads in gpu.cl.
+ * in lines of `line_runs`. Those elements are quads, or in a depthwise layer bytes.
  */
 typedef struct {
     int8_image x, y, residual;
@@ -84,7 +80,7 @@ typedef struct {
     index_t depth, run, line_runs, run_stride, line_stride;
     index_t weight_flip;
     index_t blocks, strips;    /* Of rows and of lanes: a work-group takes one of each. */
-    index_t block_rows, chunk; /* A chunk is pairs in cpu.cl, and a strip in depthwise.cl. */
+    index_t block_rows, chunk; /* A chunk is quads in cpu.cl, and lanes in depthwise.cl. */
 } int8_args;
 
 typedef struct {

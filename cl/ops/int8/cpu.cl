@@ -1,48 +1,63 @@
 /*
  * An integer layer in the cpu schedule. A work-item takes a block of rows and a strip of panels. It
- * widens a chunk of a panel to 16 bits, less the zero points, and multiplies tiles of rows by that.
+ * lists a chunk of a panel as *terms*, and multiplies tiles of rows by that list. A term is a quad
+ * of signed weights for each lane, and the offset in a window of the unsigned quad that it meets.
  *
- * x86's product of bytes adds two of them in 16 bits, which saturates. That of shorts is exact.
+ * dot_quads() adds two products in 16 bits. Where a pair of weights could overflow that, as few of
+ * a trained network's can, their quad is listed as two terms, each with half of it.
  */
-#include "lib/integer_dot.cl"
 #include "lib/launch.cl"
+#include "lib/pair_dot.cl"
 #include "lib/prefetch.cl"
 #include "ops/int8/layer.cl"
 
-/* Some pairs of the depth, and where the first lies in a window. */
 typedef struct {
-    index_t pairs;
-    index_t run_offset, in_line, in_run;
-} chunk;
+    __local uint16 *weights;
+    __local index_t *offsets;
+    index_t count;
+} term_list;
 
-INLINE chunk chunk_at(const int8_args *p, index_t first)
+/* Each signed byte, halved and rounded down, or up. */
+INLINE uint16 lower_halves(uint16 w)
 {
-    index_t run = first, in_run = split_off(&run, p->run);
-    return (chunk){least(p->chunk, p->depth - first), run_offset(p, run), run % p->line_runs,
-                   in_run};
+    return (w >> 1 & ~SIGN_BITS) | (w & SIGN_BITS);
 }
 
-INLINE uint16 subtract_pairs(uint16 a, uint16 b)
+INLINE uint16 upper_halves(uint16 w)
 {
-    return (uint16)(as_uint8(as_short16(a.lo) - as_short16(b.lo)),
-                    as_uint8(as_short16(a.hi) - as_short16(b.hi)));
+    return ((w >> 1 & ~SIGN_BITS) + (w & ONES)) ^ (w & SIGN_BITS);
 }
 
-/* A quad's even bytes make its first pair, and its odd ones the second. */
-OUT_OF_LINE void widen_chunk(__local uint16 *to, const __global uint16 *quads, index_t count,
-                             uint flip, const __global int *table, lane_span span)
+/* List `count` quads of the depth from `first` on. Returns the sums of each lane's weights. */
+OUT_OF_LINE uint16 list_terms(term_list *terms, const __global uint16 *quads, index_t first,
+                              index_t count, const int8_args *p)
 {
-    uint16 zeros = as_uint16(table_row(table, span, ROW_WEIGHT_ZERO)) * 0x10001;
-    for (index_t i = 0; i < count; i++) {
-        uint16 codes = quads[i] ^ flip * 0x01010101;
-        to[2 * i] = subtract_pairs(codes & 0xFF00FF, zeros);
-        to[2 * i + 1] = subtract_pairs(codes >> 8 & 0xFF00FF, zeros);
+    __local uint16 *weights = terms->weights;
+    __local index_t *offsets = terms->offsets;
+    uint16 sums = 0, flip = signed_flip(p);
+    index_t in_run = split_off(&first, p->run);
+    for (index_t run = first; count > 0; run++, in_run = 0) {
+        index_t at = run_offset(p, run) + in_run, length = least(count, p->run - in_run);
+        count -= length;
+        for (index_t end = at + length; at < end; at++) {
+            uint16 w = *quads++ ^ flip;
+            sums = dot_quads(ONES, w, sums);
+            if (pairs_may_overflow(w)) {
+                *weights++ = lower_halves(w);
+                *offsets++ = at;
+                w = upper_halves(w);
+            }
+            *weights++ = w;
+            *offsets++ = at;
+        }
     }
+    terms->count = offsets - terms->offsets;
+    return sums;
 }
 
 #define TILE_PARAMETERS                                                                            \
     __local uint16 *sums, const __global uint *x, const __local row_origins *origins,              \
-        const __local uint16 *w, const chunk *c, const int8_args *p, bool is_first
+        const term_list *terms, bool is_first
 
 /* `rows` is a constant, so that every sum has a register. */
 INLINE void multiply_rows(int rows, TILE_PARAMETERS)
@@ -55,22 +70,13 @@ INLINE void multiply_rows(int rows, TILE_PARAMETERS)
             windows[r] = x + origins[r].x;
         }
     }
-    index_t start = c->run_offset, in_line = c->in_line, in_run = c->in_run;
-    for (index_t left = c->pairs; left > 0; in_run = 0) {
-        index_t count = least(left, p->run - in_run);
-        NO_UNROLL
-        for (index_t at = start + in_run, end = at + count; at < end; at++, w++) {
-            uint16 weights = *w;
-            FOR_EACH_ELEMENT (r, TILE_ROWS)
-                if (r < rows)
-                    tile[r] += dot_pairs(weights, windows[r][at]);
-        }
-        left -= count;
-        start += p->run_stride;
-        if (++in_line == p->line_runs) {
-            start += p->line_stride - in_line * p->run_stride;
-            in_line = 0;
-        }
+    NO_UNROLL
+    for (index_t i = 0; i < terms->count; i++) {
+        uint16 weights = terms->weights[i];
+        index_t at = terms->offsets[i];
+        FOR_EACH_ELEMENT (r, TILE_ROWS)
+            if (r < rows)
+                tile[r] = dot_quads(windows[r][at], weights, tile[r]);
     }
     FOR_EACH_ELEMENT (r, TILE_ROWS)
         if (r < rows)
@@ -79,17 +85,38 @@ INLINE void multiply_rows(int rows, TILE_PARAMETERS)
 
 OUT_OF_LINE void multiply_tile(TILE_PARAMETERS)
 {
-    multiply_rows(TILE_ROWS, sums, x, origins, w, c, p, is_first);
+    multiply_rows(TILE_ROWS, sums, x, origins, terms, is_first);
 }
 
 OUT_OF_LINE void multiply_row(TILE_PARAMETERS)
 {
-    multiply_rows(1, sums, x, origins, w, c, p, is_first);
+    multiply_rows(1, sums, x, origins, terms, is_first);
+}
+
+/* The sum of a window's codes, less their zero point. */
+OUT_OF_LINE uint sum_window(const __global uint *window, const int8_args *p, uint zero)
+{
+    uint16 sums = 0;
+    uint rest = -(uint)p->depth * QUAD * zero;
+    for (index_t run = 0; run * p->run < p->depth; run++) {
+        index_t at = run_offset(p, run), end = at + p->run;
+        for (; at + WIDTH <= end; at += WIDTH)
+            sums = dot_quads(vload16(0, window + at), ONES, sums);
+        NO_UNROLL
+        for (; at < end; at++) {
+            uint pairs = (window[at] & 0xFF00FF) + (window[at] >> 8 & 0xFF00FF);
+            rest += (pairs & 0xFFFF) + (pairs >> 16);
+        }
+    }
+    uint8 eight = sums.lo + sums.hi;
+    uint4 four = eight.lo + eight.hi;
+    return rest + four.x + four.y + four.z + four.w;
 }
 
 __kernel void int8_cpu(const __global uint *restrict x, const __global uint16 *restrict weight,
-                       LAYER_PARAMETERS, __local uint16 *widened, __local uint16 *sums,
-                       __local row_origins *origins LOOP_WATCH_PARAMETER)
+                       LAYER_PARAMETERS, __local uint16 *term_weights,
+                       __local index_t *term_offsets, __local uint16 *sums,
+                       __local row_origins *origins, __local uint *x_sums LOOP_WATCH_PARAMETER)
 {
     index_t set = group_number();
     index_t strip = split_off(&set, p.strips), first_row = split_off(&set, p.blocks) * p.block_rows;
@@ -97,29 +124,44 @@ __kernel void int8_cpu(const __global uint *restrict x, const __global uint16 *r
     for (int r = 0; r < rows; r++)
         origins[r] = locate_row(&p, set, first_row + r);
 
+    term_list terms;
+    terms.weights = term_weights;
+    terms.offsets = term_offsets;
+    uint x_zero = table[TABLE_X_ZERO];
+    bool has_x_sums = false;
     /* The tiles share the fetching of the next chunk, which follows this one in memory. */
-    index_t tile_fetches = p.chunk / 2 * TILE_ROWS / rows + 1;
+    index_t tile_fetches = p.chunk * TILE_ROWS / rows + 1;
     index_t panel = strip * p.panels / p.strips, end = (strip + 1) * p.panels / p.strips;
-    weight += (set * p.panels + panel) * (p.depth / 2);
+    weight += (set * p.panels + panel) * p.depth;
     for (; panel < end; panel++) {
         lane_span span = span_at(&p, set, panel * PANEL);
+        uint16 w_zeros = signed_zeros(table, span), w_sums = 0;
+        if (!has_x_sums && ANY_LANE(w_zeros != 0)) {
+            for (int r = 0; r < rows; r++)
+                x_sums[r] = sum_window(x + origins[r].x, &p, x_zero);
+            has_x_sums = true;
+        }
         for (index_t first = 0; first < p.depth; first += p.chunk) {
-            chunk c = chunk_at(&p, first);
-            widen_chunk(widened, weight, c.pairs / 2, p.weight_flip, table, span);
-            weight += c.pairs / 2;
+            index_t quads = least(p.chunk, p.depth - first);
+            w_sums += list_terms(&terms, weight, first, quads, &p);
+            weight += quads;
             const __global uint16 *ahead = weight;
             for (int r = 0; r < rows;) {
                 int next = r + TILE_ROWS <= rows ? r + TILE_ROWS : r + 1;
                 if (next - r == TILE_ROWS) {
                     for (index_t i = 0; i < tile_fetches; i++, ahead++)
                         FETCH_FAR(ahead);
-                    multiply_tile(sums + r, x, origins + r, widened, &c, &p, first == 0);
+                    multiply_tile(sums + r, x, origins + r, &terms, first == 0);
                 } else {
-                    multiply_row(sums + r, x, origins + r, widened, &c, &p, first == 0);
+                    multiply_row(sums + r, x, origins + r, &terms, first == 0);
                 }
                 NO_UNROLL
-                for (; r < next && first + c.pairs == p.depth; r++)
-                    finish_sums(sums[r], origins[r], span, table, y, residual, &p, act);
+                for (; r < next && first + quads == p.depth; r++) {
+                    uint16 centered = sums[r] - x_zero * w_sums;
+                    if (has_x_sums)
+                        centered -= w_zeros * x_sums[r];
+                    finish_sums(centered, origins[r], span, table, y, residual, &p, act);
+                }
                 r = next;
             }
         }

@@ -2,8 +2,9 @@
  * dynamic_quantize of adjacent elements. Each work-group takes a part of x. In a first launch it
  * finds the part's two extremes. In the second it finds the range of a *sample*, which is all those
  * extremes, and quantises its part. A small x is its own sample, and needs no first launch.
+ *
+ * The host has included dynamic_range.cl.
  */
-#include "ops/int8/dynamic_range.cl"
 #include "lib/row_group.cl"
 #include "ops/int8/args.h"
 #include "ops/int8/codes.cl"
@@ -17,7 +18,8 @@ INLINE float greatest_lane(real_t x)
 }
 
 /* How far the numbers reach above 0, in the even lanes, and below it, in the odd ones. */
-INLINE group_value find_reach(row_group rg, const __global float *x, index_t count SCRATCH_PARAMETER)
+INLINE group_value find_reach(row_group rg, const __global float *x,
+                              index_t count SCRATCH_PARAMETER)
 {
     real_t above = 0, below = 0;
     index_t at = rg.thread * WIDTH;

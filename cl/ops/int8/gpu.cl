@@ -1,17 +1,12 @@
 /*
  * An integer layer in the gpu schedule. A work-group is SIDE by SIDE threads, each with 4 rows by 4
  * lanes of sums. In a step it puts SIDE quads of the depth into local memory, as signed bytes.
- *
- * The zero points come in at the end, by the sums of each row of x and each lane of the weight:
- *
- *     sum (x - zx) (w - zw) = sum x w - zx sum w - zw (sum x - K zx)
  */
 #include "lib/integer_dot.cl"
 #include "lib/launch.cl"
 #include "ops/int8/layer.cl"
 
 #define TILE_ROWS 4
-#define ONES 0x01010101u
 
 /* A thread's share of a step: one quad of each of its rows, and one of each of its lanes. */
 typedef struct {
@@ -28,10 +23,10 @@ INLINE step_quads fetch_step(const __global uint *x, const __global uint4 *weigh
     if (x_quad < p->depth) {
         index_t in_run = split_off(&x_quad, p->run);
         x += run_offset(p, x_quad) + in_run;
-        s.x = (uint4)(x[windows[0]], x[windows[1]], x[windows[2]], x[windows[3]]);
+        s.x = (uint4)(x[windows[0]], x[windows[1]], x[windows[2]], x[windows[3]]) ^ SIGN_BITS;
     }
     if (w_quad < p->depth)
-        s.w = weight[w_quad * (PANEL / WIDTH)] ^ ((uint)p->weight_flip ^ 0x80) * ONES;
+        s.w = weight[w_quad * (PANEL / WIDTH)] ^ signed_flip(p);
     return s;
 }
 
@@ -49,7 +44,8 @@ int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
     index_t windows[TILE_ROWS], fetched_lane = least(lane, p.panels * PANEL - WIDTH);
     FOR_EACH_ELEMENT (r, TILE_ROWS)
         windows[r] = locate_row(&p, set, least(row + (int)r, p.rows - 1)).x;
-    weight += ((set * p.panels + fetched_lane / PANEL) * p.depth * PANEL + fetched_lane % PANEL) / WIDTH;
+    weight +=
+        ((set * p.panels + fetched_lane / PANEL) * p.depth * PANEL + fetched_lane % PANEL) / WIDTH;
 
     int4 sums[TILE_ROWS], x_sums = 0, w_sums = 0;
     FOR_EACH_ELEMENT (r, TILE_ROWS)
@@ -85,7 +81,7 @@ int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
             of_lanes += ws[i * SIDE + across];
         }
         lane_span span = span_at(&p, set, lane);
-        uint4 w_zeros = as_uint4(table_row(table, span, ROW_WEIGHT_ZERO) - 128);
+        uint4 w_zeros = signed_zeros(table, span);
         /* The rows move up, so that the epilogue is compiled once and no subscript varies. */
         NO_UNROLL
         for (index_t end = least(row + TILE_ROWS, p.rows); row < end; row++) {

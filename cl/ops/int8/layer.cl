@@ -1,6 +1,10 @@
 /*
  * What the second launches of an integer layer share: where a row lies, and the epilogue. T is the
  * type of y: i32, f32, or u8 for codes of either sign. Sums are unsigned, so that they may wrap.
+ *
+ * Dot products are of codes, and the zero points come in afterwards. With K as the depth,
+ *
+ *     sum (x - zx) (w - zw) = sum x w - zx sum w - zw (sum x - K zx)
  */
 #include "lib/tasks.cl"
 #include "ops/gemm/epilogue.cl"
@@ -8,6 +12,9 @@
 #include "ops/int8/codes.cl"
 
 typedef VECTOR(uint) sums_t;
+
+#define ONES 0x01010101u
+#define SIGN_BITS 0x80808080u
 
 /* A kernel's parameters after the staged image and the weight. */
 #define LAYER_PARAMETERS                                                                           \
@@ -50,6 +57,17 @@ INLINE i32_vector table_row(const __global int *table, lane_span span, int row)
     return load_whole_i32(table + span.in_table + row * PANEL);
 }
 
+/* What to XOR a quad of the weight with for signed codes, and the zero points of those. */
+INLINE uint signed_flip(const int8_args *p)
+{
+    return (uint)p->weight_flip * ONES ^ SIGN_BITS;
+}
+
+INLINE sums_t signed_zeros(const __global int *table, lane_span span)
+{
+    return AS(uint, table_row(table, span, ROW_WEIGHT_ZERO) - 128);
+}
+
 /* The codes for sums that are in units of y, or with a residual in those of the sum. */
 INLINE u8_vector requantize(f32_vector units, u8_vector residual, const __global int *table,
                             const int8_args *p)
@@ -75,9 +93,9 @@ INLINE void finish_sums(sums_t sums, row_origins at, lane_span span, const __glo
 #if IS_INTEGER && LANE_BITS == 32
     epilogue_write(total, y, p->y.lane, span.count);
 #else
-    f32_vector units = mul_add_f32(CONVERT(float, total),
-                                   AS(float, table_row(table, span, ROW_MULTIPLIER)),
-                                   AS(float, table_row(table, span, ROW_ADDEND)));
+    f32_vector units =
+        mul_add_f32(CONVERT(float, total), AS(float, table_row(table, span, ROW_MULTIPLIER)),
+                    AS(float, table_row(table, span, ROW_ADDEND)));
     vector_t other = epilogue_load_residual(residual + at.residual + span.first * p->residual.lane,
                                             p->residual.lane, span.count);
 #if IS_INTEGER

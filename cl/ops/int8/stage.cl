@@ -1,24 +1,11 @@
 /*
- * The first launch of an integer layer. It copies x into a padded image with its channels last, in
- * the form that the host has defined as STAGED, and fills in the table. So the second launch meets
- * no border, no dtype and no absent operand. The first tasks each make a vector of the table's rows.
+ * The first launch of an integer layer. It copies x into a padded image of unsigned codes with its
+ * channels last, and fills in the table. So the second launch meets no border, no dtype and no
+ * absent operand. The first tasks each make a vector of the table's rows.
  */
 #include "lib/tasks.cl"
 #include "ops/int8/args.h"
 #include "ops/int8/codes.cl"
-
-#if STAGED == STAGED_BYTES
-typedef char staged_t;
-#define STAGE_QUAD(codes, zero) convert_char4((codes)-128)
-#elif STAGED == STAGED_PAIRS
-typedef short staged_t;
-#define STAGE_QUAD(codes, zero) convert_short4((codes) - (zero)).s0213
-#define IN_ORDER(x) (x).s021346578a9bcedf
-#else
-typedef short staged_t;
-#define STAGE_QUAD(codes, zero) convert_short4((codes) - (zero))
-#define IN_ORDER(x) (x)
-#endif
 
 INLINE int read_zero(const __global uchar *zero, const int8_operand *o)
 {
@@ -39,27 +26,26 @@ INLINE index_t position_in_x(const staged_axis *axis, index_t i)
 }
 
 /* Channels `first` to `end` of a pixel. Those from `count` on are the zero point. */
-INLINE void stage_pixel(__global staged_t *to, const __global uchar *x, index_t from,
-                        const int8_image *image, index_t first, index_t end, index_t count, int zero)
+INLINE void stage_pixel(__global uchar *to, const __global uchar *x, index_t from,
+                        const int8_image *image, index_t first, index_t end, index_t count,
+                        int zero)
 {
     index_t c = first, stride = image->lane;
-    int flip = image->flip;
+    uchar flip = image->flip;
 #if SCHEDULE_CPU
-    for (index_t whole = stride == 1 ? least(end, count) : 0; c + WIDTH <= whole; c += WIDTH) {
-        short16 codes = convert_short16(load_contiguous_u8(x + from + c, 1, WIDTH) ^ (uchar)flip);
-        store_contiguous_i16(to + c, 1, WIDTH, IN_ORDER(codes - (short)zero));
-    }
+    for (index_t whole = stride == 1 ? least(end, count) : 0; c + WIDTH <= whole; c += WIDTH)
+        store_contiguous_u8(to + c, 1, WIDTH, load_contiguous_u8(x + from + c, 1, WIDTH) ^ flip);
 #endif
     NO_UNROLL
     for (; c < end; c += QUAD) {
-        int codes[QUAD];
+        uchar codes[QUAD];
         FOR_EACH_ELEMENT (i, QUAD)
             codes[i] = c + (int)i < count ? x[from + (c + (int)i) * stride] ^ flip : zero;
-        vstore4(STAGE_QUAD((int4)(codes[0], codes[1], codes[2], codes[3]), zero), 0, to + c);
+        vstore4((uchar4)(codes[0], codes[1], codes[2], codes[3]), 0, to + c);
     }
 }
 
-INLINE void stage_pixels(__global staged_t *staged, const __global uchar *x, const stage_args *p,
+INLINE void stage_pixels(__global uchar *staged, const __global uchar *x, const stage_args *p,
                          index_t task, int zero)
 {
     index_t channel = split_off(&task, p->channel_tasks) * p->task_channels;
@@ -70,13 +56,15 @@ INLINE void stage_pixels(__global staged_t *staged, const __global uchar *x, con
     index_t origin = p->x.offset + task * p->x.batch + set * p->x.set;
 
     index_t channel_end = least(channel + p->task_channels, p->staged_channels);
-    index_t end = SCHEDULE_CPU ? least(column + p->task_columns, p->columns.staged_size) : column + 1;
-    for (; column < end; column++) {
+    index_t end =
+        SCHEDULE_CPU ? least(column + p->task_columns, p->columns.staged_size) : column + 1;
+    for (index_t pixels; column < end; column += pixels) {
         index_t at = position_in_x(&p->columns, column);
         bool is_inside = y >= 0 && at >= 0;
+        pixels = is_inside && p->merges_pixels ? least(end - column, p->columns.size - at) : 1;
         stage_pixel(staged + column * p->staged_channels, x,
-                    is_inside ? origin + y * p->x.y + at * p->x.x : 0, &p->x, channel, channel_end,
-                    is_inside ? p->channels : 0, zero);
+                    is_inside ? origin + y * p->x.y + at * p->x.x : 0, &p->x, channel,
+                    channel_end * pixels, is_inside ? p->channels * pixels : 0, zero);
     }
 }
 
@@ -123,7 +111,7 @@ INLINE void write_result_coding(__global int *table, const stage_args *p, stage_
 }
 
 /* Every buffer after `x` may be NULL. */
-__kernel void int8_stage(__global staged_t *staged, __global int *table, const __global uchar *x,
+__kernel void int8_stage(__global uchar *staged, __global int *table, const __global uchar *x,
                          const __global float *x_scale, const __global uchar *x_zero,
                          const __global float *weight_scale, const __global uchar *weight_zero,
                          const __global int *bias, const __global float *residual_scale,

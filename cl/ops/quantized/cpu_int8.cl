@@ -5,6 +5,7 @@
  * in the order of those quads. A step's products are summed exactly, in 16 bits and then in 32.
  * Codes of 8 bits are taken as two *digits* of 4, so that no 16-bit sum exceeds 16 * 15 * 127.
  */
+#include "lib/pair_dot.cl"
 #include "ops/quantized/cpu_panel.cl"
 
 #define DIGIT_BITS (BITS < 4 ? BITS : 4)
@@ -24,41 +25,6 @@ typedef struct {
     float scale;
     float sum; /* Of the rounded elements, for the zero points. */
 } x_step;
-
-/*
- * pair_products() multiplies unsigned bytes by signed ones, and adds each two neighbours.
- * add_pairs() adds neighbours again. Both forms give the same integers.
- */
-#if defined(__AVX2__) && HAS_BUILTIN(__builtin_ia32_pmaddubsw256)
-
-typedef char char32 __attribute__((vector_size(32)));
-
-INLINE short16 pair_products(uint8 codes, uint x)
-{
-    return __builtin_ia32_pmaddubsw256(__builtin_astype(codes, char32),
-                                       __builtin_astype((uint8)x, char32));
-}
-
-INLINE int8 add_pairs(short16 pairs)
-{
-    return __builtin_ia32_pmaddwd256(pairs, (short16)1);
-}
-
-#else
-
-INLINE short16 pair_products(uint8 codes, uint x)
-{
-    short16 left = as_short16(codes), right = as_short16((uint8)x);
-    short16 low = as_short16(as_ushort16(right) << 8) >> 8;
-    return (left & (short)0xFF) * low + (left >> 8) * (right >> 8);
-}
-
-INLINE int8 add_pairs(short16 pairs)
-{
-    return (as_int8(as_uint8(pairs) << 16) >> 16) + (as_int8(pairs) >> 16);
-}
-
-#endif
 
 /* The greatest magnitude, as bits, in whose order a NaN is above infinity. */
 INLINE int largest_bits(const __global A_t *x, index_t stride, int count)

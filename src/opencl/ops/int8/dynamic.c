@@ -17,6 +17,7 @@ static void write_kernel(source *s, const void *variant)
     storage_bind(s, "X", CLARION_F32, v->access);
     storage_bind(s, "Y", CLARION_U8, v->access);
     int8_write_common(s);
+    source_include(s, "ops/int8/dynamic_range.cl", CLARION_F32);
     source_include(s, "ops/int8/dynamic.cl", CLARION_F32);
 }
 
@@ -31,7 +32,8 @@ static bool is_aligned(const clarion_view *view, int64_t width)
 static int64_t count_parts(const clarion_queue *queue, int64_t vectors, int64_t threads)
 {
     enum { CPU_LEAST_VECTORS = 1024, GPU_LEAST_VECTORS = 4 };
-    if (queue->schedule == SCHEDULE_CPU && vectors <= min_i64(CPU_LEAST_VECTORS, item_vector_limit(queue)))
+    if (queue->schedule == SCHEDULE_CPU &&
+        vectors <= min_i64(CPU_LEAST_VECTORS, item_vector_limit(queue)))
         return 1;
     if (queue->schedule == SCHEDULE_CPU)
         return cpu_item_count(queue, vectors);
@@ -49,11 +51,11 @@ static clarion_status quantize_dense(clarion_queue *queue, const clarion_view *x
     int64_t width = int8_width(queue), slot_bytes = width * (int64_t)sizeof(cl_float);
     dynamic_args p = {x->offset, y->offset, outputs[SCALE].offset, outputs[ZERO_POINT].offset,
                       .count = view_count(x)};
-    int64_t most = max_i64(max_i64(p.x_offset, p.y_offset) + p.count,
-                           max_i64(p.scale_offset, p.zero_offset));
-    dynamic_variant v = {
-        is_gpu && is_aligned(x, width) && is_aligned(y, width) ? ACCESS_ALIGNED : ACCESS_CONTIGUOUS,
-        is_gpu && most < MAX_NARROW_OFFSET ? 32 : 64};
+    int64_t most =
+        max_i64(max_i64(p.x_offset, p.y_offset) + p.count, max_i64(p.scale_offset, p.zero_offset));
+    dynamic_variant v = {is_gpu && is_aligned(x, width) && is_aligned(y, width) ? ACCESS_ALIGNED
+                                                                                : ACCESS_CONTIGUOUS,
+                         is_gpu && most < MAX_NARROW_OFFSET ? 32 : 64};
     kernel *k;
     TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
 

@@ -19,7 +19,6 @@ typedef struct int8_layer {
     const clarion_view *inputs, *y;
     const clarion_int8_args *params;
     bool is_depthwise;
-    int form; /* STAGED_SHORTS, STAGED_PAIRS or STAGED_BYTES. */
     int64_t sets, lanes, panels;
     staged_axis axes[2];
     shape staged_shape;
@@ -32,12 +31,18 @@ static inline int int8_width(const clarion_queue *queue)
     return queue->schedule == SCHEDULE_CPU ? PANEL : 4;
 }
 
+/* Whether each window has its own copy of its taps. They then follow one another. */
+static inline bool windows_are_apart(const staged_axis *axis)
+{
+    return axis->dilation != 0;
+}
+
 static inline int64_t flip_of(const clarion_view *codes)
 {
     return codes->dtype == CLARION_I8 ? 0x80 : 0;
 }
 
-/* Include what codes.cl needs, and the accesses to bytes, shorts, ints and floats. */
+/* Include what codes.cl needs, and the accesses to bytes, ints and floats. */
 void int8_write_common(source *s);
 
 /* Describe a call, with nothing allocated yet. */

@@ -5,7 +5,7 @@
 #include "opencl/ops/int8/int8.h"
 #include "opencl/ops/slots.h"
 
-enum { CPU_TILE_ROWS = 6, GPU_TILE = 4, GPU_MAX_SIDE = 16 };
+enum { GPU_TILE = 4, GPU_MAX_SIDE = 16 };
 
 typedef struct layer_variant {
     operands_variant operands;
@@ -18,7 +18,7 @@ typedef struct layer_launch {
     int8_args p;
     launch_grid grid; /* Unless it is depthwise. */
     size_t local_count;
-    kernel_arg locals[3];
+    kernel_arg locals[5];
 } layer_launch;
 
 static void write_layer(source *s, const layer_variant *v, const char *path)
@@ -28,9 +28,15 @@ static void write_layer(source *s, const layer_variant *v, const char *path)
     source_include(s, path, operands_sum_type(&v->operands));
 }
 
+/* Eight registers of sums. */
+static int64_t cpu_tile_rows(const clarion_queue *queue)
+{
+    return register_lanes(queue, CLARION_I32) == PANEL ? 8 : 4;
+}
+
 static void write_cpu(source *s, const void *variant)
 {
-    source_define_int(s, "TILE_ROWS", CPU_TILE_ROWS);
+    source_define_int(s, "TILE_ROWS", cpu_tile_rows(s->queue));
     write_layer(s, variant, "ops/int8/cpu.cl");
 }
 
@@ -76,20 +82,18 @@ static layer_variant variant_of(const clarion_queue *queue, const int8_layer *la
 /* All that does not depend on how the work is divided. */
 static int8_args arguments_of(const int8_layer *layer)
 {
-    static const int64_t elements[] = {[STAGED_SHORTS] = 1, [STAGED_PAIRS] = 2, [STAGED_BYTES] = 4};
     const clarion_window *w = layer->params->window;
     const int64_t *y = layer->y->shape;
     shape in_elements = layer->staged_shape;
-    in_elements.sizes[STAGED_CHANNEL] /= elements[layer->form];
+    in_elements.sizes[STAGED_CHANNEL] /= layer->is_depthwise ? 1 : QUAD;
     layout staged = layout_row_major(&in_elements);
 
     int64_t window_strides[2], tap_strides[2];
     for (size_t i = 0; i < 2; i++) {
-        /* Apart, windows follow one another, and so do their taps. */
         const staged_axis *axis = &layer->axes[i];
         int64_t stride = staged.strides[STAGED_Y + i];
-        int64_t window_step = axis->dilation ? axis->period : w->stride[i];
-        int64_t tap_step = axis->dilation ? 1 : w->dilation[i];
+        int64_t window_step = windows_are_apart(axis) ? axis->period : w->stride[i];
+        int64_t tap_step = windows_are_apart(axis) ? 1 : w->dilation[i];
         window_strides[i] = y[GROUPED_Y + i] > 1 ? window_step * stride : 0;
         tap_strides[i] = w->kernel[i] > 1 ? tap_step * stride : 0;
     }
@@ -120,47 +124,50 @@ static int8_args arguments_of(const int8_layer *layer)
 /* How many rounds of a short loop a work-item may make. */
 static int64_t max_rounds(const clarion_queue *queue)
 {
-    return 128 * item_vector_limit(queue);
+    return 64 * item_vector_limit(queue);
 }
 
 /* Several work-items for each core, if each then has enough rounds to pay for its start. */
 static int64_t wanted_items(const clarion_queue *queue, const int8_args *p)
 {
-    enum { ITEMS_PER_CORE = 8, MIN_ITEM_ROUNDS = 16384 };
+    enum { ITEMS_PER_CORE = 8, MIN_ITEM_ROUNDS = 8192 };
     double rounds = (double)(p->sets * p->rows * p->panels) * (double)p->depth;
     int64_t cores = queue->device->info.compute_units;
     return (int64_t)fmin(rounds / MIN_ITEM_ROUNDS + 1, (double)(ITEMS_PER_CORE * cores));
 }
 
-/* A widened chunk stays in the first-level cache. Blocks are tall, since each widens it again. */
+/* A chunk's terms stay in the first-level cache. Blocks are tall, since each lists them again. */
 static clarion_status plan_cpu(clarion_queue *queue, const layer_variant *v, layer_launch *launch,
                                clarion_message *error)
 {
     enum { MAX_CHUNK = 320, MAX_ROWS = 144, VECTOR_BYTES = PANEL * sizeof(cl_int) };
-    enum { ORIGINS_BYTES = 3 * sizeof(cl_long) };
+    enum { OFFSET_BYTES = sizeof(cl_long), ROW_BYTES = VECTOR_BYTES + 4 * OFFSET_BYTES };
+    enum { QUAD_TERMS = 2, QUAD_BYTES = QUAD_TERMS * (VECTOR_BYTES + OFFSET_BYTES) };
     int8_args *p = &launch->p;
     int64_t room = queue->device->local_memory_bytes;
-    int64_t max_quads = min_i64(MAX_CHUNK, room / 2 / VECTOR_BYTES) / 2, quads = p->depth / 2;
+    int64_t max_quads = min_i64(MAX_CHUNK, room / 2 / QUAD_BYTES);
     int64_t max_cells = max_rounds(queue) / p->depth;
-    int64_t max_rows = min_i64(min_i64(MAX_ROWS, max_cells), room / 4 / (VECTOR_BYTES + ORIGINS_BYTES));
+    int64_t max_rows = min_i64(min_i64(MAX_ROWS, max_cells), room / 4 / ROW_BYTES);
     if (max_quads < 1 || max_rows < 1)
         return CLARION_DECLINED;
-    p->chunk = 2 * divide_up(quads, divide_up(quads, max_quads));
+    p->chunk = divide_up(p->depth, divide_up(p->depth, max_quads));
 
     int64_t items = divide_up(wanted_items(queue, p), p->sets);
-    int64_t tile = min_i64(CPU_TILE_ROWS, max_rows), tiles = divide_up(p->rows, tile);
+    int64_t tile = min_i64(cpu_tile_rows(queue), max_rows), tiles = divide_up(p->rows, tile);
     int64_t blocks = max_i64(divide_up(tiles, max_rows / tile), items / p->panels);
     p->block_rows = divide_up(tiles, blocks) * tile;
     p->blocks = divide_up(p->rows, p->block_rows);
     p->strips = max_i64(min_i64(divide_up(items, p->blocks), p->panels),
                         divide_up(p->panels, max_cells / p->block_rows));
     launch->grid = (launch_grid){.groups = p->sets * p->blocks * p->strips, .group_size = 1};
-    launch->local_count = 3;
-    launch->locals[0] = ARG_LOCAL(p->chunk * VECTOR_BYTES);
-    launch->locals[1] = ARG_LOCAL(p->block_rows * VECTOR_BYTES);
-    launch->locals[2] = ARG_LOCAL(p->block_rows * ORIGINS_BYTES);
+    launch->local_count = 5;
+    launch->locals[0] = ARG_LOCAL(p->chunk * QUAD_TERMS * VECTOR_BYTES);
+    launch->locals[1] = ARG_LOCAL(p->chunk * QUAD_TERMS * OFFSET_BYTES);
+    launch->locals[2] = ARG_LOCAL(p->block_rows * VECTOR_BYTES);
+    launch->locals[3] = ARG_LOCAL(p->block_rows * 3 * OFFSET_BYTES);
+    launch->locals[4] = ARG_LOCAL(p->block_rows * (int64_t)sizeof(cl_uint));
     launch->grid.item_cost = (double)(p->block_rows * divide_up(p->panels, p->strips) * PANEL) *
-                             (double)(2 * p->depth + ELEMENT_COST);
+                             (double)(QUAD * p->depth + ELEMENT_COST);
     return kernel_find(queue, &cpu_recipe, v, sizeof *v, &launch->k, error);
 }
 
@@ -169,7 +176,7 @@ static clarion_status plan_gpu(clarion_queue *queue, layer_variant *v, layer_lau
                                clarion_message *error)
 {
     int8_args *p = &launch->p;
-    if (p->depth > max_rounds(queue) / 8)
+    if (p->depth > max_rounds(queue) / 4)
         return CLARION_DECLINED;
     int64_t side = GPU_MAX_SIDE, limit = gpu_group_limit(queue, 2 * sizeof(cl_uint4));
     do {
@@ -191,7 +198,7 @@ static clarion_status plan_depthwise(clarion_queue *queue, const layer_variant *
                                      layer_launch *launch, clarion_message *error)
 {
     int8_args *p = &launch->p;
-    if (p->depth > max_rounds(queue) / 8)
+    if (p->depth > max_rounds(queue) / 4)
         return CLARION_DECLINED;
     int64_t vectors = queue->schedule == SCHEDULE_CPU ? item_vector_limit(queue) / p->depth : 1;
     p->chunk = max_i64(min_i64(vectors, p->panels), 1) * int8_width(queue);

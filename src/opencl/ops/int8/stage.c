@@ -4,7 +4,7 @@
 
 void int8_write_common(source *s)
 {
-    static const clarion_dtype dtypes[] = {CLARION_U8, CLARION_I16, CLARION_I32, CLARION_F32};
+    static const clarion_dtype dtypes[] = {CLARION_U8, CLARION_I32, CLARION_F32};
     for (size_t i = 0; i < COUNT_OF(dtypes); i++)
         storage_include(s, dtypes[i]);
     source_include(s, "math/real/residual.cl", CLARION_F32);
@@ -54,20 +54,17 @@ int8_layer int8_layer_of(const clarion_queue *queue, const clarion_op_args *args
         .y = y,
         .params = args->params,
         .is_depthwise = is_depthwise,
-        .form = is_depthwise                      ? STAGED_SHORTS
-                : queue->schedule == SCHEDULE_CPU ? STAGED_PAIRS
-                                                  : STAGED_BYTES,
         .sets = y->shape[is_depthwise ? GROUPED_CHANNEL : GROUPED_GROUP],
         .lanes = y->shape[is_depthwise ? GROUPED_GROUP : GROUPED_CHANNEL],
     };
     layer.panels = divide_up(layer.lanes, PANEL);
     for (size_t i = 0; i < 2; i++)
         layer.axes[i] = stage_axis(x, y, layer.params->window, i);
-    layer.staged_shape = (shape){
-        STAGED_RANK,
-        {x->shape[GROUPED_BATCH], is_depthwise ? 1 : groups, layer.axes[0].staged_size,
-         layer.axes[1].staged_size,
-         is_depthwise ? round_up(groups, int8_width(queue)) : round_up(channels, QUAD)}};
+    layer.staged_shape =
+        (shape){STAGED_RANK,
+                {x->shape[GROUPED_BATCH], is_depthwise ? 1 : groups, layer.axes[0].staged_size,
+                 layer.axes[1].staged_size,
+                 is_depthwise ? round_up(groups, int8_width(queue)) : round_up(channels, QUAD)}};
     layer.index_bits = choose_index_bits(queue, &layer);
     return layer;
 }
@@ -113,17 +110,21 @@ static stage_args arguments_of(const clarion_queue *queue, const int8_layer *lay
     int64_t elements = queue->schedule == SCHEDULE_CPU ? CPU_TASK_ELEMENTS : QUAD;
     int64_t channels = min_i64(staged[STAGED_CHANNEL], elements);
     int64_t columns = min_i64(staged[STAGED_X], elements / channels);
+    int8_image image = int8_image_of(layer, x);
+    int64_t x_channels = x->shape[layer->is_depthwise ? GROUPED_GROUP : GROUPED_CHANNEL];
     return (stage_args){
-        .x = int8_image_of(layer, x),
+        .x = image,
         .rows = layer->axes[0],
         .columns = layer->axes[1],
         .x_sets = staged[STAGED_SET],
-        .channels = x->shape[layer->is_depthwise ? GROUPED_GROUP : GROUPED_CHANNEL],
+        .channels = x_channels,
         .staged_channels = staged[STAGED_CHANNEL],
         .task_columns = columns,
         .task_channels = channels,
         .column_tasks = divide_up(staged[STAGED_X], columns),
         .channel_tasks = divide_up(staged[STAGED_CHANNEL], channels),
+        .merges_pixels = x_channels == staged[STAGED_CHANNEL] &&
+                         image.x == x_channels * image.lane && !windows_are_apart(&layer->axes[1]),
         .table_tasks = layer->sets * layer->panels * (PANEL / int8_width(queue)),
         .panels = layer->panels,
         .lanes = layer->lanes,
@@ -143,15 +144,9 @@ static stage_args arguments_of(const clarion_queue *queue, const int8_layer *lay
     };
 }
 
-typedef struct stage_variant {
-    uint8_t form, index_bits;
-} stage_variant;
-
 static void write_stage(source *s, const void *variant)
 {
-    const stage_variant *v = variant;
-    source_start(s, int8_width(s->queue), v->index_bits);
-    source_define_int(s, "STAGED", v->form);
+    source_start(s, int8_width(s->queue), *(const int *)variant);
     int8_write_common(s);
     source_include(s, "ops/int8/stage.cl", CLARION_F32);
 }
@@ -160,12 +155,11 @@ static const kernel_recipe recipe = {"int8_stage", write_stage};
 
 clarion_status int8_stage(clarion_queue *queue, int8_layer *layer, clarion_message *error)
 {
-    stage_variant v = {(uint8_t)layer->form, (uint8_t)layer->index_bits};
     kernel *k;
-    TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
-    TRY(scratch_create(&layer->staged, queue, &layer->staged_shape,
-                       layer->form == STAGED_BYTES ? CLARION_I8 : CLARION_I16, error));
-    TRY(scratch_create(&layer->table, queue, &(shape){1, {table_words(layer)}}, CLARION_I32, error));
+    TRY(kernel_find(queue, &recipe, &layer->index_bits, sizeof layer->index_bits, &k, error));
+    TRY(scratch_create(&layer->staged, queue, &layer->staged_shape, CLARION_U8, error));
+    TRY(scratch_create(&layer->table, queue, &(shape){1, {table_words(layer)}}, CLARION_I32,
+                       error));
 
     const clarion_activation *clamp = layer->params->activation;
     stage_bounds bounds = {clamp ? clamp->attributes[0] : 0, clamp ? clamp->attributes[1] : 0};
