@@ -35,6 +35,7 @@ FAMILY_NOTES = {
     "norm": "[norms.md](norms.md) has the statistics' shapes, and says when an op is frozen.",
     "training": "[norms.md](norms.md#fused-batch-norm-steps) explains the inputs.",
     "matmul": "[linalg.md](linalg.md) covers mixed dtypes, activations and packed weights.",
+    "int8": "[int8.md](int8.md) says which inputs go together, and how results are rounded.",
     "image": "[images.md](images.md) defines the coordinates and the filters.",
     "conv": "Indices are for NCHW. [linalg.md](linalg.md#windows) covers the windows.",
 }

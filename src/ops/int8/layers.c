@@ -86,8 +86,9 @@ static shape filters_of(const op_def *op, const shape *weight, int64_t groups)
 {
     const int64_t *s = weight->sizes;
     if (is_linear(op))
-        return (shape){FILTER_RANK,
-                       {weight->rank == 3 ? s[0] : 1, s[weight->rank - 2], s[weight->rank - 1], 1, 1}};
+        return (shape){
+            FILTER_RANK,
+            {weight->rank == 3 ? s[0] : 1, s[weight->rank - 2], s[weight->rank - 1], 1, 1}};
     return (shape){FILTER_RANK,
                    {groups, s[WEIGHT_OUT] / groups, s[WEIGHT_IN], s[WEIGHT_Y], s[WEIGHT_X]}};
 }
@@ -110,7 +111,8 @@ static shape matrices_of(const op_call *call, const clarion_tensor *t, const sha
 {
     const shape *s = tensor_shape(t);
     int64_t groups = filters->sizes[FILTER_GROUP];
-    int64_t rows = shape_count(tensor_shape(call->outputs[0])) / filters->sizes[FILTER_OUT] / groups;
+    int64_t rows =
+        shape_count(tensor_shape(call->outputs[0])) / filters->sizes[FILTER_OUT] / groups;
     return (shape){3, {groups, rows, s->sizes[s->rank - 1]}};
 }
 

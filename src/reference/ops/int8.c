@@ -60,7 +60,8 @@ GENERAL_OP(dequantize)
     (void)error;
     const clarion_view *in = args->inputs, *y = args->outputs;
     FOR_EACH_COORD (c, y) {
-        double units = broadcast_at(&in[X], &c, y->rank) - broadcast_at(&in[ZERO_POINT], &c, y->rank);
+        double units =
+            broadcast_at(&in[X], &c, y->rank) - broadcast_at(&in[ZERO_POINT], &c, y->rank);
         float value = (float)wrapped((int64_t)units) * (float)broadcast_at(&in[SCALE], &c, y->rank);
         element_store_real(y, coord_offset(y, &c), value);
     }

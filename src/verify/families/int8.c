@@ -74,6 +74,18 @@ typedef enum result_form { CODES, FLOATS, CODES_WITH_RESIDUAL, SUMS, RESULT_FORM
 
 static const shape one = {0};
 
+/* Half of the time it is like a trained one, with few codes near the ends. */
+static void add_weight(verify_case *c, const shape *s)
+{
+    clarion_dtype dtype = draw_byte_dtype(c);
+    if (random_one_in(&c->random, 2)) {
+        add_codes(c, dtype, s);
+        return;
+    }
+    host_tensor *t = add_uniform(c, dtype, s, least_code(dtype) + 64, greatest_code(dtype) - 63);
+    sprinkle(c, t, t->count / 99, greatest_code(dtype));
+}
+
 static void add_zero_point(verify_case *c, clarion_dtype dtype, const shape *s)
 {
     if (random_one_in(&c->random, 5))
@@ -113,7 +125,8 @@ static void add_operands(verify_case *c, int64_t channels, int64_t terms, const 
     else if (random_one_in(&c->random, 4))
         case_add_absent(c);
     else
-        add_uniform(c, CLARION_I32, &row, form == SUMS ? INT32_MIN : -9999, form == SUMS ? INT32_MAX : 9999);
+        add_uniform(c, CLARION_I32, &row, form == SUMS ? INT32_MIN : -9999,
+                    form == SUMS ? INT32_MAX : 9999);
 
     if (form == FLOATS) {
         add_uniform(c, CLARION_F32, result, -1, 1);
@@ -150,7 +163,7 @@ static void draw_linear(verify_case *c)
         x.sizes[x.rank++] = k;
     }
     add_codes(c, c->plan.dtype, &x);
-    add_codes(c, draw_byte_dtype(c), &weight);
+    add_weight(c, &weight);
     x.sizes[x.rank - 1] = n;
     add_operands(c, n, k, &x);
 }
@@ -160,7 +173,9 @@ static void draw_conv(verify_case *c)
     bool is_depthwise = c->plan.variant >= RESULT_FORMS, is_deep = c->draw % 4 == 1;
     bool is_last = c->draw % 4 != 3;
     int64_t groups = is_depthwise ? 1 + draw_size(c, 35) : draw_size(c, 2);
-    int64_t inputs = is_depthwise ? 1 : is_deep ? 70 + draw_size(c, 40) : groups - 1 + draw_size(c, 19);
+    int64_t inputs = is_depthwise ? 1
+                     : is_deep    ? 70 + draw_size(c, 40)
+                                  : groups - 1 + draw_size(c, 19);
     int64_t outputs = groups * draw_size(c, is_depthwise ? 2 : 35), batch = draw_size(c, 2);
     shape x = {4, {batch}}, y = x, weight = {4, {outputs, inputs}};
     x.sizes[is_last ? 3 : 1] = groups * inputs;
@@ -168,7 +183,8 @@ static void draw_conv(verify_case *c)
 
     int64_t stride[2], dilation[2], padding[4];
     for (size_t i = 0; i < 2; i++) {
-        int64_t kernel = weight.sizes[WEIGHT_Y + i] = is_deep ? 3 : random_between(&c->random, 1, 4);
+        int64_t kernel = weight.sizes[WEIGHT_Y + i] =
+            is_deep ? 3 : random_between(&c->random, 1, 4);
         stride[i] = random_between(&c->random, 1, 3);
         dilation[i] = random_between(&c->random, 1, 2);
         int64_t span = (kernel - 1) * dilation[i] + 1;
@@ -185,7 +201,7 @@ static void draw_conv(verify_case *c)
     case_set_int(c, "groups", groups);
     case_set_text(c, "layout", is_last ? "NHWC" : "NCHW");
     add_codes(c, c->plan.dtype, &x);
-    add_codes(c, draw_byte_dtype(c), &weight);
+    add_weight(c, &weight);
     add_operands(c, outputs, shape_count(&weight) / outputs, &y);
 }
 
@@ -194,9 +210,9 @@ static void bound_layer(const bound_query *query, verify_bound *bounds)
 {
     const host_tensor *exact = &query->exact->outputs[0];
     for (int64_t i = 0; query->dtype == CLARION_F32 && i < exact->count; i++)
-        bounds[i] = (verify_bound){
-            .absolute = 4 * epsilon_of(CLARION_F32) * (fabs(host_real(exact, i)) + 2),
-            .any_zero = true};
+        bounds[i] = (verify_bound){.absolute = 4 * epsilon_of(CLARION_F32) *
+                                               (fabs(host_real(exact, i)) + 2),
+                                   .any_zero = true};
 }
 
 static const verify_family linear_family = {
