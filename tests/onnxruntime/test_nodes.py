@@ -49,7 +49,7 @@ EXPECTS_NUMPY_DRAWS = re.compile(r"bernoulli.*|training_dropout(_default)?(_mask
 
 
 def exact_inverse_dft(x):
-    """The package computes this in f32, and has 1.9e-7, past its own tolerance, where 0 is right."""
+    """The package's f32 answer has 1.9e-7 where 0 is right, which is past its own tolerance."""
     y = np.fft.ifft(x.astype(np.float64) @ [1, 1j], axis=1)
     return np.stack([y.real, y.imag], -1).astype(x.dtype)
 

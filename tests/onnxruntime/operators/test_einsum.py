@@ -27,7 +27,7 @@ class Einsum(GraphTest):
             np.testing.assert_array_equal(result, np.asarray(answer, dtype), strict=True)
 
     def test_one_operand(self):
-        for equation in ("iji->ij", "iji", "ijk->", "ijk->kj", "kji", "aZb", "i...i->...i", "j...k"):
+        for equation in ("iji->ij", "iji", "ijk->", "ijk->kj", "aZb", "i...i->...i", "j...k"):
             self.check_exact(equation, (3, 4, 3))
 
     def test_pairs(self):

@@ -17,7 +17,8 @@ def by_definition(x, size, alpha, beta, bias):
 class LocalResponseNorm(GraphTest):
     def test_sizes_ranks_and_dtypes(self):
         shapes = ((2, 6), (2, 6, 3, 4), (1, 1, 5), (0, 3, 2))
-        for size, shape, dtype in itertools.product((1, 4, 5, 99), shapes, (np.float32, np.float16)):
+        dtypes = (np.float32, np.float16)
+        for size, shape, dtype in itertools.product((1, 4, 5, 99), shapes, dtypes):
             with self.subTest(size=size, shape=shape, dtype=dtype):
                 inputs = {"x": 200 * normal(*shape, dtype=dtype)}  # Squares pass f16's range.
                 nodes = f"y = LRN<size={size}, alpha=0.25, beta=0.5, bias=2.0>(x)"

@@ -30,7 +30,8 @@ def layer(form, direction="forward", given="b h c p", steps=4, batch=3, lengths=
     listed = ", ".join(name if name in inputs | weights else '""' for name in names)
     outputs = ("y", "last_h", "last_c") if kind == "LSTM" else ("y", "last_h")
     attributes = f'hidden_size={HIDDEN}, direction="{direction}"'
-    return f"{', '.join(outputs)} = {form}{attributes}>(x, w, r, {listed})", inputs, weights, outputs
+    node = f"{', '.join(outputs)} = {form}{attributes}>(x, w, r, {listed})"
+    return node, inputs, weights, outputs
 
 
 class Recurrent(GraphTest):
@@ -69,7 +70,7 @@ class Recurrent(GraphTest):
 
     def test_activations_take_their_numbers_in_order(self):
         for form in (
-            'LSTM<activations=["HardSigmoid", "ScaledTanh", "Softsign", "Sigmoid", "Elu", "Affine"],'
+            'LSTM<activations=["HardSigmoid", "ScaledTanh", "Softsign", "Tanh", "Elu", "Affine"],'
             " activation_alpha=[0.3, 0.9, 0.7, -0.5], activation_beta=[0.4, 1.5, 0.1], ",
             'GRU<activations=["HardSigmoid", "LeakyRelu", "sigmoid", "Softplus"], ',
             'RNN<activations=["Relu", "Tanh"], ',
@@ -95,7 +96,8 @@ class Recurrent(GraphTest):
             y, *states = cpu_session(model, plain_options()).run(None, inputs)
             answers = [y.transpose(2, 0, 1, 3), *(state.swapaxes(0, 1) for state in states)]
             inputs = {k: x.swapaxes(0, 1).copy() if x.ndim == 3 else x for k, x in inputs.items()}
-            model = make_model(nodes.replace("<", "<layout=1, "), inputs, outputs=outputs, **weights)
+            nodes = nodes.replace("<", "<layout=1, ")
+            model = make_model(nodes, inputs, outputs=outputs, **weights)
             for result, answer in zip(Subject(model).run(inputs), answers, strict=True):
                 np.testing.assert_allclose(result, answer, atol=1e-5, strict=True)
 

@@ -32,7 +32,8 @@ class Signal(GraphTest):
             self.assert_near(y, transform(as_complex(x), length, axis % x.ndim), x.dtype)
 
     def test_lengths_of_one_stage_of_several_and_with_large_primes(self):
-        for n, inverse in itertools.product((1, 2, 7, 128, 129, 131, 400, 2 * 257, 37 * 41), (0, 1)):
+        lengths = (1, 2, 7, 128, 129, 131, 400, 2 * 257, 37 * 41)
+        for n, inverse in itertools.product(lengths, (0, 1)):
             self.check_dft(normal(2, n, 2), inverse=inverse)
             self.check_dft(normal(1, n, 1), inverse=inverse)
 

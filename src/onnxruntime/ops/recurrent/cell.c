@@ -2,8 +2,6 @@
 
 #include <strings.h>
 
-enum { MAX_ACTIVATIONS = 3 };
-
 typedef struct activation {
     const char *name;
     const char *formula; /* Of X, with A for alpha and B for beta. */
@@ -24,10 +22,10 @@ static const activation known_activations[] = {
     {"HardSigmoid", "hard_sigmoid(X, A, B)", 0.2, 0.5},
 };
 
-/* What the equations of one direction depend on. ONNX calls the activations f, g and h. */
+/* What the equations of one direction depend on. */
 typedef struct equations {
     const node *node;
-    activation activations[MAX_ACTIVATIONS];
+    size_t direction;
     bool is_masked;
 } equations;
 
@@ -80,19 +78,20 @@ const char *cell_obstacle(const node *n)
     return NULL;
 }
 
-/* Each alpha and beta goes to the next activation that has one. */
-static void read_activations(equations *e, size_t direction)
+/* This direction's activation `k`. Each alpha and beta goes to the next one that has any. */
+static activation read_activation(const equations *e, size_t k)
 {
     reals alphas = attribute_reals(e->node, "activation_alpha");
     reals betas = attribute_reals(e->node, "activation_beta");
-    size_t count = activation_count(e->node);
-    for (size_t k = 0, alpha = 0, beta = 0; k < (direction + 1) * count; k++) {
-        activation *a = &e->activations[k % count];
-        *a = *find_activation(e->node, k);
-        if (strchr(a->formula, 'A') && alpha < alphas.count)
-            a->alpha = alphas.at[alpha++];
-        if (strchr(a->formula, 'B') && beta < betas.count)
-            a->beta = betas.at[beta++];
+    size_t position = e->direction * activation_count(e->node) + k;
+    for (size_t i = 0, alpha = 0, beta = 0;; i++) {
+        activation a = *find_activation(e->node, i);
+        if (strchr(a.formula, 'A') && alpha < alphas.count)
+            a.alpha = alphas.at[alpha++];
+        if (strchr(a.formula, 'B') && beta < betas.count)
+            a.beta = betas.at[beta++];
+        if (i == position)
+            return a;
     }
 }
 
@@ -102,14 +101,14 @@ static void write_real(formula_text *f, double number)
 }
 
 /* Define `name` as an activation of the value that is called `argument`. */
-static void activate(formula_text *f, const char *name, const activation *a, const char *argument)
+static void activate(formula_text *f, const char *name, activation a, const char *argument)
 {
     formula_append(f, "%s = ", name);
-    for (const char *c = a->formula; *c; c++) {
+    for (const char *c = a.formula; *c; c++) {
         if (*c == 'X')
             formula_append(f, "%s", argument);
         else if (*c == 'A' || *c == 'B')
-            write_real(f, *c == 'A' ? a->alpha : a->beta);
+            write_real(f, *c == 'A' ? a.alpha : a.beta);
         else
             formula_append(f, "%c", *c);
     }
@@ -130,7 +129,7 @@ static void define_gate(formula_text *f, const equations *e, const char *name, s
     } else {
         formula_append(f, "%s = %s; ", argument.text, sum);
     }
-    activate(f, name, &e->activations[k], argument.text);
+    activate(f, name, read_activation(e, k), argument.text);
 }
 
 static cell_stage *add_stage(cell *c, cell_operand factor, int64_t first_gate, int64_t gate_count,
@@ -159,7 +158,7 @@ static void make_lstm(cell *c, const equations *e)
     define_gate(f, e, "candidate", 1, "x3 + r3");
     formula_append(f, "memory = forget * c + input * candidate; ");
     define_gate(f, e, "output", 0, peeps ? "x1 + r1 + p1 * memory" : "x1 + r1");
-    activate(f, "squashed", &e->activations[2], "memory");
+    activate(f, "squashed", read_activation(e, 2), "memory");
     formula_append(f, "hidden = output * squashed; ");
     yield_hidden(f, e);
     formula_append(f, e->is_masked ? ", where(l, memory, c)" : ", memory");
@@ -194,8 +193,7 @@ static void make_rnn(cell *c, const equations *e)
 
 void cell_make(cell *c, const node *n, int64_t direction, bool is_masked)
 {
-    equations e = {.node = n, .is_masked = is_masked};
-    read_activations(&e, (size_t)direction);
+    equations e = {n, (size_t)direction, is_masked};
     c->stage_count = 0;
     if (node_is(n, "LSTM"))
         make_lstm(c, &e);

@@ -190,7 +190,7 @@ static clarion_tensor *bluestein(op_context *ctx, clarion_tensor *x, int sign, i
     clarion_dtype dtype = clarion_tensor_dtype(x);
     int64_t n = shape_of(x).sizes[1];
     /* At least 2 n, with small factors. */
-    int64_t length = round_up(2 * n, floor_power_of_two(n) / 8);
+    int64_t length = round_up(2 * n, divide_up(floor_power_of_two(n), 8));
     clarion_tensor *filter = make_chirp(ctx, dtype, n, length, -sign);
     clarion_tensor *chirp = make_chirp(ctx, dtype, n, 2 * n, sign);
     filter = cooley_tukey(ctx, filter, FFT_FORWARD, length, scale / (double)length);
