@@ -11,13 +11,17 @@ static double rounded(double value, bool to_f32)
     return to_f32 ? (float)value : value;
 }
 
-static inline double coordinate_of(const resize_map *m, int64_t i)
+static inline float coordinate_in_f32(const resize_map *m, float i)
 {
-    if (m->has_f32_steps) {
-        float product = ((float)i + (float)m->shift) * (float)m->extent * (float)m->length;
-        float quotient = product / (float)m->divisor;
-        return (float)(quotient + (float)m->offset);
-    }
+    float product = (i + (float)m->shift) * (float)m->extent * (float)m->length;
+    float quotient = product / (float)m->divisor;
+    return (float)(quotient + (float)m->offset);
+}
+
+static double coordinate_of(const resize_map *m, int64_t i)
+{
+    if (m->has_f32_steps)
+        return coordinate_in_f32(m, (float)i);
     double product = ((double)i + m->shift) * m->extent * m->length;
     return rounded(product / m->divisor + m->offset, m->has_f32_result);
 }
@@ -142,11 +146,24 @@ layout resize_inside(const resize_plan *plan, const layout *y)
     return inside;
 }
 
-static inline double clamped_coordinate(const resize_filter *f, int64_t i)
+/* A long signal's table can take as long as its kernel, so it is made in blocks that vectorise. */
+enum { BLOCK = 64 };
+
+/* The coordinates of BLOCK results from `first` on, moved onto the axis if they lie past it. */
+static void clamped_block(const resize_filter *f, int64_t first, double *restrict at)
 {
-    double at = coordinate_of(&f->map, f->first + i), last = (double)(f->length - 1);
-    at = at > 0 ? at : 0;
-    return at < last ? at : last;
+    first += f->first;
+    if (f->map.has_f32_steps)
+        for (int k = 0; k < BLOCK; k++)
+            at[k] = coordinate_in_f32(&f->map, (float)((int32_t)first + k));
+    else
+        for (int k = 0; k < BLOCK; k++)
+            at[k] = coordinate_of(&f->map, first + k);
+    double last = (double)(f->length - 1);
+    for (int k = 0; k < BLOCK; k++)
+        at[k] = at[k] > 0 ? at[k] : 0;
+    for (int k = 0; k < BLOCK; k++)
+        at[k] = at[k] < last ? at[k] : last;
 }
 
 static void tabulate_nearest(const resize_filter *f, clarion_resize_rounding rounding,
@@ -157,10 +174,15 @@ static void tabulate_nearest(const resize_filter *f, clarion_resize_rounding rou
                                         [CLARION_RESIZE_ROUND_PREFER_CEIL] = 0.5 - 1e-6,
                                         [CLARION_RESIZE_FLOOR] = 1,
                                         [CLARION_RESIZE_CEIL] = 0};
-    for (int64_t i = 0; i < f->count; i++) {
-        double at = clamped_coordinate(f, i);
-        int32_t below = (int32_t)at;
-        starts[i] = below + (at - below > thresholds[rounding]);
+    double at[BLOCK], threshold = thresholds[rounding];
+    for (int64_t i = 0; i < f->count; i += BLOCK) {
+        clamped_block(f, i, at);
+        int32_t nearest[BLOCK];
+        for (int k = 0; k < BLOCK; k++) {
+            double below = (int32_t)at[k];
+            nearest[k] = (int32_t)(below + (at[k] - below > threshold ? 1.0 : 0.0));
+        }
+        memcpy(starts + i, nearest, (size_t)min_i64(f->count - i, BLOCK) * sizeof *starts);
     }
 }
 
@@ -178,15 +200,24 @@ static inline void set_weight(weight_table table, int64_t tap, int64_t i, double
         ((float *)table.data)[tap * table.pitch + i] = (float)weight;
 }
 
-/* Between two neighbours. A long signal's table can take as long as its kernel. */
-static void tabulate_linear(const resize_filter *f, int32_t *starts, weight_table table)
+/* Between two neighbours, with f32 weights. */
+static void tabulate_linear(const resize_filter *f, int32_t *starts, float *weights, int64_t pitch)
 {
-    for (int64_t i = 0; i < f->count; i++) {
-        double at = clamped_coordinate(f, i);
-        int32_t start = (int32_t)min_i64((int64_t)at, f->length - 2);
-        starts[i] = start;
-        set_weight(table, 0, i, start + 1 - at);
-        set_weight(table, 1, i, at - start);
+    double at[BLOCK];
+    int32_t last_start = (int32_t)f->length - 2;
+    for (int64_t i = 0; i < f->count; i += BLOCK) {
+        clamped_block(f, i, at);
+        int32_t start[BLOCK];
+        float low[BLOCK], high[BLOCK];
+        for (int k = 0; k < BLOCK; k++) {
+            start[k] = (int32_t)at[k] < last_start ? (int32_t)at[k] : last_start;
+            low[k] = (float)(start[k] + 1 - at[k]);
+            high[k] = (float)(at[k] - start[k]);
+        }
+        size_t count = (size_t)min_i64(f->count - i, BLOCK);
+        memcpy(starts + i, start, count * sizeof *starts);
+        memcpy(weights + i, low, count * sizeof *weights);
+        memcpy(weights + pitch + i, high, count * sizeof *weights);
     }
 }
 
@@ -219,8 +250,9 @@ static void tabulate_any(const clarion_resize_params *p, const resize_filter *f,
     bool is_plain_linear = p->mode == CLARION_INTERPOLATE_LINEAR && f->narrowing == 1;
     int64_t last = f->length - 1;
     for (int64_t i = 0; i < f->count; i++) {
-        double at =
-            is_plain_linear ? clamped_coordinate(f, i) : coordinate_of(&f->map, f->first + i);
+        double at = coordinate_of(&f->map, f->first + i);
+        if (is_plain_linear)
+            at = fmin(fmax(at, 0), (double)last);
         int64_t low = (int64_t)floor(at - support) + 1, high = (int64_t)ceil(at + support) - 1;
         if (p->exclude_outside) {
             low = max_i64(low, 0);
@@ -244,8 +276,9 @@ void resize_tabulate(const resize_plan *plan, const resize_filter *f, int32_t *s
     weight_table table = {weights, pitch, plan->weight_dtype == CLARION_F64};
     if (p->mode == CLARION_INTERPOLATE_NEAREST)
         tabulate_nearest(f, p->rounding, starts);
-    else if (p->mode == CLARION_INTERPOLATE_LINEAR && f->narrowing == 1 && f->taps == 2)
-        tabulate_linear(f, starts, table);
+    else if (p->mode == CLARION_INTERPOLATE_LINEAR && f->narrowing == 1 && f->taps == 2 &&
+             !table.is_f64)
+        tabulate_linear(f, starts, weights, pitch);
     else
         tabulate_any(p, f, starts, table);
 }

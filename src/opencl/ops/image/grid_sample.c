@@ -8,7 +8,10 @@
 #include "cl/ops/image/args.h"
 
 /* With fewer channels than this, a vector of them would be mostly empty. */
-enum { FEWEST_LANES = 4, GATHERED_LANES = 8 };
+enum { FEWEST_LANES = 4 };
+
+/* Each point of a vector has its own coordinates and offsets, and a GPU has few registers. */
+enum { CPU_POINTS = 8, GPU_POINTS = 2 };
 
 typedef struct grid_variant {
     uint8_t is_along_channels;
@@ -53,8 +56,10 @@ static void choose_variant(geometry *g, const clarion_queue *queue, bool is_alon
     const clarion_view *x = g->views[GRID_X];
     int64_t computed = dtype_size(dtype_compute(x->dtype));
     int width = choose_width(queue, computed, computed);
-    if (!is_along_channels || x->shape[1] < width)
-        width = (int)min_i64(width, GATHERED_LANES);
+    if (!is_along_channels)
+        width = (int)min_i64(width, queue->schedule == SCHEDULE_CPU ? CPU_POINTS : GPU_POINTS);
+    else if (x->shape[1] < width)
+        width /= 2;
     geometry_choose(g, queue, width);
 
     /* The geometry sees neither the spatial axes of x nor a point's later coordinates. */

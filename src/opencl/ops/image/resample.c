@@ -159,10 +159,14 @@ static resize_variant choose_variant(resize_launch *l, const clarion_queue *queu
     bool is_long = l->table_bytes / sizeof(int32_t) > INT32_MAX;
     g->variant.index_bits = is_long ? 64 : geometry_bits_for_views(g);
 
-    resize_variant v = {.taps = 2, .is_nearest = !l->work->plan->weight_dtype};
+    /* Unrolled, a cubic's 16 taps would take too many of a GPU's registers. */
+    int64_t taps = l->work->filters[0].taps;
+    bool unrolls = taps == 2 || (taps == 4 && queue->schedule == SCHEDULE_CPU);
+    resize_variant v = {.taps = unrolls ? (uint8_t)taps : 0,
+                        .is_nearest = !l->work->plan->weight_dtype};
     for (size_t k = 0; k < RESIZE_LOOPS; k++) {
         v.filters |= (uint8_t)((l->filters[k] != NULL) << k);
-        v.taps = l->filters[k] && l->filters[k]->taps != 2 ? 0 : v.taps;
+        v.taps = l->filters[k] && l->filters[k]->taps != taps ? 0 : v.taps;
     }
     if (along) {
         l->args.last_window = along->length - (along->taps - 1) - width;
