@@ -131,6 +131,29 @@ static void run_trilu(op_context *ctx)
     ctx_set_output(ctx, 0, EVAL(ctx, text, column, row, k, ctx->inputs[0]));
 }
 
+/* A length that is out of range gives an index that is, which fails the run. */
+static void run_reverse_sequence(op_context *ctx)
+{
+    shape size = shape_of(ctx->inputs[0]), given = shape_of(ctx_input(ctx, 1));
+    int64_t time = attribute_int(ctx->node, "time_axis", 0);
+    int64_t batch = attribute_int(ctx->node, "batch_axis", 1);
+    if (size.rank < 2 || (time != 0 && time != 1) || batch != 1 - time ||
+        !shape_equal(&given, &(shape){1, {size.sizes[batch]}})) {
+        CTX_REFUSE(ctx, CLARION_ERR_SHAPE,
+                   "it needs the batch and the time as axes 0 and 1, and a length for each row");
+        return;
+    }
+    clarion_tensor *length = ctx->inputs[1];
+    for (size_t d = 1; d < size.rank - (size_t)batch; d++)
+        length = ctx_unsqueeze(ctx, length, d);
+    clarion_tensor *t = ctx_positions(ctx, 0, size.sizes[time], size.rank - 1 - (size_t)time);
+    clarion_tensor *end = ctx_int(ctx, size.sizes[time]);
+    clarion_tensor *source =
+        EVAL(ctx, "where(length < 0, end, where(t < length, length - 1 - t, t))", length, end, t);
+    source = CALL(ctx, clarion_expand, source, size.sizes, size.rank);
+    ctx_set_output(ctx, 0, CALL(ctx, clarion_gather_elements, ctx->inputs[0], source, time));
+}
+
 #define PAD(mode, ...)                                                                             \
     {                                                                                              \
         "Pad", DTYPES_ALL, .since = 11, .when = {"mode", mode},                                    \
@@ -150,6 +173,7 @@ const operator_row movement_rows[] = {
     PAD("wrap", .run = run_pad_from_inside, .detail = "size = n; i % size"),
     PAD("reflect", .run = run_pad_from_inside,
         .detail = "period = maximum(2 * n - 2, 1); j = i % period; minimum(j, period - j)"),
+    {"ReverseSequence", DTYPES_ALL, SELECTS, .run = run_reverse_sequence},
     {"Trilu", DTYPES_ALL, SELECTS, .host_inputs = INPUT(1), .run = run_trilu},
     {0},
 };

@@ -176,6 +176,19 @@ static void run_local_response_norm(op_context *ctx)
     ctx_set_output(ctx, 0, is_last ? ctx_channels_first(ctx, y) : y);
 }
 
+static void run_mean_variance_norm(op_context *ctx)
+{
+    integers axes = node_attribute(ctx->node, "axes") ? attribute_integers(ctx->node, "axes")
+                                                      : (integers){3, (const int64_t[]){0, 2, 3}};
+    clarion_tensor *x = wide_input(ctx);
+    clarion_tensor *mean = CALL(ctx, clarion_reduce_mean, x, axes.at, axes.count, true);
+    clarion_tensor *squares = EVAL(ctx, "d = x - mean; d * d", x, mean);
+    clarion_tensor *variance = CALL(ctx, clarion_reduce_mean, squares, axes.at, axes.count, true);
+    clarion_tensor *eps = ctx_real(ctx, attribute_real(ctx->node, "epsilon", 1e-9));
+    ctx_set_output(ctx, 0,
+                   EVAL(ctx, "(x - mean) / (sqrt(variance) + eps)", x, mean, variance, eps));
+}
+
 const operator_row norm_rows[] = {
     {"LayerNormalization", DTYPES_FLOAT, .run = run_layer_norm},
     {"RMSNormalization", DTYPES_FLOAT, .run = run_rms_norm},
@@ -186,6 +199,7 @@ const operator_row norm_rows[] = {
     {"InstanceNormalization", DTYPES_FLOAT, .run = run_group_norm},
     {"BatchNormalization", DTYPES_FLOAT, .since = 9, .obstacle = unless_outputs_are_known,
      .run = run_batch_norm},
+    {"MeanVarianceNormalization", DTYPES_FLOAT, .since = 9, .run = run_mean_variance_norm},
     {"LRN", DTYPES_FLOAT, .run = run_local_response_norm},
     {0},
 };

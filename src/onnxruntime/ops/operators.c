@@ -8,8 +8,8 @@ static const operator_row *const topics[] = {
     skip_norm_rows,  matmul_rows,          quantized_rows,   conv_rows,
     pool_rows,       attention_rows,       group_query_rows, multi_head_rows,
     rotary_rows,     fused_attention_rows, einsum_rows,      recurrent_rows,
-    signal_rows,     resize_rows,          grid_rows,        scatter_rows,
-    nonzero_rows,    suppression_rows,     random_rows,
+    signal_rows,     resize_rows,          grid_rows,        col2im_rows,
+    scatter_rows,    nonzero_rows,         suppression_rows, random_rows,
 };
 
 static bool can_hold(value *const *values, size_t count, clarion_dtype_set device_dtypes,

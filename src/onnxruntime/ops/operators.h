@@ -69,7 +69,7 @@ extern const operator_row elementwise_rows[], reduction_rows[], shape_rows[], mo
 extern const operator_row conversion_rows[], int8_product_rows[];
 extern const operator_row attention_rows[], group_query_rows[], multi_head_rows[], rotary_rows[],
     fused_attention_rows[];
-extern const operator_row resize_rows[], grid_rows[];
+extern const operator_row resize_rows[], grid_rows[], col2im_rows[];
 extern const operator_row scatter_rows[], nonzero_rows[], suppression_rows[], random_rows[];
 
 /* Set the node's row if a device with these dtypes computes it rightly. If not, say why. */

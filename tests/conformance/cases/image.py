@@ -28,7 +28,8 @@ def _resize_cases():
     for dtype, size in product(FLOATS, ((20, 31), (4, 5))):
         x = [_uniform(0, dtype, _IMAGE)]
         nearest = {"sizes": size, "coordinates": "asymmetric", "rounding": "floor"}
-        yield Case("resize", x, pytorch(partial(functional.interpolate, size=size)), attributes=nearest)
+        oracle = pytorch(partial(functional.interpolate, size=size))
+        yield Case("resize", x, oracle, attributes=nearest)
         forms = product(_MODES, ("half_pixel", "align_corners", "antialias"))
         for mode, form in forms if dtype == "f32" else [("cubic", "half_pixel")]:
             options = {"size": size, "mode": _MODES[mode], "align_corners": form == "align_corners"}

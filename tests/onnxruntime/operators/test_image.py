@@ -1,4 +1,4 @@
-"""Resize, Upsample, GridSample and AffineGrid."""
+"""Resize, Upsample, GridSample and AffineGrid, and some operators that are composed of others."""
 
 import itertools
 
@@ -46,8 +46,9 @@ class Resize(GraphTest):
             for length, size in itertools.product(lengths, lengths)
         ]
         for kind, rounding in itertools.product(COORDINATES, ROUNDINGS):
-            nodes = resize("x, , , sizes", coordinate_transformation_mode=kind, nearest_mode=rounding)
-            model = make_model(f"sizes = Shape(like) {nodes}", feeds[0], 19)
+            nodes = resize("x, , , s", coordinate_transformation_mode=kind, nearest_mode=rounding)
+            opset = 12 if kind == "tf_half_pixel_for_nn" else 19  # It is deprecated from 13 on.
+            model = make_model(f"s = Shape(like) {nodes}", feeds[0], opset)
             peer = cpu_session(model, plain_options())
             subjects = Subject(model), Subject(model, "auto")
             for feed, subject in itertools.product(feeds, subjects):
@@ -134,15 +135,15 @@ class Resize(GraphTest):
 
 class Grids(GraphTest):
     def test_every_mode(self):
-        paddings = ("zeros", "border", "reflection")
-        for mode, padding, aligns in itertools.product(("nearest", "linear", "cubic"), paddings, (0, 1)):
-            nodes = f'y = GridSample<mode="{mode}", padding_mode="{padding}", align_corners={aligns}>'
+        modes, paddings = ("nearest", "linear", "cubic"), ("zeros", "border", "reflection")
+        for mode, padding, aligns in itertools.product(modes, paddings, (0, 1)):
+            form = f'mode="{mode}", padding_mode="{padding}", align_corners={aligns}'
             # Sixteenths are exact, and some of them are ties.
             for axes in (2,) if mode == "cubic" else (2, 3):
                 grid = np.round(normal(2, *[6] * axes, axes) * 24) / 16
                 inputs = {"x": normal(2, 3, *(5, 4, 3)[:axes]), "grid": grid}
-                with self.subTest(nodes, axes=axes):
-                    self.check(nodes + "(x, grid)", inputs, opset=20)
+                with self.subTest(form, axes=axes):
+                    self.check(f"y = GridSample<{form}>(x, grid)", inputs, opset=20)
 
     def test_channels_last_on_the_device(self):
         inputs = {"x": normal(2, 5, 6, 83), "grid": normal(2, 3, 4, 2)}
@@ -158,3 +159,25 @@ class Grids(GraphTest):
                 theta = {"theta": normal(2, size.size - 2, size.size - 1)}
                 nodes = f"y = AffineGrid<align_corners={aligns}>(theta, size)"
                 self.check(nodes, theta, opset=20, size=size)
+
+
+class Composed(GraphTest):
+    def test_blocks_that_overlap_in_a_padded_image(self):
+        nodes = "y = Col2Im<pads=[1, 0, 2, 1], strides=[2, 1], dilations=[1, 2]>(x, image, block)"
+        subject = self.check(nodes, {"x": normal(2, 18, 16)}, image=ints(6, 5), block=ints(3, 2))
+        with self.assertRaisesRegex(Exception, "does not hold 16 blocks"):
+            subject.run({"x": normal(2, 18, 15)})
+
+    def test_mean_variance_normalization(self):
+        for attributes in ("", "<axes=[1, -1]>"):
+            with self.subTest(attributes):
+                nodes = f"y = MeanVarianceNormalization{attributes}(x)"
+                self.check(nodes, {"x": normal(2, 3, 4, 5)})
+
+    def test_reverse_sequence(self):
+        for axes in ("", "<batch_axis=0, time_axis=1>"):
+            inputs = {"x": normal(3, 3, 2), "lengths": ints(3, 1, 2)}
+            subject = self.check(f"y = ReverseSequence{axes}(x, lengths)", inputs)
+            for bad in (4, -1):
+                with self.subTest(axes, bad=bad), self.assertRaisesRegex(Exception, "index"):
+                    subject.run(inputs | {"lengths": ints(1, bad, 1)})
