@@ -1,4 +1,4 @@
-/* Fused steps of training, on float tensors. Each reads its large inputs once. */
+/* Training, on float tensors: fused batch-norm steps, optimisers, and a loss. */
 #ifndef CLARION_TRAINING_H
 #define CLARION_TRAINING_H
 
@@ -14,7 +14,10 @@ enum clarion_training_op {
     CLARION_OP_RELU_BN_BACKWARD_INPUT = 1004,
     CLARION_OP_RELU_DUAL_BN_BACKWARD_INPUT = 1005,
     CLARION_OP_MUL_ABS_CHECK_FINITE = 1006,
-    CLARION_OP_ADAGRAD_DA = 1007
+    CLARION_OP_ADAGRAD_DA = 1007,
+    CLARION_OP_ADAMW = 1008,
+    CLARION_OP_CROSS_ENTROPY = 1009,
+    CLARION_OP_CROSS_ENTROPY_BACKWARD = 1010
 };
 
 /**
@@ -106,6 +109,74 @@ CLARION_API clarion_status clarion_adagrad_da(clarion_device *device, clarion_te
                                               clarion_tensor *grad, clarion_tensor *lr,
                                               clarion_tensor *l1, clarion_tensor *l2,
                                               clarion_tensor *step);
+
+/** No setting is negative or infinite, and the betas are below 1. Grows at its end. */
+typedef struct clarion_adamw_params {
+    size_t size;
+    int64_t step;        /**< 1. The number of this step, which the caller counts from 1. */
+    double lr;           /**< 0.001 */
+    double beta1;        /**< 0.9 */
+    double beta2;        /**< 0.999 */
+    double eps;          /**< 1e-8 */
+    double weight_decay; /**< 0.01. With 0, it is Adam. */
+} clarion_adamw_params;
+
+/** Set the `size` bytes at `params` to the defaults. */
+CLARION_API void clarion_adamw_params_init(clarion_adamw_params *params, size_t size);
+
+/**
+ * A step of AdamW. It updates its first three tensors in place, and the averages start as zeros:
+ *
+ *     exp_avg    = beta1 exp_avg    + (1 - beta1) grad        m = exp_avg    / (1 - beta1^step)
+ *     exp_avg_sq = beta2 exp_avg_sq + (1 - beta2) grad^2      v = exp_avg_sq / (1 - beta2^step)
+ *     var = var (1 - lr weight_decay) - lr m / (sqrt(v) + eps), from the unrounded averages
+ *
+ * All four have one shape. Each has the dtype of var, or may be f32 if that is f16 or bf16.
+ */
+CLARION_API clarion_status clarion_adamw(clarion_device *device, clarion_tensor *var,
+                                         clarion_tensor *exp_avg, clarion_tensor *exp_avg_sq,
+                                         clarion_tensor *grad, const clarion_adamw_params *params);
+
+typedef enum clarion_loss_reduction {
+    CLARION_LOSS_MEAN = 0, /**< Over the targets that are not ignored. NaN if there are none. */
+    CLARION_LOSS_SUM = 1,
+    CLARION_LOSS_NONE = 2 /**< A loss for each target. */
+} clarion_loss_reduction;
+
+/** Grows at its end. */
+typedef struct clarion_cross_entropy_params {
+    size_t size;
+    int64_t axis;                     /**< -1. The logits' axis of classes. */
+    int64_t ignore_index;             /**< -100. Such a target has no loss and no gradient. */
+    double label_smoothing;           /**< 0. At most 1: the share that all classes split. */
+    clarion_loss_reduction reduction; /**< CLARION_LOSS_MEAN */
+    uint32_t reserved;                /**< Zero. */
+} clarion_cross_entropy_params;
+
+/** Set the `size` bytes at `params` to the defaults. */
+CLARION_API void clarion_cross_entropy_params_init(clarion_cross_entropy_params *params,
+                                                   size_t size);
+
+/**
+ * loss = -sum(q log_softmax(logits)), where q = (1 - label_smoothing) one_hot(target) +
+ * label_smoothing / classes. It has the logits' dtype, and rank 0 if it is reduced.
+ *
+ * `target` has the logits' shape without `axis`, and is an index as in <clarion/indexing.h>. One
+ * that is out of range is ignored, and the next wait reports CLARION_ERR_INDEX. `params` may be
+ * NULL.
+ */
+CLARION_API clarion_status clarion_cross_entropy(clarion_device *device, clarion_tensor *logits,
+                                                 clarion_tensor *target,
+                                                 const clarion_cross_entropy_params *params,
+                                                 clarion_tensor **loss);
+
+/**
+ * dlogits = dy (softmax(logits) - q), divided as a mean is. `dy` has the shape and dtype of the
+ * loss, and NULL stands for ones. It works in place on the logits.
+ */
+CLARION_API clarion_status clarion_cross_entropy_backward(
+    clarion_device *device, clarion_tensor *logits, clarion_tensor *target, clarion_tensor *dy,
+    const clarion_cross_entropy_params *params, clarion_tensor **dlogits);
 
 CLARION_END_DECLS
 

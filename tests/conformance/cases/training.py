@@ -1,4 +1,4 @@
-"""The fused steps of training. The batch-norm steps are chained, and checked against autograd."""
+"""The ops of training. The batch-norm steps are chained, and checked against autograd."""
 
 import math
 
@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..case import Case
+from ..case import Case, Difference, Refusal
 from ..oracles import gradients, pytorch64
-from ..samples import FLOATS, array, epsilon, random, uniform
+from ..samples import FLOATS, array, epsilon, random, uniform, widen
 from ..tolerance import EXACT, Tolerance, rounded
 
 _EPS = 1e-5
@@ -161,6 +161,70 @@ def _adagrad(dtype):
         yield Case("adagrad_da", [*tensors, *settings, array([3], "i32")], pytorch64(formula), near)
 
 
+def _adamw(dtype):
+    """Three steps from zeros, with averages in the compute type."""
+    settings = {"lr": 0.05, "eps": 1e-3, "weight_decay": 0.5}
+
+    def by_clarion(device, var, exp_avg, exp_avg_sq, *grads):
+        for step, grad in enumerate(grads, 1):
+            state = device.run("adamw", var, exp_avg, exp_avg_sq, grad, step=step, **settings)
+        return state
+
+    def by_pytorch(var, _exp_avg, _exp_avg_sq, *grads):
+        optimizer = torch.optim.AdamW([var], **settings)
+        for grad in grads:
+            var.grad = grad
+            optimizer.step()
+        return var, optimizer.state[var]["exp_avg"], optimizer.state[var]["exp_avg_sq"]
+
+    # A var of halves is rounded in each step, which the oracle's is not.
+    wide, steps = (dtype, 3) if dtype in ("f32", "f64") else ("f32", 1)
+    zeros = array([0] * 300, wide)
+    var, *grads = (random([300], dtype, seed=seed) for seed in range(1 + steps))
+    near = rounded(absolute=4 * epsilon(dtype) * _LARGEST_TERM)
+    inputs = [var, zeros, zeros.copy(), *grads]
+    return Case(
+        "adamw", inputs, pytorch64(by_pytorch), near, call=by_clarion, dtypes=[dtype, wide, wide]
+    )
+
+
+def _cross_entropy(dtype, shape, scale, **attributes):
+    def loss(logits, target):
+        return functional.cross_entropy(logits, target, **attributes)
+
+    def gradient(logits, target, dy):
+        return gradients(lambda x: loss(x, target), [logits], dy)
+
+    logits = random(shape, dtype, scale=scale)
+    target = np.random.default_rng(1).integers(shape[1], size=(shape[0], *shape[2:]))
+    target.flat[::5] = attributes.get("ignore_index", -100)
+    reduction = attributes.get("reduction")
+    dy = random(target.shape if reduction == "none" else (), dtype, seed=2)
+    given = attributes | {"axis": 1}
+    near = 32 * epsilon(dtype)
+    bound = rounded(relative=near, absolute=near * (target.size if reduction == "sum" else 1))
+    yield Case("cross_entropy", [logits, target], pytorch64(loss), bound, attributes=given)
+    bound = rounded(absolute=near * np.abs(widen(dy)).max())
+    inputs = [logits, target, dy]
+    yield Case("cross_entropy_backward", inputs, pytorch64(gradient), bound, attributes=given)
+
+
+def _losses():
+    for dtype in FLOATS:
+        yield from _cross_entropy(dtype, (21, 37), 3)
+    yield from _cross_entropy("f32", (21, 37), 1e4, reduction="sum", label_smoothing=0.1)
+    yield from _cross_entropy("f64", (21, 37), 3, label_smoothing=0.1)
+    yield from _cross_entropy("f32", (2, 5, 3, 19), 3, reduction="none", ignore_index=2)
+    yield Difference(
+        "cross_entropy",
+        [array([[200, 0]]), array([-1], "i64")],
+        pytorch64(functional.cross_entropy),
+        reason="a negative target counts from the end, as every index does",
+        ours=array(200),
+        theirs=Refusal("out of bounds"),
+    )
+
+
 def cases():
     for layout in ("NHWC", "NCHW"):
         for dtype in ("f32", "f64"):
@@ -168,3 +232,5 @@ def cases():
     for dtype in FLOATS:
         yield from _check_finite(dtype)
         yield from _adagrad(dtype)
+        yield _adamw(dtype)
+    yield from _losses()
