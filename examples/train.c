@@ -1,9 +1,8 @@
 /*
- * Training on the device: a network with batch norm and dropout learns on which of two interleaved
- * spirals a point lies. The points are drawn on the device too, and only the figures that are
- * printed ever leave it.
+ * Training on the device: a convolutional network learns which way the stripes in a noisy image
+ * run.
  *
- *   points -> linear -> batch norm -> relu -> dropout -> linear -> logit
+ *   image -> conv, relu -> max pool -> conv, relu -> average pool -> conv of 1 by 1 -> logits
  *
  *   cc train.c $(pkg-config --cflags --libs clarion) -o train && ./train
  */
@@ -12,10 +11,7 @@
 
 #include <clarion/clarion.h>
 
-enum { BATCH = 512, HIDDEN = 128, STEPS = 1000, TEST_POINTS = 4096, MOST_TEMPORARIES = 32 };
-
-#define LEARNING_RATE 0.2
-#define DROP 0.1
+enum { SIDE = 16, CHANNELS = 16, CLASSES = 4, BATCH = 32, STEPS = 150, TEST_BATCHES = 16 };
 
 static clarion_device *device;
 
@@ -27,226 +23,184 @@ static void check(clarion_status status)
     }
 }
 
-/* The tensors of one step. Releasing them is safe while their work is still queued. */
-static clarion_tensor *temporaries[MOST_TEMPORARIES];
-static size_t temporary_count;
-
-/* An output for an op to allocate. */
-static clarion_tensor **temporary(void)
+static int random_below(int limit)
 {
-    if (temporary_count == MOST_TEMPORARIES)
-        abort();
-    temporaries[temporary_count] = NULL;
-    return &temporaries[temporary_count++];
+    static uint64_t state;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    return (int)(state >> 33) % limit;
 }
 
-static void release_temporaries(void)
-{
-    while (temporary_count > 0)
-        clarion_tensor_release(temporaries[--temporary_count]);
-}
-
-static clarion_tensor *filled(int64_t count, double value, clarion_dtype dtype)
-{
-    clarion_tensor *t = NULL;
-    check(clarion_full(device, &count, 1, clarion_scalar_float(value), dtype, &t));
-    return t;
-}
-
-static clarion_tensor *transposed(clarion_tensor *matrix)
-{
-    clarion_tensor **view = temporary();
-    check(clarion_matrix_transpose(device, matrix, view));
-    return *view;
-}
-
-/* The inputs are in the order in which the text first names them. */
-static void evaluate(const char *text, clarion_tensor *const *inputs, size_t count,
-                     clarion_tensor **out)
-{
-    clarion_expression *expression;
-    check(clarion_expression_parse(text, &expression));
-    check(clarion_expression_run(device, expression, inputs, count, out, 1));
-    clarion_expression_release(expression);
-}
-
-/*
- * Dual averaging makes a value from the sums of its gradients alone, and would forget a random
- * start. So it learns a `change`, and the value is the start plus that.
- */
 typedef struct parameter {
-    clarion_tensor *start, *change, *value, *grad, *grad_sum, *grad_sq_sum;
+    clarion_tensor *value, *grad, *exp_avg, *exp_avg_sq;
 } parameter;
 
-static parameter parameter_create(const int64_t *shape, size_t rank, double mean, double std,
-                                  uint64_t seed)
+static parameter parameter_create(const int64_t *shape, size_t rank, double std)
 {
+    static uint64_t seed;
     parameter p = {0};
-    check(clarion_normal(device, shape, rank, CLARION_F32, mean, std, seed, 0, &p.start));
-    check(clarion_clone(device, p.start, &p.value));
-    check(clarion_full(device, shape, rank, clarion_scalar_float(0), CLARION_F32, &p.change));
-    check(clarion_clone(device, p.change, &p.grad_sum));
-    check(
-        clarion_full(device, shape, rank, clarion_scalar_float(0.01), CLARION_F32, &p.grad_sq_sum));
+    check(clarion_normal(device, shape, rank, CLARION_F32, 0, std, seed++, 0, &p.value));
+    check(clarion_full_like(device, p.value, clarion_scalar_float(0), CLARION_F32, &p.exp_avg));
+    check(clarion_full_like(device, p.value, clarion_scalar_float(0), CLARION_F32, &p.exp_avg_sq));
     return p;
 }
 
-static void parameter_release(parameter *p)
+/* A convolution from x to y. The first step allocates its tensors, and later ones reuse them. */
+typedef struct layer {
+    clarion_conv2d_params params;
+    parameter weight, bias;
+    clarion_tensor *x, *y, *dx, *dy;
+} layer;
+
+static layer layer_create(int64_t inputs, int64_t outputs, int64_t kernel)
 {
-    clarion_tensor *all[] = {p->start, p->change, p->value, p->grad, p->grad_sum, p->grad_sq_sum};
+    layer l = {.weight = parameter_create((int64_t[]){outputs, inputs, kernel, kernel}, 4, 0.1),
+               .bias = parameter_create(&outputs, 1, 0)};
+    clarion_conv2d_params_init(&l.params, sizeof l.params);
+    l.params.layout = CLARION_NHWC;
+    for (int i = 0; i < 4; i++)
+        l.params.padding[i] = kernel / 2;
+    return l;
+}
+
+static void layer_forward(layer *l, const clarion_activation *activation)
+{
+    check(clarion_conv2d(device, l->x, l->weight.value, l->bias.value, &l->params, activation,
+                         &l->y));
+}
+
+/* Turn dy into the gradients, and take a step down them. */
+static void layer_backward(layer *l, bool needs_dx, const clarion_adamw_params *adamw)
+{
+    parameter *w = &l->weight, *b = &l->bias;
+    check(clarion_conv2d_backward(device, l->x, w->value, l->dy, &l->params,
+                                  needs_dx ? &l->dx : NULL, &w->grad, &b->grad));
+    check(clarion_adamw(device, w->value, w->exp_avg, w->exp_avg_sq, w->grad, adamw));
+    check(clarion_adamw(device, b->value, b->exp_avg, b->exp_avg_sq, b->grad, adamw));
+}
+
+static void layer_release(const layer *l)
+{
+    const parameter *w = &l->weight, *b = &l->bias;
+    clarion_tensor *all[] = {w->value, w->grad, w->exp_avg, w->exp_avg_sq,
+                             b->value, b->grad, b->exp_avg, b->exp_avg_sq,
+                             l->x,     l->y,    l->dx,      l->dy};
     for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
         clarion_tensor_release(all[i]);
 }
 
-enum { FIRST_WEIGHT, SCALE, SHIFT, LAST_WEIGHT, LAST_BIAS, PARAMETER_COUNT };
-
 typedef struct network {
-    parameter parameters[PARAMETER_COUNT];
-    clarion_tensor *running_mean, *running_var;
-    clarion_tensor *rate, *no_penalty, *step; /* The optimizer's. */
+    layer first, second, last;
+    clarion_activation relu;
+    clarion_pool2d_params max_pool, avg_pool;
+    clarion_tensor *targets;
+    int64_t labels[BATCH]; /* The targets, on the host. */
 } network;
+
+static clarion_pool2d_params square_pool(int64_t side)
+{
+    clarion_pool2d_params params;
+    clarion_pool2d_params_init(&params, sizeof params);
+    params.kernel[0] = params.kernel[1] = side;
+    params.layout = CLARION_NHWC;
+    return params;
+}
 
 static network network_create(void)
 {
-    return (network){
-        .parameters =
-            {
-                [FIRST_WEIGHT] = parameter_create((int64_t[]){HIDDEN, 2}, 2, 0, 1, 1),
-                [SCALE] = parameter_create((int64_t[]){HIDDEN}, 1, 1, 0, 2),
-                [SHIFT] = parameter_create((int64_t[]){HIDDEN}, 1, 0, 1, 3),
-                [LAST_WEIGHT] = parameter_create((int64_t[]){1, HIDDEN}, 2, 0, 0.1, 4),
-                [LAST_BIAS] = parameter_create((int64_t[]){1}, 1, 0, 0, 5),
-            },
-        .running_mean = filled(HIDDEN, 0, CLARION_F32),
-        .running_var = filled(HIDDEN, 1, CLARION_F32),
-        .rate = filled(1, LEARNING_RATE, CLARION_F32),
-        .no_penalty = filled(1, 0, CLARION_F32),
-        .step = filled(1, 0, CLARION_I32),
-    };
+    network net = {.max_pool = square_pool(2), .avg_pool = square_pool(SIDE / 2)};
+    net.first = layer_create(1, CHANNELS, 3);
+    net.second = layer_create(CHANNELS, CHANNELS, 3);
+    net.last = layer_create(CHANNELS, CLASSES, 1);
+    check(clarion_activation_init(&net.relu, sizeof net.relu, "relu"));
+    check(clarion_tensor_create(device, CLARION_F32, (int64_t[]){BATCH, SIDE, SIDE, 1}, 4,
+                                &net.first.x));
+    check(clarion_tensor_create(device, CLARION_I64, (int64_t[]){BATCH, 1, 1}, 3, &net.targets));
+    return net;
 }
 
-static void network_release(network *net)
+/* Stripes that run across, down or along a diagonal, under noise that is stronger than they are. */
+static void draw_batch(network *net)
 {
-    for (int i = 0; i < PARAMETER_COUNT; i++)
-        parameter_release(&net->parameters[i]);
-    clarion_tensor *rest[] = {net->running_mean, net->running_var, net->rate, net->no_penalty,
-                              net->step};
-    for (size_t i = 0; i < sizeof rest / sizeof rest[0]; i++)
-        clarion_tensor_release(rest[i]);
-}
-
-/* A batch, and what the backward pass needs of the forward one. All are temporaries. */
-typedef struct pass {
-    clarion_tensor **points, **labels;
-    clarion_tensor **sums, **mean, **inv_std, **active, **kept, **mask, **logits;
-} pass;
-
-/* Points in a square, and 1 or 0 for the arm of the spiral that each is in. */
-static void draw_batch(pass *p, int64_t count, uint64_t seed)
-{
-    check(
-        clarion_uniform(device, (int64_t[]){count, 2}, 2, CLARION_F32, -1, 1, seed, 0, p->points));
-    clarion_tensor **x = temporary();
-    clarion_tensor **y = temporary();
-    check(clarion_tensor_view(*p->points, (int64_t[]){count, 1}, (int64_t[]){2, 1}, 2, 0, x));
-    check(clarion_tensor_view(*p->points, (int64_t[]){count, 1}, (int64_t[]){2, 1}, 2, 1, y));
-    evaluate("turn = 4 * sqrt(x * x + y * y); where(x * sin(turn) > y * cos(turn), 1.0, 0.0)",
-             (clarion_tensor *[]){*x, *y}, 2, p->labels);
-}
-
-static pass forward(network *net, int64_t count, uint64_t seed, bool is_test)
-{
-    pass p = {temporary(), temporary(), temporary(), temporary(), temporary(),
-              temporary(), temporary(), temporary(), temporary()};
-    draw_batch(&p, count, seed);
-
-    clarion_batch_norm_params norm;
-    clarion_batch_norm_params_init(&norm, sizeof norm);
-    norm.is_test = is_test;
-    clarion_dropout_params dropout;
-    clarion_dropout_params_init(&dropout, sizeof dropout);
-    dropout.p = DROP;
-    dropout.is_test = is_test;
-    dropout.seed = ~seed;
-
-    const parameter *w = net->parameters;
-    check(clarion_linear(device, *p.points, w[FIRST_WEIGHT].value, NULL, NULL, p.sums));
-    check(clarion_batch_norm(device, *p.sums, net->running_mean, net->running_var, w[SCALE].value,
-                             w[SHIFT].value, &norm, p.active, &net->running_mean, &net->running_var,
-                             p.mean, p.inv_std));
-    check(clarion_relu(device, *p.active, p.active));
-    check(clarion_dropout(device, *p.active, &dropout, p.kept, p.mask));
-    check(
-        clarion_linear(device, *p.kept, w[LAST_WEIGHT].value, w[LAST_BIAS].value, NULL, p.logits));
-    return p;
-}
-
-/* The gradients of the mean cross entropy. */
-static void backward(network *net, const pass *p)
-{
-    parameter *w = net->parameters;
-    clarion_tensor **share = temporary();
-    clarion_tensor **dlogits = temporary();
-    clarion_tensor **d = temporary();
-    check(clarion_tensor_from_scalar(clarion_scalar_float(1.0 / BATCH), share));
-    check(clarion_sigmoid_cross_entropy_backward(device, *p->logits, *p->labels, *share, dlogits));
-
-    check(clarion_reduce_sum(device, *dlogits, (int64_t[]){0}, 1, false, &w[LAST_BIAS].grad));
-    check(clarion_matmul(device, transposed(*dlogits), *p->kept, CLARION_DTYPE_NONE,
-                         &w[LAST_WEIGHT].grad));
-    check(clarion_matmul(device, *dlogits, w[LAST_WEIGHT].value, CLARION_DTYPE_NONE, d));
-    check(clarion_dropout_backward(device, *p->mask, *d, DROP, CLARION_UPSCALE_IN_TRAIN, d));
-    check(clarion_relu_backward(device, *p->active, *d, d));
-    check(clarion_batch_norm_backward(device, *p->sums, *d, w[SCALE].value, *p->mean, *p->inv_std,
-                                      NULL, d, &w[SCALE].grad, &w[SHIFT].grad));
-    check(clarion_matmul(device, transposed(*d), *p->points, CLARION_DTYPE_NONE,
-                         &w[FIRST_WEIGHT].grad));
-}
-
-static void update(network *net)
-{
-    check(
-        clarion_apply_scalar(device, CLARION_OP_ADD, net->step, clarion_scalar_int(1), &net->step));
-    for (int i = 0; i < PARAMETER_COUNT; i++) {
-        parameter *p = &net->parameters[i];
-        check(clarion_adagrad_da(device, p->change, p->grad_sum, p->grad_sq_sum, p->grad, net->rate,
-                                 net->no_penalty, net->no_penalty, net->step));
-        check(clarion_add(device, p->start, p->change, &p->value));
+    static const int slopes[CLASSES][2] = {{1, 0}, {0, 1}, {1, 1}, {1, 3}};
+    static float images[BATCH][SIDE][SIDE];
+    for (int n = 0; n < BATCH; n++) {
+        net->labels[n] = random_below(CLASSES);
+        const int *slope = slopes[net->labels[n]];
+        int phase = random_below(4);
+        for (int y = 0; y < SIDE; y++)
+            for (int x = 0; x < SIDE; x++)
+                images[n][y][x] = (float)((slope[0] * y + slope[1] * x + phase) % 4 < 2) +
+                                  (float)random_below(256) / 64 - 2.5F;
     }
+    check(clarion_tensor_write(device, net->first.x, images, sizeof images));
+    check(clarion_tensor_write(device, net->targets, net->labels, sizeof net->labels));
 }
 
-/* On points that training never sees. */
-static float accuracy(network *net)
+static void forward(network *net)
 {
-    pass p = forward(net, TEST_POINTS, UINT32_MAX, true);
-    clarion_tensor **right = temporary();
-    clarion_tensor **mean = temporary();
-    evaluate("where(logits > 0, labels, 1 - labels)", (clarion_tensor *[]){*p.logits, *p.labels}, 2,
-             right);
-    check(clarion_reduce_mean(device, *right, NULL, 0, false, mean));
-    float share;
-    check(clarion_tensor_read(device, *mean, &share, sizeof share));
-    release_temporaries();
-    return share;
+    layer_forward(&net->first, &net->relu);
+    check(clarion_max_pool2d(device, net->first.y, &net->max_pool, &net->second.x));
+    layer_forward(&net->second, &net->relu);
+    check(clarion_avg_pool2d(device, net->second.y, &net->avg_pool, &net->last.x));
+    layer_forward(&net->last, NULL);
+}
+
+static void backward(network *net, const clarion_adamw_params *adamw)
+{
+    layer *first = &net->first, *second = &net->second, *last = &net->last;
+    check(clarion_cross_entropy_backward(device, last->y, net->targets, NULL, NULL, &last->dy));
+    layer_backward(last, true, adamw);
+
+    check(clarion_avg_pool2d_backward(device, second->y, last->dx, &net->avg_pool, &second->dy));
+    check(clarion_relu_backward(device, second->y, second->dy, &second->dy));
+    layer_backward(second, true, adamw);
+
+    check(clarion_max_pool2d_backward(device, first->y, second->dx, &net->max_pool, &first->dy));
+    check(clarion_relu_backward(device, first->y, first->dy, &first->dy));
+    layer_backward(first, false, adamw);
+}
+
+/* On images that training never sees. */
+static double accuracy(network *net)
+{
+    int right = 0;
+    for (int batch = 0; batch < TEST_BATCHES; batch++) {
+        draw_batch(net);
+        forward(net);
+        float logits[BATCH][CLASSES];
+        check(clarion_tensor_read(device, net->last.y, logits, sizeof logits));
+        for (int n = 0; n < BATCH; n++) {
+            int best = 0;
+            for (int k = 1; k < CLASSES; k++)
+                best = logits[n][k] > logits[n][best] ? k : best;
+            right += best == net->labels[n];
+        }
+    }
+    return (double)right / (TEST_BATCHES * BATCH);
 }
 
 int main(void)
 {
     check(clarion_device_open(NULL, NULL, &device));
     printf("on %s\n", clarion_device_get_info(device)->name);
-
     network net = network_create();
-    for (int step = 0; step <= STEPS; step++) {
-        if (step > 0) {
-            pass p = forward(&net, BATCH, PARAMETER_COUNT + (uint64_t)step, false);
-            backward(&net, &p);
-            update(&net);
-            release_temporaries();
-        }
-        if (step % 200 == 0)
-            printf("step %3d: accuracy %.3f\n", step, accuracy(&net));
+    clarion_adamw_params adamw;
+    clarion_adamw_params_init(&adamw, sizeof adamw);
+    adamw.lr = 0.01;
+
+    printf("step   0: accuracy %.3f\n", accuracy(&net));
+    for (adamw.step = 1; adamw.step <= STEPS; adamw.step++) {
+        draw_batch(&net);
+        forward(&net);
+        backward(&net, &adamw);
+        if (adamw.step % 25 == 0)
+            printf("step %3d: accuracy %.3f\n", (int)adamw.step, accuracy(&net));
     }
-    network_release(&net);
+
+    layer_release(&net.first);
+    layer_release(&net.second);
+    layer_release(&net.last);
+    clarion_tensor_release(net.targets);
     clarion_device_release(device);
     return EXIT_SUCCESS;
 }

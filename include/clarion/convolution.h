@@ -23,7 +23,10 @@ enum clarion_convolution_op {
     CLARION_OP_CONV3D = 1114,
     CLARION_OP_CONV_TRANSPOSE3D = 1115,
     CLARION_OP_MAX_POOL3D = 1116,
-    CLARION_OP_AVG_POOL3D = 1117
+    CLARION_OP_AVG_POOL3D = 1117,
+    CLARION_OP_CONV2D_BACKWARD = 1150,
+    CLARION_OP_MAX_POOL2D_BACKWARD = 1151,
+    CLARION_OP_AVG_POOL2D_BACKWARD = 1152
 };
 
 /** Grows at its end. */
@@ -239,6 +242,32 @@ CLARION_API clarion_status clarion_max_pool3d(clarion_device *device, clarion_te
 CLARION_API clarion_status clarion_avg_pool3d(clarion_device *device, clarion_tensor *x,
                                               const clarion_pool3d_params *params,
                                               clarion_tensor **y);
+
+/**
+ * The gradients of a clarion_conv2d() with these params, from `dy`, that of its sums before any
+ * activation. `dy` has the shape and dtype of y. dx is like x, dweight like the weight, and dbias
+ * is [out] in the weight's dtype. An output whose pointer is NULL is not computed.
+ */
+CLARION_API clarion_status clarion_conv2d_backward(clarion_device *device, clarion_tensor *x,
+                                                   clarion_tensor *weight, clarion_tensor *dy,
+                                                   const clarion_conv2d_params *params,
+                                                   clarion_tensor **dx, clarion_tensor **dweight,
+                                                   clarion_tensor **dbias);
+
+/**
+ * The gradient of clarion_max_pool2d(), where `dy` has the shape and dtype of y. A window's goes to
+ * its last NaN, or else to its first greatest element, in row-major order.
+ */
+CLARION_API clarion_status clarion_max_pool2d_backward(clarion_device *device, clarion_tensor *x,
+                                                       clarion_tensor *dy,
+                                                       const clarion_pool2d_params *params,
+                                                       clarion_tensor **dx);
+
+/** Likewise for clarion_avg_pool2d(). Only the shape and dtype of x matter. */
+CLARION_API clarion_status clarion_avg_pool2d_backward(clarion_device *device, clarion_tensor *x,
+                                                       clarion_tensor *dy,
+                                                       const clarion_pool2d_params *params,
+                                                       clarion_tensor **dx);
 
 CLARION_END_DECLS
 

@@ -88,6 +88,18 @@ static clarion_status plan_conv(const op_call *call, op_result *results)
     return layer_check_epilogue(call, &c.activation, &results[0]);
 }
 
+clarion_status conv2d_plan_bare(clarion_tensor *x, clarion_tensor *weight,
+                                const clarion_conv2d_params *params, op_result *y)
+{
+    op_call call = {&conv2d_op,
+                    NULL,
+                    INPUTS(x, weight, NULL, NULL),
+                    LAYER_INPUTS,
+                    &(conv_params){.conv = *params},
+                    .output_count = 1};
+    return plan_conv(&call, y);
+}
+
 static clarion_status offer_conv(const op_call *call)
 {
     const conv_params *params = call->params;

@@ -1,7 +1,8 @@
-/* What conv2d shares with the other convolutions. */
+/* What conv2d shares with the other convolutions, and with its gradient. */
 #ifndef OPS_LINALG_CONV_H
 #define OPS_LINALG_CONV_H
 
+#include "ops/common/channels.h"
 #include "ops/linalg/layer.h"
 #include "ops/linalg/window.h"
 
@@ -22,6 +23,17 @@ clarion_status conv2d_describe(const op_call *call, const clarion_conv2d_params 
 /* The rule of a bare convolution of [N, C, H, W]. Unlike the op, it takes integers too. */
 clarion_status conv2d_compose(clarion_device *device, clarion_tensor *x, clarion_tensor *weight,
                               const clarion_window *window, int64_t groups, clarion_tensor *y);
+
+#define CONV2D_ATTRIBUTES                                                                          \
+    ATTRIBUTE(clarion_conv2d_params, stride, INT_LIST, DEFAULT("1,1")),                            \
+        ATTRIBUTE(clarion_conv2d_params, padding, INT_LIST, DEFAULT("0,0,0,0")),                   \
+        ATTRIBUTE(clarion_conv2d_params, dilation, INT_LIST, DEFAULT("1,1")),                      \
+        ATTRIBUTE(clarion_conv2d_params, groups, INT, DEFAULT("1")),                               \
+        LAYOUT_ATTRIBUTE(clarion_conv2d_params, "NCHW")
+
+/* Check a conv2d with no bias, residual or activation, and give its result. */
+clarion_status conv2d_plan_bare(clarion_tensor *x, clarion_tensor *weight,
+                                const clarion_conv2d_params *params, op_result *y);
 
 /* Refuse groups that do not suit x's channels and a weight of [out, in / groups, ...]. */
 clarion_status conv_check_groups(int64_t groups, int64_t channels, const shape *weight);

@@ -1,4 +1,6 @@
 /* The pools of images and of volumes. */
+#include "ops/linalg/pool.h"
+
 #include "dispatch/params.h"
 #include "ops/linalg/pool_rule.h"
 
@@ -125,13 +127,7 @@ static clarion_status compose_pool(const op_call *call)
     return pool_by_axes(call->device, &p, call->inputs[0], call->outputs[0]);
 }
 
-#define POOL_ATTRIBUTES(params, ones, zeros)                                                       \
-    ATTRIBUTE(params, kernel, INT_LIST, REQUIRED, .init_text = (ones)),                            \
-        ATTRIBUTE(params, stride, INT_LIST, OPTIONAL),                                             \
-        ATTRIBUTE(params, padding, INT_LIST, DEFAULT(zeros)),                                      \
-        ATTRIBUTE(params, ceil_mode, BOOL, DEFAULT("false")), LAYOUT_ATTRIBUTE(params, "NCHW")
-#define IMAGE_ATTRIBUTES POOL_ATTRIBUTES(clarion_pool2d_params, "1,1", "0,0,0,0")
-#define VOLUME_ATTRIBUTES                                                                          \
+#define POOL3D_ATTRIBUTES                                                                          \
     POOL_ATTRIBUTES(clarion_pool3d_params, "1,1,1", "0,0,0,0,0,0"),                                \
         ATTRIBUTE(clarion_pool3d_params, dilation, INT_LIST, DEFAULT("1,1,1"))
 
@@ -143,16 +139,16 @@ static clarion_status compose_pool(const op_call *call)
             .rule = compose_pool,                                                                  \
     }
 
-const op_def max_pool2d_op = POOL_OP(max_pool2d, "the greatest of each window", IMAGE_ATTRIBUTES);
+const op_def max_pool2d_op = POOL_OP(max_pool2d, "the greatest of each window", POOL2D_ATTRIBUTES);
 
 const op_def avg_pool2d_op =
-    POOL_OP(avg_pool2d, "the mean of each window", IMAGE_ATTRIBUTES,
+    POOL_OP(avg_pool2d, "the mean of each window", POOL2D_ATTRIBUTES,
             ATTRIBUTE(clarion_pool2d_params, count_include_pad, BOOL, DEFAULT("true")));
 
-const op_def max_pool3d_op = POOL_OP(max_pool3d, "the greatest of each window", VOLUME_ATTRIBUTES);
+const op_def max_pool3d_op = POOL_OP(max_pool3d, "the greatest of each window", POOL3D_ATTRIBUTES);
 
 const op_def avg_pool3d_op =
-    POOL_OP(avg_pool3d, "the mean of each window", VOLUME_ATTRIBUTES,
+    POOL_OP(avg_pool3d, "the mean of each window", POOL3D_ATTRIBUTES,
             ATTRIBUTE(clarion_pool3d_params, count_include_pad, BOOL, DEFAULT("true")));
 
 /* An average has an attribute for every field, and a maximum does not. */
@@ -166,13 +162,20 @@ void clarion_pool3d_params_init(clarion_pool3d_params *params, size_t size)
     params_init(&avg_pool3d_op, params, size);
 }
 
+clarion_status pool2d_params_read(const op_def *op, const clarion_pool2d_params *given,
+                                  clarion_pool2d_params *whole)
+{
+    TRY(failing_as(op->info.name, params_read(op, given, whole)));
+    for (size_t i = 0; i < 2; i++)
+        whole->stride[i] = whole->stride[i] ? whole->stride[i] : whole->kernel[i];
+    return CLARION_OK;
+}
+
 static clarion_status run_pool2d(const op_def *op, clarion_device *device, clarion_tensor *x,
                                  const clarion_pool2d_params *params, clarion_tensor **y)
 {
     clarion_pool2d_params p;
-    TRY(failing_as(op->info.name, params_read(op, params, &p)));
-    for (size_t i = 0; i < 2; i++)
-        p.stride[i] = p.stride[i] ? p.stride[i] : p.kernel[i];
+    TRY(pool2d_params_read(op, params, &p));
     return op_run_one(op, device, &x, 1, &p, y);
 }
 

@@ -28,7 +28,7 @@ _ACTIVATIONS = {
     "clamp(min=0, max=6)": functional.relu6,
 }
 # The weight's shape, and the attributes.
-_CONVOLUTIONS = [
+CONVOLUTIONS = [
     ((10, 6, 3, 3), {"padding": (1, 1, 1, 1)}),
     ((10, 6, 1, 1), {}),
     ((10, 3, 2, 3), {"stride": (2, 3), "padding": (0, 2, 1, 3), "dilation": (3, 2), "groups": 2}),
@@ -36,7 +36,7 @@ _CONVOLUTIONS = [
     ((12, 1, 5, 5), {"padding": (2, 2, 2, 2), "groups": 6}),
 ]
 # The kernel, the stride and the padding.
-_POOLS = [
+POOLS = [
     ((2, 2), (2, 2), (0, 0)),
     ((3, 3), (2, 2), (1, 1)),
     ((2, 4), (3, 3), (1, 2)),
@@ -78,7 +78,7 @@ def _linear(dtype, weight_dtype, activation):
         yield from _layer("linear", functional.linear, packed_linear, inputs, dtype, attributes)
 
 
-def _images(dtype, layout):
+def images(dtype, layout):
     return random((2, 6, 11, 19) if layout == "NCHW" else (2, 11, 19, 6), dtype)
 
 
@@ -88,7 +88,7 @@ def _in_layout(function, layout):
     return lambda x, *rest: function(x.permute(0, 3, 1, 2), *rest).permute(0, 2, 3, 1)
 
 
-def _conv2d(dtype, layout, shape, attributes):
+def conv2d_function(layout, attributes):
     top, left, bottom, right = attributes.get("padding", (0, 0, 0, 0))
     others = {name: value for name, value in attributes.items() if name != "padding"}
 
@@ -96,14 +96,23 @@ def _conv2d(dtype, layout, shape, attributes):
         padded = functional.pad(x, (left, right, top, bottom))
         return functional.conv2d(padded, weight, bias, **others)
 
-    inputs = [_images(dtype, layout), random(shape, dtype, seed=1), random(shape[0], dtype, seed=2)]
+    return _in_layout(function, layout)
+
+
+def pool_function(op, layout, window, **flags):
+    return _in_layout(lambda x: getattr(functional, op)(x, *window, **flags), layout)
+
+
+def _conv2d(dtype, layout, shape, attributes):
+    function = conv2d_function(layout, attributes)
+    inputs = [images(dtype, layout), random(shape, dtype, seed=1), random(shape[0], dtype, seed=2)]
     given = attributes | {"layout": layout, "activation": "clamp(min=0, max=6)"}
-    return _layer("conv2d", _in_layout(function, layout), packed_conv2d, inputs, dtype, given)
+    return _layer("conv2d", function, packed_conv2d, inputs, dtype, given)
 
 
 def _pool(op, x, dtype, layout, window, **flags):
     kernel, stride, padding = window
-    function = _in_layout(lambda x: getattr(functional, op)(x, *window, **flags), layout)
+    function = pool_function(op, layout, window, **flags)
     attributes = {"kernel": kernel, "stride": stride, "padding": padding, "layout": layout} | flags
     if op == "max_pool2d":
         return Case(op, [x], pytorch64(function), attributes=attributes)
@@ -113,10 +122,10 @@ def _pool(op, x, dtype, layout, window, **flags):
 
 
 def _pools(dtype, layout):
-    x = _images(dtype, layout)
+    x = images(dtype, layout)
     holed = x.copy()
     holed[0, 3, 4, 5] = np.nan
-    for window in _POOLS:
+    for window in POOLS:
         for ceil_mode in False, True:
             yield _pool("max_pool2d", holed, dtype, layout, window, ceil_mode=ceil_mode)
             for counts in False, True:
@@ -135,6 +144,6 @@ def cases():
         yield from _linear(*dtypes, "relu")
     for dtype in "f32", "f16":
         for layout in "NCHW", "NHWC":
-            for shape, attributes in _CONVOLUTIONS:
+            for shape, attributes in CONVOLUTIONS:
                 yield from _conv2d(dtype, layout, shape, attributes)
             yield from _pools(dtype, layout)
