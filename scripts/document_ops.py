@@ -33,7 +33,7 @@ FAMILY_NOTES = {
     "indexing": "[shapes.md](shapes.md#indexing) covers negative and bad indices.",
     "random": "U is uniform on [0, 1); [random.md](random.md) defines its stream.",
     "norm": "[norms.md](norms.md) has the statistics' shapes, and says when an op is frozen.",
-    "training": "[norms.md](norms.md#fused-batch-norm-steps) explains the inputs.",
+    "training": "See [norms.md](norms.md#fused-batch-norm-steps) and [training.md](training.md).",
     "matmul": "[linalg.md](linalg.md) covers mixed dtypes, activations and packed weights.",
     "int8": "[int8.md](int8.md) says which inputs go together, and how results are rounded.",
     "image": "[images.md](images.md) defines the coordinates and the filters.",
