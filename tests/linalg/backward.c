@@ -99,19 +99,19 @@ START_TEST(pools_by_their_functions)
 }
 END_TEST
 
-/* Calls that the rules take in parts: by images, rows and columns, and in slabs. */
+/* Calls that the rules take in parts: by rows, images and columns, and in slabs. */
 static const call_row large_calls[] = {
-    {.line = "conv2d_backward padding=0,9,0,700 dilation=1,2 f32[2,1,1,3400] f32[1,1,1,1000] "
-             "f32[2,1,1,2111]"},
     {.line = "conv2d_backward padding=1500,0,3000,0 stride=2 f32[1,1,2000,1] f32[1,1,1800,1] "
              "f32[1,1,2351,1]"},
+    {.line = "conv2d_backward padding=0,9,0,700 dilation=1,2 f32[2,1,1,3400] f32[1,1,1,1000] "
+             "f32[2,1,1,2111]"},
     {.line = "conv2d_backward padding=0,9 layout=NHWC f32[1,1,3300,2] f32[1,2,1,900] "
              "f32[1,1,2419,1]"},
     {.line = "max_pool2d_backward kernel=1,1100 stride=1 f32[1,1,1,5000] f32[1,1,1,3901]"},
     {.line = "avg_pool2d_backward kernel=1100,1 stride=1 f32[1,1,4000,1] f32[1,1,2901,1]"},
 };
 
-/* Every sum is exact, or has terms of one sign. */
+/* With many ties. */
 static void fill_small_integers(verify_case *c, const host_tensor *t)
 {
     for (int64_t i = 0; i < t->count; i++)
@@ -134,7 +134,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(functions, a_first_layer_needs_no_dx, first_target(), CHEAP_COUNT);
     tcase_add_loop_test(functions, pools_by_their_functions, first_target(), CHEAP_COUNT);
     if (!test_is_small())
-        ADD_TABLE_TEST(test_case_add(suite, "large"), large_call_matches_the_reference,
-                       large_calls);
+        tcase_add_loop_test(test_case_add(suite, "large"), large_call_matches_the_reference, 0,
+                            test_is_wide() ? (int)COUNT_OF(large_calls) : 1);
     return suite;
 }

@@ -418,7 +418,6 @@ static const call_row rows[] = {
     ROW("max_pool2d kernel=2 T[S]", USE_BENCH),
     ROW("avg_pool2d kernel=2 T[S]", USE_BENCH),
 
-    /* Transposed convolutions and volumes. A second row to time is for an S that is no volume. */
     /* Their gradients. */
     ROW("conv2d_backward padding=1 T[S] T[C,C,3,3] T[S]", USE_BENCH),
     ROW("max_pool2d_backward kernel=2 layout=NHWC f32[1,5,5,19] f32[1,2,2,19]", USE_TOUR),
@@ -431,7 +430,7 @@ static const call_row rows[] = {
     ROW("avg_pool2d_backward kernel=2 layout=NHWC f32[8,56,56,64] f32[8,28,28,64]", USE_OFFLINE, 1, 1),
     ROW("avg_pool2d_backward kernel=3 stride=1 padding=1 T[S] T[S]", USE_BENCH),
 
-    /* Transposed convolutions, volumes, and separable pools. */
+    /* Transposed convolutions and volumes. A second row to time is for an S that is no volume. */
     ROW("conv_transpose2d stride=2 padding=1 f32[1,3,4,9] f32[3,5,3,3] f32[5]", USE_TOUR),
     ROW("conv_transpose2d stride=2 f32[1,5,7,9] f32[5,9,3,3] f32[9]", USE_FAULTS),
     ROW("conv_transpose2d stride=2 padding=1 T[8,64,28,28] T[64,32,4,4] T[32]", USE_OFFLINE, 0, 0, F32_F16),
