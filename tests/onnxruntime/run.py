@@ -16,6 +16,7 @@ SUITES = {
         "test_graphs test_partitions test_fusion test_norms test_halves test_sessions test_weights"
         " test_attention test_attention_fusion"
         " operators.test_image"
+        " operators.test_channels_last"
         " test_devices test_memory test_cache test_windows test_quantized"
         " operators.test_einsum operators.test_lrn operators.test_recurrent operators.test_signal"
         " operators.test_int8"

@@ -250,6 +250,17 @@ bool has_channels_last(const clarion_tensor *x)
            clarion_tensor_strides(x)[1] == 1 && !clarion_tensor_is_contiguous(x);
 }
 
+bool favour_channels_last(clarion_tensor *const *tensors, size_t count)
+{
+    double last = 0, all = 0;
+    for (size_t k = 0; k < count; k++) {
+        if (has_channels_last(tensors[k]))
+            last += (double)clarion_tensor_numel(tensors[k]);
+        all += (double)clarion_tensor_numel(tensors[k]);
+    }
+    return last > all / 3;
+}
+
 static clarion_tensor *move_axis(op_context *ctx, clarion_tensor *x, size_t from, size_t to)
 {
     int64_t order[MAX_RANK];

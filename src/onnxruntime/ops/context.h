@@ -114,6 +114,8 @@ clarion_tensor *ctx_positions(op_context *ctx, int64_t start, int64_t end, size_
  * as views with ONNX's order of axes. Operators that follow keep it so with these three.
  */
 bool has_channels_last(const clarion_tensor *x);
+/* Whether a result of these should have too: it does if over a third of their elements have. */
+bool favour_channels_last(clarion_tensor *const *tensors, size_t count);
 /* [N, C, ...] as [N, ..., C], and back. */
 clarion_tensor *ctx_channels_last(op_context *ctx, clarion_tensor *x);
 clarion_tensor *ctx_channels_first(op_context *ctx, clarion_tensor *x);

@@ -168,15 +168,14 @@ bool formula_as_activation(const node *n, clarion_activation *activation)
            clarion_activation_init(activation, sizeof *activation, f.text) == CLARION_OK;
 }
 
-/* The result's rank if its first operand of that rank has the channels last; else 0. */
+/* The result's rank if it is to have the channels last; else 0. */
 static size_t channels_last_rank(const op_context *ctx)
 {
-    const clarion_tensor *first = ctx->inputs[0];
-    for (size_t k = 1; k < ctx->node->input_count; k++) {
-        if (clarion_tensor_ndim(ctx->inputs[k]) > clarion_tensor_ndim(first))
-            first = ctx->inputs[k];
-    }
-    return has_channels_last(first) ? clarion_tensor_ndim(first) : 0;
+    size_t rank = 0;
+    for (size_t k = 0; k < ctx->node->input_count; k++)
+        if (clarion_tensor_ndim(ctx->inputs[k]) > rank)
+            rank = clarion_tensor_ndim(ctx->inputs[k]);
+    return favour_channels_last(ctx->inputs, ctx->node->input_count) ? rank : 0;
 }
 
 void formula_run(op_context *ctx)

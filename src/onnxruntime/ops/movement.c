@@ -21,6 +21,36 @@ static void run_gather_nd(op_context *ctx)
                    CALL(ctx, clarion_gather_nd, ctx->inputs[0], ctx_input(ctx, 1), batch_dims));
 }
 
+/* Where an axis is after ctx_channels_last(). */
+static size_t axis_with_channels_last(size_t axis, size_t rank)
+{
+    return axis == 0 ? 0 : axis == 1 ? rank - 1 : axis - 1;
+}
+
+/* Inputs that do not fit together stay as they are, so that the error names their own axes. */
+static bool joins_channels_last(clarion_tensor *const *inputs, size_t count, size_t axis)
+{
+    shape first = shape_of(inputs[0]);
+    for (size_t k = 1; k < count; k++) {
+        shape other = shape_of(inputs[k]);
+        other.sizes[axis] = first.sizes[axis];
+        if (!shape_equal(&first, &other))
+            return false;
+    }
+    return favour_channels_last(inputs, count);
+}
+
+static clarion_tensor *concat(op_context *ctx, clarion_tensor **inputs, size_t count, int64_t given)
+{
+    size_t rank = shape_of(inputs[0]).rank, axis = ctx_axis(ctx, given, rank);
+    if (ctx->status || !joins_channels_last(inputs, count, axis))
+        return CALL(ctx, clarion_concat, inputs, count, given);
+    for (size_t k = 0; k < count; k++)
+        inputs[k] = ctx_channels_last(ctx, inputs[k]);
+    int64_t moved = (int64_t)axis_with_channels_last(axis, rank);
+    return ctx_channels_first(ctx, CALL(ctx, clarion_concat, inputs, count, moved));
+}
+
 /*
  * Like the CPU provider, this skips an input of size 0 along the axis, whatever its other sizes. A
  * decoder's empty KV cache often has such a shape. If all inputs are empty, the first gives the
@@ -39,7 +69,7 @@ static void run_concat(op_context *ctx)
             ctx->inputs[count++] =
                 ctx_cast(ctx, ctx->inputs[k], stored_dtype(ctx->node->outputs[0]));
     }
-    ctx_set_output(ctx, 0, CALL(ctx, clarion_concat, ctx->inputs, count, axis));
+    ctx_set_output(ctx, 0, concat(ctx, ctx->inputs, count, axis));
 }
 
 static void run_tile(op_context *ctx)
@@ -51,6 +81,8 @@ static void run_tile(op_context *ctx)
 }
 
 typedef struct padding {
+    clarion_tensor *x;
+    bool is_moved; /* Whether x, and the axes here, are those of ctx_channels_last(). */
     size_t rank;
     int64_t before[MAX_RANK];
     int64_t after[MAX_RANK];
@@ -58,7 +90,9 @@ typedef struct padding {
 
 static padding read_padding(op_context *ctx)
 {
-    padding p = {.rank = clarion_tensor_ndim(ctx->inputs[0])};
+    clarion_tensor *x = ctx->inputs[0];
+    padding p = {.is_moved = has_channels_last(x), .rank = clarion_tensor_ndim(x)};
+    p.x = p.is_moved ? ctx_channels_last(ctx, x) : x;
     integers pads = ctx_integers(ctx, 1), axes = ctx_integers(ctx, 3);
     size_t count = ctx_input(ctx, 3) ? axes.count : p.rank;
     if (pads.count != 2 * count)
@@ -69,6 +103,8 @@ static padding read_padding(op_context *ctx)
     }
     for (size_t k = 0; k < count && !ctx->status; k++) {
         size_t axis = ctx_axis(ctx, integer_or(axes, k, (int64_t)k), p.rank);
+        if (p.is_moved)
+            axis = axis_with_channels_last(axis, p.rank);
         p.before[axis] = pads.at[k];
         p.after[axis] = pads.at[count + k];
     }
@@ -88,18 +124,18 @@ static void run_pad_constant(op_context *ctx)
         crops |= removed.before[d] || removed.after[d];
     }
     clarion_scalar fill = ctx_number(ctx, 2, clarion_scalar_int(0));
-    clarion_tensor *x = ctx_cast(ctx, ctx->inputs[0], stored_dtype(ctx->node->outputs[0]));
+    clarion_tensor *x = ctx_cast(ctx, p.x, stored_dtype(ctx->node->outputs[0]));
     clarion_tensor *y = CALL(ctx, clarion_pad, x, added.before, added.after, p.rank, fill);
     if (crops)
         y = CALL(ctx, clarion_pad, y, removed.before, removed.after, p.rank, fill);
-    ctx_set_output(ctx, 0, y);
+    ctx_set_output(ctx, 0, p.is_moved ? ctx_channels_first(ctx, y) : y);
 }
 
 /* The row's `detail` maps position i on an axis of size n to its source. Cropping comes first. */
 static void run_pad_from_inside(op_context *ctx)
 {
     padding p = read_padding(ctx);
-    clarion_tensor *x = ctx->inputs[0];
+    clarion_tensor *x = p.x;
     for (size_t d = 0; d < p.rank && !ctx->status; d++) {
         x = ctx_slice(ctx, x, d, max_i64(-p.before[d], 0), p.after[d] < 0 ? p.after[d] : INT64_MAX,
                       1);
@@ -108,12 +144,12 @@ static void run_pad_from_inside(op_context *ctx)
         if (!before && !after)
             continue;
         if (n == 0)
-            CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "axis %zu has nothing to pad with", d);
+            CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "an axis is empty, and has nothing to pad with");
         clarion_tensor *i = ctx_positions(ctx, -before, n + after, 0);
         clarion_tensor *source = EVAL(ctx, ctx->node->row->detail, ctx_int(ctx, n), i);
         x = CALL(ctx, clarion_index_select, x, source, (int64_t)d);
     }
-    ctx_set_output(ctx, 0, x);
+    ctx_set_output(ctx, 0, p.is_moved ? ctx_channels_first(ctx, x) : x);
 }
 
 static void run_trilu(op_context *ctx)

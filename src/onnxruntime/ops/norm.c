@@ -97,12 +97,15 @@ static void run_group_norm(op_context *ctx)
 {
     clarion_tensor *x = ctx->inputs[0], *scale = parameter(ctx, 1), *bias = parameter(ctx, 2);
     int64_t groups = attribute_int(ctx->node, "num_groups", max_i64(shape_of(x).sizes[1], 1));
+    bool is_last = has_channels_last(x);
+    if (is_last)
+        x = ctx_channels_last(ctx, x);
     if (ctx->status)
         return;
-    ctx_set_output(
-        ctx, 0,
-        ctx_result(ctx, clarion_group_norm(ctx->device, x, scale, bias, groups, epsilon(ctx),
-                                           CLARION_NCHW, &ctx->result, NULL, NULL)));
+    clarion_tensor *y = ctx_result(
+        ctx, clarion_group_norm(ctx->device, x, scale, bias, groups, epsilon(ctx),
+                                is_last ? CLARION_NHWC : CLARION_NCHW, &ctx->result, NULL, NULL));
+    ctx_set_output(ctx, 0, is_last ? ctx_channels_first(ctx, y) : y);
 }
 
 static const char *unless_outputs_are_known(const node *n)
