@@ -1,8 +1,9 @@
-"""The distinct convolutions of ResNet-50 and MobileNetV2, with their bias and activation.
+"""The distinct convolutions of ResNet-50 and MobileNetV2, and some that are 1-D or long.
 
-Each is on one image, with constant weights. In the cases that end in _nchw, everyone takes and
-gives channels first. In the others, each contestant has the layout that suits it: channels last
-for Clarion, either for PyTorch. ONNX Runtime has only channels first at its edges.
+Each is on one image, with constant weights, a bias and its activation. In the cases that end in
+_nchw, everyone takes and gives channels first. In the others, each contestant has the layout that
+suits it: channels last for Clarion, either for PyTorch. ONNX Runtime has only channels first at its
+edges.
 """
 
 import math
@@ -27,42 +28,68 @@ _ONEDNN: dict[str, tuple[str, list[float]]] = {
 _ONNX = {"none": "Identity(z)", "relu": "Relu(z)", "relu6": "Clip(z, low, high)"}
 _BOUNDS = {"none": (-np.inf, np.inf), "relu": (0, np.inf), "relu6": (0, 6)}
 
+_Pair = tuple[int, int]
+
 
 @dataclass(frozen=True)
 class _Conv:
-    side: int
+    """Pairs are (height, width). The padding keeps the image's size, at a stride of 1."""
+
+    image: _Pair
     inputs: int
     outputs: int
-    kernel: int = 1
-    stride: int = 1
+    kernel: _Pair
+    stride: _Pair = (1, 1)
+    dilation: _Pair = (1, 1)
     groups: int = 1
     activation: str = "none"
 
     @property
-    def padding(self) -> int:
-        return self.kernel // 2
+    def span(self) -> list[int]:
+        return [(k - 1) * d + 1 for k, d in zip(self.kernel, self.dilation, strict=True)]
+
+    @property
+    def padding(self) -> list[int]:
+        return [span // 2 for span in self.span]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        axes = zip(self.image, self.padding, self.span, self.stride, strict=True)
+        return self.outputs, *((n + 2 * pad - span) // step + 1 for n, pad, span, step in axes)
 
     @property
     def gemm_k(self) -> int:
-        return self.inputs // self.groups * self.kernel**2
+        return self.inputs // self.groups * math.prod(self.kernel)
 
     def operands(self) -> dict[str, Array]:
-        shape = (self.outputs, self.inputs // self.groups, self.kernel, self.kernel)
+        shape = (self.outputs, self.inputs // self.groups, *self.kernel)
         return {
-            "x": normal((1, self.inputs, self.side, self.side)),
+            "x": normal((1, self.inputs, *self.image)),
             "weight": normal(shape, seed=1, std=self.gemm_k**-0.5),
             "bias": normal([self.outputs], seed=2),
         }
 
     def answer(self, x: Array, weight: Array, bias: Array) -> Array:
-        padded = np.pad(x[0], [(0, 0), (self.padding,) * 2, (self.padding,) * 2])
-        windows = sliding_window_view(padded, (self.kernel, self.kernel), (1, 2))  # type: ignore[call-overload, unused-ignore]
-        windows = windows[:, :: self.stride, :: self.stride]
+        padded = np.pad(x[0], [(0, 0), *((pad, pad) for pad in self.padding)])
+        windows = sliding_window_view(padded, self.span, (1, 2))  # type: ignore[call-overload, unused-ignore]
+        windows = windows[tuple(np.s_[::step] for step in (1, *self.stride, *self.dilation))]
         patches = windows.transpose(0, 3, 4, 1, 2).reshape(self.groups, self.gemm_k, -1)
         sums = weight.reshape(self.groups, -1, self.gemm_k) @ patches
-        y = sums.reshape(1, self.outputs, *windows.shape[1:3]) + bias[:, None, None]
+        y = sums.reshape(1, *self.shape) + bias[:, None, None]
         result: Array = np.clip(y, *_BOUNDS[self.activation])
         return result
+
+
+def _square(
+    side: int,
+    inputs: int,
+    outputs: int,
+    kernel: int = 1,
+    stride: int = 1,
+    activation: str = "none",
+) -> _Conv:
+    window = (kernel, kernel), (stride, stride)
+    return _Conv((side, side), inputs, outputs, *window, activation=activation)
 
 
 def _clarion(conv: _Conv, layout: str) -> Clarion:
@@ -73,8 +100,9 @@ def _clarion(conv: _Conv, layout: str) -> Clarion:
             device.tensor(x.numpy().transpose(0, 2, 3, 1)) if is_last else x,
             weight,
             bias,
-            stride=[conv.stride] * 2,
-            padding=[conv.padding] * 4,
+            stride=conv.stride,
+            padding=conv.padding * 2,
+            dilation=conv.dilation,
             groups=conv.groups,
             layout=layout,
             activation=_CLARION[conv.activation],
@@ -87,7 +115,7 @@ def _clarion(conv: _Conv, layout: str) -> Clarion:
 
 def _torch_eager(conv: _Conv) -> Torch:
     def run(torch: Any, x: Any, weight: Any, bias: Any) -> Any:
-        y = torch.conv2d(x, weight, bias, conv.stride, conv.padding, 1, conv.groups)
+        y = torch.conv2d(x, weight, bias, conv.stride, conv.padding, conv.dilation, conv.groups)
         return y if conv.activation == "none" else y.clamp_(*_BOUNDS[conv.activation])
 
     return Torch(run)
@@ -102,7 +130,7 @@ def _torch_channels_last(conv: _Conv) -> Torch:
 
 def _torch_fused(conv: _Conv) -> Torch:
     """What torch.compile calls for a frozen model: channels last, and a packed weight."""
-    window = [conv.padding] * 2, [conv.stride] * 2, [1, 1], conv.groups
+    window = conv.padding, list(conv.stride), list(conv.dilation), conv.groups
 
     def arrange(torch: Any, x: Any, weight: Any, bias: Any) -> Sequence[Any]:
         packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *window, list(x.shape))
@@ -116,7 +144,10 @@ def _torch_fused(conv: _Conv) -> Torch:
 
 
 def _onnx(conv: _Conv) -> Onnx:
-    window = f"strides={[conv.stride] * 2}, pads={[conv.padding] * 4}, group={conv.groups}"
+    window = (
+        f"strides={list(conv.stride)}, pads={conv.padding * 2}, "
+        f"dilations={list(conv.dilation)}, group={conv.groups}"
+    )
     return Onnx(
         f"z = Conv<{window}>(x, weight, bias)\ny = {_ONNX[conv.activation]}",
         weights=["weight", "bias"],
@@ -124,19 +155,23 @@ def _onnx(conv: _Conv) -> Onnx:
     )
 
 
-def _case(conv: _Conv, model: str, layout: str) -> Case:
+def _name(conv: _Conv) -> str:
     kind = "depthwise" if conv.groups > 1 else "conv"
-    sizes = f"{conv.kernel}x{conv.kernel}s{conv.stride}_{conv.inputs}to{conv.outputs}_at{conv.side}"
-    shape = (conv.outputs, conv.side // conv.stride, conv.side // conv.stride)
+    window = f"{conv.kernel[0]}x{conv.kernel[1]}s{max(conv.stride)}"
+    dilation = f"d{max(conv.dilation)}" if max(conv.dilation) > 1 else ""
+    return f"{kind}{window}{dilation}_{conv.inputs}to{conv.outputs}_at{max(conv.image)}"
+
+
+def _case(conv: _Conv, model: str, layout: str) -> Case:
     torch = [_torch_eager(conv)]
     if layout == "NHWC":
         torch += [_torch_fused(conv), _torch_channels_last(conv)]
     return Case(
-        name=f"{kind}{sizes}_{layout.lower()}",
+        name=f"{_name(conv)}_{layout.lower()}",
         family="conv",
         group=f"{model}_{layout.lower()}",
-        shape=shape,
-        flops=2 * math.prod(shape) * conv.gemm_k,
+        shape=conv.shape,
+        flops=2 * math.prod(conv.shape) * conv.gemm_k,
         inputs=conv.operands,
         answer=whole(conv.answer),
         contestants=[_clarion(conv, layout), *torch, _onnx(conv)],
@@ -144,36 +179,65 @@ def _case(conv: _Conv, model: str, layout: str) -> Case:
 
 
 def _resnet50() -> Iterator[_Conv]:
-    yield _Conv(224, 3, 64, 7, 2, activation="relu")
+    yield _square(224, 3, 64, 7, 2, activation="relu")
     side, inputs = 56, 64
     for width, stride in (64, 1), (128, 2), (256, 2), (512, 2):
-        yield _Conv(side, inputs, width, activation="relu")
-        yield _Conv(side, width, width, 3, stride, activation="relu")
-        yield _Conv(side, inputs, 4 * width, 1, stride)
+        yield _square(side, inputs, width, activation="relu")
+        yield _square(side, width, width, 3, stride, activation="relu")
+        yield _square(side, inputs, 4 * width, 1, stride)
         side, inputs = side // stride, 4 * width
-        yield _Conv(side, width, inputs)
-        yield _Conv(side, inputs, width, activation="relu")
-        yield _Conv(side, width, width, 3, activation="relu")
+        yield _square(side, width, inputs)
+        yield _square(side, inputs, width, activation="relu")
+        yield _square(side, width, width, 3, activation="relu")
 
 
 def _mobilenet_v2() -> Iterator[_Conv]:
-    yield _Conv(224, 3, 32, 3, 2, activation="relu6")
+    yield _square(224, 3, 32, 3, 2, activation="relu6")
     side, inputs = 112, 32
     stages = [(16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)]
     for outputs, blocks, first_stride in stages:
         for stride in [first_stride] + [1] * (blocks - 1):
             wide = inputs if outputs == 16 else 6 * inputs
             if wide > inputs:
-                yield _Conv(side, inputs, wide, activation="relu6")
-            yield _Conv(side, wide, wide, 3, stride, wide, "relu6")
+                yield _square(side, inputs, wide, activation="relu6")
+            yield replace(_square(side, wide, wide, 3, stride, "relu6"), groups=wide)
             side, inputs = side // stride, outputs
-            yield _Conv(side, wide, outputs)
-    yield _Conv(side, inputs, 1280, activation="relu6")
+            yield _square(side, wide, outputs)
+    yield _square(side, inputs, 1280, activation="relu6")
+
+
+def _speech() -> Iterator[_Conv]:
+    """From the vocoders of Piper and Kokoro, and the second layer of Whisper."""
+    for length, channels, taps, dilation in [
+        (2000, 256, 3, 1),
+        (2000, 256, 11, 3),
+        (8520, 128, 7, 1),
+        (8520, 128, 3, 5),
+        (16000, 64, 5, 6),
+        (64000, 32, 3, 2),
+        (64000, 32, 7, 12),
+    ]:
+        yield _Conv((1, length), channels, channels, (1, taps), dilation=(1, dilation))
+    yield _Conv((8520, 1), 128, 128, (7, 1))
+    yield _Conv((1, 3000), 384, 384, (1, 3), stride=(1, 2))
+
+
+def _long_windows() -> Iterator[_Conv]:
+    """Depthwise layers of SLaK, ConvNeXt and Conformer, and a Fourier transform as a layer."""
+    for kernel in (51, 5), (5, 51), (7, 7):
+        yield _Conv((56, 56), 96, 96, kernel, groups=96)
+    yield _Conv((1, 3000), 256, 256, (1, 31), groups=256)
+    yield _Conv((1, 100_000), 1, 1025, (1, 2048), stride=(1, 512))
 
 
 CASES = [
     _case(conv, name, layout)
-    for name, model in (("resnet50", _resnet50), ("mobilenet_v2", _mobilenet_v2))
-    for layout in ("NHWC", "NCHW")
+    for name, model, layouts in (
+        ("resnet50", _resnet50, ("NHWC", "NCHW")),
+        ("mobilenet_v2", _mobilenet_v2, ("NHWC", "NCHW")),
+        ("speech", _speech, ("NHWC",)),
+        ("long_windows", _long_windows, ("NHWC",)),
+    )
+    for layout in layouts
     for conv in dict.fromkeys(model())
 ]
