@@ -66,6 +66,11 @@ static const trial others[] = {
      {{"2,3,2,15"}, {"3,1,3,3"}}, {"2,3,7,22"}},
     {"depthwise, last, in several runs", "conv2d layout=NHWC groups=19 padding=3,4,0,1 stride=3,2",
      {{"2,4,140,19"}, {"19,1,3,3"}}, {"2,2,72,19"}},
+    {"depthwise, tall", "conv2d groups=3 padding=10,2", {{"2,3,19,21"}, {"3,1,21,5"}}, {"2,3,19,21"}},
+    {"depthwise, last, wide", "conv2d layout=NHWC groups=19 padding=2,9 dilation=1,2 stride=1,2",
+     {{"2,4,61,19"}, {"19,1,5,11"}}, {"2,4,30,19"}},
+    {"depthwise, first in, last out", "conv2d groups=19 padding=0,3", {{"1,19,2,20"}, {"19,1,1,7"}},
+     {"1,19,2,20", "760,1,380,19"}},
     {"ResNet's pool", "max_pool2d kernel=3 stride=2 padding=1", {{"1,2,9,70"}}, {"1,2,5,35"}},
     {"a pool too large to slide", "avg_pool2d kernel=32", {{"1,3,32,64"}}, {"1,3,1,2"}},
 };

@@ -132,6 +132,107 @@ INLINE void walk(const window_args *s, const lane_set *l, index_t first, index_t
         store_window(reduce_window(s, l, window_start(&s->walk, i)), s, l, i, act);
 }
 
+#if SCHEDULE_CPU && !KERNEL_SIZE
+/* The outputs that share each load of a weight. Their totals hide one another's latency. */
+#define BLOCK 8
+/* The most taps that share each load of the image. */
+#define SHARED_TAPS 5
+
+/* Whether whole vectors can be loaded for the block whose first window is at `start`. */
+INLINE bool block_fits(const window_args *s, const lane_set *l, int start)
+{
+    const window_axis *a = &s->walk;
+    index_t last = start + (BLOCK - 1) * a->stride + (a->kernel_size - 1) * a->dilation;
+    index_t low = least(greatest(start, 0), a->size - 1),
+            high = least(greatest(last, 0), a->size - 1);
+    index_t first_tap = 0, last_tap = (s->side.kernel_size - 1) * s->side.dilation;
+    if (ALONG_CHANNELS) { /* Taps in the side's padding load nothing. */
+        first_tap = greatest(-l->sides.s0, 0);
+        last_tap = least(last_tap, s->side.size - 1 - l->sides.s0);
+    }
+    return l->step == 1 && a->image_stride >= 0 && s->side.image_stride >= 0 &&
+           image_can_load_whole(l->at + low * a->image_stride + first_tap * s->side.image_stride,
+                                l->at + high * a->image_stride + last_tap * s->side.image_stride, 1,
+                                s->max_offset);
+}
+
+/*
+ * `taps` taps of each window, from `tap` on. It is a constant, and is 1 unless the windows are a
+ * dilation apart. `line` is the image at coordinate 0 of the walk.
+ */
+INLINE void reduce_taps(vector_t totals[BLOCK], const window_args *s, const lane_set *l,
+                        const __global IMAGE_t *line, int start, int side_tap, int tap, int taps)
+{
+    vector_t weights[SHARED_TAPS];
+    UNROLL
+    for (int t = 0; t < taps; t++)
+        weights[t] = weight_at(s, l, tap + t, side_tap);
+    i32_vector wanted = ALONG_CHANNELS ? -1 : wanted_at(s, l, side_tap);
+    index_t at = start + tap * s->walk.dilation, stride = s->walk.stride, size = s->walk.size;
+    index_t step = stride * s->walk.image_stride;
+    line += at * s->walk.image_stride;
+    UNROLL
+    for (int i = 0; i < BLOCK + taps - 1; i++, at += stride, line += step) {
+        vector_t x = PADDING;
+        if ((ulong)at < (ulong)size)
+            x = select_lanes(wanted, LOAD_IMAGE(line, 1, WIDTH), PADDING);
+        UNROLL
+        for (int t = 0; t < taps; t++)
+            if (i - t >= 0 && i - t < BLOCK)
+                totals[i - t] = window_reduce(totals[i - t], x, weights[t]);
+    }
+}
+
+OUT_OF_LINE void reduce_block(vector_t results[BLOCK], const window_args *s, const lane_set *l,
+                              int start)
+{
+    vector_t totals[BLOCK], of_padding = PADDING;
+    UNROLL
+    for (int i = 0; i < BLOCK; i++)
+        totals[i] = PADDING;
+    int length = s->walk.kernel_size, most = s->walk.stride == s->walk.dilation ? SHARED_TAPS : 1;
+    NO_UNROLL
+    for (int side_tap = 0; side_tap < s->side.kernel_size; side_tap++) {
+        index_t side = side_tap * s->side.dilation;
+        if (ALONG_CHANNELS && !IS_WITHIN(l->sides.s0 + side, s->side.size)) {
+            NO_UNROLL
+            for (int tap = 0; tap < length; tap++)
+                of_padding = window_reduce(of_padding, PADDING, weight_at(s, l, tap, side_tap));
+            continue;
+        }
+        const __global IMAGE_t *line = l->image + l->at + side * s->side.image_stride;
+        NO_UNROLL
+        for (int tap = 0; tap < length; tap += most) {
+            UNROLL
+            for (int taps = 1; taps <= SHARED_TAPS; taps++)
+                if (taps == least(length - tap, most))
+                    reduce_taps(totals, s, l, line, start, side_tap, tap, taps);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < BLOCK; i++)
+        results[i] = window_reduce(totals[i], of_padding, REAL(1.0));
+}
+
+/* A mean is left to reduce_window(), whose order of additions its error bound relies on. */
+INLINE void walk_blocks(const window_args *s, const lane_set *l, index_t first, index_t end,
+                        activation_args act)
+{
+    NO_UNROLL
+    for (; first < end; first += BLOCK) {
+        int start = window_start(&s->walk, first), count = least(end - first, BLOCK);
+        bool is_block = REDUCTION != WINDOW_MEAN && count > 1 && block_fits(s, l, start);
+        vector_t totals[BLOCK];
+        if (is_block)
+            reduce_block(totals, s, l, start);
+        NO_UNROLL
+        for (int i = 0; i < count; i++)
+            store_window(is_block ? totals[i] : reduce_window(s, l, start + i * s->walk.stride), s,
+                         l, first + i, act);
+    }
+}
+#endif
+
 #if KERNEL_SIZE
 /* The unrolled walk. It leaves to walk() the few windows at the two ends of the tensor. */
 INLINE void walk_stencil(stencil *t, const window_args *s, const lane_set *l, index_t first,
@@ -205,6 +306,8 @@ __kernel void sliding_window(const __global IMAGE_t *restrict image,
         l.lanes = ALONG_CHANNELS ? l.lanes : least(side_end - side, WIDTH);
 #if KERNEL_SIZE
         walk_stencil(&t, &s, &l, first, end, act);
+#elif SCHEDULE_CPU
+        walk_blocks(&s, &l, first, end, act);
 #else
         walk(&s, &l, first, end, act);
 #endif

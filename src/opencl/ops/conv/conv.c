@@ -179,6 +179,26 @@ static bool is_depthwise(const clarion_conv2d_args *args)
            sizes[WEIGHT_Y] * sizes[WEIGHT_X] <= MAX_WINDOW_AREA;
 }
 
+/* A CPU would gather each vector of channels again for every tap, so a copy pays. */
+static clarion_status run_depthwise(clarion_queue *queue, const clarion_conv2d_args *args,
+                                    clarion_message *error)
+{
+    window_problem s = {WINDOW_WEIGHTED_SUM,
+                        {args->input, args->weight, args->output, args->bias},
+                        args->window,
+                        .activation = args->activation};
+    scratch_tensor image = {0};
+    clarion_status status = CLARION_OK;
+    bool reads_all = view_count(args->input) / view_count(args->output) <=
+                     args->window->kernel[0] * args->window->kernel[1];
+    if (queue->schedule == SCHEDULE_CPU && window_prefers_channels(args->output) && reads_all)
+        status = image_put_channels_last(queue, &s.views[OPERAND_A], &image, error);
+    if (status == CLARION_OK)
+        status = window_run(queue, &s, error);
+    scratch_destroy(&image, queue);
+    return status;
+}
+
 /* Only a GEMM that writes straight to the output adds a residual. The rule adds any other. */
 static bool can_add_residual(const clarion_conv2d_args *args)
 {
@@ -200,13 +220,8 @@ clarion_status opencl_conv2d(clarion_queue *queue, const clarion_conv2d_args *ar
     bool has_panels = args->panel && args->panel < channels;
     if (has_panels && args->groups > 1)
         return CLARION_DECLINED;
-    if (is_depthwise(args)) {
-        window_problem s = {WINDOW_WEIGHTED_SUM,
-                            {args->input, args->weight, args->output, args->bias},
-                            args->window,
-                            .activation = args->activation};
-        return window_run(queue, &s, error);
-    }
+    if (is_depthwise(args))
+        return run_depthwise(queue, args, error);
 
     int64_t k = view_count(args->weight) / channels;
     if (!gemm_is_supported(queue, args->output->dtype, args->panel, channels, k))

@@ -1,6 +1,7 @@
 #include "opencl/ops/conv/window.h"
 
 #include "opencl/launch/schedule.h"
+#include "opencl/ops/copy.h"
 #include "opencl/ops/slots.h"
 
 /* The one kernel size that is unrolled. */
@@ -48,6 +49,19 @@ bool window_prefers_channels(const clarion_view *output)
     size_t pixel = output->shape[IMAGE_X] > 1 ? IMAGE_X : IMAGE_Y;
     return output->shape[IMAGE_CHANNEL] > 1 &&
            abs_i64(strides[IMAGE_CHANNEL]) < abs_i64(strides[pixel]);
+}
+
+clarion_status image_put_channels_last(clarion_queue *queue, const clarion_view **image,
+                                       scratch_tensor *copy, clarion_message *error)
+{
+    const clarion_view *given = *image;
+    if (given->strides[IMAGE_CHANNEL] == 1)
+        return CLARION_OK;
+    shape s = layout_of_view(given).shape;
+    TRY(scratch_create(copy, queue, &s, given->dtype, error));
+    scratch_reorder(copy, (size_t[]){IMAGE_CHANNEL, IMAGE_X, IMAGE_Y, IMAGE_BATCH});
+    *image = &copy->view;
+    return copy_view(queue, *image, given, error);
 }
 
 static bool fits_stencil(const window_problem *s, int64_t step)

@@ -3,6 +3,7 @@
 #define OPENCL_OPS_CONV_WINDOW_H
 
 #include "opencl/ops/gemm/operands.h"
+#include "opencl/runtime/memory/scratch.h"
 
 #include "cl/ops/conv/args.h"
 
@@ -25,6 +26,10 @@ bool window_is_supported(const clarion_view *image, const clarion_window *window
 
 /* Whether vectors should run along the channels of a call with this output. */
 bool window_prefers_channels(const clarion_view *output);
+
+/* Unless the image's channels are adjacent, point `image` at a `copy` in which they are. */
+clarion_status image_put_channels_last(clarion_queue *queue, const clarion_view **image,
+                                       scratch_tensor *copy, clarion_message *error);
 
 clarion_status window_run(clarion_queue *queue, const window_problem *s, clarion_message *error);
 

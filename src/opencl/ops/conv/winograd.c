@@ -1,8 +1,7 @@
 #include "opencl/ops/conv/winograd.h"
 
-#include "opencl/ops/copy.h"
+#include "opencl/ops/conv/window.h"
 #include "opencl/ops/gemm/kernel.h"
-#include "opencl/runtime/memory/scratch.h"
 
 #include "cl/ops/conv/winograd/args.h"
 
@@ -257,15 +256,6 @@ static clarion_status run_slabs(clarion_queue *queue, const clarion_conv2d_args 
     return CLARION_OK;
 }
 
-static clarion_status copy_channels_last(clarion_queue *queue, const clarion_view *image,
-                                         scratch_tensor *copy, clarion_message *error)
-{
-    shape s = layout_of_view(image).shape;
-    TRY(scratch_create(copy, queue, &s, image->dtype, error));
-    scratch_reorder(copy, (size_t[]){IMAGE_CHANNEL, IMAGE_X, IMAGE_Y, IMAGE_BATCH});
-    return copy_view(queue, &copy->view, image, error);
-}
-
 clarion_status winograd_run(clarion_queue *queue, const clarion_conv2d_args *args,
                             clarion_message *error)
 {
@@ -275,11 +265,7 @@ clarion_status winograd_run(clarion_queue *queue, const clarion_conv2d_args *arg
     clarion_conv2d_args call = *args;
     scratch_tensor image = {0};
     scratch_tensor transformed = {0};
-    clarion_status status = CLARION_OK;
-    if (args->input->strides[IMAGE_CHANNEL] != 1) {
-        status = copy_channels_last(queue, args->input, &image, error);
-        call.input = &image.view;
-    }
+    clarion_status status = image_put_channels_last(queue, &call.input, &image, error);
     if (status == CLARION_OK)
         status = run_slabs(queue, &call, *t, &transformed, error);
     scratch_destroy(&image, queue);
