@@ -61,9 +61,29 @@ static void yield_statistics(op_context *ctx, size_t axis, clarion_tensor *mean,
                             ctx_real(ctx, epsilon(ctx))));
 }
 
+static void yield_group_norm(op_context *ctx, int64_t groups)
+{
+    clarion_tensor *x = ctx->inputs[0], *scale = parameter(ctx, 1), *bias = parameter(ctx, 2);
+    bool is_last = has_channels_last(x);
+    if (is_last)
+        x = ctx_channels_last(ctx, x);
+    if (ctx->status)
+        return;
+    clarion_tensor *y = ctx_result(
+        ctx, clarion_group_norm(ctx->device, x, scale, bias, groups, epsilon(ctx),
+                                is_last ? CLARION_NHWC : CLARION_NCHW, &ctx->result, NULL, NULL));
+    ctx_set_output(ctx, 0, is_last ? ctx_channels_first(ctx, y) : y);
+}
+
 static void run_layer_norm(op_context *ctx)
 {
     size_t axis = first_normalised_axis(ctx);
+    /* An instance norm that was spelled out comes here. As what it is, it keeps the layout. */
+    if (axis == 2 && has_channels_last(ctx->inputs[0]) && !ctx_input(ctx, 1) &&
+        !ctx_input(ctx, 2) && !ctx_wants(ctx, 1) && !ctx_wants(ctx, 2)) {
+        yield_group_norm(ctx, shape_of(ctx->inputs[0]).sizes[1]);
+        return;
+    }
     bool is_direct = spans_group(ctx, 1, axis) && spans_group(ctx, 2, axis);
     clarion_tensor *x = is_direct ? ctx->inputs[0] : wide_input(ctx);
     clarion_tensor *scale = is_direct ? parameter(ctx, 1) : NULL;
@@ -95,17 +115,8 @@ static void run_rms_norm(op_context *ctx)
 /* An instance norm has a group for each channel. */
 static void run_group_norm(op_context *ctx)
 {
-    clarion_tensor *x = ctx->inputs[0], *scale = parameter(ctx, 1), *bias = parameter(ctx, 2);
-    int64_t groups = attribute_int(ctx->node, "num_groups", max_i64(shape_of(x).sizes[1], 1));
-    bool is_last = has_channels_last(x);
-    if (is_last)
-        x = ctx_channels_last(ctx, x);
-    if (ctx->status)
-        return;
-    clarion_tensor *y = ctx_result(
-        ctx, clarion_group_norm(ctx->device, x, scale, bias, groups, epsilon(ctx),
-                                is_last ? CLARION_NHWC : CLARION_NCHW, &ctx->result, NULL, NULL));
-    ctx_set_output(ctx, 0, is_last ? ctx_channels_first(ctx, y) : y);
+    int64_t channels = shape_of(ctx->inputs[0]).sizes[1];
+    yield_group_norm(ctx, attribute_int(ctx->node, "num_groups", max_i64(channels, 1)));
 }
 
 static const char *unless_outputs_are_known(const node *n)

@@ -4,6 +4,8 @@ import json
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from ..support import GraphTest, Subject, ints, make_model, normal
 
 CHANNELS = 7
@@ -11,6 +13,8 @@ CONSTANTS = {
     "scale": normal(CHANNELS),
     "gain": normal(1, CHANNELS, 1, 1),
     "pads": ints(0, 0, 1, 2, 0, 0, 3, -1),
+    "pixels": ints(-2, -1),
+    "epsilon": np.array(1e-5, np.float32),
     "sizes": ints(CHANNELS, CHANNELS),
 }
 # From a t with its channels last, as a convolution leaves them, to a u with as many channels.
@@ -22,6 +26,8 @@ FORMS = (
     "u = Pad(t, pads)",
     'u = Pad<mode="reflect">(t, pads)',
     "u = InstanceNormalization(t, scale, scale)",
+    "m = ReduceMean(t, pixels) d = Sub(t, m) q = Mul(d, d) v = ReduceMean(q, pixels) "
+    "e = Add(v, epsilon) r = Sqrt(e) u = Div(d, r)",
     "u = Mul(gain, t)",
 )
 
