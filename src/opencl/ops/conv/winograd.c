@@ -98,8 +98,9 @@ static int64_t cached_rows(const clarion_queue *queue, int64_t positions, int64_
     return bytes / (positions * panel * (int64_t)sizeof(float));
 }
 
-/* For one launch over all tiles. */
-static winograd_args args_of(const clarion_queue *queue, const clarion_conv2d_args *args, tiling t)
+/* For one launch over all tiles, in at least `items` work-items if there are the tiles. */
+static winograd_args args_of(const clarion_queue *queue, const clarion_conv2d_args *args, tiling t,
+                             int64_t items)
 {
     winograd_args p = {
         .y = t.is_square ? axis_of(args, 1 - t.x, SQUARE_POINTS, t.taps)
@@ -122,7 +123,7 @@ static winograd_args args_of(const clarion_queue *queue, const clarion_conv2d_ar
     p.chunk_k = round_up(divide_up(p.depth, p.chunks), width);
     int64_t blocks = divide_up(p.tiles, cached / rows * rows);
     int64_t panels = divide_up(p.out_channels, args->panel);
-    blocks = max_i64(blocks, divide_up(queue->device->info.compute_units, panels));
+    blocks = max_i64(blocks, divide_up(items, panels));
     p.block_tiles = round_up(divide_up(p.tiles, blocks), rows);
     p.plane = min_i64(p.block_tiles, p.tiles) * p.chunk_k + LINE_LANES;
     return p;
@@ -156,7 +157,7 @@ static const tiling *choose_tiling(const clarion_queue *queue, const clarion_con
         tiling t = tilings[i];
         if (stride[t.x] != 1 || (t.is_square && stride[1 - t.x] != 1))
             continue;
-        winograd_args p = args_of(queue, args, t);
+        winograd_args p = args_of(queue, args, t, 1);
         if (p.depth <= MAX_DEPTH && cost_of(&p, t) < least) {
             least = cost_of(&p, t);
             best = &tilings[i];
@@ -175,6 +176,7 @@ static bool is_supported(const clarion_queue *queue, const clarion_conv2d_args *
            cached_rows(queue, SQUARE_POINTS * SQUARE_POINTS, args->panel) >= MIN_CHANNELS &&
            weight[WEIGHT_Y] * weight[WEIGHT_X] > 1 && weight[WEIGHT_IN] >= MIN_CHANNELS &&
            weight[WEIGHT_IN] % width == 0 && weight[WEIGHT_OUT] % width == 0 &&
+           args->weight->strides[WEIGHT_IN] == args->panel &&
            args->output->strides[IMAGE_CHANNEL] == 1;
 }
 
@@ -240,8 +242,8 @@ static clarion_status multiply(clarion_queue *queue, const clarion_conv2d_args *
 static clarion_status run_slabs(clarion_queue *queue, const clarion_conv2d_args *args, tiling t,
                                 scratch_tensor *transformed, clarion_message *error)
 {
-    winograd_args p = args_of(queue, args, t);
     int64_t cores = queue->device->info.compute_units;
+    winograd_args p = args_of(queue, args, t, cores);
     int64_t tiles = p.tiles, blocks = divide_up(tiles, p.block_tiles);
     int64_t block_elements = p.chunks * count_positions(t) * p.plane;
     int64_t most = divide_up(cores * SLAB_BYTES, block_elements * (int64_t)sizeof(float));
