@@ -64,7 +64,7 @@ CLARION_API clarion_status clarion_conv2d_pack(clarion_device *device, clarion_t
                                                const clarion_conv2d_params *params,
                                                clarion_packed_weight **packed);
 
-/** As clarion_conv2d(). */
+/** As clarion_conv2d(), but a CPU may use Winograd's method, whose error bound is wider. */
 CLARION_API clarion_status clarion_conv2d_packed(clarion_device *device, clarion_tensor *x,
                                                  const clarion_packed_weight *weight,
                                                  clarion_tensor *bias,
