@@ -34,6 +34,17 @@ static const example results[] = {
         "f32[40000] 1"),
     DEFERS("a bad index adds nothing", "index_add", BAD, "f32 1 32", "f32 1 2", "i64 2 -3 1",
            "f32 10 20 30"),
+    ROW("the last wins", "scatter_elements", "f32[3,2] 1 2 3 8 9 10", 0, SIX, "i64[2,2] 2 1 -1 2",
+        "f32[2,2] 7 8 9 10"),
+    ROW("in order", "scatter_elements reduction=add", "f32 1", 0, "f32 0", "i64[4] 0",
+        "f32 1e8 1 -1e8 1"),
+    ROW("rank 0", "scatter_elements", "f32[] 2", 0, "f32[] 1", "i64[] -1", "f32[] 2"),
+    DEFERS("a bad index writes nothing", "scatter_elements", BAD, "f32 1 30", "f32 1 2",
+           "i64 2 1 -3", "f32 10 30 20"),
+    ROW("elements", "scatter_nd", "f32[3,2] 1 7 3 4 8 6", 0, SIX, "i64[2,2] 0 1 -1 0", "f32 7 8"),
+    ROW("no index", "scatter_nd", SIX, 0, SIX, "i64[0,1]", "f32[0,2]"),
+    DEFERS("outside its axis, but within x", "scatter_nd", BAD, SIX, SIX, "i64[2,2] 0 2 3 -2",
+           "f32 7 8"),
     ROW("columns", "cumsum axis=0", "f32[3,2] 1 2 4 6 9 12", 0, SIX),
     ROW("inf stays, until it meets -inf", "cumsum axis=0", "f32 1 41*inf nan nan", 0,
         "f32 1 inf 40*1 -inf 1"),
@@ -50,6 +61,21 @@ static const example dtypes[] = {
         "f16 40000 40000 -40000"),
     ROW("integers widen", "cumsum axis=0", "i64 127 254", 0, "i8 127 127"),
     ROW("bool counts", "cumsum axis=0", "i64 1 1 2", 0, "bool 1 0 1"),
+    ROW("sums are kept in f32", "scatter_nd reduction=add", "f16 4096", 0, "f16 0", "i32[4096,1] 0",
+        "f16[4096] 1"),
+    ROW("products", "scatter_nd reduction=mul", "i32 210 1", 0, "i32 2 1", "i32[3,1] 0",
+        "i32 3 5 7"),
+    ROW("NaN wins", "scatter_elements reduction=max", "f32 nan 5", 0, "f32 1 5", "i32 0 0 1",
+        "f32 nan 2 3"),
+    ROW("x counts", "scatter_elements reduction=min", "i8 1 3", 0, "i8 1 5", "i32 0 1 1",
+        "i8 2 3 4"),
+    ROW("padded", "nonzero_static capacity=3", "i64[3,2] 0 1 1 1 -1 -1", 0, "f32[2,2] -0 nan 0 2"),
+    ROW("cut short", "nonzero_static capacity=1", "i64[1,1] 1", 0, "c64 0 0+1j 1"),
+    REFUSED("a negative capacity", "nonzero_static capacity=-1", CLARION_ERR_VALUE, SIX),
+    REFUSED("no order", "scatter_elements reduction=max", CLARION_ERR_DTYPE, "c64 1", "i32 0",
+            "c64 1"),
+    REFUSED("too few updates", "scatter_elements", CLARION_ERR_SHAPE, "f32 0", "i64 0 0", "f32 1"),
+    REFUSED("no whole slices", "scatter_nd", CLARION_ERR_SHAPE, SIX, "i64[1,1] 0", "f32 1"),
     REFUSED("a float index", "index_select", CLARION_ERR_DTYPE, SIX, "f32 0"),
     REFUSED("an index of rank 2", "index_select", CLARION_ERR_SHAPE, SIX, "i64[1,1] 0"),
     REFUSED("no such axis", "gather axis=2", CLARION_ERR_AXIS, SIX, "i64 0"),
@@ -145,6 +171,55 @@ START_TEST(long_rows)
 }
 END_TEST
 
+/* Parts and launches in the cpu schedule. In the other, slots that span several windows. */
+START_TEST(many_updates_apply_in_order)
+{
+    static const struct {
+        const char *reduction;
+        int64_t size, step;
+    } forms[] = {{"none", 5000, 1}, {"add", 5000, 1}, {"add", 1000, 400}};
+    const shape updates = {1, {70001}};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        verify_case c;
+        begin_case(&c, _i, "scatter_elements", CLARION_F32, LAYOUT_DENSE, 0);
+        fill_uniform(&c, case_add_input(&c, CLARION_F32, &(shape){1, {forms[i].size}}), -1, 1);
+        host_tensor *index = case_add_input(&c, CLARION_I64, &updates);
+        for (int64_t k = 0; k < index->count; k++) {
+            int64_t position = random_between(&c.random, 0, forms[i].size - 1);
+            host_set(index, k, clarion_scalar_int(position - position % forms[i].step));
+        }
+        fill_uniform(&c, case_add_input(&c, CLARION_F32, &updates), -1, 1);
+        case_set_text(&c, "reduction", forms[i].reduction);
+        assert_case(_i, &c);
+    }
+}
+END_TEST
+
+/* Around the widths of a vector, and with enough rows to fetch some ahead. */
+START_TEST(short_rows)
+{
+    static const int64_t lengths[] = {3, 4, 7, 15, 16, 17, 127};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        verify_case c;
+        begin_case(&c, _i, "index_select", CLARION_F32, LAYOUT_DENSE, 0);
+        fill_uniform(&c, case_add_input(&c, CLARION_F32, &(shape){2, {5, lengths[i]}}), -1, 1);
+        fill_uniform(&c, case_add_input(&c, CLARION_I64, &(shape){1, {30}}), -5, 4);
+        assert_case(_i, &c);
+    }
+}
+END_TEST
+
+START_TEST(nonzero_has_a_row_for_each_element)
+{
+    clarion_device *d = test_device(_i);
+    clarion_tensor *some = NULL, *none = NULL;
+    ASSERT_OK(clarion_nonzero(d, tensor_of(d, "f32[2,3] 0 7 0 -0 0 nan"), &some));
+    ASSERT_TENSOR(d, keep(some), "i64[2,2] 0 1 1 2", 0);
+    ASSERT_OK(clarion_nonzero(d, tensor_of(d, "f32[2,3] 0"), &none));
+    ASSERT_TENSOR(d, keep(none), "i64[0,2]", 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("indexing");
@@ -157,5 +232,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(calls, outputs_may_be_inputs, 0, CHEAP_COUNT);
     tcase_add_loop_test(calls, long_running_sums, 0, SCHEDULE_COUNT);
     tcase_add_loop_test(calls, long_rows, 0, SCHEDULE_COUNT);
+    tcase_add_loop_test(calls, short_rows, 0, SCHEDULE_COUNT);
+    tcase_add_loop_test(calls, many_updates_apply_in_order, 0, SCHEDULE_COUNT);
+    tcase_add_loop_test(calls, nonzero_has_a_row_for_each_element, 0, CHEAP_COUNT);
     return suite;
 }

@@ -74,6 +74,36 @@ def _sums(x, dtype, axis):
     )
 
 
+def _scatters(dtype):
+    x = random(_SHAPE, dtype)
+    index = _index((4, 30, 6), 0, x.shape[1])
+    updates = random(index.shape, dtype, seed=2)
+    for ours, theirs in (("add", "sum"), ("mul", "prod"), ("max", "amax"), ("min", "amin")):
+        yield Case(
+            "scatter_elements",
+            [x, index, updates],
+            pytorch(lambda x, i, u, how=theirs: x.scatter_reduce(1, i, u, how)),
+            attributes={"axis": 1, "reduction": ours},
+        )
+
+
+def _scatter_nd_and_nonzero(x, dtype):
+    index = array([[0, 3], [-1, 0], [2, -5]], "i64")
+    yield Case(
+        "scatter_nd",
+        [x, index, random((3, x.shape[2]), dtype, seed=2)],
+        pytorch(lambda x, i, updates: x.index_put(i.unbind(-1), updates)),
+    )
+    sparse = np.where(_index(x.shape, 0, 3) == 0, x, np.zeros_like(x))
+    for capacity in (9, x.size):
+        yield Case(
+            "nonzero_static",
+            [sparse],
+            pytorch(lambda x, n=capacity: (x.nonzero_static(size=n), x.count_nonzero())),
+            attributes={"capacity": capacity},
+        )
+
+
 def cases():
     for dtype in ALL:
         x = random(_SHAPE, dtype)
@@ -81,6 +111,9 @@ def cases():
             yield from _along(x, axis, index_dtype)
             yield from _sums(x, dtype, axis)
         yield from _gather_nd(x)
+        yield from _scatter_nd_and_nonzero(x, dtype)
+    for dtype in ("f32", "i32"):
+        yield from _scatters(dtype)
     view = random(_SHAPE[::-1]).T[::-1]
     yield from _along(view, 1, "i64")
     yield from _gather_nd(view)

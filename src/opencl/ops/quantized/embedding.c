@@ -4,7 +4,7 @@
 #include "opencl/ops/quantized/weight.h"
 #include "opencl/ops/slots.h"
 
-#include "cl/ops/indexing/args.h"
+#include "cl/ops/indexing/axis_args.h"
 
 /* As many codes as a word has of any size. */
 enum { WIDTH = 4 };
