@@ -101,7 +101,7 @@ def _models(cases: Sequence[Result]) -> Iterator[str]:
         for c in cases
         if c.family == "model"
     )
-    yield from _table(["Model", "Images, or sentences by tokens", "Clarion, ms", "Ratio"], rows)
+    yield from _table(["Model", "Batch, by length or side", "Clarion, ms", "Ratio"], rows)
 
 
 def _language_models(cases: Sequence[Result]) -> Iterator[str]:

@@ -23,7 +23,9 @@ class _Fields(torch.nn.Module):
         return [result[name] for name in self.names]
 
 
-def _export(network: Any, path: Path, shape: Sequence[int], axes: Sequence[int], **how: Any) -> None:
+def _export(
+    network: Any, path: Path, shape: Sequence[int], axes: Sequence[int], **how: Any
+) -> None:
     """`axes` are those of the input that stay open."""
     name = "pixels" if len(shape) == 4 else "features"
     open_axes = {axis: f"size_{axis}" for axis in axes}

@@ -80,7 +80,8 @@ def model_inputs(name: str, batch: int, length: int = 0) -> dict[str, Array]:
         lengths, scales = np.full(batch, length), np.array([0, 1, 0], np.float32)
         return {"input": phonemes, "input_lengths": lengths, "scales": scales}
     style = random.standard_normal((batch, 256), np.float32) / 8
-    inputs = {"input_ids": phonemes, "style": style, "speed": np.ones(1, np.float32)}
+    speed = np.ones(1, np.float32)
+    inputs: dict[str, Array] = {"input_ids": phonemes, "style": style, "speed": speed}
     return _pin_spectrum(inputs) if name == "kokoro-pinned" else inputs
 
 

@@ -48,7 +48,9 @@ class _PoolPyramid(nn.Module):
 
 
 def _stage(inputs: int, depth: int) -> nn.Module:
-    return nn.Sequential(_conv(inputs, 2 * inputs, 3, 2), _CrossStage(2 * inputs, 2 * inputs, depth))
+    return nn.Sequential(
+        _conv(inputs, 2 * inputs, 3, 2), _CrossStage(2 * inputs, 2 * inputs, depth)
+    )
 
 
 def _head(inputs: int) -> nn.Module:
@@ -61,7 +63,7 @@ def _with_upsampled(fine: Tensor, coarse: Tensor) -> Tensor:
 
 
 def _decode(prediction: Tensor, stride: int) -> Tensor:
-    """A row for each cell: the corners of its box, its scores, and its weights of the prototypes."""
+    """A row for each cell: its box's corners, its scores, and its weights of the prototypes."""
     rows, columns = prediction.shape[2:]
     y, x = torch.meshgrid(torch.arange(rows) + 0.5, torch.arange(columns) + 0.5, indexing="ij")
     centres = torch.stack([x, y], -1).reshape(-1, 2)
