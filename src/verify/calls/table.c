@@ -201,9 +201,9 @@ static const call_row rows[] = {
     ROW("relu_dual_bn_backward_input F[C] F[C] F[C] F[C] F[C] T[S] F[C] F[C] F[C] T[S] F[C] F[C] "
         "F[C] T[S] T[S] T[S]", USE_BENCH),
     ROW("adagrad_da T[S] T[S] T[S] T[S] T[] T[] T[] i32[]", USE_BENCH),
-    ROW("adamw T[S] T[S] T[S] T[S]", USE_OFFLINE | USE_BENCH, 4, 3, FLOATS),
-    ROW("cross_entropy T[S] i64[R]<L", USE_OFFLINE | USE_BENCH),
-    ROW("cross_entropy_backward T[S] i64[R]<L", USE_OFFLINE | USE_BENCH),
+    ROW("adamw T[S] T[S] T[S] T[S]", USE_BENCH),
+    ROW("cross_entropy T[S] i64[R]<L", USE_BENCH),
+    ROW("cross_entropy_backward T[S] i64[R]<L", USE_BENCH),
 
     /* Views and copies. */
     ROW("reshape shape=E T[S]", USE_BENCH),
