@@ -84,7 +84,8 @@ class Call(Owner):
         elif any(isinstance(item, float) for item in value):
             self._set(attribute, ",".join(map(str, value)))
         else:
-            check(lib.clarion_call_set_list(self, attribute, int64_array(value), len(value)))
+            integers = [int(item) for item in value]
+            check(lib.clarion_call_set_list(self, attribute, int64_array(integers), len(value)))
 
     def output_count(self, input_count: int) -> int:
         return sum(input_count if output.variadic else 1 for output in self.op.outputs)
