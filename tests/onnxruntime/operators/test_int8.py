@@ -57,12 +57,15 @@ def quantized(name, x, by=None):
     return f"{name} = QuantizeLinear({x}, {by or name}s, {by or name}z) "
 
 
+def reference(model, inputs):
+    return ReferenceEvaluator(onnx.load_from_string(model)).run(None, inputs)
+
+
 class Int8Test(GraphTest):
     def exact(self, nodes, inputs, steps=None, settings=None, opset=21, **details):
         model = make_model(nodes, inputs, opset, **details)
         subject = Subject(model, **settings or {})
-        answers = ReferenceEvaluator(onnx.load_from_string(model)).run(None, inputs)
-        for result, answer in zip(subject.run(inputs), answers, strict=True):
+        for result, answer in zip(subject.run(inputs), reference(model, inputs), strict=True):
             np.testing.assert_array_equal(result, answer, strict=True)
         if steps is not None:
             self.assertEqual(subject.steps(), steps)
@@ -146,6 +149,10 @@ class Conversions(Int8Test):
         subject = self.exact(nodes + quantized("y", "r", by="x"), x, **reversing)
         self.assertEqual(subject.steps()[0], "DequantizeLinear")
 
+    def test_a_shape_is_that_of_the_codes(self):
+        x = {"x": codes(np.int8, 2, 3)}
+        self.exact(real("x") + "y = Shape(xf)", x, [], **parameters("x", 0, np.int8))
+
     def test_a_table_is_gathered_before_it_is_dequantised(self):
         given = parameters("t", -1) | {"t": codes(np.uint8, 50, 8)}
         nodes = real("t") + "y = Gather(tf, i)"
@@ -191,6 +198,8 @@ class Operators(Int8Test):
             self.exact(nodes, x, **given, **w)
             self.exact(nodes, x | w, **given)
             self.exact(nodes, x | w | {"w": codes(np.int8, 3, 1, 20, 6)}, **given)
+            by_rows = given | {"xs": scales(-2, 2, 3, 1), "xz": codes(dtype, 2, 3, 1)}
+            self.exact(nodes, x, **by_rows, **w)
 
     def test_convolutions(self):
         """The reference adds QLinearConv's zero point before it rounds, so that is even."""
@@ -250,6 +259,21 @@ class Groups(Int8Test):
     def test_a_bias_in_other_units(self):
         given = convolution() | {"bs": scales(-4, 4)}
         self.exact(CONVOLVE + quantized("y", "c"), IMAGE, ["Int8Conv"], **given)
+
+    def test_bounds_that_are_reversed(self):
+        nodes = CONVOLVE + "r = Clip(c, low, high) " + quantized("y", "r")
+        for odd in {"ys": -4.0, "low": -30.0, "high": 101.0}, {"low": 50.0, "high": -20.0}:
+            for settings in [{}, *ON_DEVICES]:
+                with self.subTest(**odd, **settings):
+                    self.exact(nodes, IMAGE, None, settings, **convolution() | odd)
+
+    def test_sums_past_i32_do_not_wrap(self):
+        given = {"xs": 1.0, "xz": np.uint8(0), "ws": 1.0, "wz": np.uint8(0), "bs": 1.0}
+        nodes = real("x") + real("w") + "bf = DequantizeLinear(b, bs)  y = Gemm(xf, wf, bf)"
+        for terms, bias in (40_000, 0), (2, 2**31 - 1):
+            x, w = {"x": np.full((1, terms), 255, np.uint8)}, np.full((terms, 1), 255, np.uint8)
+            (y,) = Subject(make_model(nodes, x, w=w, b=np.int32([bias]), **given)).run(x)
+            np.testing.assert_allclose(y, [[terms * 255**2 + bias]], 1e-6)
 
     def test_a_residual_block(self):
         """Also where only the run shows that the residual broadcasts."""
@@ -376,6 +400,19 @@ class Dynamic(Int8Test):
         x = self.input(1, 2, 3, 4)
         self.exact(nodes, x, ["DynamicQuantizeLinear", "Int8Conv"], ws=scales(-6), **given)
         self.exact(nodes, x, ws=np.float32([1, 2, 4, 8]), **given)
+
+    def test_attention_still_fuses(self):
+        nodes = self.QUANTIZE + "".join(scaled(name, "MatMulInteger") for name in "ukv")
+        nodes += """t = Transpose<perm=[0, 2, 1]>(kf)  s = MatMul(uf, t)  p = Softmax(s)
+                    y = MatMul(p, vf)"""
+        given = {}
+        for name in "ukv":
+            given |= weight(name, 8, 4, axis=1) | {f"{name}s": scales(-14, 4)}
+        x = self.input(2, 3, 8)
+        model = make_model(nodes, x, 21, **given)
+        subject = Subject(model)
+        self.assertEqual(subject.steps(), ["DynamicQuantizeLinear", "Int8MatMul", "FusedAttention"])
+        np.testing.assert_allclose(subject.run(x)[0], reference(model, x)[0], 1e-5, 1e-6)
 
 
 class Partitions(Int8Test):

@@ -90,14 +90,19 @@ static clarion_tensor *multiply_bytes(op_context *ctx)
     return ctx_reshape(ctx, y, product);
 }
 
+/* A parameter of one element must not raise the rank of a product of vectors. */
+static clarion_tensor *by_columns(op_context *ctx, size_t k)
+{
+    clarion_tensor *parameter = ctx->inputs[k];
+    return parameter && has_one_element(parameter) ? ctx_reshape(ctx, parameter, (shape){0})
+                                                   : parameter;
+}
+
 /* A vector among the parameters of x or of y has an element for each row. */
 static clarion_tensor *by_rows(op_context *ctx, size_t k)
 {
-    clarion_tensor *parameter = ctx->inputs[k];
-    if (shape_of(parameter).rank != 1)
-        return parameter;
-    return has_one_element(parameter) ? ctx_reshape(ctx, parameter, (shape){0})
-                                      : ctx_unsqueeze(ctx, parameter, 1);
+    clarion_tensor *parameter = by_columns(ctx, k);
+    return shape_of(parameter).rank == 1 ? ctx_unsqueeze(ctx, parameter, 1) : parameter;
 }
 
 static clarion_tensor *centred(op_context *ctx, clarion_tensor *codes, clarion_tensor *zero_point)
@@ -111,14 +116,14 @@ static clarion_tensor *multiply_words(op_context *ctx)
 {
     clarion_tensor *const *in = ctx->inputs;
     clarion_tensor *a = centred(ctx, in[INT8_X], by_rows(ctx, INT8_X_ZERO_POINT));
-    clarion_tensor *b = centred(ctx, in[INT8_WEIGHT], in[INT8_WEIGHT_ZERO_POINT]);
+    clarion_tensor *b = centred(ctx, in[INT8_WEIGHT], by_columns(ctx, INT8_WEIGHT_ZERO_POINT));
     clarion_tensor *sums = CALL(ctx, clarion_matmul, a, b, CLARION_DTYPE_NONE);
     if (!in[INT8_Y_SCALE])
         return sums;
     clarion_tensor *x_scale = by_rows(ctx, INT8_X_SCALE), *y_scale = by_rows(ctx, INT8_Y_SCALE);
     clarion_tensor *y_zero_point = by_rows(ctx, INT8_Y_ZERO_POINT);
     return EVAL(ctx, "round(cast(sums, f32) * (a * b / y)) + cast(zero, f32)", sums, x_scale,
-                in[INT8_WEIGHT_SCALE], y_scale, y_zero_point);
+                by_columns(ctx, INT8_WEIGHT_SCALE), y_scale, y_zero_point);
 }
 
 static void run_matmul(op_context *ctx)

@@ -60,7 +60,7 @@ void keep_codes(graph *g)
         node *n = g->nodes[i], *dequantizer = dequantizer_of(node_input(n, 0));
         if (!dequantizer)
             continue;
-        if (n->row->flags & OPERATOR_SHAPE_ONLY) {
+        if (node_is(n, "Shape") || node_is(n, "Size")) {
             n->inputs[0] = dequantizer->inputs[0];
         } else if (undoes(n, dequantizer)) {
             n->inputs[0] = dequantizer->inputs[0];

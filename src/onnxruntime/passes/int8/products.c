@@ -97,6 +97,14 @@ static clarion_status lower_operator(graph *g, node *n)
     return rewrite(g, n, &p);
 }
 
+/* How far the largest possible sum is below the limit of i32. The group's floats would not wrap. */
+static double headroom(const product *p)
+{
+    const shape *weight = &p->inputs[INT8_WEIGHT]->shape;
+    int64_t terms = shape_count(weight) / weight->sizes[channel_axis(p)];
+    return INT32_MAX - (double)terms * UINT8_MAX * UINT8_MAX;
+}
+
 /* Whether `n` dequantises an i32 bias by the scale of the sums, so that it can be added to them. */
 static bool is_in_units_of_sums(const node *n, const product *p)
 {
@@ -109,7 +117,8 @@ static bool is_in_units_of_sums(const node *n, const product *p)
         codes->dtype == CLARION_I32 && codes->shape.rank == 1 && codes->shape.sizes[0] == channels;
     for (int64_t k = 0; is && k < channels; k++) {
         double unit = parameter_at(x_scale, 0) * parameter_at(scales, k);
-        is = fabs(parameter_at(n->inputs[1], k) - unit) <= 0x1p-23 * fabs(unit);
+        is = fabs(parameter_at(n->inputs[1], k) - unit) <= 0x1p-23 * fabs(unit) &&
+             fabs(parameter_at(codes, k)) <= headroom(p);
     }
     return is;
 }
@@ -133,6 +142,8 @@ static clarion_status lower_group(graph *g, node *n)
         p.inputs[linear_inputs[k]] = node_input(x, k);
         p.inputs[INT8_WEIGHT + k] = node_input(weight, k);
     }
+    if (!can_pack(&p) || headroom(&p) < 0)
+        return CLARION_OK;
     value *bias = node_input(n, 2);
     if (bias && is_in_units_of_sums(bias->producer, &p))
         bias = bias->producer->inputs[0];
