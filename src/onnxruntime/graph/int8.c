@@ -54,7 +54,7 @@ bool dequantizes_channels(const node *n, size_t axis)
 node *dequantizer_of(const value *v)
 {
     node *n = v ? v->producer : NULL;
-    const value *codes = node_is(n, "DequantizeLinear") ? n->inputs[0] : NULL;
+    const value *codes = n && node_is(n, "DequantizeLinear") ? n->inputs[0] : NULL;
     return codes && dtype_in(codes->dtype, DTYPES_BYTE) && has_one_scale(n, codes) ? n : NULL;
 }
 

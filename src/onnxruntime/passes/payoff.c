@@ -117,7 +117,8 @@ static bool cpu_may_lack(const node *n)
         return dtype_size(y->dtype) == 1;
     return IS_ANY_OF(n, "Relu", "PRelu", "MaxPool", "OneHot", "Trilu", "Resize") ||
            (dtype_in(x->dtype, DTYPES_INT) && dtype_size(x->dtype) == 1 &&
-            !IS_ANY_OF(n, "Cast", "DequantizeLinear", "Gather", "Reshape", "Transpose"));
+            !IS_ANY_OF(n, "Cast", "DequantizeLinear", "Gather", "Reshape", "Transpose",
+                       "MatMulInteger", "QLinearMatMul", "QLinearConv"));
 }
 
 static void count_all_elements(const graph *g, tally *tallies)

@@ -44,8 +44,8 @@ def parameters(name, exponent, dtype=np.uint8):
 
 def weight(name, *shape, axis=0, dtype=np.int8):
     """Its codes, and parameters for each channel."""
-    zero_points = codes(dtype, shape[axis])
-    return {name: codes(dtype, *shape), f"{name}s": scales(-6, shape[axis]), f"{name}z": zero_points}
+    n = shape[axis]
+    return {name: codes(dtype, *shape), f"{name}s": scales(-6, n), f"{name}z": codes(dtype, n)}
 
 
 def real(name, attributes="", by=None):
@@ -140,8 +140,8 @@ class Conversions(Int8Test):
     def test_movements_run_on_codes(self):
         x = {"x": codes(np.uint8, 2, 3, 6, 6)}
         given = parameters("x", -2) | parameters("y", 0) | {"to": ints(2, -1)}
-        pool = "MaxPool<kernel_shape=[2, 2], strides=[2, 2]>"
-        nodes = real("x") + f"p = {pool}(xf)  t = Transpose<perm=[0, 2, 3, 1]>(p)  r = Reshape(t, to) "
+        nodes = real("x") + "p = MaxPool<kernel_shape=[2, 2], strides=[2, 2]>(xf) "
+        nodes += "t = Transpose<perm=[0, 2, 3, 1]>(p)  r = Reshape(t, to) "
         moves = ["MaxPool", "Transpose", "Reshape"]
         self.exact(nodes + quantized("y", "r", by="x"), x, [*moves, "Identity"], **given)
         self.exact(nodes + quantized("y", "r"), x, [*moves, "QuantizeLinear"], **given)
@@ -341,8 +341,8 @@ class Groups(Int8Test):
 
     def test_weights_stay_8_bits(self):
         device, w = Device("auto"), weight("w", 512, 512, axis=1)
-        x = {"x": codes(np.uint8, 1, 512)}
-        model = make_model(real("x") + real("w") + "y = MatMul(xf, wf)", x, **w, **parameters("x", 0))
+        x, nodes = {"x": codes(np.uint8, 1, 512)}, real("x") + real("w") + "y = MatMul(xf, wf)"
+        model = make_model(nodes, x, **w, **parameters("x", 0))
         before = device_usage(device).live_bytes
         subject = Subject(model, "auto")
         self.assertEqual(round((device_usage(device).live_bytes - before) / w["w"].nbytes), 1)

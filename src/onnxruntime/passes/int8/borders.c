@@ -6,7 +6,7 @@ enum { USED_HERE = 1, USED_ELSEWHERE = 2 };
 static bool serves_another_provider(const node *n, const unsigned char *usage)
 {
     const value *x = n->inputs[0], *y = n->outputs[0];
-    if (node_is(n, "QuantizeLinear"))
+    if (x && node_is(n, "QuantizeLinear"))
         return x->dtype == CLARION_F32 && x->producer && !x->producer->row;
     return node_is(n, "DequantizeLinear") && y->dtype == CLARION_F32 &&
            usage[y->index] == USED_ELSEWHERE;

@@ -134,7 +134,9 @@ static bool is_plain_product(const node *n)
 static clarion_status lower_group(graph *g, node *n)
 {
     const node *x = is_plain_product(n) ? dequantizer_of(n->inputs[0]) : NULL;
-    const node *weight = x ? n->inputs[1]->producer : NULL;
+    if (!x)
+        return CLARION_OK;
+    const node *weight = n->inputs[1]->producer;
     product p = {node_is(n, "Conv"), attribute_int(n, "transB", 0), {0}};
     if (!dequantizes_channels(weight, channel_axis(&p)))
         return CLARION_OK;
