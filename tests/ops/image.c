@@ -99,7 +99,7 @@ static const char *const divisions[] = {
     /* Rows that are too short for a window, and that shrink or run backwards. */
     "resize sizes=70,23 mode=linear f32[2,31,5]",
     "resize sizes=9,23 mode=linear f32[2,31,50]",
-    CROP "sizes=9,40 mode=linear region=1.2,-0.1 fill=3 f32[2,5,20]",
+    "resize coordinates=tf_crop_and_resize sizes=9,40 mode=linear region=1.2,-0.1 f32[2,5,20]",
     /* Too many taps for a kernel. */
     "resize sizes=2 mode=linear antialias=true f32[3000]",
 };

@@ -125,7 +125,7 @@ static clarion_status compose_grid_sample(const op_call *call)
     int64_t points = shape_count(tensor_shape(y)) / (images * channels);
 
     rule r = rule_begin(call->device), of_axis[MAX_AXES];
-    axis_taps taps[MAX_AXES];
+    axis_taps taps[MAX_AXES] = {0};
     for (size_t k = 0; k < axes; k++) {
         layout along = grid->layout;
         along.offset += (int64_t)(axes - 1 - k) * along.strides[--along.shape.rank];

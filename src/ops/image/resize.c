@@ -1,5 +1,5 @@
-/* Resizing. core/resize.c turns a call into a filter for each axis. */
-#include "core/resize.h"
+/* Resizing. core/ops/resize.c turns a call into a filter for each axis. */
+#include "core/ops/resize.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -6,11 +6,11 @@
 
 /* Where one result lies along an axis, and how the elements around it count. */
 typedef struct probe {
-    size_t axis;
     wide at;
-    clarion_interpolation mode; /* With NEAREST, `at` is whole. */
     wide cubic_a;
     wide stretch; /* Of the filter. */
+    size_t axis;
+    clarion_interpolation mode; /* With NEAREST, `at` is whole. */
     clarion_grid_padding padding;
     bool mirrors_at_centres;
     bool is_mean; /* The weights are divided by their sum, in which zeros do not count. */
@@ -202,7 +202,7 @@ GENERAL_OP(grid_sample)
             point.at[1 + axes] = (int64_t)k;
             double g = (double)element_load_real(grid, coord_offset(grid, &point));
             double at = position_of(p, g, (double)x->shape[axis], x->dtype != CLARION_F64);
-            probes[k] = (probe){axis, at, p->mode, -0.75, 1, p->padding, p->align_corners, false};
+            probes[k] = (probe){at, -0.75, 1, axis, p->mode, p->padding, p->align_corners, false};
         }
         element_store_real(y, coord_offset(y, &c), interpolate(x, c, probes, axes));
     }

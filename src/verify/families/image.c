@@ -11,7 +11,7 @@ static const char *const modes[] = {"nearest", "linear", "cubic"};
 static void pick_choice(verify_case *c, size_t attribute)
 {
     const clarion_parameter_info *info = clarion_op_attribute(c->plan.op->id, attribute);
-    int64_t count = 0;
+    int64_t count = 1;
     while (info->choices[count])
         count++;
     case_set_text(c, info->name, info->choices[random_between(&c->random, 0, count - 1)]);
@@ -42,7 +42,7 @@ static void bound(const bound_query *query, verify_bound *bounds)
 
 static const struct resize_form {
     clarion_interpolation mode;
-    size_t axes;
+    unsigned axes;
     bool has_channels_last, grows, antialiases;
 } resize_forms[] = {
     {CLARION_INTERPOLATE_NEAREST, 2, .grows = true},
@@ -79,7 +79,7 @@ static void draw_resize(verify_case *c)
     const struct resize_form *form = &resize_forms[c->plan.variant];
     int64_t longest = form->axes == 1 ? 300 : form->axes == 2 ? 14 : 5;
     int64_t sizes[MOST_AXES], axes[MOST_AXES];
-    double scales[MOST_AXES], region[2 * MOST_AXES];
+    double scales[MOST_AXES] = {0}, region[2 * MOST_AXES] = {0};
     shape s = {1, {random_one_in(&c->random, 16) ? 0 : draw_size(c, 2)}};
     for (size_t k = 0; k < form->axes; k++) {
         int64_t length = draw_size(c, longest) + (form->grows ? 8 : 0);
@@ -99,7 +99,7 @@ static void draw_resize(verify_case *c)
         case_set_list(c, "axes", axes, form->axes);
     if (random_one_in(&c->random, 2))
         set_reals(c, "scales", scales, form->axes);
-    set_reals(c, "region", region, 2 * form->axes);
+    set_reals(c, "region", region, 2 * (size_t)form->axes);
     pick_choice(c, COORDINATES);
     pick_choice(c, ROUNDING);
     case_set_int(c, "fill", 7);

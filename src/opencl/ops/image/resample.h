@@ -2,7 +2,7 @@
 #ifndef OPENCL_OPS_IMAGE_RESAMPLE_H
 #define OPENCL_OPS_IMAGE_RESAMPLE_H
 
-#include "core/resize.h"
+#include "core/ops/resize.h"
 #include "opencl/runtime/queue.h"
 
 enum { MAX_LAUNCH_FILTERS = 2 };

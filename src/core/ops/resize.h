@@ -2,8 +2,8 @@
  * A resize as a filter along each axis, for its rule and its kernels. The tables are made on the
  * host, since a device's division may round otherwise, and so pick another element.
  */
-#ifndef CORE_RESIZE_H
-#define CORE_RESIZE_H
+#ifndef CORE_OPS_RESIZE_H
+#define CORE_OPS_RESIZE_H
 
 #include <clarion/image.h>
 

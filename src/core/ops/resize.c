@@ -1,4 +1,4 @@
-#include "core/resize.h"
+#include "core/ops/resize.h"
 
 #include <math.h>
 
