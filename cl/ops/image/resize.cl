@@ -57,7 +57,7 @@ INLINE vector_t resize_vector(const __global X_t *row, const __global int *start
     index_t step = LANE_STRIDE(g, RESIZE_X);
 #if WINDOWED
     int window = least(START(0, i0), args->last_window);
-    i32_vector from = *(const __global i32_vector *)(starts + args->tables[0].starts + i0) - window;
+    i32_vector from = load_whole_i32(starts + args->tables[0].starts + i0) - window;
     row += window;
 #elif FILTERED(0)
     index_t offsets[WIDTH];

@@ -34,6 +34,8 @@ static void write_resize(source *s, const void *variant)
     source_define_int(s, "TAPS", v->taps);
     source_define_int(s, "NEAREST", v->is_nearest);
     source_define_int(s, "WINDOWED", v->is_windowed);
+    if (v->is_windowed)
+        storage_include(s, CLARION_I32);
     storage_bind(s, "X", g->dtypes[RESIZE_X], g->access[RESIZE_X]);
     storage_bind_stored(s, "X", g->dtypes[RESIZE_X]);
     storage_bind(s, "Y", g->dtypes[RESIZE_Y], g->access[RESIZE_Y]);
