@@ -75,6 +75,59 @@ INLINE index_t offset_of(const col2im_operand *o, index_t batch, index_t group, 
            channel * o->channel_stride;
 }
 
+/* The taps of a task's outputs, and the offsets of its first output's first tap. */
+typedef struct {
+    tap_set planes, rows, columns;
+    index_t image_at, weight_at;
+} task_taps;
+
+/* Loop over those, in a function that has the arguments `s` and the task's taps `t`. */
+/* clang-format off */
+#define FOR_EACH_TAP(plane, row, column) \
+    NO_UNROLL for (int plane = 0; plane < t->planes.count; plane++) \
+    NO_UNROLL for (int row = 0; row < t->rows.count; row++) \
+    NO_UNROLL for (int column = 0; column < t->columns.count; column++)
+/* clang-format on */
+
+#define TAP_OFFSET(step, plane, row, column)                                                       \
+    ((plane)*s->z.step + (row)*s->y.step + (column)*s->x.step)
+
+/* The sums of the task's output j and its channel c, and of those in the further lanes. */
+INLINE vector_t sum_vector(const __global IMAGE_t *image, const __global B_t *weight,
+                           const col2im_args *s, const task_taps *t, int j, int c, int lanes)
+{
+    index_t at = t->image_at + j * s->x.pixel_stride + c * s->image.channel_stride;
+    weight += t->weight_at + c * s->weight.channel_stride;
+    vector_t total = 0;
+    FOR_EACH_TAP(z, y, x)
+    {
+        total = add_tap(total, image, at + TAP_OFFSET(image_step, z, y, x),
+                        weight + TAP_OFFSET(weight_step, z, y, x), s,
+                        t->columns.pixel + j - x * s->x.pixel_step, lanes);
+    }
+    return total;
+}
+
+/* On a CPU the loops cost more than a vector's additions, so adjacent channels share them. */
+#define HAS_BLOCKS (SCHEDULE_CPU && ALONG_CHANNELS && !IS_DEPTHWISE)
+#define BLOCK_VECTORS 4
+
+INLINE void sum_block(vector_t totals[BLOCK_VECTORS], const __global IMAGE_t *image,
+                      const col2im_args *s, const task_taps *t, int j, int c)
+{
+    index_t at = t->image_at + j * s->x.pixel_stride + c;
+    FOR_EACH_ELEMENT (i, BLOCK_VECTORS)
+        totals[i] = 0;
+    FOR_EACH_TAP(z, y, x)
+    {
+        if (IS_WITHIN(t->columns.pixel + j - x * s->x.pixel_step, s->x.pixels)) {
+            const __global IMAGE_t *tap = image + (at + TAP_OFFSET(image_step, z, y, x));
+            FOR_EACH_ELEMENT (i, BLOCK_VECTORS)
+                totals[i] += LOAD_IMAGE(tap + i * WIDTH, 1, WIDTH);
+        }
+    }
+}
+
 __kernel void col2im(const __global IMAGE_t *restrict image, const __global B_t *restrict weight,
                      __global OUT_t *restrict out, const __global BIAS_t *restrict bias,
                      const col2im_args s, const activation_args act,
@@ -92,42 +145,48 @@ __kernel void col2im(const __global IMAGE_t *restrict image, const __global B_t 
         int channels = least(s.channel_run, s.channels - first);
         int outputs = least(s.run, quotient(s.x.outputs - x + s.x.stride - 1, s.x.stride));
 
-        tap_set planes = taps_of(&s.z, z, 0), rows = taps_of(&s.y, y, 0);
-        tap_set columns = taps_of(&s.x, x, outputs - 1);
-        index_t image_at = offset_of(&s.image, batch, group, first) + planes.image_at +
-                           rows.image_at + columns.image_at;
-        index_t weight_at = offset_of(&s.weight, 0, group, first) + planes.weight_at +
-                            rows.weight_at + columns.weight_at;
+        task_taps t;
+        t.planes = taps_of(&s.z, z, 0);
+        t.rows = taps_of(&s.y, y, 0);
+        t.columns = taps_of(&s.x, x, outputs - 1);
+        t.image_at = offset_of(&s.image, batch, group, first) + t.planes.image_at +
+                     t.rows.image_at + t.columns.image_at;
+        t.weight_at = offset_of(&s.weight, 0, group, first) + t.planes.weight_at +
+                      t.rows.weight_at + t.columns.weight_at;
         index_t out_at = offset_of(&s.out, batch, group, first) + z * s.z.out_stride +
                          y * s.y.out_stride + x * s.x.out_stride;
         index_t bias_at = offset_of(&s.bias, 0, group, first),
                 out_step = s.x.stride * s.x.out_stride;
 
+        int blocked = 0;
+#if HAS_BLOCKS
+        bool are_adjacent = s.image.channel_stride == 1 && s.out.channel_stride == 1;
         NO_UNROLL
-        for (int j = 0; j < outputs; j += ALONG_CHANNELS ? 1 : WIDTH) {
+        for (; are_adjacent && blocked + BLOCK_VECTORS * WIDTH <= channels;
+             blocked += BLOCK_VECTORS * WIDTH) {
+            vector_t biases[BLOCK_VECTORS], totals[BLOCK_VECTORS];
+            FOR_EACH_ELEMENT (i, BLOCK_VECTORS)
+                biases[i] = epilogue_load_bias(
+                    bias + bias_at + (blocked + (int)i * WIDTH) * s.bias.channel_stride,
+                    s.bias.channel_stride, WIDTH);
             NO_UNROLL
-            for (int c = 0; c < channels; c += ALONG_CHANNELS ? WIDTH : 1) {
+            for (int j = 0; j < outputs; j++) {
+                sum_block(totals, image, &s, &t, j, blocked);
+                FOR_EACH_ELEMENT (i, BLOCK_VECTORS)
+                    epilogue_store(totals[i], biases[i], 0, act,
+                                   out + out_at + j * out_step + blocked + i * WIDTH, 1, WIDTH);
+            }
+        }
+#endif
+        NO_UNROLL
+        for (int c = blocked; c < channels; c += ALONG_CHANNELS ? WIDTH : 1) {
+            vector_t biases = epilogue_load_bias(bias + bias_at + c * s.bias.channel_stride,
+                                                 ALONG_CHANNELS ? s.bias.channel_stride : 0,
+                                                 min(channels - c, WIDTH));
+            NO_UNROLL
+            for (int j = 0; j < outputs; j += ALONG_CHANNELS ? 1 : WIDTH) {
                 int lanes = min(ALONG_CHANNELS ? channels - c : outputs - j, WIDTH);
-                vector_t total = 0;
-                NO_UNROLL
-                for (int plane = 0; plane < planes.count; plane++) {
-                    NO_UNROLL
-                    for (int row = 0; row < rows.count; row++) {
-                        index_t at = image_at + j * s.x.pixel_stride + c * s.image.channel_stride +
-                                     plane * s.z.image_step + row * s.y.image_step;
-                        index_t w = weight_at + c * s.weight.channel_stride +
-                                    plane * s.z.weight_step + row * s.y.weight_step;
-                        NO_UNROLL
-                        for (int k = 0; k < columns.count; k++)
-                            total = add_tap(total, image, at + k * s.x.image_step,
-                                            weight + w + k * s.x.weight_step, &s,
-                                            columns.pixel + j - k * s.x.pixel_step, lanes);
-                    }
-                }
-                vector_t offset =
-                    epilogue_load_bias(bias + bias_at + c * s.bias.channel_stride,
-                                       ALONG_CHANNELS ? s.bias.channel_stride : 0, lanes);
-                epilogue_store(total, offset, 0, act,
+                epilogue_store(sum_vector(image, weight, &s, &t, j, c, lanes), biases, 0, act,
                                out + out_at + j * out_step + c * s.out.channel_stride,
                                ALONG_CHANNELS ? s.out.channel_stride : out_step, lanes);
             }

@@ -24,8 +24,10 @@ class Pools(GraphTest):
     def test_windows(self):
         for pool, (window, shape), ceil_mode in itertools.product(POOLS, WINDOWS, (0, 1)):
             nodes = f"y = {pool}{window}, ceil_mode={ceil_mode}>(x)"
+            is_disputed = ceil_mode and "dilations" in window and "count_include_pad" in pool
             with self.subTest(nodes):
-                self.check(nodes, {"x": normal(*shape)}, opset=19)
+                subject = self.check(nodes, {"x": normal(*shape)}, opset=19, may_split=True)
+                self.assertEqual(len(subject.steps()), 0 if is_disputed else 1)
 
     def test_channels_last(self):
         for pool, (window, shape) in itertools.product(POOLS, WINDOWS[:6]):

@@ -11,27 +11,37 @@ static bool is_dilated(const node *n)
     return false;
 }
 
+/* The most padding that it may have at either end of a spatial axis. */
+static int64_t most_padding(const node *n, size_t k)
+{
+    integers kernel = attribute_integers(n, "kernel_shape"), pads = attribute_integers(n, "pads");
+    if (pads_to_same(n))
+        return divide_up((kernel.at[k] - 1) * integer_or(attribute_integers(n, "dilations"), k, 1),
+                         2);
+    return max_i64(integer_or(pads, k, 0), integer_or(pads, k + kernel.count, 0));
+}
+
 static const char *pool_obstacle(const node *n)
 {
     /* Indices are found in a padded copy. */
     enum { MAX_COPIED_PADDING = 256 };
-    integers kernel = attribute_integers(n, "kernel_shape"), pads = attribute_integers(n, "pads");
-    for (size_t k = 0; k < pads.count && kernel.count; k++) {
-        if (pads.at[k] >= kernel.at[k % kernel.count])
+    const char *obstacle = window_obstacle(n);
+    if (obstacle)
+        return obstacle;
+    integers kernel = attribute_integers(n, "kernel_shape");
+    for (size_t k = 0; k < kernel.count; k++) {
+        if (!pads_to_same(n) && most_padding(n, k) >= kernel.at[k])
             return "its padding is as large as its window";
-    }
-    for (size_t k = 0; k < kernel.count && node_has_output(n, 1); k++) {
-        int64_t padding = pads_to_same(n) ? kernel.at[k] / 2
-                                          : max_i64(integer_or(pads, k, 0),
-                                                    integer_or(pads, k + kernel.count, 0));
-        if (padding > MAX_COPIED_PADDING)
+        if (node_has_output(n, 1) && most_padding(n, k) > MAX_COPIED_PADDING)
             return "it gives indices, and its padding is above 256";
     }
-    if (is_dilated(n) && pads_to_same(n))
-        return "ONNX's text and the CPU provider disagree on SAME with dilations";
-    if (attribute_int(n, "ceil_mode", 0) && attribute_is(n, "auto_pad", "VALID"))
+    if (!attribute_int(n, "ceil_mode", 0))
+        return NULL;
+    if (attribute_is(n, "auto_pad", "VALID"))
         return "ONNX's text and its shape inference disagree on VALID with ceil_mode";
-    return window_obstacle(n);
+    if (is_dilated(n) && attribute_int(n, "count_include_pad", 0))
+        return "ONNX's tests and the CPU provider disagree on whether a dilated overhang counts";
+    return NULL;
 }
 
 static bool has_ceil_mode(const node *n)

@@ -146,7 +146,7 @@ static task_grid plan_tasks(const clarion_queue *queue, const col2im_problem *p,
                             const col2im_variant *v, col2im_args *a)
 {
     /* The vectors of a task share the divisions that find its taps. */
-    enum { CPU_VECTORS = 128, GPU_VECTORS = 4 };
+    enum { CPU_VECTORS = 256, GPU_VECTORS = 4 };
     const int64_t *pixels = &p->views[OPERAND_A]->shape[COLUMNS_Z];
     int64_t taps = 1;
     for (size_t i = 0; i < SPATIAL_AXES; i++)
