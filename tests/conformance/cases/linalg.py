@@ -1,5 +1,7 @@
 """Matrix products, convolution and pooling."""
 
+import functools
+
 import numpy as np
 import torch
 from torch.nn import functional
@@ -82,10 +84,14 @@ def images(dtype, layout):
     return random((2, 6, 11, 19) if layout == "NCHW" else (2, 11, 19, 6), dtype)
 
 
+def _volumes(dtype, layout):
+    return random((2, 6, 5, 7, 9) if layout == "NCHW" else (2, 5, 7, 9, 6), dtype)
+
+
 def _in_layout(function, layout):
     if layout == "NCHW":
         return function
-    return lambda x, *rest: function(x.permute(0, 3, 1, 2), *rest).permute(0, 2, 3, 1)
+    return lambda x, *rest: function(x.movedim(-1, 1), *rest).movedim(1, -1)
 
 
 def conv2d_function(layout, attributes):
@@ -114,7 +120,7 @@ def _pool(op, x, dtype, layout, window, **flags):
     kernel, stride, padding = window
     function = pool_function(op, layout, window, **flags)
     attributes = {"kernel": kernel, "stride": stride, "padding": padding, "layout": layout} | flags
-    if op == "max_pool2d":
+    if op.startswith("max"):
         return Case(op, [x], pytorch64(function), attributes=attributes)
     (sizes,) = pytorch64(function).compute(np.abs(widen(x)))
     tolerance = rounded(absolute=(np.log2(np.prod(kernel)) + 16) * epsilon(dtype) * sizes)
@@ -133,6 +139,27 @@ def _pools(dtype, layout):
                 yield _pool("avg_pool2d", x, dtype, layout, window, **flags)
 
 
+def _volume_cases(dtype, layout):
+    """Transposed convolutions, and the ops with three spatial axes."""
+    given = {"stride": 2, "padding": 1, "dilation": 2, "groups": 2}
+    for op, axes, shape, extra in (
+        ("conv_transpose2d", 2, (6, 5, 3, 4), {"output_padding": 1}),
+        ("conv_transpose3d", 3, (6, 5, 2, 3, 3), {"output_padding": 1}),
+        ("conv3d", 3, (10, 3, 2, 3, 3), {}),
+    ):
+        x = images(dtype, layout) if axes == 2 else _volumes(dtype, layout)
+        inputs = [x, random(shape, dtype, seed=1), random(10, dtype, seed=2)]
+        function = _in_layout(functools.partial(getattr(functional, op), **given, **extra), layout)
+        tolerance = _sums(function, inputs, inputs[1].size // 10, dtype)
+        attributes = given | extra | {"layout": layout}
+        yield Case(op, inputs, pytorch64(function), tolerance, attributes=attributes)
+    x, window = _volumes(dtype, layout), ((2, 3, 4), (2, 1, 3), (1, 1, 2))
+    for ceil_mode in False, True:
+        yield _pool("max_pool3d", x, dtype, layout, window, ceil_mode=ceil_mode, dilation=2)
+        flags = {"ceil_mode": ceil_mode, "count_include_pad": not ceil_mode}
+        yield _pool("avg_pool3d", x, dtype, layout, window, **flags)
+
+
 def cases():
     for dtype in (*FLOATS, *COMPLEX, "i32", "i64"):
         for a, b in _PRODUCTS:
@@ -147,3 +174,4 @@ def cases():
             for shape, attributes in CONVOLUTIONS:
                 yield from _conv2d(dtype, layout, shape, attributes)
             yield from _pools(dtype, layout)
+        yield from _volume_cases(dtype, "NCHW" if dtype == "f32" else "NHWC")
