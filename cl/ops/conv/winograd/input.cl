@@ -55,7 +55,7 @@ OUT_OF_LINE void transform_tile(__global lane_t *transformed, const __global A_t
     tile_corner corner = corner_of(p, tile);
     image += p->image.offset + corner.image * p->image.batch_stride;
     transformed += chunk_offset(p, tile / p->block_tiles, 0) + tile % p->block_tiles * p->chunk_k;
-    index_t plane = p->plane, k = 0;
+    index_t plane = p->plane, ahead = pixels_ahead(p) * p->x.image_stride, k = 0;
     NO_UNROLL
     for (int segment_y = 0; segment_y < p->y.segments; segment_y++) {
         NO_UNROLL
@@ -65,6 +65,11 @@ OUT_OF_LINE void transform_tile(__global lane_t *transformed, const __global A_t
                             find_reach(&x, &p->x, POINTS, corner.x, segment_x);
             NO_UNROLL
             for (index_t channel = 0; channel < p->channels; channel += WIDTH) {
+                if (!IS_SQUARE) {
+                    UNROLL
+                    for (int j = 0; j < POINTS; j++)
+                        FETCH_FAR(image + ahead + channel + y.offsets[0] + x.offsets[j]);
+                }
                 if (is_whole)
                     transform_patch(transformed + k, plane, image + channel, &y, &x, true);
                 else

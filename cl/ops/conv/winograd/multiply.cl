@@ -5,7 +5,6 @@
  * It transforms the weights itself, a chunk of K at a time. That is about as fast as reading
  * transformed ones from memory, of which they would take up to four times as much.
  */
-#include "lib/prefetch.cl"
 #include "ops/conv/winograd/tiles.cl"
 #include "ops/gemm/epilogue.cl"
 
@@ -172,8 +171,8 @@ INLINE bool transform_sums(__local vector_t *sums, const winograd_args *p)
 }
 
 /* One output, from the definition. */
-OUT_OF_LINE void sum_directly(__local vector_t *to, const __global A_t *image,
-                              const __global B_t *weight, const winograd_args *p, int y, int x)
+INLINE void sum_directly(__local vector_t *to, const __global A_t *image,
+                         const __global B_t *weight, const winograd_args *p, index_t y, index_t x)
 {
     vector_t sums[TILE_VECTORS];
     UNROLL
@@ -210,17 +209,49 @@ typedef struct {
     int channels;
 } panel_operands;
 
-INLINE void store_pixel(const __local vector_t *sums, const panel_operands *o, index_t out,
-                        index_t residual, index_t residual_stride)
+OUT_OF_LINE void sum_tile_directly(__local vector_t *sums, const panel_operands *o,
+                                   const winograd_args *p, tile_corner corner)
 {
-    UNROLL
-    for (int v = 0; v < TILE_VECTORS; v++)
-        if (v * WIDTH < o->channels)
-            epilogue_store(
-                sums[v], o->bias[v],
-                epilogue_load_residual(o->residual + residual + v * WIDTH * residual_stride,
-                                       residual_stride, WIDTH),
-                o->attributes, o->out + out + v * WIDTH, 1, WIDTH);
+    NO_UNROLL
+    for (index_t i = 0; i < p->y.tile_outputs; i++) {
+        NO_UNROLL
+        for (index_t j = 0; j < p->x.tile_outputs; j++)
+            sum_directly(sums + (i * POINTS + j) * TILE_VECTORS,
+                         o->image + corner.image * p->image.batch_stride, o->weight, p,
+                         corner.y + i * p->y.dilation, corner.x + j * p->x.dilation);
+    }
+}
+
+/* The outputs of a tile that are in row y of the result. */
+INLINE void store_line(const __local vector_t *sums, const panel_operands *o,
+                       const winograd_args *p, tile_corner corner, index_t y)
+{
+    const winograd_axis *a = &p->x;
+    __global OUT_t *out = o->out + corner.image * p->out.batch_stride + y * p->y.out_stride;
+    const __global RESIDUAL_t *residual =
+        o->residual + corner.image * p->residual.batch_stride + y * p->y.residual_stride;
+    index_t out_stride = a->out_stride, residual_stride = a->residual_stride;
+    index_t channel_stride = p->residual.channel_stride, dilation = a->dilation;
+    index_t end = least(corner.x + TILE_OUTPUTS(*a) * dilation, a->outputs);
+    index_t ahead = pixels_ahead(p);
+    int channels = o->channels;
+    NO_UNROLL
+    for (index_t x = corner.x; x < end; x += dilation, sums += TILE_VECTORS) {
+        UNROLL
+        for (int i = 0; i < PANEL; i += CACHE_LINE / sizeof(lane_t)) {
+            FETCH_FAR(out + (x + ahead) * out_stride + i);
+            if (HAS_RESIDUAL)
+                FETCH_FAR(residual + (x + ahead) * residual_stride + i);
+        }
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            if (v * WIDTH < channels)
+                epilogue_store(sums[v], o->bias[v],
+                               epilogue_load_residual(residual + x * residual_stride +
+                                                          v * WIDTH * channel_stride,
+                                                      channel_stride, WIDTH),
+                               o->attributes, out + x * out_stride + v * WIDTH, 1, WIDTH);
+    }
 }
 
 /*
@@ -231,25 +262,12 @@ OUT_OF_LINE void finish_tile(__local vector_t *sums, const panel_operands *o,
                              const winograd_args *p, index_t tile)
 {
     tile_corner corner = corner_of(p, tile);
-    bool is_finite = transform_sums(sums, p);
+    if (!transform_sums(sums, p))
+        sum_tile_directly(sums, o, p, corner);
+    index_t end = least(corner.y + p->y.tile_outputs * p->y.dilation, p->y.outputs);
     NO_UNROLL
-    for (index_t i = 0, y = corner.y; i < p->y.tile_outputs && y < p->y.outputs;
-         i++, y += p->y.dilation) {
-        NO_UNROLL
-        for (index_t j = 0, x = corner.x; j < p->x.tile_outputs && x < p->x.outputs;
-             j++, x += p->x.dilation) {
-            __local vector_t *pixel = sums + (i * POINTS + j) * TILE_VECTORS;
-            if (!is_finite)
-                sum_directly(pixel, o->image + corner.image * p->image.batch_stride, o->weight, p,
-                             y, x);
-            store_pixel(pixel, o,
-                        corner.image * p->out.batch_stride + y * p->y.out_stride +
-                            x * p->x.out_stride,
-                        corner.image * p->residual.batch_stride + y * p->y.residual_stride +
-                            x * p->x.residual_stride,
-                        p->residual.channel_stride);
-        }
-    }
+    for (index_t y = corner.y; y < end; y += p->y.dilation, sums += POINTS * TILE_VECTORS)
+        store_line(sums, o, p, corner, y);
 }
 
 /* `out` may be `residual`. */

@@ -7,6 +7,7 @@
  * zeros. A position is one pair of points (y, x). Each position has a GEMM of its own, whose M is
  * the tiles, N the output channels, and K the segments times the input channels.
  */
+#include "lib/prefetch.cl"
 #include "lib/tasks.cl"
 #include "ops/conv/winograd/transforms.cl"
 
@@ -42,6 +43,13 @@ INLINE index_t input_coordinate(const winograd_axis *a, index_t output, index_t 
 INLINE bool is_in_image(const winograd_axis *a, index_t coordinate)
 {
     return (coordinate >= 0) & (coordinate < a->size);
+}
+
+/* How many pixels along x to prefetch ahead. A dilated tile's are too scattered for the hardware.
+ */
+INLINE index_t pixels_ahead(const winograd_args *p)
+{
+    return 2 * p->x.tile_outputs * p->x.dilation;
 }
 
 /* The transformed input is [block, chunk, position, tile, k], as multiply.cl reads it. */

@@ -7,6 +7,7 @@
 
 enum {
     MIN_CHANNELS = 16,
+    SQUARE_POSITIONS = SQUARE_POINTS * SQUARE_POINTS,
     MAX_DEPTH = 4096, /* The sums have no compensation. */
     /* The transformed input of one pair of launches, for each core. It stays in the caches. */
     SLAB_BYTES = 2 << 20,
@@ -51,7 +52,7 @@ typedef struct tiling {
 
 static int64_t count_positions(tiling t)
 {
-    return t.is_square ? SQUARE_POINTS * SQUARE_POINTS : LINE_POINTS;
+    return t.is_square ? SQUARE_POSITIONS : LINE_POINTS;
 }
 
 static winograd_axis axis_of(const clarion_conv2d_args *args, size_t i, int64_t points,
@@ -173,7 +174,7 @@ static bool is_supported(const clarion_queue *queue, const clarion_conv2d_args *
     return queue->schedule == SCHEDULE_CPU && !queue->device->needs[WORKAROUND_SHORT_LOOPS] &&
            dtype_compute(args->output->dtype) == CLARION_F32 && args->groups == 1 &&
            args->panel == gemm_panel_columns(queue, CLARION_F32) &&
-           cached_rows(queue, SQUARE_POINTS * SQUARE_POINTS, args->panel) >= MIN_CHANNELS &&
+           cached_rows(queue, SQUARE_POSITIONS, args->panel) >= MIN_CHANNELS &&
            weight[WEIGHT_Y] * weight[WEIGHT_X] > 1 && weight[WEIGHT_IN] >= MIN_CHANNELS &&
            weight[WEIGHT_IN] % width == 0 && weight[WEIGHT_OUT] % width == 0 &&
            args->weight->strides[WEIGHT_IN] == args->panel &&
@@ -232,8 +233,9 @@ static clarion_status multiply(clarion_queue *queue, const clarion_conv2d_args *
         ARG_LOCAL((p->chunk_k + 1) * row * (int64_t)sizeof(float)),
         ARG_LOCAL(p->block_tiles * row * (int64_t)sizeof(float)),
     };
+    /* An absent bias or residual is never read, so any buffer stands in for it. */
     for (size_t i = 0; i < OPERAND_COUNT; i++)
-        args[i] = ARG_BUFFER(views[views[i] ? i : OPERAND_A]->buffer);
+        args[i] = ARG_BUFFER(views[i] ? views[i]->buffer : transformed);
     int64_t items = divide_up(p->tiles, p->block_tiles) * divide_up(p->out_channels, call->panel);
     launch_grid grid = {items, 1, (double)(p->block_tiles * row * p->depth)};
     return kernel_launch(queue, k, args, COUNT_OF(args), grid, error);
