@@ -1,5 +1,7 @@
 """Which nodes the provider claims, and how it groups them. Det stands for any foreign operator."""
 
+import re
+
 import numpy as np
 
 from .support import CLAIMS_SUBGRAPHS, GraphTest, Subject, make_model, normal
@@ -72,8 +74,8 @@ class Partitions(GraphTest):
 class Payoff(GraphTest):
     """The reference device is a CPU, so only much work pays for a partition."""
 
-    def load(self, nodes, inputs, may_split=True, **details):
-        model = make_model(nodes, inputs, dynamic=False, **details)
+    def load(self, nodes, inputs, may_split=True, dynamic=False, **details):
+        model = make_model(nodes, inputs, dynamic=dynamic, **details)
         return Subject(model, may_split=may_split, partitions="auto")
 
     def test_little_work_is_left_and_the_log_says_so(self):
@@ -92,6 +94,57 @@ class Payoff(GraphTest):
         inputs = {"x": normal(2048, 2048), "s": normal(3, 3)}
         subject = self.load("d = Det(s)  y = Add(x, d)", inputs)
         self.assertEqual(subject.partitions(), 0)
+
+    def estimates(self, layer, x, gates, directions=1, **details):
+        """The saving and the cost of a recurrent layer that is 128 wide, and is left."""
+        nodes = f"h = {layer}hidden_size=128>(x, w, r)  d = Det(s)  y = Add(h, d)"
+        w, r = (normal(directions, gates * 128, 128) for _ in range(2))
+        subject = self.load(nodes, {"x": normal(*x, 128), "s": normal(3, 3)}, w=w, r=r, **details)
+        self.assertEqual(subject.partitions(), 0)
+        return map(int, re.search(r"save about (\d+) us and cost (\d+)", subject.log).groups())
+
+    def test_a_recurrent_layer_pays_for_each_step(self):
+        both = 'direction="bidirectional", '
+        for layer, gates, batch, launches in (
+            ("LSTM<", 4, 1, 2),
+            (f"LSTM<{both}", 4, 1, 2),
+            (f"LSTM<{both}", 4, 2, 3),
+            ("GRU<", 3, 1, 4),
+            ("GRU<linear_before_reset=1, ", 3, 1, 2),
+        ):
+            with self.subTest(layer, batch=batch):
+                directions = 1 + (both in layer)
+                saving, cost = self.estimates(layer, (300, batch), gates, directions)
+                flops = 300 * batch * directions * gates * 2 * 128 * 256
+                self.assertAlmostEqual(saving, 0.1 * flops / 100e3, delta=10)
+                self.assertAlmostEqual(cost, 300 * launches * 5 + 200, delta=100)
+
+    def test_an_open_number_of_steps_is_no_batch(self):
+        _, cost = self.estimates("LSTM<", (1, 1), 4, dynamic=True)
+        self.assertAlmostEqual(cost, 32 * 2 * 5 + 110, delta=10)
+
+    def test_a_wide_recurrent_layer_is_kept(self):
+        nodes = "h = RNN<hidden_size=2048>(x, w, r)  d = Det(s)  y = Add(h, d)"
+        inputs = {"x": normal(4, 64, 8), "s": normal(3, 3)}
+        subject = self.load(nodes, inputs, w=normal(1, 2048, 8), r=normal(1, 2048, 2048))
+        self.assertEqual(subject.partitions(), 1)
+
+    def test_a_product_with_a_vector_is_one_pass(self):
+        inputs = {"x": normal(2048, 1024), "v": normal(1024), "s": normal(3, 3)}
+        subject = self.load("a = MatMul(x, v)  d = Det(s)  y = Add(a, d)", inputs)
+        self.assertEqual(subject.partitions(), 0)
+
+    def test_forms_that_the_cpu_provider_refuses_are_kept(self):
+        for node, x, weights in (
+            ("LRN<size=2>(x)", normal(1, 3, 2, 2), {}),
+            ("LRN<size=3>(x)", normal(1, 3, 2), {}),
+            ("RNN<hidden_size=2, layout=1>(x, w, w)", normal(1, 3, 2), {"w": normal(1, 2, 2)}),
+        ):
+            with self.subTest(node):
+                inputs = {"x": x, "s": normal(3, 3)}
+                subject = self.load(f"a = {node}  d = Det(s)  y = Add(a, d)", inputs, **weights)
+                self.assertEqual(subject.partitions(), 1)
+                subject.run(inputs)
 
     def test_a_whole_model_is_always_claimed(self):
         for may_split in (True, False):

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "onnxruntime/ops/operators.h"
+#include "onnxruntime/ops/recurrent/cell.h"
 
 /* Rates are for a microsecond, and the first two are the CPU provider's. */
 static const double flop_rate = 100e3, memory_rate = 20e3, transfer_rate = 8e3;
@@ -33,13 +34,33 @@ static bool is_any_of(const node *n, const char *const *types)
 #define IS_ANY_OF(n, ...) is_any_of(n, (const char *const[]){__VA_ARGS__, NULL})
 
 /* An axis that wrapped below 0 is past the rank too. */
+static double size_or(const value *v, size_t axis, double guess)
+{
+    bool is_known = v->has_rank && axis < v->shape.rank && v->shape.sizes[axis] >= 0;
+    return is_known ? (double)v->shape.sizes[axis] : guess;
+}
+
 static double size_of(const value *v, size_t axis)
 {
-    if (!v->has_rank || axis >= v->shape.rank)
-        return open_size;
-    if (v->shape.sizes[axis] >= 0)
-        return (double)v->shape.sizes[axis];
-    return axis == 0 && v->shape.rank > 1 ? 1 : open_size;
+    bool is_batch = v->has_rank && v->shape.rank > 1 && axis == 0;
+    return size_or(v, axis, is_batch ? 1 : open_size);
+}
+
+static bool is_recurrent(const node *n)
+{
+    return IS_ANY_OF(n, "LSTM", "GRU", "RNN");
+}
+
+typedef struct sequences {
+    double steps, batch;
+} sequences;
+
+/* A recurrent layer's input has its batch second, unless `layout` says otherwise. */
+static sequences sequences_of(const node *n)
+{
+    const value *x = n->inputs[RNN_X];
+    bool is_batch_first = attribute_int(n, "layout", 0);
+    return (sequences){size_or(x, is_batch_first, open_size), size_or(x, !is_batch_first, 1)};
 }
 
 /* A value of unknown rank is taken to be as large as its producer's first input. */
@@ -73,6 +94,12 @@ static double multiply_adds(const node *n, const tally *tallies)
         return outputs * weights / fmax(size_of(weight, 0), 1);
     if (node_is(n, "ConvTranspose"))
         return inputs * weights / fmax(size_of(weight, 0), 1);
+    if (is_recurrent(n)) {
+        sequences s = sequences_of(n);
+        return s.steps * s.batch * (weights + tallies[n->inputs[RNN_R]->index].elements);
+    }
+    if (IS_ANY_OF(n, "MatMul", "MatMulInteger") && weight->has_rank && weight->shape.rank == 1)
+        return inputs;
     if (IS_ANY_OF(n, "MatMul", "Gemm", "MatMulInteger", "QLinearMatMul", MICROSOFT("MatMulNBits")))
         return inputs * size_of(y, y->shape.rank - 1);
     if (IS_ANY_OF(n, "Attention", MICROSOFT("Attention"), MICROSOFT("MultiHeadAttention"),
@@ -88,6 +115,17 @@ static bool is_free(const node *n, const tally *tallies)
     return IS_ANY_OF(n, "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity") ||
            (y->dtype == CLARION_I64 && tallies[y->index].elements <= open_size) ||
            (node_is(n, "DequantizeLinear") && n->inputs[0]->is_constant);
+}
+
+/* Each stage of a recurrent step is an expression, and a product that one row's directions share. */
+static double count_launches(const node *n)
+{
+    if (!is_recurrent(n))
+        return 1;
+    sequences s = sequences_of(n);
+    double products = s.batch > 1 ? (double)cell_direction_count(n) : 1;
+    double stages = node_is(n, "GRU") && !attribute_int(n, "linear_before_reset", 0) ? 2 : 1;
+    return 1 + s.steps * stages * (products + 1);
 }
 
 /* A node reads no more of a table than it writes, so only a product pays for its weights. */
@@ -108,6 +146,10 @@ static bool cpu_may_lack(const node *n)
                                    CLARION_DTYPE_BIT(CLARION_F64) | CLARION_DTYPE_BIT(CLARION_I16);
     const value *x = node_input(n, 0), *y = n->outputs[0];
     if (IS_ANY_OF(n, "GlobalLpPool", "Swish", "SwiGLU", "GeGLU", "Expm1", "Log1p"))
+        return true;
+    if (is_recurrent(n) && attribute_int(n, "layout", 0))
+        return true;
+    if (node_is(n, "LRN") && (!x->has_rank || x->shape.rank != 4 || attribute_int(n, "size", 0) % 2 == 0))
         return true;
     if (dtype_in(y->dtype, rare) || (x && dtype_in(x->dtype, rare)))
         return true;
@@ -178,7 +220,7 @@ clarion_status estimate_payoffs(const graph *g, const size_t *value_stages,
         p->is_needed |= cpu_may_lack(n);
         if (!is_free(n, tallies)) {
             p->saving += saved * time_on_cpu(n, tallies);
-            p->cost += launch_time;
+            p->cost += count_launches(n) * launch_time;
         }
     }
     for (size_t i = 0; i < g->value_count; i++) {
