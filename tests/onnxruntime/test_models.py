@@ -47,7 +47,7 @@ class Models(unittest.TestCase):
             session = clarion_session(model_path(name), schedule=schedule)
             for size, feed, answer in zip(sizes, feeds, answers, strict=True):
                 with self.subTest(schedule=schedule, size=size):
-                    error = max(map(relative_error, session.run(None, feed), answer))
+                    error = np.max([*map(relative_error, session.run(None, feed), answer)])
                     print(f"{name} {size}, {schedule} schedule: error {error:.1e}", flush=True)
                     self.assertLessEqual(error, TOLERANCE)
 
