@@ -139,12 +139,18 @@ class Payoff(GraphTest):
             ("LRN<size=2>(x)", normal(1, 3, 2, 2), {}),
             ("LRN<size=3>(x)", normal(1, 3, 2), {}),
             ("RNN<hidden_size=2, layout=1>(x, w, w)", normal(1, 3, 2), {"w": normal(1, 2, 2)}),
+            ("RNN(x, w, w)", normal(1, 3, 2), {"w": normal(1, 2, 2)}),
         ):
             with self.subTest(node):
                 inputs = {"x": x, "s": normal(3, 3)}
                 subject = self.load(f"a = {node}  d = Det(s)  y = Add(a, d)", inputs, **weights)
                 self.assertEqual(subject.partitions(), 1)
                 subject.run(inputs)
+
+    def test_a_conversion_that_is_too_new_for_the_cpu_provider_is_kept(self):
+        nodes = "d = Det(x)  y = QuantizeLinear(d, scale)"
+        inputs = {"x": np.eye(2, dtype=np.float32)}
+        self.assertEqual(self.load(nodes, inputs, opset=28, scale=0.25).run(inputs), [4])
 
     def test_a_whole_model_is_always_claimed(self):
         for may_split in (True, False):

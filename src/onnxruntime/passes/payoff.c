@@ -8,6 +8,7 @@
 
 #include "onnxruntime/ops/operators.h"
 #include "onnxruntime/ops/recurrent/cell.h"
+#include "onnxruntime/passes/int8/borders.h"
 
 /* Rates are for a microsecond, and the first two are the CPU provider's. */
 static const double flop_rate = 100e3, memory_rate = 20e3, transfer_rate = 8e3;
@@ -147,7 +148,9 @@ static bool cpu_may_lack(const node *n)
     const value *x = node_input(n, 0), *y = n->outputs[0];
     if (IS_ANY_OF(n, "GlobalLpPool", "Swish", "SwiGLU", "GeGLU", "Expm1", "Log1p"))
         return true;
-    if (is_recurrent(n) && attribute_int(n, "layout", 0))
+    if (conversion_is_too_new(n))
+        return true;
+    if (is_recurrent(n) && (attribute_int(n, "layout", 0) || !node_attribute(n, "hidden_size")))
         return true;
     if (node_is(n, "LRN") && (!x->has_rank || x->shape.rank != 4 || attribute_int(n, "size", 0) % 2 == 0))
         return true;

@@ -2,6 +2,13 @@
 
 enum { USED_HERE = 1, USED_ELSEWHERE = 2 };
 
+bool conversion_is_too_new(const node *n)
+{
+    enum { NEWEST_ON_CPU = 25 }; /* As of ONNX Runtime 1.32. */
+    return (node_is(n, "QuantizeLinear") || node_is(n, "DequantizeLinear")) &&
+           n->version > NEWEST_ON_CPU;
+}
+
 /* The CPU provider may lack a kernel for other floats than f32. */
 static bool serves_another_provider(const node *n, const unsigned char *usage)
 {
@@ -26,7 +33,7 @@ clarion_status leave_conversions_at_borders(graph *g, const OrtLogger *logger)
     }
     for (size_t i = 0; i < g->node_count; i++) {
         node *n = g->nodes[i];
-        if (n->row && serves_another_provider(n, usage)) {
+        if (n->row && !conversion_is_too_new(n) && serves_another_provider(n, usage)) {
             n->row = NULL;
             ort_log(logger, ORT_LOGGING_LEVEL_INFO,
                     "Clarion leaves %s '%s': it belongs with a node that is left", n->type,
