@@ -101,7 +101,8 @@ static double multiply_adds(const node *n, const tally *tallies)
     }
     if (IS_ANY_OF(n, "MatMul", "MatMulInteger") && weight->has_rank && weight->shape.rank == 1)
         return inputs;
-    if (IS_ANY_OF(n, "MatMul", "Gemm", "MatMulInteger", "QLinearMatMul", MICROSOFT("MatMulNBits")))
+    if (IS_ANY_OF(n, "MatMul", "Gemm", "MatMulInteger", "QLinearMatMul") ||
+        node_is(n, MICROSOFT("MatMulNBits")))
         return inputs * size_of(y, y->shape.rank - 1);
     if (IS_ANY_OF(n, "Attention", MICROSOFT("Attention"), MICROSOFT("MultiHeadAttention"),
                   MICROSOFT("GroupQueryAttention")))
@@ -118,7 +119,7 @@ static bool is_free(const node *n, const tally *tallies)
            (node_is(n, "DequantizeLinear") && n->inputs[0]->is_constant);
 }
 
-/* Each stage of a recurrent step is an expression, and a product that one row's directions share. */
+/* Each stage of a step is an expression and a product, which directions share in a batch of 1. */
 static double count_launches(const node *n)
 {
     if (!is_recurrent(n))
@@ -152,7 +153,8 @@ static bool cpu_may_lack(const node *n)
         return true;
     if (is_recurrent(n) && (attribute_int(n, "layout", 0) || !node_attribute(n, "hidden_size")))
         return true;
-    if (node_is(n, "LRN") && (!x->has_rank || x->shape.rank != 4 || attribute_int(n, "size", 0) % 2 == 0))
+    if (node_is(n, "LRN") &&
+        (!x->has_rank || x->shape.rank != 4 || attribute_int(n, "size", 0) % 2 == 0))
         return true;
     if (dtype_in(y->dtype, rare) || (x && dtype_in(x->dtype, rare)))
         return true;
