@@ -26,7 +26,7 @@ class Distributions(GraphTest):
     def test_uniform(self):
         y = draw(f"y = RandomUniform<shape=[{COUNT}], low=-1.0, high=3.0, seed=1.0>()", {})
         self.assertEqual((y.dtype, y.shape), (np.float32, (COUNT,)))
-        self.assertTrue(-1 <= y.min() and y.max() < 3)
+        self.assertTrue(y.min() >= -1 and y.max() < 3)
         self.assert_chance(y < 0, 0.25)
 
     def test_a_half_stays_below_its_upper_bound(self):
