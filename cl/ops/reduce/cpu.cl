@@ -23,9 +23,9 @@ INLINE reduce_total add_streams(EXPRESSION_PARAMETERS const geometry *g, cursor 
         for (index_t stop = vector + BATCH / STREAMS; vector < stop; vector++) {
             reduce_acc terms = reduce_load(EXPRESSION_ARGUMENTS g, at, vector, WIDTH, 0);
             UNROLL
-            for (int s = 1; s < STREAMS; s++)
-                terms = acc_combine(
-                    terms, reduce_load(EXPRESSION_ARGUMENTS g, at, vector + s * length, WIDTH, 0));
+            for (int stream = 1; stream < STREAMS; stream++)
+                terms = acc_combine(terms, reduce_load(EXPRESSION_ARGUMENTS g, at,
+                                                       vector + stream * length, WIDTH, 0));
             batch = acc_combine(batch, terms);
         }
         sum = total_add(sum, batch);
@@ -110,15 +110,15 @@ INLINE void add_streams(EXPRESSION_PARAMETERS const geometry *g, const reduce_ar
 {
     cursor rows[STREAMS];
     UNROLL
-    for (int s = 0; s < STREAMS; s++)
-        rows[s] = cursor_advance(g, start, index + s, 1, args->kept_from);
+    for (int stream = 0; stream < STREAMS; stream++)
+        rows[stream] = cursor_advance(g, start, index + stream, 1, args->kept_from);
     NO_UNROLL
     for (int i = 0; i < count; i++) {
         reduce_acc batch = batches[i];
         UNROLL
-        for (int s = 0; s < STREAMS; s++)
-            batch = acc_combine(
-                batch, reduce_load(EXPRESSION_ARGUMENTS g, rows[s], vector + i, WIDTH, index + s));
+        for (int stream = 0; stream < STREAMS; stream++)
+            batch = acc_combine(batch, reduce_load(EXPRESSION_ARGUMENTS g, rows[stream], vector + i,
+                                                   WIDTH, index + stream));
         batches[i] = batch;
     }
 }
