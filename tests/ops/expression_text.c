@@ -108,6 +108,9 @@ static const formula programs[] = {
     /* Only casts and outputs round to f16. */
     {"(a + b) - a, cast(a + b, f16) - a", {"f16 2048", "f16 1"}, {"f16 1", "f16 0"}, 0},
     {"where(m, a * s, i)", {"bool 1 0", "bf16 3 3", "0.5", "i8 7 -7"}, {"bf16 1.5 -7"}, 0},
+    /* A scalar reaches the loops along an inner axis, and those along an outer one. */
+    {"reduce_sum(a * s, axes=[1])", {"f32[2,64] 3", "0.5"}, {"f32[2] 96"}, 0},
+    {"reduce_sum(a * s, axes=[0])", {"f32[2,64] 3", "0.5"}, {"f32[64] 3"}, 0},
 };
 
 static void assert_formula(test_target target, const formula *f)
