@@ -161,9 +161,9 @@ CLARION_API void clarion_cross_entropy_params_init(clarion_cross_entropy_params 
  * loss = -sum(q log_softmax(logits)), where q = (1 - label_smoothing) one_hot(target) +
  * label_smoothing / classes. It has the logits' dtype, and rank 0 if it is reduced.
  *
- * `target` has the logits' shape without `axis`, and is an index as in <clarion/indexing.h>. One
- * that is out of range is ignored, and the next wait reports CLARION_ERR_INDEX. `params` may be
- * NULL.
+ * `target` is i32 or i64, and has the logits' shape without `axis`. Each is ignore_index or lies in
+ * [0, classes). Any other is ignored too, and the next wait reports CLARION_ERR_INDEX. `params` may
+ * be NULL.
  */
 CLARION_API clarion_status clarion_cross_entropy(clarion_device *device, clarion_tensor *logits,
                                                  clarion_tensor *target,

@@ -19,6 +19,11 @@ static bool indexes_by_length(clarion_op op)
     return op == CLARION_OP_ATTENTION || op == CLARION_OP_CACHED_ATTENTION;
 }
 
+static bool indexes_by_target(clarion_op op)
+{
+    return op == CLARION_OP_CROSS_ENTROPY || op == CLARION_OP_CROSS_ENTROPY_BACKWARD;
+}
+
 void fault_describe(clarion_message *message, clarion_status status, clarion_op op, int64_t index,
                     int64_t size)
 {
@@ -29,6 +34,8 @@ void fault_describe(clarion_message *message, clarion_status status, clarion_op 
     else if (indexes_by_length(op))
         message_set(message, "%s: a length is %" PRId64 ", but there is room for %" PRId64 " keys",
                     op_name(op), index, size - 1);
+    else if (indexes_by_target(op) && index < 0)
+        message_set(message, "%s: a target is negative, and is not ignore_index", op_name(op));
     else
         message_set(message, "%s: the index %" PRId64 " is outside an axis of size %" PRId64,
                     op_name(op), index, size);

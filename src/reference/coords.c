@@ -32,13 +32,18 @@ void element_copy(const clarion_view *target, const coord *to, const clarion_vie
         element_store(target, target_offset, element_load(source, source_offset));
 }
 
+void defer_bad_index(clarion_queue *queue, clarion_op op, int64_t index, int64_t size)
+{
+    clarion_message message;
+    fault_describe(&message, CLARION_ERR_INDEX, op, index, size);
+    queue_defer(queue, CLARION_ERR_INDEX, "%s", message.text);
+}
+
 bool read_index(const indexer *ix, const coord *c, int64_t size, int64_t *position)
 {
     int64_t index = element_load(ix->index, coord_offset(ix->index, c)).integer;
     if (index < -size || index >= size) {
-        clarion_message message;
-        fault_describe(&message, CLARION_ERR_INDEX, ix->op, index, size);
-        queue_defer(ix->queue, CLARION_ERR_INDEX, "%s", message.text);
+        defer_bad_index(ix->queue, ix->op, index, size);
         return false;
     }
     *position = from_end(index, size);

@@ -37,6 +37,9 @@ static inline int64_t from_end(int64_t index, int64_t size)
     return index < 0 ? index + size : index;
 }
 
+/* Have the next wait report that `index` is outside an axis of `size`. */
+void defer_bad_index(clarion_queue *queue, clarion_op op, int64_t index, int64_t size);
+
 /* An index tensor, and where a bad value in it is reported. */
 typedef struct indexer {
     clarion_queue *queue;

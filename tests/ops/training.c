@@ -9,7 +9,7 @@ static const example examples[] = {
     ROW("log 2 and log 4", "cross_entropy reduction=none", "f32 0.693147181 1.38629436", 4, LOGITS,
         "i64 1 0"),
     ROW("their sum", "cross_entropy reduction=sum", "f32[] 2.07944154", 4, LOGITS, "i64 1 0"),
-    ROW("their mean", "cross_entropy", "f32[] 1.03972077", 4, LOGITS, "i32 -1 0"),
+    ROW("their mean", "cross_entropy", "f32[] 1.03972077", 4, LOGITS, "i32 1 0"),
     ROW("a mean leaves out what is ignored", "cross_entropy", "f32[] 1.38629436", 4,
         "f32[2,2] nan inf 0 1.09861229", "i64 -100 0"),
     ROW("a class can be ignored", "cross_entropy ignore_index=0", "f32[] 0.693147181", 4, LOGITS,
@@ -30,11 +30,15 @@ static const example examples[] = {
         "f16[2,2] 60000 0 60000 0", "i64 1 1"),
     DEFERS("a target out of range", "cross_entropy reduction=none", CLARION_ERR_INDEX, "f32 0 200",
            "f32[2,2] 0 1 200 0", "i64 2 1"),
+    DEFERS("-1 is not the last class", "cross_entropy", CLARION_ERR_INDEX, "f32[] 200",
+           "f32[2,2] 0 1 200 0", "i32 -1 1"),
+    ROW("-1 can mark padding", "cross_entropy ignore_index=-1", "f32[] 1.38629436", 4, LOGITS,
+        "i64 -1 0"),
 
     ROW("p - q, over 2", "cross_entropy_backward", "f32[2,2] 0.25 -0.25 -0.375 0.375", 4, LOGITS,
         "i64 1 0", "none"),
     ROW("a dy for each row", "cross_entropy_backward reduction=none", "f32[2,2] 1 -1 -3 3", 4,
-        LOGITS, "i64 -1 0", "f32 2 4"),
+        LOGITS, "i64 1 0", "f32 2 4"),
     ROW("smoothed", "cross_entropy_backward label_smoothing=0.5", "f32 -1 1", 4, "f32 0 1.09861229",
         "i64[] 0", "f32[] 2"),
     ROW("all is ignored", "cross_entropy_backward", "f32[2,2] 0", 0, "f32[2,2] nan 1 2 3",
@@ -43,6 +47,8 @@ static const example examples[] = {
         "none"),
     DEFERS("a target out of range", "cross_entropy_backward", CLARION_ERR_INDEX,
            "f32[2,2] 0 0 1 -1", "f32[2,2] 0 1 200 0", "i64 -3 1", "none"),
+    DEFERS("-1 is not the last class", "cross_entropy_backward", CLARION_ERR_INDEX,
+           "f32[2,2] 0 0 1 -1", "f32[2,2] 0 1 200 0", "i64 -1 1", "none"),
 
     ROW("the first step is lr against the sign", "adamw lr=0.5 eps=0 weight_decay=0", "f32 0.5 1.5",
         4, "f32 1 1", "f32 0 0", "f32 0 0", "f32 1e-3 -700"),
@@ -94,6 +100,8 @@ START_TEST(the_gradient_replaces_the_logits)
 
     ASSERT_OK(clarion_cross_entropy(device, logits, tensor_of(device, "i64 0 7"), NULL, &loss));
     ASSERT_FAILS(clarion_device_sync(device), CLARION_ERR_INDEX, "cross_entropy: the index 7");
+    ASSERT_OK(clarion_cross_entropy(device, logits, tensor_of(device, "i64 0 -1"), NULL, &loss));
+    ASSERT_FAILS(clarion_device_sync(device), CLARION_ERR_INDEX, "a target is negative");
 }
 END_TEST
 

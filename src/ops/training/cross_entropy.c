@@ -55,7 +55,7 @@ static clarion_status plan_gradient(const op_call *call, op_result *results)
 
 /* What both rules know of each row. These have the logits' rank, with one class. */
 typedef struct row_values {
-    clarion_tensor *label;   /* The target, or 0 where that is ignored. */
+    clarion_tensor *label;   /* The target: 0 if ignored, and out of gather's range if negative. */
     clarion_tensor *counts;  /* False if the target is ignored, or out of range. */
     clarion_tensor *picked;  /* The label's logit. */
     clarion_tensor *top;     /* The greatest logit. */
@@ -98,8 +98,9 @@ static row_values read_rows(rule *r, const op_call *call, size_t axis)
     clarion_tensor *count = rule_create(r, CLARION_I64, &(shape){0});
     rule_store(r, (clarion_tensor *[]){rows.label, rows.counts, count}, 3,
                RULE_FORMULA("t = cast(target, i64); "
-                            "counts = (t != ignored) & (t >= -classes) & (t < classes); "
-                            "where(t == ignored, 0, t), counts, reduce_sum(counts)",
+                            "counts = (t != ignored) & (t >= 0) & (t < classes); "
+                            "label = where(t == ignored, 0, where(t < 0, -classes - 1, t)); "
+                            "label, counts, reduce_sum(counts)",
                             target, ignored, classes));
     rows.divisor = params->reduction == CLARION_LOSS_MEAN ? count : rule_int(r, 1);
     if (!tensor_is_empty(x))
@@ -165,8 +166,7 @@ static clarion_status compose_gradient(const op_call *call)
         dy = beside_rows(&r, dy, axis);
     rule_formula formula = {
         "p = exp(x - top) / sum - smoothing / classes; "
-        "is_label = position == where(label < 0, label + classes, label); "
-        "where(counts, where(is_label, p - (1 - smoothing), p) * dy / divisor, 0)",
+        "where(counts, where(position == label, p - (1 - smoothing), p) * dy / divisor, 0)",
         "x, dy, label, counts, top, sum, divisor, position, classes, smoothing",
         INPUTS(x, dy, rows.label, rows.counts, rows.top, rows.sum, rows.divisor,
                rule_iota(&r, &row), rule_int(&r, row.sizes[axis]),

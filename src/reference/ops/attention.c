@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/fault.h"
 #include "reference/coords.h"
 #include "reference/slots.h"
 
@@ -37,13 +36,6 @@ static wide real_at(const clarion_view *view, coord c)
     return element_load_real(view, coord_offset(view, &c));
 }
 
-static void defer_bad_index(const problem *p, clarion_op op, int64_t index, int64_t size)
-{
-    clarion_message message;
-    fault_describe(&message, CLARION_ERR_INDEX, op, index, size);
-    queue_defer(p->queue, CLARION_ERR_INDEX, "%s", message.text);
-}
-
 /* False, with a deferred error and a length of 0, if it is out of range. */
 static bool read_length(const problem *p, int64_t batch, int64_t *length)
 {
@@ -52,7 +44,7 @@ static bool read_length(const problem *p, int64_t batch, int64_t *length)
                   : p->greatest_length;
     if (*length >= 0 && *length <= p->greatest_length)
         return true;
-    defer_bad_index(p, p->op, *length, p->greatest_length + 1);
+    defer_bad_index(p->queue, p->op, *length, p->greatest_length + 1);
     *length = 0;
     return false;
 }
@@ -75,7 +67,7 @@ static wide rotated(const problem *p, const clarion_view *x, coord c, int64_t le
             broadcast_element(&p->positions, &(coord){.at = {c.at[BATCH], c.at[ROW]}}, 2).integer;
     bool has_row = index >= -count && index < count;
     if (!has_row)
-        defer_bad_index(p, CLARION_OP_ROPE, index, count);
+        defer_bad_index(p->queue, CLARION_OP_ROPE, index, count);
 
     bool interleaved = p->params->interleaved;
     int64_t pair = interleaved ? d / 2 : d % pairs;

@@ -28,8 +28,13 @@ static logit_row row_of(clarion_queue *queue, const clarion_op_args *args, const
     logit_row row = {logits, .axis = axis, .classes = logits->shape[axis], .label = -1};
     for (size_t k = 0; k < target->rank; k++)
         row.first.at[k + (k >= axis)] = c->at[k];
-    if (element_load(target, coord_offset(target, c)).integer != params->ignore_index)
-        read_index(&(indexer){queue, args->op, target}, c, row.classes, &row.label);
+    int64_t label = element_load(target, coord_offset(target, c)).integer;
+    if (label == params->ignore_index)
+        return row;
+    if (label >= 0 && label < row.classes)
+        row.label = label;
+    else
+        defer_bad_index(queue, args->op, label, row.classes);
     return row;
 }
 

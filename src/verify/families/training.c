@@ -30,10 +30,10 @@ static void draw_target(verify_case *c, clarion_dtype dtype, const shape *s, int
     int64_t ignore_index = RANDOM_PICK(&c->random, ignored);
     case_set_int(c, "ignore_index", ignore_index);
     host_tensor *target = case_add_input(c, dtype, s);
-    fill_uniform(c, target, (double)-classes, (double)classes - 1);
+    fill_uniform(c, target, 0, (double)classes - 1);
     sprinkle(c, target, target->count / 4, (double)ignore_index);
     if (random_one_in(&c->random, 8))
-        sprinkle(c, target, 1, (double)classes + 1);
+        sprinkle(c, target, 1, random_one_in(&c->random, 2) ? -1 : (double)classes + 1);
 }
 
 static void draw_loss(verify_case *c)

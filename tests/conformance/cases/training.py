@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..case import Case, Difference, Refusal
+from ..case import Case
 from ..oracles import gradients, pytorch64
 from ..samples import FLOATS, array, epsilon, random, uniform, widen
 from ..tolerance import EXACT, Tolerance, rounded
@@ -215,14 +215,6 @@ def _losses():
     yield from _cross_entropy("f32", (21, 37), 1e4, reduction="sum", label_smoothing=0.1)
     yield from _cross_entropy("f64", (21, 37), 3, label_smoothing=0.1)
     yield from _cross_entropy("f32", (2, 5, 3, 19), 3, reduction="none", ignore_index=2)
-    yield Difference(
-        "cross_entropy",
-        [array([[200, 0]]), array([-1], "i64")],
-        pytorch64(functional.cross_entropy),
-        reason="a negative target counts from the end, as every index does",
-        ours=array(200),
-        theirs=Refusal("out of bounds"),
-    )
 
 
 def cases():
