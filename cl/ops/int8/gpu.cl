@@ -7,6 +7,7 @@
 #include "ops/int8/layer.cl"
 
 #define TILE_ROWS 4
+#define THREADS (SIDE * SIDE)
 
 /* A thread's share of a step: one quad of each of its rows, and one of each of its lanes. */
 typedef struct {
@@ -30,11 +31,12 @@ INLINE step_quads fetch_step(const __global uint *x, const __global uint4 *weigh
     return s;
 }
 
-__kernel __attribute__((reqd_work_group_size(SIDE * SIDE, 1, 1))) void
+__kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
          LAYER_PARAMETERS LOOP_WATCH_PARAMETER)
 {
-    __local uint4 xs[SIDE * SIDE], ws[SIDE * SIDE];
+    __local uint4 shared[TILE_ROWS * THREADS];
+    __local uint4 *xs = shared, *ws = shared + THREADS;
     const int own = get_local_id(0), across = own & (SIDE - 1), down = own / SIDE;
     index_t set = group_number();
     index_t lane = (split_off(&set, p.strips) * SIDE + across) * WIDTH;
@@ -72,25 +74,27 @@ int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
     xs[own] = as_uint4(x_sums);
     ws[own] = as_uint4(w_sums);
     barrier(CLK_LOCAL_MEM_FENCE);
+    uint x_zero = table[TABLE_X_ZERO] - 128, row_terms[TILE_ROWS];
+    uint4 of_rows = -(uint)p.depth * QUAD * x_zero, of_lanes = 0;
+    NO_UNROLL
+    for (int i = 0; i < SIDE; i++) {
+        of_rows += xs[down * SIDE + i];
+        of_lanes += ws[i * SIDE + across];
+    }
+    TO_LANES(row_terms, of_rows);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
     if (lane < p.lanes) {
-        uint x_zero = table[TABLE_X_ZERO] - 128;
-        uint4 of_rows = -(uint)p.depth * QUAD * x_zero, of_lanes = 0;
-        NO_UNROLL
-        for (int i = 0; i < SIDE; i++) {
-            of_rows += xs[down * SIDE + i];
-            of_lanes += ws[i * SIDE + across];
-        }
+        /* The sums wait in local memory, since Mali has no registers for them and the epilogue. */
         lane_span span = span_at(&p, set, lane);
         uint4 w_zeros = signed_zeros(table, span);
-        /* The rows move up, so that the epilogue is compiled once and no subscript varies. */
+        FOR_EACH_ELEMENT (r, TILE_ROWS)
+            shared[(int)r * THREADS + own] =
+                as_uint4(sums[r]) - x_zero * of_lanes - w_zeros * row_terms[r];
         NO_UNROLL
-        for (index_t end = least(row + TILE_ROWS, p.rows); row < end; row++) {
-            finish_sums(as_uint4(sums[0]) - x_zero * of_lanes - w_zeros * of_rows.s0,
-                        locate_row(&p, set, row), span, table, y, residual, &p, act);
-            FOR_EACH_ELEMENT (r, TILE_ROWS - 1)
-                sums[r] = sums[r + 1];
-            of_rows = of_rows.s1230;
-        }
+        for (index_t at = own, end = least(row + TILE_ROWS, p.rows); row < end;
+             row++, at += THREADS)
+            finish_sums(shared[at], locate_row(&p, set, row), span, table, y, residual, &p, act);
     }
     KERNEL_EXIT
 }

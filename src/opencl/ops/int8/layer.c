@@ -178,7 +178,7 @@ static clarion_status plan_gpu(clarion_queue *queue, layer_variant *v, layer_lau
     int8_args *p = &launch->p;
     if (p->depth > max_rounds(queue) / 4)
         return CLARION_DECLINED;
-    int64_t side = GPU_MAX_SIDE, limit = gpu_group_limit(queue, 2 * sizeof(cl_uint4));
+    int64_t side = GPU_MAX_SIDE, limit = gpu_group_limit(queue, GPU_TILE * sizeof(cl_uint4));
     do {
         while (side > 1 && side * side > limit)
             side /= 2;
