@@ -1,5 +1,5 @@
 /* Quantisation and the integer layers: known answers, refusals, packed weights and large shapes. */
-#include "core/int8.h"
+#include "core/ops/int8.h"
 #include "harness/harness.h"
 
 static const example answers[] = {

@@ -2,7 +2,7 @@
 #ifndef OPS_INT8_INT8_H
 #define OPS_INT8_INT8_H
 
-#include "core/int8.h"
+#include "core/ops/int8.h"
 #include "ops/linalg/layer.h"
 
 /* The axes of a weight that is not packed, once its groups have an axis of their own. */

@@ -3,7 +3,7 @@
 #define OPS_LINALG_WINDOW_H
 
 #include "core/layer.h"
-#include "core/volume.h"
+#include "core/ops/volume.h"
 #include "expression/rule.h"
 #include "ops/common/channels.h"
 

@@ -1,7 +1,7 @@
 /* Quantisation and the integer layers, one element at a time. Floats are C's, as ONNX has them. */
 #include <math.h>
 
-#include "core/int8.h"
+#include "core/ops/int8.h"
 #include "reference/coords.h"
 #include "reference/operators.h"
 #include "reference/slots.h"

@@ -1,5 +1,5 @@
 /* The ops of <clarion/backend/volume.h>, one output at a time. */
-#include "core/volume.h"
+#include "core/ops/volume.h"
 
 #include <math.h>
 

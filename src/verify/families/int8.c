@@ -1,7 +1,7 @@
 /* Quantisation and the integer layers. All results are exact, but a layer's floats. */
 #include <math.h>
 
-#include "core/int8.h"
+#include "core/ops/int8.h"
 #include "verify/family.h"
 
 static clarion_dtype draw_byte_dtype(verify_case *c)

@@ -1,5 +1,5 @@
 /* Transposed convolutions, and the ops on volumes. */
-#include "core/volume.h"
+#include "core/ops/volume.h"
 
 #include "verify/families/linalg.h"
 

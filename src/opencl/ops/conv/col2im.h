@@ -3,7 +3,7 @@
 #ifndef OPENCL_OPS_CONV_COL2IM_H
 #define OPENCL_OPS_CONV_COL2IM_H
 
-#include "core/volume.h"
+#include "core/ops/volume.h"
 #include "opencl/ops/gemm/operands.h"
 
 /* The axes of its operands: a volume with its groups apart, and then the taps of the kernel. */

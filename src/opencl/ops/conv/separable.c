@@ -2,7 +2,7 @@
  * Pools, one axis at a time: cl/ops/conv/pool_axis.cl. An output then costs the sum of the kernel's
  * sides, not their product. What lies between the passes has the dtype of the sums.
  */
-#include "core/volume.h"
+#include "core/ops/volume.h"
 #include "opencl/launch/schedule.h"
 #include "opencl/launch/tasks.h"
 #include "opencl/ops/copy.h"

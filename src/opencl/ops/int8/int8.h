@@ -2,7 +2,7 @@
 #ifndef OPENCL_OPS_INT8_INT8_H
 #define OPENCL_OPS_INT8_INT8_H
 
-#include "core/int8.h"
+#include "core/ops/int8.h"
 #include "opencl/launch/tasks.h"
 #include "opencl/ops/gemm/operands.h"
 #include "opencl/runtime/memory/scratch.h"

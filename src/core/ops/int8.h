@@ -1,6 +1,6 @@
 /* What libclarion and the plugins both need to know of <clarion/backend/int8.h>. */
-#ifndef CORE_INT8_H
-#define CORE_INT8_H
+#ifndef CORE_OPS_INT8_H
+#define CORE_OPS_INT8_H
 
 #include "core/dtype.h"
 #include "core/layer.h"

@@ -1,6 +1,6 @@
 /* What libclarion and the plugins both need to know of the ops of <clarion/backend/volume.h>. */
-#ifndef CORE_VOLUME_H
-#define CORE_VOLUME_H
+#ifndef CORE_OPS_VOLUME_H
+#define CORE_OPS_VOLUME_H
 
 #include <clarion/backend/volume.h>
 
