@@ -1,6 +1,7 @@
 """The op table, and the two things that a device can run: calls and expressions."""
 
 import functools
+import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -81,8 +82,8 @@ class Call(Owner):
             check(lib.clarion_call_set_text(self, attribute, value.encode()))
         elif isinstance(value, Number):
             check(lib.clarion_call_set_scalar(self, attribute, to_scalar(value)))
-        elif any(isinstance(item, float) for item in value):
-            self._set(attribute, ",".join(map(str, value)))
+        elif not all(isinstance(item, numbers.Integral) for item in value):
+            self._set(attribute, ",".join(str(float(item)) for item in value))
         else:
             integers = [int(item) for item in value]
             check(lib.clarion_call_set_list(self, attribute, int64_array(integers), len(value)))

@@ -43,6 +43,15 @@ def _resize_cases():
             yield Case("resize", x, oracle, _tolerance(dtype), attributes=attributes)
 
 
+def _scaled_case():
+    """The scales are NumPy's, and differ from the ratios of the sizes."""
+    scales = (1.5, 2.25)
+    attributes = {"sizes": (13, 31), "scales": tuple(np.float32(scales)), "mode": "linear"}
+    oracle = pytorch64(partial(functional.interpolate, scale_factor=scales, mode="bilinear"))
+    x = [_uniform(0, "f32", _IMAGE)]
+    return Case("resize", x, oracle, _tolerance("f32"), attributes=attributes)
+
+
 def _grid_sample_cases():
     forms = product(("nearest", *_MODES), ("zeros", "border", "reflection"), (False, True))
     others = [(dtype, ("linear", "zeros", False)) for dtype in FLOATS if dtype != "f32"]
@@ -56,4 +65,5 @@ def _grid_sample_cases():
 
 def cases():
     yield from _resize_cases()
+    yield _scaled_case()
     yield from _grid_sample_cases()
