@@ -190,11 +190,21 @@ static void run_local_response_norm(op_context *ctx)
     ctx_set_output(ctx, 0, is_last ? ctx_channels_first(ctx, y) : y);
 }
 
+/* As in the CPU provider, the default axes stand for those of them that the input has. */
+static integers mean_variance_axes(const node *n, size_t rank)
+{
+    static const int64_t defaults[] = {0, 2, 3};
+    integers axes = attribute_integers(n, "axes");
+    bool is_default =
+        !node_attribute(n, "axes") ||
+        (axes.count == COUNT_OF(defaults) && memcmp(axes.at, defaults, sizeof defaults) == 0);
+    return is_default ? (integers){rank > 3 ? 3 : rank == 3 ? 2 : 1, defaults} : axes;
+}
+
 static void run_mean_variance_norm(op_context *ctx)
 {
-    integers axes = node_attribute(ctx->node, "axes") ? attribute_integers(ctx->node, "axes")
-                                                      : (integers){3, (const int64_t[]){0, 2, 3}};
     clarion_tensor *x = wide_input(ctx);
+    integers axes = mean_variance_axes(ctx->node, shape_of(x).rank);
     clarion_tensor *mean = CALL(ctx, clarion_reduce_mean, x, axes.at, axes.count, true);
     clarion_tensor *squares = EVAL(ctx, "d = x - mean; d * d", x, mean);
     clarion_tensor *variance = CALL(ctx, clarion_reduce_mean, squares, axes.at, axes.count, true);

@@ -46,9 +46,9 @@ class Resize(GraphTest):
             for length, size in itertools.product(lengths, lengths)
         ]
         for kind, rounding in itertools.product(COORDINATES, ROUNDINGS):
-            nodes = resize("x, , , s", coordinate_transformation_mode=kind, nearest_mode=rounding)
+            nodes = resize("x, e, e, s", coordinate_transformation_mode=kind, nearest_mode=rounding)
             opset = 12 if kind == "tf_half_pixel_for_nn" else 19  # It is deprecated from 13 on.
-            model = make_model(f"s = Shape(like) {nodes}", feeds[0], opset)
+            model = make_model(f"s = Shape(like) {nodes}", feeds[0], opset, e=floats())
             peer = cpu_session(model, plain_options())
             subjects = Subject(model), Subject(model, "auto")
             for feed, subject in itertools.product(feeds, subjects):
@@ -67,6 +67,28 @@ class Resize(GraphTest):
                 with self.subTest(nodes, scales=scales):
                     inputs = {"x": normal(2, 2, 7, 10), "scales": floats(1, 1, *scales)}
                     self.check(nodes, inputs, opset=19)
+
+    def test_scales_that_f32_holds_too_low(self):
+        pairs = ((0.7, 10), (0.9, 10), (1.3, 10), (0.04, 100))
+        for (scale, length), dynamic in itertools.product(pairs, (True, False)):
+            with self.subTest(scale=scale, dynamic=dynamic):
+                x, s = {"x": normal(1, 1, 2, length)}, floats(1, 1, 1, scale)
+                subject = self.check(resize("x, , s", mode="linear"), x, dynamic=dynamic, s=s)
+                self.assertEqual(subject.run(x)[0].shape[3], round(scale * length))
+
+    def test_an_input_that_keeps_its_shape(self):
+        x = {"x": normal(1, 1, 2, 5)}
+        for mode, rows in itertools.product(("nearest", "linear", "cubic"), (1, 2)):
+            with self.subTest(mode, rows=rows):
+                self.check(resize("x, , s", mode=mode), x, s=floats(1, 1, rows, 1.19))
+        x = {"x": np.full((1, 1, 2, 5), 2**28 + 1, np.int32)}
+        self.check(resize("x, , s", mode="linear"), x, s=floats(1, 1, 1, 1))
+
+    def test_a_region_of_an_axis_that_keeps_its_size(self):
+        nodes = resize(
+            "x, roi, , s", mode="linear", coordinate_transformation_mode="tf_crop_and_resize"
+        )
+        self.assert_as_defined(nodes, {"x": normal(2, 5)}, roi=floats(0, 0.2, 1, 0.7), s=ints(2, 5))
 
     def test_older_opsets(self):
         x = {"x": normal(1, 2, 5, 7)}
@@ -154,7 +176,8 @@ class Grids(GraphTest):
                 self.assert_agrees(subject, inputs)
 
     def test_affine_grids(self):
-        for aligns, size in itertools.product((0, 1), (ints(2, 1, 3, 5), ints(2, 1, 2, 3, 4))):
+        sizes = ints(2, 1, 3, 5), ints(2, 1, 1, 3), ints(2, 1, 2, 3, 4), ints(2, 1, 1, 3, 1)
+        for aligns, size in itertools.product((0, 1), sizes):
             with self.subTest(aligns=aligns, size=size):
                 theta = {"theta": normal(2, size.size - 2, size.size - 1)}
                 nodes = f"y = AffineGrid<align_corners={aligns}>(theta, size)"
@@ -169,10 +192,10 @@ class Composed(GraphTest):
             subject.run({"x": normal(2, 18, 15)})
 
     def test_mean_variance_normalization(self):
-        for attributes in ("", "<axes=[1, -1]>"):
-            with self.subTest(attributes):
+        for attributes, rank in itertools.product(("", "<axes=[0, -1]>"), (2, 3, 4, 5)):
+            with self.subTest(attributes, rank=rank):
                 nodes = f"y = MeanVarianceNormalization{attributes}(x)"
-                self.check(nodes, {"x": normal(2, 3, 4, 5)})
+                self.check(nodes, {"x": normal(*(6, 3, 4, 5, 2)[:rank])})
 
     def test_reverse_sequence(self):
         for axes in ("", "<batch_axis=0, time_axis=1>"):

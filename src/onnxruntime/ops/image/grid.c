@@ -43,7 +43,8 @@ static clarion_tensor *spread(op_context *ctx, int64_t size, size_t d, size_t ra
 {
     bool aligns = attribute_int(ctx->node, "align_corners", 0);
     clarion_tensor *i = ctx_cast(ctx, ctx_positions(ctx, 0, size, rank - 1 - d), dtype);
-    clarion_tensor *inset = ctx_real(ctx, aligns ? 0 : 0.5);
+    /* ONNX leaves open at which corner a lone element lies. The CPU provider puts it at 1. */
+    clarion_tensor *inset = ctx_real(ctx, !aligns ? 0.5 : size == 1 ? 1 : 0);
     clarion_tensor *step = ctx_real(ctx, 2 / (double)max_i64(size - aligns, 1));
     return EVAL(ctx, "(i + inset) * step - 1", i, inset, step);
 }

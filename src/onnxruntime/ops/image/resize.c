@@ -90,8 +90,8 @@ static void read_sizes(op_context *ctx, resizing *r)
             a->size = sizes.at[k];
         else if (scales.at[k] == 1)
             a->size = a->length;
-        else
-            scale_axis(ctx, a, scales.at[k], floor(scales.at[k] * (double)a->length));
+        else /* In f32, as the CPU provider: the f32 nearest to 0.7 would take 10 to 6.9999999. */
+            scale_axis(ctx, a, scales.at[k], floorf(scales.at[k] * (float)a->length));
     }
     bool is_not_larger = attribute_is(n, "keep_aspect_ratio_policy", "not_larger");
     if (sizes.count &&
@@ -127,9 +127,23 @@ static clarion_resize_params read_params(const node *n)
     return p;
 }
 
+static bool keeps_extent(const resized_axis *a)
+{
+    return a->size == a->length && a->start == 0 && a->end == 1;
+}
+
 static bool stays(const resized_axis *a)
 {
-    return a->size == a->length && (a->scale == 0 || a->scale == 1) && a->start == 0 && a->end == 1;
+    return keeps_extent(a) && (a->scale == 0 || a->scale == 1);
+}
+
+/* The CPU provider copies an input that keeps its shape, whatever the scales are. */
+static bool is_identity(const resizing *r)
+{
+    for (size_t k = 0; k < r->count; k++)
+        if (!keeps_extent(&r->axes[k]))
+            return false;
+    return true;
 }
 
 static clarion_resize_rounding rounding_of(const node *n, const clarion_resize_params *p,
@@ -188,6 +202,10 @@ static void run_resize(op_context *ctx)
         read_region(ctx, &r);
 
     clarion_tensor *x = ctx->inputs[0];
+    if (is_identity(&r)) {
+        ctx_set_output(ctx, 0, x);
+        return;
+    }
     clarion_dtype dtype = clarion_tensor_dtype(x);
     bool is_moved = has_channels_last(x);
     bool rounds = p.mode != CLARION_INTERPOLATE_NEAREST && dtype_in(dtype, DTYPES_INT);
