@@ -201,6 +201,35 @@ class Operators(Int8Test):
             by_rows = given | {"xs": scales(-2, 2, 3, 1), "xz": codes(dtype, 2, 3, 1)}
             self.exact(nodes, x, **by_rows, **w)
 
+    def test_a_vector_beside_parameters_for_each_batch_or_row(self):
+        """The answer is that for a matrix of one row or one column, without that axis."""
+        nodes = "y = QLinearMatMul(x, xs, xz, w, ws, wz, ys, yz)"
+        plain = parameters("x", -2) | parameters("w", -6) | parameters("y", 2)
+        by_columns = {"ws": scales(-6, 2, 1, 5), "wz": codes(np.uint8, 2, 1, 5)}
+        by_rows = {"xs": scales(-2, 2, 3, 1), "xz": codes(np.uint8, 2, 3, 1)}
+        for x_shape, w_shape, given, name, axis in [
+            ((1, 9), (2, 9, 5), plain | by_columns, "x", -2),
+            ((2, 3, 9), (9, 1), plain | by_rows, "w", -1),
+        ]:
+            inputs = {"x": codes(np.uint8, *x_shape), "w": codes(np.uint8, *w_shape)}
+            (answer,) = reference(make_model(nodes, inputs, 21, **given), inputs)
+            inputs[name] = inputs[name].squeeze(axis)
+            (y,) = Subject(make_model(nodes, inputs, 21, **given)).run(inputs)
+            np.testing.assert_array_equal(y, answer.squeeze(axis), strict=True)
+
+    def test_zero_points_that_do_not_fit_are_refused(self):
+        x, w = {"x": codes(np.uint8, 1, 9)}, codes(np.uint8, 9, 4)
+        for x_zero, w_zero, message in [
+            ((3,), (), r"'xz' is \[3\], .* the rows of \[1, 9\]"),
+            ((1, 9), (), r"'xz' is \[1, 9\], .* the rows of \[1, 9\]"),
+            ((), (9, 1), r"'wz' is \[9, 1\], .* the columns of \[9, 4\]"),
+            ((), (2, 1, 4), r"'wz' is \[2, 1, 4\], .* the columns of \[9, 4\]"),
+        ]:
+            given = {"w": w, "xz": codes(np.uint8, *x_zero), "wz": codes(np.uint8, *w_zero)}
+            subject = Subject(make_model("y = MatMulInteger(x, w, xz, wz)", x, **given))
+            with self.assertRaisesRegex(Exception, message):
+                subject.run(x)
+
     def test_convolutions(self):
         """The reference adds QLinearConv's zero point before it rounds, so that is even."""
         for attributes, dtype in itertools.product(
@@ -259,6 +288,10 @@ class Groups(Int8Test):
     def test_a_bias_in_other_units(self):
         given = convolution() | {"bs": scales(-4, 4)}
         self.exact(CONVOLVE + quantized("y", "c"), IMAGE, ["Int8Conv"], **given)
+
+    def test_a_scale_that_is_an_integer(self):
+        nodes, given = CONVOLVE + quantized("y", "c"), convolution() | {"ys": np.int32(4)}
+        self.exact(nodes, IMAGE, ["Int8Conv", "QuantizeLinear"], opset=23, **given)
 
     def test_bounds_that_are_reversed(self):
         nodes = CONVOLVE + "r = Clip(c, low, high) " + quantized("y", "r")
@@ -433,3 +466,15 @@ class Partitions(Int8Test):
         inputs, settings = {"m": halves(5, 1, 1)}, {"may_split": True}
         subject = self.exact(nodes, inputs, ["QuantizeLinear"], settings, **given)
         self.assertEqual(subject.log.count("it belongs with a node that is left"), 2)
+
+    def test_a_conversion_that_the_cpu_provider_lacks_is_kept(self):
+        nodes, inputs = "d = Det(m)  y = QuantizeLinear(d, s)", {"m": halves(5, 1, 1)}
+        self.exact(nodes, inputs, ["QuantizeLinear"], {"may_split": True}, 23, s=np.int32(2))
+
+    def test_activations_of_other_dtypes_are_left(self):
+        types, inputs = onnx.TensorProto, {"x": halves(2, 4)}
+        for dtype in types.UINT16, types.UINT4, types.INT4, types.FLOAT8E4M3FN:
+            nodes = f"n = Neg(x)  q = QuantizeLinear<output_dtype={dtype}>(n, s) "
+            nodes += "y = DequantizeLinear(q, s)"
+            with self.subTest(dtype=dtype):
+                self.exact(nodes, inputs, ["Neg"], {"may_split": True}, s=2.0)

@@ -90,19 +90,31 @@ static clarion_tensor *multiply_bytes(op_context *ctx)
     return ctx_reshape(ctx, y, product);
 }
 
-/* A parameter of one element must not raise the rank of a product of vectors. */
-static clarion_tensor *by_columns(op_context *ctx, size_t k)
+/* The axis along which a parameter may vary, counted from the end. It may vary by batch too. */
+typedef enum matrix_axis { COLUMNS = 1, ROWS = 2 } matrix_axis;
+
+/* The scale or the zero point that is input `k`, shaped to broadcast to `matrices`; or NULL. */
+static clarion_tensor *parameter_of(op_context *ctx, size_t k, const clarion_tensor *matrices,
+                                    matrix_axis along)
 {
     clarion_tensor *parameter = ctx->inputs[k];
-    return parameter && has_one_element(parameter) ? ctx_reshape(ctx, parameter, (shape){0})
-                                                   : parameter;
-}
-
-/* A vector among the parameters of x or of y has an element for each row. */
-static clarion_tensor *by_rows(op_context *ctx, size_t k)
-{
-    clarion_tensor *parameter = by_columns(ctx, k);
-    return shape_of(parameter).rank == 1 ? ctx_unsqueeze(ctx, parameter, 1) : parameter;
+    if (!parameter || ctx->status)
+        return NULL;
+    if (has_one_element(parameter))
+        return ctx_reshape(ctx, parameter, (shape){0});
+    shape given = shape_of(parameter), s = given, full = shape_of(matrices);
+    if (s.rank == 1 && along == ROWS)
+        s = (shape){2, {s.sizes[0], 1}};
+    bool fits = s.rank <= full.rank;
+    for (size_t d = 1; fits && d <= s.rank; d++) {
+        int64_t size = s.sizes[s.rank - d];
+        fits = size == 1 || ((d == along || d > ROWS) && size == full.sizes[full.rank - d]);
+    }
+    if (!fits)
+        CTX_REFUSE(ctx, CLARION_ERR_SHAPE, "'%s' is %s, which does not fit the %s of %s",
+                   ctx->node->inputs[k]->name, format_shape(&given).text,
+                   along == ROWS ? "rows" : "columns", format_shape(&full).text);
+    return ctx_reshape(ctx, parameter, s);
 }
 
 static clarion_tensor *centred(op_context *ctx, clarion_tensor *codes, clarion_tensor *zero_point)
@@ -112,18 +124,36 @@ static clarion_tensor *centred(op_context *ctx, clarion_tensor *codes, clarion_t
 }
 
 /* The definition, for parameters by rows or by batches, and for operands that broadcast. */
+static clarion_tensor *multiply_matrices(op_context *ctx, clarion_tensor *a, clarion_tensor *b)
+{
+    a = centred(ctx, a, parameter_of(ctx, INT8_X_ZERO_POINT, a, ROWS));
+    b = centred(ctx, b, parameter_of(ctx, INT8_WEIGHT_ZERO_POINT, b, COLUMNS));
+    clarion_tensor *sums = CALL(ctx, clarion_matmul, a, b, CLARION_DTYPE_NONE);
+    if (!ctx->inputs[INT8_Y_SCALE])
+        return sums;
+    clarion_tensor *a_scale = parameter_of(ctx, INT8_X_SCALE, a, ROWS);
+    clarion_tensor *b_scale = parameter_of(ctx, INT8_WEIGHT_SCALE, b, COLUMNS);
+    clarion_tensor *y_scale = parameter_of(ctx, INT8_Y_SCALE, sums, ROWS);
+    clarion_tensor *y_zero_point = parameter_of(ctx, INT8_Y_ZERO_POINT, sums, ROWS);
+    return EVAL(ctx, "round(cast(sums, f32) * (a * b / y)) + cast(zero, f32)", sums, a_scale,
+                b_scale, y_scale, y_zero_point);
+}
+
+/* A vector stays a matrix until the result has been scaled, so that the parameters line up. */
 static clarion_tensor *multiply_words(op_context *ctx)
 {
-    clarion_tensor *const *in = ctx->inputs;
-    clarion_tensor *a = centred(ctx, in[INT8_X], by_rows(ctx, INT8_X_ZERO_POINT));
-    clarion_tensor *b = centred(ctx, in[INT8_WEIGHT], by_columns(ctx, INT8_WEIGHT_ZERO_POINT));
-    clarion_tensor *sums = CALL(ctx, clarion_matmul, a, b, CLARION_DTYPE_NONE);
-    if (!in[INT8_Y_SCALE])
-        return sums;
-    clarion_tensor *x_scale = by_rows(ctx, INT8_X_SCALE), *y_scale = by_rows(ctx, INT8_Y_SCALE);
-    clarion_tensor *y_zero_point = by_rows(ctx, INT8_Y_ZERO_POINT);
-    return EVAL(ctx, "round(cast(sums, f32) * (a * b / y)) + cast(zero, f32)", sums, x_scale,
-                by_columns(ctx, INT8_WEIGHT_SCALE), y_scale, y_zero_point);
+    clarion_tensor *a = ctx->inputs[INT8_X], *b = ctx->inputs[INT8_WEIGHT];
+    bool is_row = clarion_tensor_ndim(a) == 1, is_column = clarion_tensor_ndim(b) == 1;
+    a = is_row ? ctx_unsqueeze(ctx, a, 0) : a;
+    b = is_column ? ctx_unsqueeze(ctx, b, 1) : b;
+    clarion_tensor *y = multiply_matrices(ctx, a, b);
+    if (ctx->status)
+        return NULL;
+    shape product = shape_of(y);
+    if (is_row)
+        product.sizes[product.rank - ROWS] = product.sizes[product.rank - COLUMNS];
+    product.rank -= (size_t)is_row + is_column;
+    return ctx_reshape(ctx, y, product);
 }
 
 static void run_matmul(op_context *ctx)

@@ -9,11 +9,13 @@ bool conversion_is_too_new(const node *n)
            n->version > NEWEST_ON_CPU;
 }
 
-/* The CPU provider may lack a kernel for other floats than f32. */
+/* The CPU provider may lack a kernel for other reals and scales than f32. */
 static bool serves_another_provider(const node *n, const unsigned char *usage)
 {
-    const value *x = n->inputs[0], *y = n->outputs[0];
-    if (x && node_is(n, "QuantizeLinear"))
+    const value *x = node_input(n, 0), *scale = node_input(n, 1), *y = n->outputs[0];
+    if (!x || !scale || scale->dtype != CLARION_F32)
+        return false;
+    if (node_is(n, "QuantizeLinear"))
         return x->dtype == CLARION_F32 && x->producer && !x->producer->row;
     return node_is(n, "DequantizeLinear") && y->dtype == CLARION_F32 &&
            usage[y->index] == USED_ELSEWHERE;

@@ -5,10 +5,11 @@
 #include "onnxruntime/graph/int8.h"
 #include "onnxruntime/passes/fusion.h"
 
-/* Without a zero point, a layer's codes are u8. */
+/* A layer's scales are floats. Without a zero point, its codes are u8. */
 static bool is_requantization(const node *n)
 {
-    if (!node_is(n, "QuantizeLinear") || !has_one_scale(n, n->inputs[0]))
+    if (!node_is(n, "QuantizeLinear") || !has_one_scale(n, n->inputs[0]) ||
+        !dtype_in(n->inputs[1]->dtype, DTYPES_FLOAT))
         return false;
     clarion_dtype codes = n->outputs[0]->dtype;
     return codes == CLARION_U8 || (codes == CLARION_I8 && node_input(n, 2));
