@@ -469,7 +469,9 @@ class Partitions(Int8Test):
 
     def test_a_conversion_that_the_cpu_provider_lacks_is_kept(self):
         nodes, inputs = "d = Det(m)  y = QuantizeLinear(d, s)", {"m": halves(5, 1, 1)}
-        self.exact(nodes, inputs, ["QuantizeLinear"], {"may_split": True}, 23, s=np.int32(2))
+        for partitions in "all", "auto":
+            settings = {"may_split": True, "partitions": partitions}
+            self.exact(nodes, inputs, ["QuantizeLinear"], settings, 23, s=np.int32(2))
 
     def test_activations_of_other_dtypes_are_left(self):
         types, inputs = onnx.TensorProto, {"x": halves(2, 4)}

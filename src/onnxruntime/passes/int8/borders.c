@@ -5,8 +5,9 @@ enum { USED_HERE = 1, USED_ELSEWHERE = 2 };
 bool conversion_is_too_new(const node *n)
 {
     enum { NEWEST_ON_CPU = 25 }; /* As of ONNX Runtime 1.32. */
+    const value *scale = node_input(n, 1);
     return (node_is(n, "QuantizeLinear") || node_is(n, "DequantizeLinear")) &&
-           n->version > NEWEST_ON_CPU;
+           (n->version > NEWEST_ON_CPU || (scale && scale->dtype == CLARION_I32));
 }
 
 /* The CPU provider may lack a kernel for other reals and scales than f32. */
