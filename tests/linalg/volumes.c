@@ -86,12 +86,22 @@ END_TEST
 
 START_TEST(large_call)
 {
-    /* The gpu schedule's tiles are too large to test here. */
     host_tensor wanted = trial_run(test_device(ON_REFERENCE), &trials[_i]);
     for (int target = 0; target < (test_is_wide() ? SCHEDULE_COUNT : 1); target++) {
         host_tensor got = trial_run(test_device((test_target)target), &trials[_i]);
         assert_same_elements(trials[_i].why, &got, &wanted);
     }
+}
+END_TEST
+
+/* Over 2^24 products, too many for the reference. The second tile starts at an odd row. */
+START_TEST(tiles_of_the_gpu_schedule)
+{
+    static const trial t = {"two tiles",
+                            "conv_transpose2d stride=2 layout=NHWC",
+                            {{"1,260,260,2"}, {"2,4,8,8"}},
+                            {"1,526,526,4"}};
+    assert_trial(test_device(ON_GPU_SCHEDULE), test_device(ON_CPU_SCHEDULE), &t);
 }
 END_TEST
 
@@ -126,6 +136,8 @@ Suite *test_suite(void)
     TCase *all = test_case_add(suite, "all");
     ADD_TABLE_TEST(all, known_answer, examples);
     ADD_TABLE_TEST(all, large_call, trials);
+    if (!test_is_small())
+        tcase_add_test(test_case_add(suite, "tiles"), tiles_of_the_gpu_schedule);
     tcase_add_loop_test(all, a_packed_weight_serves_other_params, 0, CHEAP_COUNT);
     return suite;
 }
