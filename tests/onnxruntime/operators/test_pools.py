@@ -50,6 +50,21 @@ class Pools(GraphTest):
         np.testing.assert_array_equal(y, [[[-np.inf, np.nan, 7]]])
         np.testing.assert_array_equal(i, [[[0, 3, 5]]])
 
+    def test_a_dilated_window_may_miss_every_element(self):
+        inputs = {"x": normal(1, 2, 5)}
+        nodes = "y, i = MaxPool<kernel_shape=[2], dilations=[6], pads=[1, 1]>(x)"
+        y, i = Subject(make_model(nodes, inputs, outputs="yi")).run(inputs)
+        np.testing.assert_array_equal(y, [[[-np.inf], [-np.inf]]])
+        np.testing.assert_array_equal(i, [[[10], [10]]])
+
+    def test_same_padding_is_never_negative(self):
+        inputs = {"x": np.float32([[[1, 2, 3, 4, 5, 6]]])}
+        for pool, pad in itertools.product(POOLS, ("SAME_UPPER", "SAME_LOWER")):
+            nodes = f'y = {pool}kernel_shape=[1], strides=[3], auto_pad="{pad}">(x)'
+            with self.subTest(nodes):
+                [y] = Subject(make_model(nodes, inputs)).run(inputs)
+                np.testing.assert_allclose(y, [[[1, 4]]], 1e-6)
+
     def test_large_windows_on_opencl(self):
         for pool in POOLS[:2]:
             nodes = f"y = {pool}kernel_shape=[31, 31], pads=[15, 15, 15, 15]>(x)"
