@@ -28,6 +28,8 @@ FORMS = (
     "u = InstanceNormalization(t, scale, scale)",
     "m = ReduceMean(t, pixels) d = Sub(t, m) q = Mul(d, d) v = ReduceMean(q, pixels) "
     "e = Add(v, epsilon) r = Sqrt(e) u = Div(d, r)",
+    "m = ReduceMean(t, pixels) d = Sub(t, m) q = Mul(d, d) v = ReduceMean(q, pixels) "
+    "e = Add(v, epsilon) r = Sqrt(e) n = Div(d, r) z = Mul(n, gain) u = Add(z, gain)",
     "u = Mul(gain, t)",
 )
 
