@@ -91,8 +91,20 @@ class Models(unittest.TestCase):
         self.check("piper", [(1, 1), (1, 40)])
 
     def test_kokoro(self):
-        """It takes the angle of an STFT that is nearly zero, so both get the same STFT."""
-        self.check("kokoro-pinned", [(1, 8)])
+        """It takes the angle of an STFT that is nearly zero, so both get the same STFT.
+
+        That STFT is of sines of long running sums. Its control is the CPU provider against itself.
+        """
+        path, feed = model_path("kokoro-pinned"), model_inputs("kokoro-pinned", 1, 8)
+        waveform, spectrum = cpu_session(path).run(None, feed)
+        control = relative_error(cpu_session(path, plain_options()).run(None, feed)[1], spectrum)
+        for schedule in ("cpu", "gpu"):
+            with self.subTest(schedule=schedule):
+                results = clarion_session(path, schedule=schedule).run(None, feed)
+                errors = list(map(relative_error, results, (waveform, spectrum)))
+                print(f"kokoro, {schedule} schedule: errors {errors}; control {control:.1e}")
+                self.assertLessEqual(errors[0], TOLERANCE)
+                self.assertLessEqual(errors[1], max(TOLERANCE, 4 * control))
 
     def test_kokoro_as_published(self):
         feed = model_inputs("kokoro", 1, 8)
