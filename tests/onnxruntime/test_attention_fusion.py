@@ -111,6 +111,21 @@ class Scores(GraphTest):
             with self.subTest(nodes):
                 self.assertNotIn(FUSED, self.check(nodes, heads(), **CONSTANTS).steps())
 
+    def test_only_a_dropout_that_never_trains_is_skipped(self):
+        nodes = BIASED + " p = Softmax(s)  w = Dropout<seed=1>(p, ratio, trains)  y = MatMul(w, v)"
+        inputs, constants = heads(), CONSTANTS | {"ratio": 0.999999}
+        self.assertEqual(self.check(nodes, inputs, trains=False, **constants).steps(), [FUSED])
+        model = make_model(nodes, inputs, trains=True, **constants)
+        self.assertFalse(Subject(model).run(inputs)[0].any())
+
+    def test_operands_from_a_node_without_inputs(self):
+        for nodes in (
+            "p = RandomUniform<shape=[3, 5], low=1.0, high=1.0>()  y = MatMul(p, v)",
+            PRODUCT + "r = RandomUniform<shape=[1], low=2.0, high=2.0>()  s = Mul(qk, r)" + WEIGH,
+        ):
+            with self.subTest(nodes):
+                self.assertNotIn(FUSED, self.check(nodes, heads()).steps())
+
     def test_weights_that_are_an_output_are_not_computed_twice(self):
         subject = self.check(BIASED + WEIGH, heads(), outputs=("y", "p"), **CONSTANTS)
         self.assertNotIn(FUSED, subject.steps())

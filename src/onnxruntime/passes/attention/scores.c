@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "onnxruntime/ops/attention/fused.h"
+#include "onnxruntime/ops/operators.h"
 #include "onnxruntime/passes/attention/steps.h"
 #include "onnxruntime/passes/fusion.h"
 #include "onnxruntime/passes/pattern.h"
@@ -35,7 +36,7 @@ static double number_of(const value *v, int depth)
     clarion_scalar element = value_element(v);
     if (element.kind != CLARION_SCALAR_NONE)
         return scalar_real(element);
-    if (!n || depth == 0 || !dtype_in(v->dtype, DTYPES_FLOAT))
+    if (!n || !node_input(n, 0) || depth == 0 || !dtype_in(v->dtype, DTYPES_FLOAT))
         return NAN;
     double a = number_of(n->inputs[0], depth - 1);
     double b = node_input(n, 1) ? number_of(n->inputs[1], depth - 1) : NAN;
@@ -59,14 +60,19 @@ static bool has_rank(const match *m, const value *v, size_t rank)
     return known_shape(m->facts, v)->count == rank;
 }
 
+static bool keeps_values(const node *n)
+{
+    if (node_is(n, "Dropout"))
+        return !(n->row->flags & OPERATOR_DRAWS);
+    return node_is(n, "Cast") || node_is(n, "CastLike") || node_is(n, "Identity");
+}
+
 /* The fused node computes in f32 or f64 throughout, so it need not round as a Cast would. */
 static value *before_casts(value *v)
 {
-    for (const node *n; (n = sole_producer(v)); v = n->inputs[0]) {
+    for (const node *n; (n = sole_producer(v)) && keeps_values(n); v = n->inputs[0]) {
         clarion_dtype from = n->inputs[0]->dtype;
-        bool is_cast = node_is(n, "Cast") || node_is(n, "CastLike");
-        if (!(is_cast || node_is(n, "Identity") || node_is(n, "Dropout")) ||
-            !dtype_in(from, DTYPES_FLOAT) || dtype_compute(from) != dtype_compute(v->dtype))
+        if (!dtype_in(from, DTYPES_FLOAT) || dtype_compute(from) != dtype_compute(v->dtype))
             break;
     }
     return v;
