@@ -152,6 +152,19 @@ class Payoff(GraphTest):
         inputs = {"x": np.eye(2, dtype=np.float32)}
         self.assertEqual(self.load(nodes, inputs, opset=28, scale=0.25).run(inputs), [4])
 
+    def test_draws_and_scatters_that_the_cpu_provider_gets_wrong_are_kept(self):
+        for node, x, opset, answer in (
+            ("Bernoulli(x)", np.float32([0, 1]), 18, [0, 1]),
+            ("RandomUniform<shape=[2], low=3.0, high=3.0>()", np.float32([0]), 22, [3, 3]),
+            ('ScatterElements<reduction="mean">(x, i, x)', np.float32([2, 4]), 18, [3, 3]),
+            ('ScatterElements<reduction="add">(x, i, x)', np.float16([2, 4]), 18, [6, 6]),
+            ('ScatterElements<reduction="max">(x, i, x)', np.bool_([0, 1]), 18, [1, 1]),
+        ):
+            with self.subTest(node):
+                inputs = {"x": x, "i": np.int64([1, 0]), "s": normal(3, 3)}
+                subject = self.load(f"y = {node}  d = Det(s)", inputs, opset=opset, outputs="yd")
+                np.testing.assert_array_equal(subject.run(inputs)[0], answer)
+
     def test_a_whole_model_is_always_claimed(self):
         for may_split in (True, False):
             self.assertEqual(self.load("y = Relu(x)", X, may_split).partitions(), 1)

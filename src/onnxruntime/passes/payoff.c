@@ -141,6 +141,23 @@ static double time_on_cpu(const node *n, const tally *tallies)
     return fmax(2 * products / flop_rate, bytes / memory_rate);
 }
 
+/* The CPU provider's Bernoulli is a function that gives 1 with the chance 1 - p. */
+static bool cpu_cannot_draw(const node *n)
+{
+    enum { NEWEST_ON_CPU = 21 }; /* As of ONNX Runtime 1.32. */
+    return node_is(n, "Bernoulli") ||
+           ((n->row->flags & OPERATOR_DRAWS) && n->version > NEWEST_ON_CPU);
+}
+
+/* The CPU provider takes `mean` for `none`, and refuses some reductions of f16 and bool. */
+static bool cpu_cannot_scatter(const node *n)
+{
+    if (!IS_ANY_OF(n, "ScatterElements", "ScatterND") || (n->row->flags & OPERATOR_SELECTS))
+        return false;
+    return attribute_is(n, "reduction", "mean") ||
+           dtype_in(n->outputs[0]->dtype, DTYPES_HALF | DTYPES_BOOL);
+}
+
 /* The CPU provider has nearly every operator for f32, and casts f16 to that. Others have gaps. */
 static bool cpu_may_lack(const node *n)
 {
@@ -149,7 +166,7 @@ static bool cpu_may_lack(const node *n)
     const value *x = node_input(n, 0), *y = n->outputs[0];
     if (IS_ANY_OF(n, "GlobalLpPool", "Swish", "SwiGLU", "GeGLU", "Expm1", "Log1p"))
         return true;
-    if (conversion_is_too_new(n))
+    if (conversion_is_too_new(n) || cpu_cannot_draw(n) || cpu_cannot_scatter(n))
         return true;
     if (is_recurrent(n) && (attribute_int(n, "layout", 0) || !node_attribute(n, "hidden_size")))
         return true;
