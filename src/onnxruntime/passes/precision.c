@@ -96,7 +96,7 @@ clarion_status widen_activations(graph *g)
 
 bool needs_wide_input(const node *n, size_t k)
 {
-    bool reads_halves = n->row->formula ||
+    bool reads_halves = n->row->formula || operator_reads_on_host(n->row, k) ||
                         (n->row->flags & (OPERATOR_SELECTS | OPERATOR_SHAPE_ONLY)) ||
                         (k < 32 && ((n->row->half_inputs | n->row->cache_inputs) & INPUT(k)));
     bool is_all_half = is_stored_as_half(n->inputs[0]) && is_stored_as_half(n->outputs[0]);

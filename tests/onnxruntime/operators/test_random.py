@@ -68,6 +68,11 @@ class Distributions(GraphTest):
         np.testing.assert_array_equal(y, np.where(mask, 4 * inputs["x"], 0))
         self.assert_agrees(subject, inputs | {"t": np.array(False)})
 
+    def test_dropout_takes_a_half_as_its_ratio(self):
+        inputs = {"x": normal(COUNT), "r": np.array(0.75, np.float16), "t": np.array(True)}
+        model = make_model("y = Dropout<seed=1>(x, r, t)", inputs)
+        self.assert_chance(Subject(model, device="auto").run(inputs)[0] != 0, 0.25)
+
     def test_a_bad_shape_is_refused(self):
         with self.assertRaisesRegex(Exception, "RandomNormal 'y'.*2\\^56"):
             draw(f"y = RandomNormal<shape=[{2**40}, {2**40}]>()", {})
