@@ -34,6 +34,10 @@ class Scatters(GraphTest):
         inputs = {"x": normal(2, 3), "i": np.zeros((0, 2), np.int64), "u": normal(0)}
         self.check("y = ScatterND(x, i, u)", inputs)
 
+    def test_an_index_with_no_components_names_all_of_the_data(self):
+        inputs = {"x": normal(2, 3), "i": np.zeros((4, 0), np.int64), "u": normal(4, 2, 3)}
+        self.check('y = ScatterND<reduction="add">(x, i, u)', inputs)
+
     def test_channels_last_data_is_not_overwritten(self):
         nodes = "t = Transpose<perm=[0, 3, 1, 2]>(x) s = ScatterND(t, i, u) y = Sub(s, t)"
         self.check(nodes, {"x": normal(1, 3, 4, 2), "i": ints([0, 1, 2]), "u": normal(1, 4)})

@@ -28,10 +28,25 @@ static const char *unless_known_reduction(const node *n)
     return find_reduction(n) < COUNT_OF(reductions) ? NULL : "its reduction is not supported";
 }
 
+/* An index with no components names the whole of x, which is the slice 0 of a new axis. */
+static clarion_tensor *scatter_whole(op_context *ctx, clarion_tensor *x, shape index,
+                                     clarion_tensor *updates, clarion_scatter_reduction reduction)
+{
+    index.sizes[index.rank - 1] = 1;
+    clarion_tensor *zeros =
+        CALL(ctx, clarion_full, index.sizes, index.rank, clarion_scalar_int(0), CLARION_I64);
+    clarion_tensor *stack = ctx_unsqueeze(ctx, x, 0);
+    stack = CALL(ctx, clarion_scatter_nd, stack, zeros, updates, reduction);
+    return ctx_reshape(ctx, stack, shape_of(x));
+}
+
 static clarion_tensor *scatter(op_context *ctx, clarion_tensor *x, clarion_tensor *updates,
                                clarion_scatter_reduction reduction)
 {
     clarion_tensor *index = ctx_input(ctx, 1);
+    shape size = shape_of(index);
+    if (node_is(ctx->node, "ScatterND") && size.rank > 0 && size.sizes[size.rank - 1] == 0)
+        return scatter_whole(ctx, x, size, updates, reduction);
     if (has_channels_last(x)) {
         clarion_tensor *last = ctx_channels_last(ctx, x);
         x = ctx_channels_first(ctx, CALL(ctx, clarion_clone, last));
