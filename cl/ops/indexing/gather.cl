@@ -70,9 +70,10 @@ INLINE void fetch_row(const __global position_t *index, const __global INDEXED_t
     cursor at = cursor_advance(g, cursor_origin(g), row, 1, depth);
     ulong offset = (ulong)wrap_index(index[at.of[INDEX]], axis.size) * axis.stride + at.of[INDEXED];
     size_t start = (size_t)source + offset * sizeof(INDEXED_t);
-    size_t end = start + least(g->sizes[0] * sizeof(INDEXED_t), MOST_BYTES);
-    for (size_t line = start & -CACHE_LINE; line < end; line += CACHE_LINE)
-        FETCH_NEAR(line);
+    /* The index is not checked yet, so the row may wrap around the end of the address space. */
+    size_t bytes = start % CACHE_LINE + least(g->sizes[0] * sizeof(INDEXED_t), MOST_BYTES);
+    for (size_t done = 0; done < bytes; done += CACHE_LINE)
+        FETCH_NEAR((start & -CACHE_LINE) + done);
 }
 
 #else
