@@ -65,11 +65,14 @@ static const example dtypes[] = {
         "f16[4096] 1"),
     ROW("products", "scatter_nd reduction=mul", "i32 210 1", 0, "i32 2 1", "i32[3,1] 0",
         "i32 3 5 7"),
+    ROW("products of zeros", "scatter_elements reduction=mul", "f32 -0.0 0 nan", 0,
+        "f32 0 -0.0 inf", "i32 0 0 1 1 2 2", "f32 -2 3 -0.0 1 2 0"),
     ROW("NaN wins", "scatter_elements reduction=max", "f32 nan 5", 0, "f32 1 5", "i32 0 0 1",
         "f32 nan 2 3"),
     ROW("x counts", "scatter_elements reduction=min", "i8 1 3", 0, "i8 1 5", "i32 0 1 1",
         "i8 2 3 4"),
-    ROW("padded", "nonzero_static capacity=3", "i64[3,2] 0 1 1 1 -1 -1", 0, "f32[2,2] -0 nan 0 2"),
+    ROW("padded", "nonzero_static capacity=3", "i64[3,2] 0 1 1 1 -1 -1", 0,
+        "f32[2,2] -0.0 nan 0 2"),
     ROW("cut short", "nonzero_static capacity=1", "i64[1,1] 1", 0, "c64 0 0+1j 1"),
     REFUSED("a negative capacity", "nonzero_static capacity=-1", CLARION_ERR_VALUE, SIX),
     REFUSED("no order", "scatter_elements reduction=max", CLARION_ERR_DTYPE, "c64 1", "i32 0",
@@ -213,7 +216,7 @@ START_TEST(nonzero_has_a_row_for_each_element)
 {
     clarion_device *d = test_device(_i);
     clarion_tensor *some = NULL, *none = NULL;
-    ASSERT_OK(clarion_nonzero(d, tensor_of(d, "f32[2,3] 0 7 0 -0 0 nan"), &some));
+    ASSERT_OK(clarion_nonzero(d, tensor_of(d, "f32[2,3] 0 7 0 -0.0 0 nan"), &some));
     ASSERT_TENSOR(d, keep(some), "i64[2,2] 0 1 1 2", 0);
     ASSERT_OK(clarion_nonzero(d, tensor_of(d, "f32[2,3] 0"), &none));
     ASSERT_TENSOR(d, keep(none), "i64[0,2]", 0);

@@ -1,7 +1,7 @@
 /* Indexing, which is exact, and running sums. */
 #include "verify/family.h"
 
-enum { MOST_ELEMENTS = 2000, MOST_INDICES = 40, MOST_TERMS = 20000 };
+enum { MOST_ELEMENTS = 2000, MOST_INDICES = 40, MOST_UPDATES = 200, MOST_TERMS = 20000 };
 enum { WIDE_INDEX, NARROW_INDEX, VARIANT_COUNT };
 
 /* The gathers share their programs only if they share the quick dtype too. */
@@ -116,8 +116,8 @@ static verify_depth scatter_depth(const verify_plan *plan, unsigned pass)
 }
 
 /*
- * Factors whose products are exact, since the rule groups them in its own way. No part of x is
- * zero, for the sign of a zero part would show the grouping.
+ * Factors whose products are exact, since the rule groups them in its own way. No part of a complex
+ * x is zero, for the sign of a zero part would show the grouping. That of a real zero does not.
  */
 static void fill_factors(verify_case *c, const host_tensor *t)
 {
@@ -129,6 +129,11 @@ static void fill_factors(verify_case *c, const host_tensor *t)
             value = clarion_scalar_complex(t == c->inputs ? 3 * factor : 0, factor);
         host_set(t, i, value);
     }
+    if (dtype_in(t->dtype, DTYPES_COMPLEX))
+        return;
+    sprinkle(c, t, t->count / 16, 0.0);
+    sprinkle(c, t, t->count / 16, -0.0);
+    sprinkle_non_finite(c, t);
 }
 
 static void fill_operand(verify_case *c, host_tensor *t)
@@ -152,6 +157,11 @@ static shape draw_element_index(verify_case *c, const shape *x, clarion_dtype dt
     shape s = *x;
     s.sizes[0] -= s.sizes[0] > 1 && random_one_in(&c->random, 2);
     s.sizes[axis] = draw_shape(c, 1, 1, MOST_INDICES).sizes[0];
+    /* The rule sorts them, which is slow on the reference. */
+    while (shape_count(&s) > MOST_UPDATES) {
+        int64_t *size = &s.sizes[random_between(&c->random, 0, (int64_t)s.rank - 1)];
+        *size = divide_up(*size, 2);
+    }
     case_set_int(c, "axis", written);
     add_index_of(c, dtype, &s, &x->sizes[axis], 1);
     return s;
