@@ -61,37 +61,44 @@ static void yield_statistics(op_context *ctx, size_t axis, clarion_tensor *mean,
                             ctx_real(ctx, epsilon(ctx))));
 }
 
-/* The result keeps the layout of x. */
-static clarion_tensor *group_norm(op_context *ctx, clarion_tensor *x, clarion_tensor *scale,
-                                  clarion_tensor *bias, int64_t groups)
+/* Whether an input is absent, or has one value for each of x's channels. */
+static bool is_by_channel(const op_context *ctx, size_t k)
 {
-    bool is_last = has_channels_last(x);
-    if (is_last)
-        x = ctx_channels_last(ctx, x);
-    if (ctx->status)
-        return NULL;
-    clarion_tensor *y = ctx_result(
-        ctx, clarion_group_norm(ctx->device, x, scale, bias, groups, epsilon(ctx),
-                                is_last ? CLARION_NHWC : CLARION_NCHW, &ctx->result, NULL, NULL));
-    return is_last ? ctx_channels_first(ctx, y) : y;
+    const clarion_tensor *given = ctx_input(ctx, k);
+    shape x = shape_of(ctx->inputs[0]), s = shape_of(given);
+    return !given || (s.rank <= x.rank && s.rank + 1 >= x.rank &&
+                      s.sizes[s.rank + 1 - x.rank] == x.sizes[1] &&
+                      clarion_tensor_numel(given) == x.sizes[1]);
+}
+
+static clarion_tensor *flat_parameter(op_context *ctx, size_t k)
+{
+    clarion_tensor *given = parameter(ctx, k);
+    return given ? ctx_reshape(ctx, given, (shape){1, {clarion_tensor_numel(given)}}) : NULL;
 }
 
 static void yield_group_norm(op_context *ctx, int64_t groups)
 {
-    clarion_tensor *scale = parameter(ctx, 1), *bias = parameter(ctx, 2);
-    ctx_set_output(ctx, 0, group_norm(ctx, ctx->inputs[0], scale, bias, groups));
+    clarion_tensor *x = ctx->inputs[0];
+    clarion_tensor *scale = flat_parameter(ctx, 1), *bias = flat_parameter(ctx, 2);
+    bool is_last = has_channels_last(x);
+    if (is_last)
+        x = ctx_channels_last(ctx, x);
+    if (ctx->status)
+        return;
+    clarion_tensor *y = ctx_result(
+        ctx, clarion_group_norm(ctx->device, x, scale, bias, groups, epsilon(ctx),
+                                is_last ? CLARION_NHWC : CLARION_NCHW, &ctx->result, NULL, NULL));
+    ctx_set_output(ctx, 0, is_last ? ctx_channels_first(ctx, y) : y);
 }
 
 static void run_layer_norm(op_context *ctx)
 {
     size_t axis = first_normalised_axis(ctx);
     /* An instance norm that was spelled out comes here. As what it is, it keeps the layout. */
-    if (axis == 2 && has_channels_last(ctx->inputs[0]) && !ctx_wants(ctx, 1) &&
-        !ctx_wants(ctx, 2)) {
-        bool is_affine = ctx_input(ctx, 1) || ctx_input(ctx, 2);
-        clarion_tensor *x = is_affine ? wide_input(ctx) : ctx->inputs[0];
-        clarion_tensor *y = group_norm(ctx, x, NULL, NULL, shape_of(ctx->inputs[0]).sizes[1]);
-        ctx_set_output(ctx, 0, is_affine ? scale_and_shift(ctx, y) : y);
+    if (axis == 2 && has_channels_last(ctx->inputs[0]) && is_by_channel(ctx, 1) &&
+        is_by_channel(ctx, 2) && !ctx_wants(ctx, 1) && !ctx_wants(ctx, 2)) {
+        yield_group_norm(ctx, shape_of(ctx->inputs[0]).sizes[1]);
         return;
     }
     bool is_direct = spans_group(ctx, 1, axis) && spans_group(ctx, 2, axis);
