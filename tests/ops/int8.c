@@ -181,23 +181,46 @@ static const struct division {
     {"int8_conv2d", {4, {1, 152, 4, 5}}, {4, {9, 152, 3, 3}}}, /* A chunk ends within a run. */
 };
 
+static void add_inputs(verify_case *c, const struct division *d)
+{
+    fill_uniform(c, case_add_input(c, CLARION_U8, &d->x), 0, UINT8_MAX);
+    host_tensor *weight = case_add_input(c, CLARION_I8, &d->weight);
+    fill_uniform(c, weight, -64, 64);
+    sprinkle(c, weight, weight->count / 99, INT8_MIN);
+    case_add_absent(c);
+    fill_uniform(c, case_add_input(c, CLARION_U8, &(shape){0}), 1, UINT8_MAX);
+    case_add_absent(c);
+    shape channels = {1, {d->weight.sizes[d->weight.rank == 3]}};
+    fill_uniform(c, case_add_input(c, CLARION_I8, &channels), -9, 9);
+}
+
 START_TEST(work_is_divided_rightly)
 {
-    const struct division *d = &divisions[_i];
     for (int target = 0; target < SCHEDULE_COUNT; target++) {
         verify_case c;
-        begin_case(&c, target, d->op, CLARION_U8, LAYOUT_DENSE, (unsigned)_i);
-        fill_uniform(&c, case_add_input(&c, CLARION_U8, &d->x), 0, UINT8_MAX);
-        host_tensor *weight = case_add_input(&c, CLARION_I8, &d->weight);
-        fill_uniform(&c, weight, -64, 64);
-        sprinkle(&c, weight, weight->count / 99, INT8_MIN);
-        case_add_absent(&c);
-        fill_uniform(&c, case_add_input(&c, CLARION_U8, &(shape){0}), 1, UINT8_MAX);
-        case_add_absent(&c);
-        shape channels = {1, {d->weight.sizes[d->weight.rank == 3]}};
-        fill_uniform(&c, case_add_input(&c, CLARION_I8, &channels), -9, 9);
+        begin_case(&c, target, divisions[_i].op, CLARION_U8, LAYOUT_DENSE, (unsigned)_i);
+        add_inputs(&c, &divisions[_i]);
         assert_case(target, &c);
     }
+}
+END_TEST
+
+/* There the sums of codes, which the zero points multiply, are kept in local memory. */
+START_TEST(few_registers_give_the_same_sums)
+{
+    const char *const options[] = {"schedule=gpu", "profile=mali", NULL};
+    verifier v = {.reference = test_device(ON_REFERENCE)};
+    ASSERT_OK(clarion_device_open(NULL, options, &v.device));
+    verify_plan plan = {.dtype = CLARION_U8, .layout = LAYOUT_DENSE};
+    ASSERT_OK(clarion_op_find("int8_linear", &plan.op));
+    verify_case c;
+    case_begin(&c, v.device, &plan, test_seed(), 0);
+    add_inputs(&c, &(struct division){.x = {2, {70, 150}}, .weight = {2, {21, 150}}});
+    clarion_message failure;
+    bool passed = verify_case_passes(&v, &c, &failure);
+    case_end(&c);
+    clarion_device_release(v.device);
+    ck_assert_msg(passed, "%s", failure.text);
 }
 END_TEST
 
@@ -211,6 +234,8 @@ Suite *test_suite(void)
     TCase *packed = test_case_add(suite, "packed");
     tcase_add_loop_test(packed, packed_linear_is_a_copy, 0, CHEAP_COUNT);
     tcase_add_loop_test(packed, packed_conv_adds_its_residual_in_place, 0, CHEAP_COUNT);
-    ADD_TABLE_TEST(test_case_add(suite, "divisions"), work_is_divided_rightly, divisions);
+    TCase *divided = test_case_add(suite, "divisions");
+    ADD_TABLE_TEST(divided, work_is_divided_rightly, divisions);
+    tcase_add_test(divided, few_registers_give_the_same_sums);
     return suite;
 }

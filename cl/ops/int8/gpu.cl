@@ -31,12 +31,22 @@ INLINE step_quads fetch_step(const __global uint *x, const __global uint4 *weigh
     return s;
 }
 
+/* A thread sums the codes that it fetches, in local memory if it HAS_FEW_REGISTERS. */
+INLINE void add_codes(uint4 quads, int4 *sums, __local uint4 *share)
+{
+    if (HAS_FEW_REGISTERS)
+        *share = as_uint4(dot_channels(quads, ONES, as_int4(*share)));
+    else
+        *sums = dot_channels(quads, ONES, *sums);
+}
+
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
          LAYER_PARAMETERS LOOP_WATCH_PARAMETER)
 {
     __local uint4 shared[TILE_ROWS * THREADS];
-    __local uint4 *xs = shared, *ws = shared + THREADS;
+    __local uint4 *xs = shared, *ws = xs + THREADS, *x_shares = ws + THREADS;
+    __local uint4 *w_shares = x_shares + THREADS;
     const int own = get_local_id(0), across = own & (SIDE - 1), down = own / SIDE;
     index_t set = group_number();
     index_t lane = (split_off(&set, p.strips) * SIDE + across) * WIDTH;
@@ -50,6 +60,8 @@ int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
         ((set * p.panels + fetched_lane / PANEL) * p.depth * PANEL + fetched_lane % PANEL) / WIDTH;
 
     int4 sums[TILE_ROWS], x_sums = 0, w_sums = 0;
+    if (HAS_FEW_REGISTERS)
+        x_shares[own] = w_shares[own] = 0;
     FOR_EACH_ELEMENT (r, TILE_ROWS)
         sums[r] = 0;
     step_quads next = fetch_step(x, weight, windows, &p, across, down);
@@ -57,8 +69,8 @@ int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
     for (index_t first = 0; first < p.depth; first += SIDE) {
         xs[own] = next.x;
         ws[own] = next.w;
-        x_sums = dot_channels(next.x, ONES, x_sums);
-        w_sums = dot_channels(next.w, ONES, w_sums);
+        add_codes(next.x, &x_sums, x_shares + own);
+        add_codes(next.w, &w_sums, w_shares + own);
         barrier(CLK_LOCAL_MEM_FENCE);
         next = fetch_step(x, weight, windows, &p, first + SIDE + across, first + SIDE + down);
         for (int i = 0; i < SIDE; i++) {
@@ -71,15 +83,17 @@ int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    xs[own] = as_uint4(x_sums);
-    ws[own] = as_uint4(w_sums);
+    if (!HAS_FEW_REGISTERS) {
+        x_shares[own] = as_uint4(x_sums);
+        w_shares[own] = as_uint4(w_sums);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
     uint x_zero = table[TABLE_X_ZERO] - 128, row_terms[TILE_ROWS];
     uint4 of_rows = -(uint)p.depth * QUAD * x_zero, of_lanes = 0;
     NO_UNROLL
     for (int i = 0; i < SIDE; i++) {
-        of_rows += xs[down * SIDE + i];
-        of_lanes += ws[i * SIDE + across];
+        of_rows += x_shares[down * SIDE + i];
+        of_lanes += w_shares[i * SIDE + across];
     }
     TO_LANES(row_terms, of_rows);
     barrier(CLK_LOCAL_MEM_FENCE);

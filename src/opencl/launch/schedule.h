@@ -19,6 +19,18 @@ int64_t cpu_item_count(const clarion_queue *queue, int64_t vectors);
 /* gpu schedule: how many work-items it takes to keep the whole device busy. */
 int64_t gpu_saturating_items(const clarion_queue *queue);
 
+/* gpu schedule: whether a work-item has registers for 64 sums, and as many operands beside them. */
+static inline bool has_spare_registers(const clarion_queue *queue)
+{
+    return queue->profile->tile_sums >= 64;
+}
+
+/* Whether it has them for no more than 16. */
+static inline bool has_few_registers(const clarion_queue *queue)
+{
+    return queue->profile->tile_sums <= 16;
+}
+
 /* gpu schedule: a power of two, for a kernel with this much local memory for each work-item. */
 int64_t gpu_group_size(const clarion_queue *queue, const kernel *k, int64_t local_bytes);
 

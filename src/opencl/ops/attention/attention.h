@@ -6,22 +6,11 @@
 #define OPENCL_OPS_ATTENTION_ATTENTION_H
 
 #include "opencl/launch/args.h"
+#include "opencl/launch/schedule.h"
 #include "opencl/launch/storage.h"
 
 /* A longer head goes to the rule. */
 enum { MAX_HEAD_SIZE = 512 };
-
-/* gpu schedule: whether a work-item has registers for 64 sums, and as many operands beside them. */
-static inline bool has_spare_registers(const clarion_queue *queue)
-{
-    return queue->profile->tile_sums >= 64;
-}
-
-/* Whether it has them for no more than 16. */
-static inline bool has_few_registers(const clarion_queue *queue)
-{
-    return queue->profile->tile_sums <= 16;
-}
 
 /* The sizes that a plan depends on. */
 typedef struct attention_shape {

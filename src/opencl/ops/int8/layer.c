@@ -43,6 +43,7 @@ static void write_cpu(source *s, const void *variant)
 static void write_gpu(source *s, const void *variant)
 {
     source_define_int(s, "SIDE", ((const layer_variant *)variant)->side);
+    source_define_int(s, "HAS_FEW_REGISTERS", has_few_registers(s->queue));
     write_layer(s, variant, "ops/int8/gpu.cl");
 }
 
