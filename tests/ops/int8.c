@@ -36,6 +36,9 @@ static const example answers[] = {
         "none", "none", "none", "none", "i32 50000"),
     ROW("no depth leaves the bias", "int8_linear", "i32[2,1] 7 7", 0, "u8[2,0]", "i8[1,0]", "none",
         "none", "none", "none", "i32 7"),
+    ROW("a vector of signed pixels, between padding", "int8_conv2d padding=0,1",
+        "i32[1,1,1,19] 0 16*-20 -19 0", 0, "i8[1,2,1,17] 16*-5 -4 17*-12", "i8[1,2,1,1] 1 2",
+        "none", "i8[] -3"),
     ROW("vast padding takes no memory", "int8_conv2d padding=1000000000 stride=1000000000",
         "i32[1,1,3,3] 0 0 0 0 6 0 0 0 0", 0, "u8[1,1,1,1] 4", "i8[1,1,1,1] 2", "none", "u8[] 1"),
 };
@@ -177,6 +180,7 @@ static const struct division {
     {"int8_linear", {2, {301, 20}}, {2, {70, 20}}},   /* Blocks and strips. */
     {"int8_linear", {2, {5, 2600}}, {2, {17, 2600}}}, /* Chunks, and a row staged in parts. */
     {"int8_linear", {3, {3, 9, 33}}, {3, {3, 18, 33}}},
+    {"int8_linear", {2, {37, 3}}, {2, {5, 3}}}, /* Vectors of pixels: strided, and adjacent. */
     {"int8_conv2d", {4, {2, 3, 19, 17}}, {4, {20, 3, 7, 7}}},
     {"int8_conv2d", {4, {1, 152, 4, 5}}, {4, {9, 152, 3, 3}}}, /* A chunk ends within a run. */
 };

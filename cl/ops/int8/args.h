@@ -44,7 +44,10 @@ typedef struct {
     index_t offset, batch, set, lane, y, x, flip;
 } int8_image;
 
-/* Position i of the staged image is (i / period) step + (i % period) dilation - before in x. */
+/*
+ * Position i of the staged image is (i / period) step + (i % period) dilation - before in x. The
+ * dilation is 0 where that is just i - before.
+ */
 typedef struct {
     index_t size, staged_size;
     index_t period, step, dilation, before;
@@ -57,7 +60,7 @@ typedef struct {
     index_t x_sets, channels, staged_channels;
     index_t task_columns, task_channels; /* The part of a row that a task stages, */
     index_t column_tasks, channel_tasks; /* and how many such parts there are. */
-    index_t merges_pixels; /* Whether a task's pixels of x can be staged as one long one. */
+    index_t merges_pixels; /* Whether adjacent pixels of x can be staged as one long one. */
 
     index_t table_tasks, panels, lanes;
     index_t has_float_bias, has_bounds;

@@ -45,6 +45,28 @@ INLINE void stage_pixel(__global uchar *to, const __global uchar *x, index_t fro
     }
 }
 
+#if SCHEDULE_CPU
+/* WIDTH pixels of a single quad each, such as those of a photograph. */
+INLINE void stage_quads(__global uchar *to, const __global uchar *x, const stage_args *p, int zero)
+{
+    uint16 quads = 0;
+    FOR_EACH_ELEMENT (c, QUAD) {
+        u8_vector codes = (uchar)zero;
+        if ((int)c < p->channels) {
+            const __global uchar *plane = x + (int)c * p->x.lane;
+            codes = p->x.x == 1 ? load_contiguous_u8(plane, 1, WIDTH)
+                                : load_strided_u8(plane, p->x.x, WIDTH);
+            codes ^= (uchar)p->x.flip;
+        }
+        quads |= CONVERT(uint, codes) << (uint)(8 * c);
+    }
+    store_contiguous_u8(to, 1, WIDTH, as_uchar16(quads.lo.lo));
+    store_contiguous_u8(to + WIDTH, 1, WIDTH, as_uchar16(quads.lo.hi));
+    store_contiguous_u8(to + 2 * WIDTH, 1, WIDTH, as_uchar16(quads.hi.lo));
+    store_contiguous_u8(to + 3 * WIDTH, 1, WIDTH, as_uchar16(quads.hi.hi));
+}
+#endif
+
 INLINE void stage_pixels(__global uchar *staged, const __global uchar *x, const stage_args *p,
                          index_t task, int zero)
 {
@@ -61,10 +83,20 @@ INLINE void stage_pixels(__global uchar *staged, const __global uchar *x, const 
     for (index_t pixels; column < end; column += pixels) {
         index_t at = position_in_x(&p->columns, column);
         bool is_inside = y >= 0 && at >= 0;
-        pixels = is_inside && p->merges_pixels ? least(end - column, p->columns.size - at) : 1;
-        stage_pixel(staged + column * p->staged_channels, x,
-                    is_inside ? origin + y * p->x.y + at * p->x.x : 0, &p->x, channel,
-                    channel_end * pixels, is_inside ? p->channels * pixels : 0, zero);
+        index_t from = is_inside ? origin + y * p->x.y + at * p->x.x : 0;
+        index_t adjacent =
+            is_inside && !p->columns.dilation ? least(end - column, p->columns.size - at) : 1;
+        __global uchar *to = staged + column * p->staged_channels;
+        pixels = p->merges_pixels ? adjacent : 1;
+#if SCHEDULE_CPU
+        if (p->staged_channels == QUAD && pixels == 1 && adjacent >= WIDTH) {
+            stage_quads(to, x + from, p, zero);
+            pixels = WIDTH;
+            continue;
+        }
+#endif
+        stage_pixel(to, x, from, &p->x, channel, channel_end * pixels,
+                    is_inside ? p->channels * pixels : 0, zero);
     }
 }
 

@@ -123,8 +123,7 @@ static stage_args arguments_of(const clarion_queue *queue, const int8_layer *lay
         .task_channels = channels,
         .column_tasks = divide_up(staged[STAGED_X], columns),
         .channel_tasks = divide_up(staged[STAGED_CHANNEL], channels),
-        .merges_pixels = x_channels == staged[STAGED_CHANNEL] &&
-                         image.x == x_channels * image.lane && !windows_are_apart(&layer->axes[1]),
+        .merges_pixels = x_channels == staged[STAGED_CHANNEL] && image.x == x_channels * image.lane,
         .table_tasks = layer->sets * layer->panels * (PANEL / int8_width(queue)),
         .panels = layer->panels,
         .lanes = layer->lanes,
