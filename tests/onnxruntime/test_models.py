@@ -107,11 +107,14 @@ class Models(unittest.TestCase):
                 self.assertLessEqual(errors[1], max(TOLERANCE, 4 * control))
 
     def test_kokoro_as_published(self):
-        feed = model_inputs("kokoro", 1, 8)
-        (answer,) = cpu_session(model_path("kokoro")).run(None, feed)
-        (result,) = clarion_session(model_path("kokoro")).run(None, feed)
-        self.assertEqual(result.shape, answer.shape)
-        self.assertAlmostEqual(result.std() / answer.std(), 1, delta=0.05)
+        """From Clarion's STFT, the CPU provider makes Clarion's waveform."""
+        pinned, feed = model_path("kokoro-pinned"), model_inputs("kokoro-pinned", 1, 8)
+        spectrum = clarion_session(pinned).run(None, feed)[1]
+        answer = cpu_session(pinned).run(None, feed | {"pinned": spectrum})[0]
+        (result,) = clarion_session(model_path("kokoro")).run(None, model_inputs("kokoro", 1, 8))
+        error = relative_error(result, answer)
+        print(f"kokoro as published: error {error:.1e}")
+        self.assertLessEqual(error, TOLERANCE)
 
 
 class Int8Models(unittest.TestCase):
