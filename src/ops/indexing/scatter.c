@@ -199,7 +199,8 @@ static clarion_status compose_scatter(const op_call *call)
         return clarion_clone(call->device, x, &out);
     if (reduction_of(call) != CLARION_SCATTER_NONE && dtype_in(x->dtype, DTYPES_HALF))
         return scatter_widened(call);
-    return call->op == &scatter_nd_op ? scatter_to_slices(call) : scatter_to_elements(call);
+    return call->op->info.id == CLARION_OP_SCATTER_ND ? scatter_to_slices(call)
+                                                      : scatter_to_elements(call);
 }
 
 #define REDUCTION_ATTRIBUTE                                                                        \

@@ -21,7 +21,7 @@ typedef struct int8_params {
 
 static bool is_linear(const op_def *op)
 {
-    return op == &int8_linear_op;
+    return op->info.id == CLARION_OP_INT8_LINEAR;
 }
 
 /* Plans */

@@ -15,7 +15,7 @@ static pool_attributes attributes_of(const op_call *call)
     const clarion_pool2d_params *image = call->params;
     const clarion_pool3d_params *volume = call->params;
     pool_attributes a;
-    if (call->op == &max_pool2d_op || call->op == &avg_pool2d_op)
+    if (call->op->info.id == CLARION_OP_MAX_POOL2D || call->op->info.id == CLARION_OP_AVG_POOL2D)
         a = (pool_attributes){{2, image->kernel, image->stride, image->padding, NULL},
                               image->layout,
                               image->ceil_mode,
@@ -36,7 +36,8 @@ static clarion_status read_pooling(const op_call *call, pooling *p)
 {
     pool_attributes a = attributes_of(call);
     *p = (pooling){.order = a.order,
-                   .is_average = call->op == &avg_pool2d_op || call->op == &avg_pool3d_op};
+                   .is_average = call->op->info.id == CLARION_OP_AVG_POOL2D ||
+                                 call->op->info.id == CLARION_OP_AVG_POOL3D};
     p->counts_padding = p->is_average && a.count_include_pad;
     TRY(volume_read_window(&a.window, p->window));
     shape x = volume_of(call->inputs[0], p->order).shape;

@@ -52,7 +52,7 @@ static clarion_status compose_add_norm(const op_call *call)
     clarion_tensor *sum = RULE_EVAL(&r, "x + residual + bias", x, residual, bias);
     clarion_tensor *scale = parameter_as(&r, call, SCALE, dtype);
     clarion_tensor *normed = y->dtype == dtype ? y : rule_create(&r, dtype, tensor_shape(y));
-    if (call->op == &add_rms_norm_op) {
+    if (call->op->info.id == CLARION_OP_ADD_RMS_NORM) {
         RULE_STEP(&r, clarion_rms_norm(r.device, sum, scale, eps, -1, &normed, NULL));
     } else {
         clarion_tensor *shift = parameter_as(&r, call, BIAS, dtype);

@@ -51,7 +51,8 @@ static void draw_dequantize(verify_case *c)
 {
     shape s = draw_shape(c, 0, 4, 2000), each = draw_broadcast_shape(c, &s);
     add_anything(c, c->plan.dtype, &s);
-    add_uniform(c, c->plan.variant == 0 ? CLARION_F32 : CLARION_F16, &each, 0.01, 3);
+    bool takes_f16 = c->plan.variant == 1 && dtype_in(CLARION_F16, c->device_dtypes);
+    add_uniform(c, takes_f16 ? CLARION_F16 : CLARION_F32, &each, 0.01, 3);
     if (c->plan.variant == 0)
         add_anything(c, c->plan.dtype, &each);
 }
