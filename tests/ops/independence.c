@@ -141,7 +141,8 @@ START_TEST(reference_runs_the_op_and_nothing_else)
     for_each_plan(op, assert_nothing_else_runs);
     /* The verifier computes these itself. No slot sees a quantised weight before it is packed. */
     bool is_defined = op->id == CLARION_OP_ARANGE || op->id == CLARION_OP_QUANTIZED_LINEAR ||
-                      op->id == CLARION_OP_QUANTIZED_EMBEDDING;
+                      op->id == CLARION_OP_QUANTIZED_EMBEDDING ||
+                      op->id == CLARION_OP_INT8_LINEAR || op->id == CLARION_OP_INT8_CONV2D;
     ck_assert_msg(spy.own_calls > 0 || is_defined, "%s reached no slot", op->name);
 }
 END_TEST

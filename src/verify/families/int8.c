@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "core/ops/int8.h"
-#include "verify/family.h"
+#include "verify/families/int8_definition.h"
 
 static clarion_dtype draw_byte_dtype(verify_case *c)
 {
@@ -219,12 +219,14 @@ static void bound_layer(const bound_query *query, verify_bound *bounds)
 static const verify_family linear_family = {
     .variant_count = 2 * RESULT_FORMS,
     .draw = draw_linear,
+    .define = define_int8_linear,
     .bound = bound_layer,
 };
 
 static const verify_family conv_family = {
     .variant_count = 2 * RESULT_FORMS,
     .draw = draw_conv,
+    .define = define_int8_conv2d,
     .bound = bound_layer,
 };
 

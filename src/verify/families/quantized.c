@@ -4,8 +4,7 @@
  */
 #include <math.h>
 
-#include "verify/check.h"
-#include "verify/family.h"
+#include "verify/definition.h"
 
 enum { X, CODES, SCALES, ZERO_POINTS, BIAS, RESIDUAL };
 enum { PANEL = 16, QUICK_FORMS = 2 };
@@ -234,30 +233,6 @@ static host_tensor expand(verify_case *c, expansion kind)
     return t;
 }
 
-/* Another op on the reference, for which `c` lends its memory. A failure leaves no output. */
-static case_results run_instead(verify_case *c, const char *op, const host_tensor *inputs,
-                                size_t count, const char *activation)
-{
-    verify_case other = *c;
-    other.attribute_count = 0;
-    other.input_count = count;
-    memcpy(other.inputs, inputs, count * sizeof *inputs);
-    if (activation)
-        case_set_text(&other, "activation", activation);
-
-    case_results results = {0};
-    clarion_device *reference = NULL;
-    clarion_message unused;
-    if (clarion_op_find(op, &other.plan.op) != CLARION_OK ||
-        verify_open_reference(&reference) != CLARION_OK ||
-        !case_run_on_reference(&other, reference, &results, &unused))
-        results = (case_results){0};
-    clarion_device_release(reference);
-    c->allocations = other.allocations;
-    c->overflowed = other.overflowed;
-    return results;
-}
-
 /* x weight' + bias + residual, for tensors of f64. The last two may be absent. */
 static host_tensor multiply(verify_case *c, host_tensor x, host_tensor w, host_tensor bias,
                             host_tensor residual)
@@ -281,19 +256,6 @@ static host_tensor multiply(verify_case *c, host_tensor x, host_tensor w, host_t
 static host_tensor sums_of(verify_case *c)
 {
     return multiply(c, c->inputs[X], expand(c, VALUES), c->inputs[BIAS], c->inputs[RESIDUAL]);
-}
-
-/* As the reference's `linear` activates a column of them, times 1. */
-static host_tensor activated(verify_case *c, host_tensor sums)
-{
-    double unit = 1;
-    host_tensor inputs[4] = {sums, {CLARION_F64, .shape = {2, {1, 1}}, 1, (char *)&unit}};
-    inputs[0].shape = (shape){2, {sums.count, 1}};
-    host_tensor y =
-        run_instead(c, "linear", inputs, COUNT_OF(inputs), case_get_text(c, "activation"))
-            .outputs[0];
-    y.shape = sums.shape;
-    return y;
 }
 
 static bool is_gated(const verify_case *c)
