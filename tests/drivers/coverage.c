@@ -82,6 +82,7 @@ EXPORTED cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel
 /* nftw() passes no argument on. */
 static struct {
     int count;
+    bool (*out_of_reach)(const char *name);
     clarion_message *missed;
 } search;
 
@@ -98,16 +99,18 @@ static int search_file(const char *path, const struct stat *status, int type, st
         if (sscanf(text + strspn(text, "_"), "kernel void %63[^(]", d.name) != 1)
             continue;
         search.count++;
-        if (!was_launched(&d))
+        if (!was_launched(&d) && !search.out_of_reach(d.name))
             message_append(search.missed, "\n%s:%ld %s", path, d.line, d.name);
     }
     return fclose(file);
 }
 
-int coverage_count_kernels(const char *folder, clarion_message *missed)
+int coverage_count_kernels(const char *folder, bool (*out_of_reach)(const char *name),
+                           clarion_message *missed)
 {
     enum { OPEN_FOLDERS = 8 };
     search.count = 0;
+    search.out_of_reach = out_of_reach;
     search.missed = missed;
     return nftw(folder, search_file, OPEN_FOLDERS, 0) == 0 ? search.count : 0;
 }
