@@ -73,7 +73,9 @@ __kernel void nonzero(const __global X_t *x, __global long *counts, __global lon
         if (args.pass == NONZERO_COUNT) {
             counts[task] = count_run(x, &g, at, vector);
         } else if (task < args.all_runs) {
-            long next = task ? counts[task - 1] : 0, end = min(counts[task], out.capacity);
+            /* If the driver failed to run an earlier pass, the counts may be anything. */
+            long next = task ? counts[task - 1] : 0;
+            long end = next < 0 ? next : min(counts[task], out.capacity);
             for (index_t first = vector * WIDTH; next < end && first < g.sizes[0]; first += 32) {
                 uint marks = mark_set(x + (at.of[0] + first * LANE_STRIDE(&g, 0)),
                                       LANE_STRIDE(&g, 0), least(g.sizes[0] - first, 32));

@@ -45,7 +45,15 @@ INLINE void apply(__global TARGET_t *slice, const __global UPDATES_t *update, co
 
 INLINE long offset_of(long update, const __global long *offsets, const update_range *list)
 {
-    return offsets ? offsets[update] : update * list->stride;
+    update = (ulong)update < (ulong)list->count ? update : 0;
+    long offset = offsets ? offsets[update] : update * list->stride;
+    return offset >= list->offsets.least && offset <= list->offsets.most ? offset : 0;
+}
+
+/* False for NO_SLOT. */
+INLINE bool is_slot(long slot, const update_range *list)
+{
+    return (slot >= list->slots.least) & (slot <= list->slots.most);
 }
 
 #if SCHEDULE_CPU
@@ -74,7 +82,7 @@ __kernel void scatter(__global TARGET_t *target, const __global UPDATES_t *updat
             ulong own = 0;
             for (int i = 0; i < count; i++) {
                 long slot = slots[first + i];
-                own |= (ulong)((slot != NO_SLOT) & (part_of(slot, &args) == part)) << (63 - i);
+                own |= (ulong)(is_slot(slot, &list) & (part_of(slot, &args) == part)) << (63 - i);
             }
             while (own) {
                 ulong i = clz(own);
@@ -116,7 +124,7 @@ __kernel void scatter(__global TARGET_t *target, const __global UPDATES_t *updat
         bool works = place + 1 == list.count || slots[place + 1] != slot;
         long end = place + 1;
 #endif
-        if (works && slot != NO_SLOT)
+        if (works && is_slot(slot, &list))
             for (; place < end && slots[place] == slot; place++)
                 apply(target + slot, updates + offset_of(order[place], offsets, &list), &g, run);
     }

@@ -29,10 +29,16 @@ typedef struct {
 } locate_args;
 
 typedef struct {
+    cl_long least, most;
+} offset_bounds;
+
+typedef struct {
     cl_long count;  /* Of updates. */
     cl_long stride; /* Between them, unless `locate` has listed their offsets. */
     cl_long first;  /* The first update, or place in the sorted list, that the launch looks at. */
     cl_long length; /* cpu: how many it looks at. gpu: the places in a window. */
+    /* If the driver failed to run `locate` or the sort, their buffers may hold anything. */
+    offset_bounds slots, offsets;
 } update_range;
 
 typedef struct {

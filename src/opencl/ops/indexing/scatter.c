@@ -69,6 +69,22 @@ static void write_locate(source *s, const void *variant)
 
 static const kernel_recipe locate_recipe = {"locate", write_locate};
 
+static void extend(offset_bounds *bounds, int64_t size, int64_t stride)
+{
+    *(stride < 0 ? &bounds->least : &bounds->most) += max_i64(size - 1, 0) * stride;
+}
+
+static void find_bounds(scatter_job *job)
+{
+    for (size_t axis = 0; axis < job->views[UPDATES].rank; axis++) {
+        int64_t size = job->slice_axes >> axis & 1 ? 1 : job->views[UPDATES].shape[axis];
+        extend(&job->list.slots, size, job->views[TARGET].strides[axis]);
+        extend(&job->list.offsets, size, job->views[UPDATES].strides[axis]);
+    }
+    for (int64_t k = 0; k < job->components.count; k++)
+        extend(&job->list.slots, job->components.sizes[k], job->components.strides[k]);
+}
+
 /* Fill in the job's list and its slots, and its offsets unless the updates are evenly spaced. */
 static clarion_status locate(clarion_queue *queue, scatter_job *job, clarion_message *error)
 {
@@ -76,6 +92,7 @@ static clarion_status locate(clarion_queue *queue, scatter_job *job, clarion_mes
     make_loops(&g, job, 1, ~job->slice_axes, ROW_MAJOR_ORDER);
     shape all = {1, {loop_nest_count(&g.nest, 0)}};
     job->list = (update_range){.count = all.sizes[0], .stride = g.nest.loops[0].strides[UPDATES]};
+    find_bounds(job);
     TRY(scratch_create(&job->slots, queue, &all, CLARION_I64, error));
     if (g.nest.depth > 1)
         TRY(scratch_create(&job->offsets, queue, &all, CLARION_I64, error));
