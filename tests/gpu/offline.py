@@ -30,6 +30,8 @@ _LISTED_ON_MOBILE = re.compile(
     r"probe|reduce_|argmax|cumsum|clone|index_|gather|rope|arange|normal|dropout|\w+_pool2d"
 )
 
+_TAKES_NO_HALVES = re.compile("int8_|dynamic_quantize")
+
 # The least share of multiply-adds in the main loop of a call's GEMM, at so many waves.
 _LOOP_GOALS = {
     r"matmul \w+\[2048,2048\] \w+\[2048,2048\]$": 0.7,
@@ -50,7 +52,8 @@ class Program:
 
 def wide_accesses(case: OfflineCall, launch: Launch, launches: Sequence[Launch]) -> tuple[int, int]:
     """Where a call has several launches, each must be wide in the parts that it has."""
-    if launch.is_over_scratch(launches) or launch.kernel == "transpose":
+    is_minor = launch.is_over_scratch(launches) or launch.only_prepares(launches)
+    if is_minor or launch.kernel == "transpose":
         return 0, 0
     if launches[-1].kernel == "split_k_sum":  # The parts go through scratch, in f32.
         return (1, 0) if launch is launches[-1] else (min(case.loads, 2), case.stores)
@@ -189,11 +192,12 @@ def coverage_faults(cases: Sequence[OfflineCall]) -> Iterator[str]:
     text = "".join(path.read_text() for path in paths)
     kernels = re.findall(r"^__kernel\b[^{;]*?\bvoid\s+(\w+)", text, re.MULTILINE)
     missing = {(kernel, dtype) for kernel in kernels for dtype in _DTYPES}
+    missing -= {(k, dtype) for k, dtype in missing if dtype != "f32" and _TAKES_NO_HALVES.match(k)}
     # Some kernels are for one family of GPUs.
     for imitation in ("rdna3", "dg2", "adreno-740", "mali-g610"):
         for call, launches in launches_of([case.line for case in cases], imitation).items():
-            # A call's dtype is the first that it names. The probe serves them all.
-            dtypes = re.findall(r"\bb?[fiu]\d+\b", call)[:1] or _DTYPES
+            # A call's dtype is the first float that it names. The probe serves them all.
+            dtypes = _DTYPES if call == "probe" else re.findall(r"\bb?f\d+\b", call)[:1]
             missing -= {(launch.kernel, dtype) for launch in launches for dtype in dtypes}
     for kernel, dtype in sorted(missing):
         yield f"no USE_OFFLINE call in src/verify/calls/table.c launches {kernel} in {dtype}"

@@ -26,6 +26,11 @@ class Launch:
         found = re.search(rf"^#define {name} (\d+)$", self.source, re.MULTILINE)
         return int(found[1]) if found else None
 
+    def only_prepares(self, launches: Sequence["Launch"]) -> bool:
+        """Whether it finds a scatter's slots, or packs or stages an integer layer's operands."""
+        is_int8_layer = any(launch.kernel == "int8_gpu" for launch in launches)
+        return self.kernel == "locate" or (is_int8_layer and self.kernel != "int8_gpu")
+
     def is_over_scratch(self, launches: Sequence["Launch"]) -> bool:
         """Whether, among a call's launches, it only reduces an earlier one's partial results."""
         if self.kernel == "attention_combine":

@@ -201,8 +201,8 @@ class OneCopy(GraphTest):
         return partitions
 
     def chain(self, link, x, count=40):
-        """A model with `link` in each partition. Einsum stands for any foreign operator."""
-        copy = 'x{1} = Einsum<equation="...->...">(a{0})'
+        """A model with `link` in each partition. A sequence stands for any foreign operator."""
+        copy = "s{0} = SequenceConstruct(a{0})  x{1} = ConcatFromSequence<axis=0>(s{0})"
         nodes = " ".join(f"{link} {copy}".format(k, k + 1) for k in range(count))
         return make_model(nodes, {"x0": x}, outputs=[f"x{count}"], w=self.w)
 

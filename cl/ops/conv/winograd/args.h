@@ -1,4 +1,4 @@
-/* The arguments of input.cl and multiply.cl, for the host and the kernels. */
+/* The arguments of input_cpu.cl and multiply_cpu.cl, for the host and the kernels. */
 #ifndef CL_OPS_CONV_WINOGRAD_ARGS_H
 #define CL_OPS_CONV_WINOGRAD_ARGS_H
 

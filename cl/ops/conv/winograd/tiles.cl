@@ -1,6 +1,6 @@
 /*
- * Convolution by Winograd's method, for channels last in the cpu schedule: what input.cl and
- * multiply.cl share. A is the image, and B a packed weight.
+ * Convolution by Winograd's method, for channels last in the cpu schedule: what input_cpu.cl and
+ * multiply_cpu.cl share. A is the image, and B a packed weight.
  *
  * The result is cut into tiles, whose outputs are a dilation apart: squares if IS_SQUARE, and
  * otherwise lines along x. The window is cut into segments of a few taps, the last filled up with
@@ -52,7 +52,7 @@ INLINE index_t pixels_ahead(const winograd_args *p)
     return 2 * p->x.tile_outputs * p->x.dilation;
 }
 
-/* The transformed input is [block, chunk, position, tile, k], as multiply.cl reads it. */
+/* The transformed input is [block, chunk, position, tile, k], as multiply_cpu.cl reads it. */
 INLINE index_t chunk_offset(const winograd_args *p, index_t block, index_t chunk)
 {
     return (block * p->chunks + chunk) * POSITIONS * p->plane;

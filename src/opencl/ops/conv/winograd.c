@@ -32,12 +32,12 @@ static void write_kernel(source *s, const winograd_variant *v, const char *path)
 
 static void write_input(source *s, const void *variant)
 {
-    write_kernel(s, variant, "ops/conv/winograd/input.cl");
+    write_kernel(s, variant, "ops/conv/winograd/input_cpu.cl");
 }
 
 static void write_multiply(source *s, const void *variant)
 {
-    write_kernel(s, variant, "ops/conv/winograd/multiply.cl");
+    write_kernel(s, variant, "ops/conv/winograd/multiply_cpu.cl");
 }
 
 static const kernel_recipe input_recipe = {"winograd_input", write_input};
