@@ -25,7 +25,7 @@ static double broadcast_at(const clarion_view *view, const coord *c, size_t rank
 
 static double sole_element(const clarion_view *view)
 {
-    return broadcast_at(view, NULL, 0);
+    return broadcast_at(view, &(coord){0}, view->rank);
 }
 
 /* The dtype is that of the codes, or NONE for u8. fmax() drops a NaN. */

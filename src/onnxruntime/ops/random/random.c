@@ -131,7 +131,7 @@ static void run_dropout(op_context *ctx)
     ctx_set_output(ctx, 1, ctx_keep(ctx, mask));
 }
 
-#define DRAWS(more) .flags = OPERATOR_DRAWS | (more)
+#define DRAWS(more) .flags = (OPERATOR_DRAWS | (more))
 
 const operator_row random_rows[] = {
     {"RandomUniform", DTYPES_FLOAT, DRAWS(OPERATOR_NULLARY), .run = run_uniform},
