@@ -49,6 +49,9 @@
     UNROLL                                                                                         \
     for (size_t i = 0; i < (length); i++)
 
+/* The same for one round, which Mesa may leave rolled, with its arrays in scratch memory. */
+#define ONLY_AT_ZERO(i) for (size_t i = 0, is_done = 0; !is_done; is_done = 1)
+
 /*
  * Every kernel ends its parameters with the first of these, has the second at the end of its body
  * and before each `return`. The build checks that. They are empty unless the driver needs

@@ -13,7 +13,7 @@ typedef struct {
 #define FOR_EACH_SLOT(slot) FOR_EACH_ELEMENT (slot, REGISTER_VECTORS)
 #else
 /* Mesa may leave a loop of one round rolled, so here the slot is a constant. */
-#define FOR_EACH_SLOT(slot) for (size_t slot = 0, is_done = 0; !is_done; is_done = 1)
+#define FOR_EACH_SLOT(slot) ONLY_AT_ZERO(slot)
 #endif
 
 /* The number of the vector that a slot holds. */

@@ -5,9 +5,6 @@
  */
 #include "ops/attention/operands.cl"
 
-/* In place of FOR_EACH_ELEMENT for one round, which Mesa may leave rolled. */
-#define ONLY_AT_ZERO(i) for (size_t i = 0, is_done = 0; !is_done; is_done = 1)
-
 /*
  * The count of a loop that is to stay rolled where registers are fewest. Mesa ignores NO_UNROLL,
  * and keeps the addresses of all rounds. It cannot know that a launch has only one dimension.

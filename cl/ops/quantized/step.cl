@@ -7,17 +7,15 @@
 
 #define STEP_WORDS (STEP / CODES_PER_WORD)
 
-/* Mesa may leave a loop of one round rolled, and the arrays that it reads in scratch memory. */
-#define JUST_ONCE(i) for (size_t i = 0, is_done = 0; !is_done; is_done = 1)
 #if ROWS > 1
 #define FOR_EACH_ROW(r) FOR_EACH_ELEMENT (r, ROWS)
 #else
-#define FOR_EACH_ROW JUST_ONCE
+#define FOR_EACH_ROW ONLY_AT_ZERO
 #endif
 #if STEP_WORDS > 1
 #define FOR_EACH_WORD(i) FOR_EACH_ELEMENT (i, STEP_WORDS)
 #else
-#define FOR_EACH_WORD JUST_ONCE
+#define FOR_EACH_WORD ONLY_AT_ZERO
 #endif
 
 typedef struct {
