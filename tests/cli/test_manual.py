@@ -9,7 +9,8 @@ from pathlib import Path
 from program import CLARION, ProgramTest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, CHANGELOG = ROOT / "README.md", ROOT / "CHANGELOG.md"
+PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
 def prose(page):
@@ -37,7 +38,7 @@ class Pages(ProgramTest):
         self.assertTrue(kept == written, "\n".join([advice, *changes]))
 
     def test_links_lead_somewhere(self):
-        for page in PAGES:
+        for page in (README, CHANGELOG, *PAGES):
             for file, anchor in links(page):
                 with self.subTest(page=page.name, file=file.name, anchor=anchor):
                     self.assertTrue(file.exists())
@@ -45,7 +46,7 @@ class Pages(ProgramTest):
                         self.assertIn(anchor, anchors(file))
 
     def test_the_readme_lists_every_page(self):
-        self.assertEqual(set(PAGES[1:]) - {file for file, _ in links(PAGES[0])}, set())
+        self.assertEqual(set(PAGES) - {file for file, _ in links(README)}, set())
 
 
 class ManPage(ProgramTest):
