@@ -1,0 +1,100 @@
+"""Made-up inputs that real models accept. Their names say what they are for."""
+
+import math
+import os
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import CommandError
+from .signature import Array, Input
+from .sizes import axis_size, find_decoder, resolve_sizes
+
+_VOCABULARY = 32  # Even a model of characters has this many ids.
+_SAMPLE_RATE = 16000
+_PIPER_SCALES = (0, 1, 0)  # No noise, the usual speed, and no noise in the durations.
+
+ADVICE = (
+    "Set the sizes with --size NAME=N, or give real inputs with --inputs FILE.npz,",
+    "saved by numpy.savez(FILE, **inputs). The file may hold only some of the inputs.",
+)
+
+
+@dataclass(frozen=True)
+class _Sequence:
+    """How many tokens a run has, and how many came before it."""
+
+    new: int
+    past: int
+
+
+def _integers(x: Input, shape: tuple[int, ...], tokens: _Sequence) -> Array | int | None:
+    name = x.name.lower()
+    if re.search("type_ids|segment|^sid$|speaker|lang", name):
+        return 0
+    if re.search("position|^pos$", name):
+        return tokens.past + np.arange(shape[-1]) if shape else tokens.past
+    if "seqlens_k" in name:
+        return tokens.past + tokens.new - 1
+    if re.search("len(gth)?s?$", name):
+        return tokens.past if "past" in name else tokens.past + tokens.new
+    if re.search("^sr$|sampl.*rate", name):
+        return _SAMPLE_RATE
+    return 1 if len(shape) < 2 and math.prod(shape) == 1 else None
+
+
+def _floats(x: Input, shape: tuple[int, ...]) -> tuple[int, ...] | int | None:
+    if x.name == "scales" and shape == (3,):
+        return _PIPER_SCALES
+    is_factor = re.search("speed|scale|temperature", x.name.lower())
+    return 1 if is_factor or (len(shape) < 2 and x.axes in ((), (1,))) else None
+
+
+def _make(x: Input, shape: tuple[int, ...], tokens: _Sequence) -> Array:
+    kind = x.dtype.kind
+    if kind == "O":
+        return np.full(shape, "text", object)
+    if "mask" in x.name.lower():
+        is_added = kind == "f" and len(shape) == 4 and "att" in x.name.lower()
+        return np.full(shape, not is_added and "padding" not in x.name, x.dtype)
+    if x.name == "use_cache_branch":
+        return np.full(shape, tokens.past > 0, x.dtype)
+    value = _floats(x, shape) if kind == "f" else _integers(x, shape, tokens)
+    if value is not None:
+        return np.full(shape, value).astype(x.dtype)
+
+    random = np.random.default_rng(zlib.crc32(x.name.encode()))
+    if kind == "f":
+        return random.standard_normal(shape, np.float32).astype(x.dtype, copy=False)
+    if kind == "b":
+        return random.integers(0, 2, shape, x.dtype)
+    if x.dtype.itemsize == 1:
+        return random.integers(0, 256, shape, np.uint8).view(x.dtype)
+    return random.integers(1, _VOCABULARY, shape, x.dtype)
+
+
+def _sequence(inputs: Sequence[Input], sizes: Mapping[str, int]) -> _Sequence:
+    if decoder := find_decoder(inputs):
+        return _Sequence(axis_size(decoder.new, sizes), axis_size(decoder.past, sizes))
+    axes = next((x.axes[1:] for x in inputs if len(x.axes) > 1 and not x.has_default), (1,))
+    return _Sequence(axis_size(next((k for k in axes if isinstance(k, str)), axes[0]), sizes), 0)
+
+
+def make_feeds(
+    inputs: Sequence[Input], chosen: Mapping[str, int], given: Mapping[str, Array]
+) -> dict[str, Array]:
+    """An array for each input: the given one, or one that is made up, always in the same way.
+
+    `chosen` has the sizes of any open axes. resolve_sizes() says what the others then are.
+    """
+    sizes = resolve_sizes(inputs, chosen, given)
+    missing = [x for x in inputs if x.name not in given and not x.has_default]
+    shapes = {x: tuple(axis_size(axis, sizes) for axis in x.axes) for x in missing}
+    needed = sum(math.prod(max(n, 1) for n in shapes[x]) * x.dtype.itemsize for x in missing)
+    if needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2:
+        raise CommandError("inputs of these sizes would take over half of this machine's memory")
+    tokens = _sequence(inputs, sizes)
+    return {**given, **{x.name: _make(x, shape, tokens) for x, shape in shapes.items()}}
