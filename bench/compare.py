@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time Clarion against PyTorch and ONNX Runtime. docs/performance.md describes the method."""
+"""Time Clarion against PyTorch and ONNX Runtime. docs/benchmarks.md describes it."""
 
 import sys
 from importlib.util import find_spec

@@ -11,7 +11,9 @@ Family = Literal[
     "activation", "math", "tensor", "norm", "fused", "matmul", "conv", "model", "language"
 ]
 FAMILIES: tuple[Family, ...] = get_args(Family)
+MEMORY_BOUND = FAMILIES[:4]
 MODEL_FAMILIES: tuple[Family, ...] = ("model", "language")
+HALVES = ("f16", "bf16")
 
 KI, MI = 1 << 10, 1 << 20
 
@@ -34,7 +36,7 @@ def label(name: str, dtype: str, shape: Sequence[int]) -> str:
 
 @dataclass
 class Result:
-    """A case's medians. docs/performance.md describes the fields."""
+    """A case's medians. docs/benchmarks.md describes the fields."""
 
     name: str
     family: str

@@ -5,10 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from .results import FAMILIES, MI, Result, Run, size_text
-
-MEMORY_BOUND = FAMILIES[:4]
-HALVES = ("f16", "bf16")
+from .results import FAMILIES, HALVES, MEMORY_BOUND, MI, Result, Run, size_text
 
 _GREATEST_SLOWDOWN = 1.25  # Of the time per element, from 16 Mi to 64 Mi.
 
@@ -124,7 +121,7 @@ def _judge_scaling(cases: Sequence[Result]) -> Iterator[Verdict]:
         )
 
 
-def judge(cases: Sequence[Result]) -> Iterator[Verdict]:
+def _judge(cases: Sequence[Result]) -> Iterator[Verdict]:
     """A verdict on each target that some of these cases bear on."""
     for target in TARGETS:
         yield from _judge_target(target, cases)
@@ -138,7 +135,7 @@ def summary(run: Run) -> Iterator[str]:
         yield "These targets are set for a CPU device."
     if not run.covers(FAMILIES):
         yield "This is part of a run. A target is met only by all of its cases."
-    for verdict in judge(run.cases):
+    for verdict in _judge(run.cases):
         yield (
             f"{'met' if verdict.is_met else 'MISSED':6}  {verdict.subject}: {verdict.measured} "
             f"over {verdict.cases} cases; target {verdict.target}"

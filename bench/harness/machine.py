@@ -17,6 +17,7 @@ from tools.clarion import DTYPES, Array, Device
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's <malloc.h>
 _LONGEST_SPIN_SECONDS = 0.5
+_VECTOR_SETS = {"avx512f": "AVX-512", "avx2": "AVX2", "avx": "AVX", "sve": "SVE", "asimd": "Neon"}
 
 
 class Arena:
@@ -109,9 +110,19 @@ def _keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, -1)
 
 
+def _cpu_info(key: str) -> str:
+    found = re.search(rf"^(?:{key})\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return found[1] if found else ""
+
+
 def cpu_name() -> str:
-    found = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return found[1] if found else platform.machine()
+    return _cpu_info("model name") or platform.machine()
+
+
+def instruction_set() -> str:
+    """The CPU's widest vector instructions, or else its architecture."""
+    flags = _cpu_info("flags|Features").split()
+    return next((name for flag, name in _VECTOR_SETS.items() if flag in flags), platform.machine())
 
 
 def _another_thread_runs() -> bool:

@@ -17,7 +17,7 @@ from tools.discovery import modules_of
 from .case import Case
 from .contest import run_case
 from .contestants import SUBJECT, Contestant
-from .machine import Machine, cpu_name
+from .machine import Machine, cpu_name, instruction_set
 from .table import Table
 from .torch_device import NoTorchDeviceError, load_torch
 
@@ -101,6 +101,7 @@ def _conditions(machine: Machine) -> dict[str, object]:
         "device": str(machine.device()),
         "driver": machine.device().info.driver.decode(errors="replace"),
         "cpu": cpu_name(),
+        "instruction_set": instruction_set(),
         "threads": len(machine.cpus),
         "versions": {name: metadata.version(name) for name in peers},
         "torch_device": load_torch(machine).name if machine.torch_selector else None,

@@ -5,6 +5,7 @@
 | An `sh` block | A command on each line |
 | A `console` block | Commands after `$ `, each followed by all that it prints |
 | A `c` block | Saved under the file name that its first line gives, for a later command to use |
+| A `python` block, or one with `pip install` | Left out: they need the Python package |
 | Inline code that starts as a command does | A command |
 """
 
@@ -37,6 +38,8 @@ def run(command, expected=None):
 
 
 def run_block(language, text, later_text):
+    if language == "python" or "pip install" in text:
+        return
     if language == "sh":
         for line in text.splitlines():
             run(line)
