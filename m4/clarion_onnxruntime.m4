@@ -22,8 +22,8 @@ AC_DEFUN([CLARION_ONNXRUNTIME], [
     AC_MSG_RESULT([$have_onnxruntime])
     AS_IF([test "$have_onnxruntime" = no],
       [AC_MSG_ERROR([$with_onnxruntime/include has no onnxruntime_c_api.h of ONNX Runtime 1.24 or
-later; docs/onnxruntime.md says where to get it])])
-    ONNXRUNTIME_CFLAGS="-isystem $clarion_folder"
+later; docs/install.md says where to get it])])
+    ONNXRUNTIME_CFLAGS="-isystem '$clarion_folder'"
   ])
   AC_SUBST([ONNXRUNTIME_CFLAGS])
   AM_CONDITIONAL([HAVE_ONNXRUNTIME], [test "$have_onnxruntime" = yes])

@@ -1,7 +1,5 @@
-# shellcheck shell=bash disable=SC2154 # common.sh sets `build`.
+# shellcheck shell=bash disable=SC2154 # common.sh sets `root` and `build`.
 # Getting ONNX Runtime's headers. Source it after common.sh.
-
-onnxruntime_package='onnxruntime-cpp=1.24.2=*cpu*'
 
 # Print the folder under the prefix $1 that has the headers, or fail.
 onnxruntime_include_folder() {
@@ -12,20 +10,15 @@ onnxruntime_include_folder() {
     return 1
 }
 
-# Set `onnxruntime_prefix`: to ONNXRUNTIME_PREFIX, or else to a copy that is installed under build/.
+# Set `onnxruntime_prefix`: to ONNXRUNTIME_PREFIX, or else to a copy that is fetched into build/.
 find_onnxruntime() {
     onnxruntime_prefix=$(realpath -m "${ONNXRUNTIME_PREFIX:-$build/onnxruntime}")
     onnxruntime_include_folder "$onnxruntime_prefix" >/dev/null && return
     [[ -z ${ONNXRUNTIME_PREFIX:-} ]] ||
         die "$onnxruntime_prefix/include has no headers of ONNX Runtime 1.24 or later"
 
-    local installer
-    installer=$(type -P micromamba mamba conda | head -n 1) || true
-    [[ -n $installer ]] || die "the provider needs the headers of ONNX Runtime 1.24 or later.
-Install micromamba, mamba or conda, and this script will get them from conda-forge. Or unpack one
-of ONNX Runtime's release archives, and set ONNXRUNTIME_PREFIX to the folder that has include/."
-    say "Installing ONNX Runtime's headers in $onnxruntime_prefix"
-    mkdir -p "$build"
-    quietly "$installer" create --yes --prefix "$onnxruntime_prefix" --override-channels \
-        --channel conda-forge --no-deps "$onnxruntime_package"
+    (install_packages python3 python3-venv ca-certificates) || exit
+    say "Fetching ONNX Runtime's headers from conda-forge into $onnxruntime_prefix"
+    python3 -B "$root/tools/bootstrap.py" headers "$root/packaging/fetch_headers.py" \
+        "$onnxruntime_prefix" </dev/null >&2 || exit
 }
