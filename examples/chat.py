@@ -2,6 +2,11 @@
 """Chat with a language model through onnxruntime-genai, on Clarion.
 
 With a PROMPT, answer it and exit. Otherwise answer each line of the input, as one conversation.
+This makes a small model in the folder smollm2:
+
+    pip install onnx-ir torch transformers
+    python -m onnxruntime_genai.models.builder -m HuggingFaceTB/SmolLM2-135M-Instruct \\
+        -o smollm2 -p int4 -e cpu --extra_options hf_token=false
 """
 
 import argparse
@@ -18,6 +23,14 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime_genai as genai
 
 PROVIDER = "ClarionExecutionProvider"
+
+
+def installed_provider() -> Path:
+    try:
+        import onnxruntime_ep_clarion
+    except ModuleNotFoundError:
+        sys.exit("install Clarion with pip, or name the provider's library with --provider")
+    return Path(onnxruntime_ep_clarion.get_library_path())
 
 
 def open_model(folder: Path, provider: Path, device: str | None) -> Any:
@@ -98,27 +111,23 @@ def questions() -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     add = parser.add_argument
     add("prompt", nargs="*", metavar="PROMPT")
     add("--model", type=Path, required=True, help="a folder from onnxruntime-genai's builder")
-    add(
-        "--provider",
-        type=Path,
-        required=True,
-        help="pkg-config --variable=onnxruntime_provider clarion",
-    )
+    add("--provider", type=Path, help="the provider's library (default: the one from pip)")
     add("--device", metavar="SELECTOR", help="default: CLARION_DEVICE, or auto")
     add("--context", type=int, default=2048, help="tokens in the conversation (default: 2048)")
     add("--tokens", type=int, default=256, help="tokens in each answer (default: 256)")
     arguments = parser.parse_args()
     if min(arguments.context, arguments.tokens) < 1:
         parser.error("--context and --tokens must be at least 1")
+    provider = arguments.provider or installed_provider()
 
     try:
-        chat = Chat(
-            open_model(arguments.model, arguments.provider, arguments.device), arguments.context
-        )
+        chat = Chat(open_model(arguments.model, provider, arguments.device), arguments.context)
         for question in [" ".join(arguments.prompt)] if arguments.prompt else questions():
             print_answer(chat, question, arguments.tokens)
     except RuntimeError as error:

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Embed sentences with all-MiniLM-L6-v2 on Clarion, and print their cosine similarities.
 
-It needs numpy, onnxruntime, huggingface_hub and tokenizers, and downloads 90 MB once.
+It needs numpy, onnxruntime, huggingface_hub and tokenizers before 1.0, and downloads 90 MB once.
 """
 
 import argparse
@@ -26,9 +26,17 @@ SENTENCES = [
 ]
 
 
-def open_session(provider: str, device: str | None) -> Any:
+def installed_provider() -> Path:
+    try:
+        import onnxruntime_ep_clarion
+    except ModuleNotFoundError:
+        sys.exit("install Clarion with pip, or name the provider's library with --provider")
+    return Path(onnxruntime_ep_clarion.get_library_path())
+
+
+def open_session(provider: Path, device: str | None) -> Any:
     # ONNX Runtime would look for a relative path in its own folder.
-    onnxruntime.register_execution_provider_library("clarion", str(Path(provider).absolute()))
+    onnxruntime.register_execution_provider_library("clarion", str(provider.absolute()))
     devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name == "ClarionExecutionProvider"]
     if not devices:
         sys.exit("Clarion has no device to run on: the warning above says why")
@@ -58,13 +66,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("sentences", nargs="*", metavar="SENTENCE", default=SENTENCES)
-    add("--provider", required=True, help="pkg-config --variable=onnxruntime_provider clarion")
+    add("--provider", type=Path, help="the provider's library (default: the one from pip)")
     add("--device", metavar="SELECTOR", help="default: CLARION_DEVICE, or auto")
     arguments = parser.parse_args()
     if len(arguments.sentences) < 2:
         parser.error("give two or more sentences")
+    provider = arguments.provider or installed_provider()
 
-    vectors = embed(open_session(arguments.provider, arguments.device), arguments.sentences)
+    vectors = embed(open_session(provider, arguments.device), arguments.sentences)
     pairs = itertools.combinations(zip(arguments.sentences, vectors, strict=True), 2)
     for similarity, a, b in sorted(((u @ v, a, b) for (a, u), (b, v) in pairs), reverse=True):
         print(f"{similarity:6.3f}  {a}  |  {b}")
