@@ -79,6 +79,11 @@ install_packages() {
     must_configure=true
 }
 
+# Print a program that installs conda-forge's packages, or fail.
+find_conda() {
+    command -v micromamba || command -v mamba || command -v conda
+}
+
 # copy_sources FOLDER: make it a new git repository, with one commit of this tree as it is now,
 # less what .gitignore names. The tree need not be a checkout.
 copy_sources() {
