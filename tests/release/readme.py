@@ -1,15 +1,19 @@
-"""Run every command and code sample of the README in the current folder, in their order.
+"""Usage: readme.py VENV URL. Run every command and code sample of the README in the current folder.
+
+They run in order. Their virtual environment goes in VENV, and pip gets URL in place of the folder.
 
 | In the README | Is |
 |---|---|
 | An `sh` block | A command on each line |
 | A `console` block | Commands after `$ `, each followed by all that it prints |
 | A `c` block | Saved under the file name that its first line gives, for a later command to use |
-| A `python` block, or one with `pip install` | Left out: they need the Python package |
+| A `python` block | A program |
 | Inline code that starts as a command does | A command |
 """
 
+import os
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -19,9 +23,12 @@ SAMPLE = re.compile(
     r"^ *```(?P<language>\w*)\n(?P<block>.*?)^ *```$|`(?P<inline>[^`]+)`", re.M | re.S
 )
 COMMAND = re.compile(r"scripts/|(clarion|make|sudo|cc|cmake|man|pkg-config) ")
+VENV, URL = sys.argv[1:]
 
 
 def run(command, expected=None):
+    command = re.sub(r"(?<= )\.venv\b", shlex.quote(VENV), command)
+    command = re.sub(r"(?<=pip install )(.* )?\.$", rf"\1{shlex.quote(URL)}", command)
     start = time.monotonic()
     done = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", command],
@@ -34,13 +41,15 @@ def run(command, expected=None):
         sys.exit(f"README: '{command}' exits with {done.returncode}:\n{done.stdout}{done.stderr}")
     if expected not in (None, done.stdout):
         sys.exit(f"README: '{command}' prints\n{done.stdout}and not\n{expected}")
-    print(f"{time.monotonic() - start:5.1f} s  {command}", flush=True)
+    if "/bin/activate" in command:
+        os.environ["PATH"] = f"{VENV}/bin:{os.environ['PATH']}"
+    print(f"{time.monotonic() - start:5.1f} s  {command.splitlines()[0]}", flush=True)
 
 
 def run_block(language, text, later_text):
-    if language == "python" or "pip install" in text:
-        return
-    if language == "sh":
+    if language == "python":
+        run(f"python -c {shlex.quote(text)}")
+    elif language == "sh":
         for line in text.splitlines():
             run(line)
     elif language == "console":
