@@ -42,11 +42,17 @@ clarion_status transfer_write(clarion_queue *queue, const transfer *t, clarion_m
     return submit_write(queue, t, (staging){0}, error);
 }
 
-clarion_status transfer_read(clarion_queue *queue, const transfer *t, clarion_message *error)
+static clarion_status submit_read(clarion_queue *queue, const transfer *t, const char *name,
+                                  clarion_message *error)
 {
     backlog_limit_commands(queue);
     return command_submit(
-        queue, &(command){"a read", enqueue_read, t, .traced = traced_as("read", t->bytes)}, error);
+        queue, &(command){"a read", enqueue_read, t, .traced = traced_as(name, t->bytes)}, error);
+}
+
+clarion_status transfer_read(clarion_queue *queue, const transfer *t, clarion_message *error)
+{
+    return submit_read(queue, t, "read", error);
 }
 
 /*
@@ -102,10 +108,20 @@ clarion_status buffer_upload(clarion_queue *queue, clarion_buffer *buffer, const
                            error);
 }
 
+/* Whether it reads wrapped memory into itself, which a driver that shares it does not copy. */
+static bool is_in_place(const transfer *t)
+{
+    char *host = NULL;
+    clGetMemObjectInfo(t->memory, CL_MEM_HOST_PTR, sizeof host, &host, NULL);
+    return host && host + t->offset == t->data;
+}
+
 clarion_status buffer_read(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
                            void *data, uint64_t bytes, clarion_message *error)
 {
-    return transfer_read(queue, &(transfer){buffer->memory, offset, bytes, data, false}, error);
+    const transfer t = {buffer->memory, offset, bytes, data, false};
+    bool is_traced_in_place = queue->runtime->trace && buffer->is_wrapped && is_in_place(&t);
+    return submit_read(queue, &t, is_traced_in_place ? "read in place" : "read", error);
 }
 
 typedef struct mapping {
