@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "onnxruntime/api/compiled.h"
+#include "onnxruntime/base/report.h"
 #include "onnxruntime/io/sharing.h"
 #include "onnxruntime/passes/partition.h"
 
@@ -29,6 +30,7 @@ typedef struct provider {
     arena storage; /* Holds the settings' text. */
     session session;
     const clarion_device_info *device;
+    FILE *report;
 } provider;
 
 static void release_partitions(OrtEp *ep, OrtNodeComputeInfo **infos, size_t count)
@@ -64,7 +66,7 @@ static OrtStatus *get_capability(OrtEp *ep, const OrtGraph *source, OrtEpGraphSu
 {
     const provider *p = (const provider *)ep;
     const session *s = &p->session;
-    return to_ort(partition_graph(source, p->device, &s->settings, s->logger, claims));
+    return to_ort(partition_graph(source, p->device, &s->settings, s->logger, p->report, claims));
 }
 
 static const char *get_name(const OrtEp *ep)
@@ -121,6 +123,7 @@ static clarion_status open_device(provider *p, const OrtSessionOptions *options,
 {
     session *s = &p->session;
     TRY(settings_read(options, &p->storage, &s->settings));
+    TRY(report_open(s->settings.report_path, &p->report));
     s->handles.selector = s->settings.selector ? s->settings.selector : given->selector;
     s->handles.options = s->settings.device_options;
 
@@ -131,6 +134,8 @@ static clarion_status open_device(provider *p, const OrtSessionOptions *options,
     s->handles.selector = info->id;
     p->device = info;
     ort_log(s->logger, ORT_LOGGING_LEVEL_INFO, "Clarion runs on %s, %s", info->id, info->name);
+    REPORT(p->report, "device", {"device", info->id}, {"name", info->name},
+           {"platform", info->platform}, {"driver", info->driver});
     clarion_status status = handles_wait(h, choose_memory(p, given->memory, h->of[ON_DEVICE]));
     handles_return(&s->handles, h);
     return status;
@@ -166,6 +171,7 @@ void provider_release(OrtEp *ep)
     handle_pool_clear(&p->session.handles);
     pthread_mutex_destroy(&p->session.planning);
     ort->ReleaseMemoryInfo(p->host_memory);
+    report_close(p->report);
     arena_clear(&p->storage);
     free(p);
 }

@@ -9,7 +9,8 @@
 static const char option_prefix[] = "ep.clarionexecutionprovider.";
 
 /* The provider's own options, besides `device`. All others are the device's. */
-static const char *const own_names[] = {"activations", "initializers", "partitions", "tensors"};
+static const char *const own_names[] = {"activations", "initializers", "partitions", "report",
+                                        "tensors"};
 
 static bool is_own(const char *name)
 {
@@ -27,6 +28,7 @@ static clarion_status read_own_options(const char *const *own, provider_settings
     static const char *const activations[] = {"f32", "half", NULL};
     static const char *const tensors[] = {"host", "copied", "device", NULL};
     static const char *const partitions[] = {"auto", "all", NULL};
+    settings->report_path = option_get(own, "report");
     size_t choice;
     TRY(option_get_choice(own, "activations", activations, &choice, failure()));
     settings->rounds_activations = choice == 1;

@@ -15,6 +15,7 @@ typedef enum tensor_memory {
 typedef struct provider_settings {
     const char *selector;              /* The option `device`, or NULL. */
     const char *const *device_options; /* As for clarion_device_open(), which checks them. */
+    const char *report_path;           /* The option `report`, or NULL. */
     tensor_memory tensors;
     bool rounds_activations;  /* Every value that a graph calls a half is stored as one. */
     bool drops_initializers;  /* ONNX Runtime may free its copy of each weight. */

@@ -13,15 +13,47 @@
 #include "onnxruntime/passes/int8/borders.h"
 #include "onnxruntime/passes/payoff.h"
 
-static void assign_rows(graph *g, clarion_dtype_set device_dtypes, const OrtLogger *logger)
+/* What a graph is partitioned for. */
+typedef struct request {
+    const clarion_device_info *device;
+    const provider_settings *settings;
+    const OrtLogger *logger;
+    FILE *report;
+    bool is_subgraph;
+} request;
+
+static void report_left(const request *r, const node *n, const char *cause, const char *reason)
 {
+    REPORT(r->report, "left", {"type", n->type}, {"name", n->name}, {"cause", cause},
+           {"reason", reason});
+}
+
+static void leave(const request *r, node *n, const char *cause, const char *reason)
+{
+    n->row = NULL;
+    ort_log(r->logger, ORT_LOGGING_LEVEL_INFO, "Clarion leaves %s '%s': %s", n->type, n->name,
+            reason);
+    report_left(r, n, cause, reason);
+}
+
+static clarion_status assign_rows(importer *im, const request *r)
+{
+    graph *g = im->graph;
     for (size_t i = 0; i < g->node_count; i++) {
         node *n = g->nodes[i];
         clarion_message reason;
-        if (!n->is_taken && !operator_assign(n, device_dtypes, &reason))
-            ort_log(logger, ORT_LOGGING_LEVEL_INFO, "Clarion leaves %s '%s': %s", n->type, n->name,
-                    reason.text);
+        if (!n->is_taken && !operator_assign(n, r->device->dtypes, &reason))
+            leave(r, n, "unsupported", reason.text);
     }
+    bool *is_at_border = ARENA_NEW(&im->scratch, bool, g->node_count);
+    if (!is_at_border)
+        return OUT_OF_MEMORY();
+    TRY(find_conversions_at_borders(g, is_at_border));
+    for (size_t i = 0; i < g->node_count; i++) {
+        if (is_at_border[i])
+            leave(r, g->nodes[i], "border", "it belongs with a node that is left");
+    }
+    return CLARION_OK;
 }
 
 /* A value's stage is its producer's. */
@@ -75,14 +107,6 @@ static void delay_weights(const graph *g, size_t *value_stages)
     }
 }
 
-/* What a graph is partitioned for. */
-typedef struct request {
-    const clarion_device_info *device;
-    const provider_settings *settings;
-    const OrtLogger *logger;
-    bool is_subgraph;
-} request;
-
 /* Whether each partition must pay for itself. A subgraph's parent always runs elsewhere. */
 static bool weighs_partitions(const graph *g, const request *r)
 {
@@ -92,6 +116,20 @@ static bool weighs_partitions(const graph *g, const request *r)
     return is_split && !r->settings->claims_all;
 }
 
+static bool is_member(const node *n, const size_t *value_stages, size_t stage)
+{
+    return n->row && value_stages[n->outputs[0]->index] == stage;
+}
+
+static void report_unprofitable(const request *r, const graph *g, const size_t *value_stages,
+                                size_t stage)
+{
+    for (size_t i = 0; r->report && i < g->node_count; i++) {
+        if (is_member(g->nodes[i], value_stages, stage))
+            report_left(r, g->nodes[i], "payoff", "its partition would cost more than it saves");
+    }
+}
+
 /* Returns how many there are. */
 static size_t list_members(const importer *im, const size_t *value_stages, size_t stage,
                            const OrtNode **members, const node **first)
@@ -99,7 +137,7 @@ static size_t list_members(const importer *im, const size_t *value_stages, size_
     size_t count = 0;
     for (size_t i = 0; i < im->graph->node_count; i++) {
         const node *n = im->graph->nodes[i];
-        if (!n->row || value_stages[n->outputs[0]->index] != stage)
+        if (!is_member(n, value_stages, stage))
             continue;
         if (count == 0)
             *first = n;
@@ -117,7 +155,6 @@ static clarion_status claim_stages(importer *im, const request *r, OrtEpGraphSup
     if (!value_stages || !members || !payoffs)
         return OUT_OF_MEMORY();
 
-    TRY(leave_conversions_at_borders(im->graph, r->logger));
     size_t stage_count = find_stages(g, value_stages), claimed = 0, partitions = 0;
     delay_weights(g, value_stages);
     if (weighs_partitions(g, r))
@@ -135,6 +172,7 @@ static clarion_status claim_stages(importer *im, const request *r, OrtEpGraphSup
                     "Clarion leaves %s '%s': its partition, of %zu nodes, would save about %.0f us "
                     "and cost %.0f us in launches, transfers and a wait",
                     first->type, first->name, count, p->saving, p->cost);
+            report_unprofitable(r, g, value_stages, stage);
             continue;
         }
         ORT_TRY(GetEpApi()->EpGraphSupportInfo_AddNodesToFuse(claims, members, count, &options));
@@ -158,7 +196,7 @@ static const char *obstacle_to_subgraph(const char *parent_type)
 
 clarion_status partition_graph(const OrtGraph *source, const clarion_device_info *device,
                                const provider_settings *settings, const OrtLogger *logger,
-                               OrtEpGraphSupportInfo *claims)
+                               FILE *report, OrtEpGraphSupportInfo *claims)
 {
     const OrtNode *parent;
     const char *parent_type = NULL;
@@ -169,16 +207,18 @@ clarion_status partition_graph(const OrtGraph *source, const clarion_device_info
     if (obstacle) {
         ort_log(logger, ORT_LOGGING_LEVEL_INFO, "Clarion leaves a subgraph of %s: %s", parent_type,
                 obstacle);
+        REPORT(report, "left_subgraph", {"type", parent_type}, {"reason", obstacle});
         return CLARION_OK;
     }
 
     graph g = {0};
     importer im;
+    const request r = {device, settings, logger, report, parent != NULL};
     clarion_status status = import_graph(&im, source, &g);
-    if (status == CLARION_OK) {
-        assign_rows(&g, device->dtypes, logger);
-        status = claim_stages(&im, &(request){device, settings, logger, parent != NULL}, claims);
-    }
+    if (status == CLARION_OK)
+        status = assign_rows(&im, &r);
+    if (status == CLARION_OK)
+        status = claim_stages(&im, &r, claims);
     import_clear(&im);
     graph_clear(&g);
     return status;

@@ -22,7 +22,7 @@ static bool serves_another_provider(const node *n, const unsigned char *usage)
            usage[y->index] == USED_ELSEWHERE;
 }
 
-clarion_status leave_conversions_at_borders(graph *g, const OrtLogger *logger)
+clarion_status find_conversions_at_borders(graph *g, bool *is_at_border)
 {
     unsigned char *usage = ARENA_NEW(&g->arena, unsigned char, g->value_count);
     if (!usage)
@@ -35,13 +35,8 @@ clarion_status leave_conversions_at_borders(graph *g, const OrtLogger *logger)
         }
     }
     for (size_t i = 0; i < g->node_count; i++) {
-        node *n = g->nodes[i];
-        if (n->row && !conversion_is_too_new(n) && serves_another_provider(n, usage)) {
-            n->row = NULL;
-            ort_log(logger, ORT_LOGGING_LEVEL_INFO,
-                    "Clarion leaves %s '%s': it belongs with a node that is left", n->type,
-                    n->name);
-        }
+        const node *n = g->nodes[i];
+        is_at_border[i] = n->row && !conversion_is_too_new(n) && serves_another_provider(n, usage);
     }
     return CLARION_OK;
 }
