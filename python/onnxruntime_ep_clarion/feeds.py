@@ -15,6 +15,7 @@ from .sizes import axis_size, find_decoder, resolve_sizes
 
 _VOCABULARY = 32  # Even a model of characters has this many ids.
 _SAMPLE_RATE = 16000
+_CACHE_SCALE = 0.1  # Larger keys and values that no text gave make a language model chaotic.
 _PIPER_SCALES = (0, 1, 0)  # No noise, the usual speed, and no noise in the durations.
 
 ADVICE = (
@@ -68,7 +69,8 @@ def _make(x: Input, shape: tuple[int, ...], tokens: _Sequence) -> Array:
 
     random = np.random.default_rng(zlib.crc32(x.name.encode()))
     if kind == "f":
-        return random.standard_normal(shape, np.float32).astype(x.dtype, copy=False)
+        scale = _CACHE_SCALE if re.search("^past|cache", x.name) else 1
+        return np.asarray(scale * random.standard_normal(shape, np.float32), x.dtype)
     if kind == "b":
         return random.integers(0, 2, shape, x.dtype)
     if x.dtype.itemsize == 1:

@@ -3,9 +3,9 @@
 import mmap
 import re
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 
+from . import protobuf as pb
 from .errors import CommandError, some_of
 
 _EXPORT = "export the model to ONNX first"
@@ -29,10 +29,7 @@ _SIGNATURES = (
     (rb'(\xef\xbb\xbf)?\s*\{\s*"', "JSON text"),
 )
 
-# The numbers of fields in onnx.proto.
-_MODEL_IR_VERSION, _MODEL_GRAPH, _MODEL_OPSETS = 1, 7, 8
-_GRAPH_INITIALIZERS, _TENSOR_EXTERNAL_DATA = 5, 13
-_KEY, _VALUE = 1, 2  # Of an entry of external data. An opset's domain and version have them too.
+_KEY, _VALUE = 1, 2  # Of an entry of external data, and of an opset: its domain and version.
 
 
 def read_start(path: Path) -> bytes:
@@ -40,7 +37,9 @@ def read_start(path: Path) -> bytes:
     try:
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
-            models = sorted(str(x) for pattern in ("*.onnx", "*/*.onnx") for x in path.glob(pattern))
+            models = sorted(
+                str(x) for pattern in ("*.onnx", "*/*.onnx") for x in path.glob(pattern)
+            )
             hint = [f"Models in it: {some_of(models, 3)}"] if models else []
             raise CommandError(f"{path} is a folder, not a file", *hint)
         if not stat.S_ISREG(mode):
@@ -59,56 +58,12 @@ def other_format(start: bytes) -> str | None:
     return next((what for pattern, what in _SIGNATURES if re.match(pattern, start, re.S)), None)
 
 
-def _varint(data: mmap.mmap, at: int, end: int) -> tuple[int, int]:
-    """The number at `at`, and the position after it."""
-    number = 0
-    for count in range(10):
-        if at + count >= end:
-            raise EOFError
-        number |= (data[at + count] & 0x7F) << 7 * count
-        if data[at + count] < 0x80:
-            return number, at + count + 1
-    raise ValueError("a number is too long")
-
-
-def _fields(data: mmap.mmap, span: slice) -> Iterator[tuple[int, int | slice]]:
-    """A protobuf message's fields: the number of each, and its integer or where its bytes are."""
-    at = span.start
-    while at < span.stop:
-        tag, at = _varint(data, at, span.stop)
-        number, wire_type = divmod(tag, 8)
-        if number == 0 or wire_type not in (0, 1, 2, 5):
-            raise ValueError("no such field")
-        if wire_type in (0, 2):
-            value, at = _varint(data, at, span.stop)
-        else:
-            value = 8 if wire_type == 1 else 4
-        if wire_type == 0:
-            yield number, value
-            continue
-        if at + value > span.stop:
-            raise EOFError
-        yield number, slice(at, at + value)
-        at += value
-
-
-def _messages(data: mmap.mmap, span: slice, field: int) -> list[slice]:
-    return [x for number, x in _fields(data, span) if number == field and isinstance(x, slice)]
-
-
-def _entry(data: mmap.mmap, span: slice) -> tuple[str, str]:
-    texts = {
-        number: data[x].decode(errors="replace") if isinstance(x, slice) else str(x)
-        for number, x in _fields(data, span)
-    }
-    return texts.get(_KEY, ""), texts.get(_VALUE, "")
-
-
 def _external_files(data: mmap.mmap, graph: slice) -> dict[str, int]:
     """The files that hold a graph's weights, and the size that each must have."""
     sizes: dict[str, int] = {}
-    for tensor in _messages(data, graph, _GRAPH_INITIALIZERS):
-        place = dict(_entry(data, x) for x in _messages(data, tensor, _TENSOR_EXTERNAL_DATA))
+    for tensor in pb.find(data, graph, pb.GRAPH_INITIALIZERS):
+        entries = pb.find(data, tensor, pb.TENSOR_EXTERNAL_DATA)
+        place = {pb.text(data, x, _KEY): pb.text(data, x, _VALUE) for x in entries}
         if name := place.get("location"):
             end = int(place.get("offset", 0)) + int(place.get("length", 0))
             sizes[name] = max(sizes.get(name, 0), end)
@@ -132,13 +87,14 @@ def _check_external_file(model: Path, name: str, size: int) -> None:
 
 def _check_contents(path: Path, data: mmap.mmap) -> str:
     whole = slice(0, len(data))
-    graphs = _messages(data, whole, _MODEL_GRAPH)
-    opsets = dict(_entry(data, x) for x in _messages(data, whole, _MODEL_OPSETS))
+    graphs = pb.find(data, whole, pb.MODEL_GRAPH)
+    imports = pb.find(data, whole, pb.MODEL_OPSETS)
+    opsets = {pb.text(data, x, _KEY): pb.integer(data, x, _VALUE) for x in imports}
     if not graphs or not opsets:
         raise EOFError
     for name, size in _external_files(data, graphs[0]).items():
         _check_external_file(path, name, size)
-    version = dict(_fields(data, whole)).get(_MODEL_IR_VERSION)
+    version = pb.integer(data, whole, pb.MODEL_IR_VERSION)
     return f"opset {opsets.get('', opsets.get('ai.onnx', 'none'))}, IR version {version}"
 
 
@@ -148,7 +104,7 @@ def check_model_file(path: Path) -> str:
     if what := other_format(start):
         raise CommandError(f"{path} is not an ONNX model. It is {what}")
     # Every writer puts the IR version first.
-    if start[0] != _MODEL_IR_VERSION << 3:
+    if start[0] != pb.MODEL_IR_VERSION << 3:
         raise CommandError(f"{path} is not an ONNX model")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         try:

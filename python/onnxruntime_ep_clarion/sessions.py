@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import onnxruntime
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 from . import get_ep_name, get_library_path
 from .errors import CommandError, runtime_message
@@ -16,17 +17,29 @@ _OLDEST_RUNTIME = (1, 24)
 _FATAL = 4  # A level of ONNX Runtime's log. Errors come as exceptions too.
 
 
+class UnsupportedError(CommandError):
+    """The model is valid, but no provider of the session has a kernel for one of its nodes."""
+
+    def __init__(self, failure: str, reason: str) -> None:
+        super().__init__(f"{failure}: {reason}")
+        self.reason = reason
+
+
 def session_options() -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _FATAL
     return options
 
 
-def _load(model: Path, options: Any, providers: list[str] | None = None) -> Any:
+def _load(
+    model: Path, options: Any, providers: list[str] | None, contents: bytes | None = None
+) -> Any:
     read_start(model)
     try:
         # With its fallback, the package would answer an error by trying again without Clarion.
-        return onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
+        return onnxruntime.InferenceSession(
+            contents or model, options, providers, enable_fallback=False
+        )
     except Exception as error:  # ONNX Runtime's exceptions have no base class of their own.
         versions = check_model_file(model)
         message = runtime_message(error)
@@ -35,12 +48,15 @@ def _load(model: Path, options: Any, providers: list[str] | None = None) -> Any:
                 f"{model} ({versions}) is too new for ONNX Runtime {onnxruntime.__version__}",
                 "Upgrade onnxruntime, or export the model for an older opset.",
             ) from error
-        where = "with the CPU provider" if providers else "with Clarion"
-        raise CommandError(f"cannot load {model} {where}: {message}") from error
+        failure = f"cannot load {model} with {'the CPU provider' if providers else 'Clarion'}"
+        if isinstance(error, runtime_errors.NotImplemented):
+            raise UnsupportedError(failure, message) from error
+        raise CommandError(f"{failure}: {message}") from error
 
 
-def cpu_session(model: Path, options: Any = None) -> Any:
-    return _load(model, options or session_options(), ["CPUExecutionProvider"])
+def cpu_session(model: Path, options: Any = None, contents: bytes | None = None) -> Any:
+    """Any `contents` take the place of the file's."""
+    return _load(model, options or session_options(), ["CPUExecutionProvider"], contents)
 
 
 def _register(library: Path | None) -> list[Any]:
@@ -84,7 +100,7 @@ class Provider:
             options.add_provider_for_devices(self.devices[:1], self.options | settings)
         except Exception as error:
             raise CommandError(f"cannot use Clarion: {runtime_message(error)}") from error
-        return _load(model, options)
+        return _load(model, options, None)
 
 
 def run(session: Any, feeds: Mapping[str, Any]) -> list[Any]:

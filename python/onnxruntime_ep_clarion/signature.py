@@ -58,7 +58,7 @@ def _read_archive(path: Path) -> dict[str, Any]:
         what = other_format(start)
         raise CommandError(f"{path} is not an .npz file" + (f". It is {what}" if what else ""))
     try:
-        with np.load(path, allow_pickle=False) as archive:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             return dict(archive)
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         if "allow_pickle" in str(error):

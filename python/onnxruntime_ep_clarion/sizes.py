@@ -88,7 +88,9 @@ class Decoder:
 
 def find_decoder(inputs: Sequence[Input]) -> Decoder | None:
     def first(pattern: str, *ranks: int) -> Input | None:
-        return next((x for x in inputs if len(x.axes) in ranks and re.search(pattern, x.name)), None)
+        return next(
+            (x for x in inputs if len(x.axes) in ranks and re.search(pattern, x.name)), None
+        )
 
     tokens = first("input_ids|inputs_embeds|tokens", 2, 3)
     cache = first("^past|cache", 4, 5)
@@ -98,7 +100,9 @@ def find_decoder(inputs: Sequence[Input]) -> Decoder | None:
     mask = first("^(decoder_)?attention_mask", 2, 3, 4)
     total = mask.axes[-1] if mask else None
     new, past = tokens.axes[1], cache.axes[-2]
-    return Decoder(new, past, total if isinstance(total, str) and total not in (new, past) else None)
+    return Decoder(
+        new, past, total if isinstance(total, str) and total not in (new, past) else None
+    )
 
 
 def _usual_size(x: Input, position: int, name: str) -> int:
@@ -129,7 +133,7 @@ def usual_sizes(inputs: Sequence[Input]) -> dict[str, int]:
 
 
 def configured_sizes(model: Path, inputs: Sequence[Input]) -> dict[str, int]:
-    """onnxruntime-genai's builder leaves the size of a head open, and states it beside the model."""
+    """onnxruntime-genai's builder leaves a head's size open, and states it beside the model."""
     if "kv_cache_dim" not in usual_sizes(inputs):
         return {}
     try:

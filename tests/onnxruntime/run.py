@@ -22,6 +22,7 @@ SUITES = {
         " operators.test_int8"
         " operators.test_selection operators.test_random"
         " operators.test_convolutions operators.test_pools"
+        " commands.test_inputs commands.test_files commands.test_agreement commands.test_check"
     ),
     "nodes": "test_nodes.Reference test_nodes.Sample test_nodes.Split",
     "all-nodes": "test_nodes.Whole",

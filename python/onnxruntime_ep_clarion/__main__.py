@@ -1,0 +1,59 @@
+"""Try an ONNX model on Clarion."""
+
+import argparse
+import importlib
+import signal
+import sys
+
+from . import arguments
+from .errors import CommandError, printable
+
+_PROGRAM = "python -m onnxruntime_ep_clarion"
+_FAILED = 2  # As for bad arguments. A command's own verdict is 0 or 1.
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=_PROGRAM, description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    summary = "say where a model runs, whether it agrees with the CPU provider, and how fast it is"
+    check = commands.add_parser("check", help=summary, description=summary)
+    arguments.add_shared(check)
+    check.add_argument(
+        "--size",
+        type=arguments.size,
+        action="append",
+        default=[],
+        metavar="NAME=N",
+        help="the size of an open axis; one without a name is INPUT:AXIS; may be repeated",
+    )
+    return parser
+
+
+def _run(given: argparse.Namespace) -> int:
+    """A command is a module with a main(). It is imported late, so that --help needs no package."""
+    try:
+        command = importlib.import_module(f".{given.command}", __package__)
+    except ModuleNotFoundError as error:
+        raise CommandError(
+            f"this command needs the package {error.name}: pip install {error.name}"
+        ) from error
+    try:
+        return int(command.main(given))
+    except MemoryError as error:
+        raise CommandError("out of memory") from error
+
+
+def main() -> int:
+    # Python's own handlers would wait for a compile to end, and then print a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        return _run(_parser().parse_args())
+    except CommandError as error:
+        print("error:", "\n".join(map(printable, error.args)), file=sys.stderr)
+        return _FAILED
+
+
+if __name__ == "__main__":
+    sys.exit(main())

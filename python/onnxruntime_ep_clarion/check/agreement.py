@@ -1,0 +1,138 @@
+"""Whether Clarion's outputs are the CPU provider's, as far as the model lets anyone tell."""
+
+import enum
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..sessions import run
+from ..signature import Array
+from .controls import control_answers
+
+_TOLERANCE, _HALF_TOLERANCE = 1e-3, 1e-2
+_CONTROL_MARGIN = 4  # A control is one sample of the model's noise, and Clarion's error another.
+_REPEATS = 20  # A fair coin gives the same answer this often once in a million checks.
+
+_RANDOM = {"Bernoulli", "Dropout", "Multinomial", "RandomNormal", "RandomNormalLike"}
+_RANDOM |= {"RandomUniform", "RandomUniformLike"}
+
+
+class Verdict(enum.IntEnum):
+    """From the best to the worst."""
+
+    AGREES = enum.auto()
+    SENSITIVE = enum.auto()  # It is about as far off as the CPU provider is from itself.
+    RANDOM = enum.auto()  # The CPU provider's own runs differ.
+    WRONG = enum.auto()
+
+
+@dataclass
+class Difference:
+    """For floats, the greatest error over the largest value. Otherwise the share that differs."""
+
+    error: float
+    tolerance: float = 0
+    detail: str = ""  # What differs, if that is not the size of floats.
+
+
+@dataclass
+class Comparison:
+    output: str
+    difference: Difference
+    verdict: Verdict
+    control: float | None = None
+    is_blank: bool = False  # The CPU provider's has no finite element.
+
+
+def _float_difference(result: Array, answer: Array) -> Difference:
+    tolerance = _HALF_TOLERANCE if answer.dtype == np.float16 else _TOLERANCE
+    is_finite = np.isfinite(result) & np.isfinite(answer)
+    is_same = (result == answer) | (np.isnan(result) & np.isnan(answer))
+    if count := np.count_nonzero(~is_finite & ~is_same):
+        detail = f"NaN or infinity differs in {count:,} of {answer.size:,} elements"
+        return Difference(math.inf, tolerance, detail)
+    wide = np.promote_types(answer.dtype, np.float32)
+    got, wanted = (x[is_finite].astype(wide, copy=False) for x in (result, answer))
+    with np.errstate(over="ignore"):
+        error = float(np.abs(got - wanted).max(initial=0))
+    return Difference(error / (float(np.abs(wanted).max(initial=0)) or 1), tolerance)
+
+
+def difference(result: Any, answer: Any) -> Difference:
+    """Of two tensors, or of two sequences, maps or absent values."""
+    if isinstance(answer, dict) and result.keys() == answer.keys():
+        result, answer = [result[key] for key in answer], list(answer.values())
+    if isinstance(answer, list) and isinstance(result, list):
+        if len(result) != len(answer):
+            return Difference(math.inf, detail=f"its length is {len(result)}, not {len(answer)}")
+        parts = map(difference, result, answer)
+        return max(parts, key=lambda x: (x.error > x.tolerance, x.error), default=Difference(0))
+    result, answer = np.asarray(result), np.asarray(answer)
+    if result.shape != answer.shape:
+        detail = f"its shape is {list(result.shape)}, not {list(answer.shape)}"
+        return Difference(math.inf, detail=detail)
+    if answer.dtype.kind == "f":
+        return _float_difference(result, answer)
+    count = np.count_nonzero(result != answer)
+    return Difference(
+        count / max(answer.size, 1), 0, f"{count:,} of {answer.size:,} elements differ"
+    )
+
+
+def _is_blank(answer: Any) -> bool:
+    if not isinstance(answer, np.ndarray):
+        return False
+    return not (np.isfinite(answer).any() if answer.dtype.kind == "f" else answer.size)
+
+
+@dataclass
+class Reference:
+    """The CPU provider's session of a model, and its answers to these inputs."""
+
+    model: Path
+    session: Any
+    feeds: Mapping[str, Array]
+    answers: list[Any]
+
+    def errors(self, results: Sequence[Any]) -> list[float]:
+        return [difference(*pair).error for pair in zip(results, self.answers, strict=True)]
+
+
+def _excuse_random(suspects: dict[int, Comparison], reference: Reference) -> None:
+    for _ in range(_REPEATS):
+        errors = reference.errors(run(reference.session, reference.feeds))
+        for k in [k for k in suspects if errors[k] > 0]:
+            suspects.pop(k).verdict = Verdict.RANDOM
+        if not suspects:
+            return
+
+
+def _excuse_sensitive(suspects: dict[int, Comparison], reference: Reference) -> None:
+    controls = [
+        reference.errors(answers) for answers in control_answers(reference.model, reference.feeds)
+    ]
+    for k, suspect in suspects.items():
+        suspect.control = max((errors[k] for errors in controls), default=0)
+        if suspect.difference.error <= _CONTROL_MARGIN * suspect.control:
+            suspect.verdict = Verdict.SENSITIVE
+
+
+def compare(results: Sequence[Any], reference: Reference, operators: set[str]) -> list[Comparison]:
+    """A comparison for each output, the worst first. `operators` are the model's."""
+    comparisons = []
+    outputs = reference.session.get_outputs()
+    for output, result, answer in zip(outputs, results, reference.answers, strict=True):
+        found = difference(result, answer)
+        verdict = Verdict.AGREES if found.error <= found.tolerance else Verdict.WRONG
+        comparisons.append(Comparison(output.name, found, verdict, is_blank=_is_blank(answer)))
+
+    suspects = {k: x for k, x in enumerate(comparisons) if x.verdict is Verdict.WRONG}
+    if suspects and operators & _RANDOM:
+        _excuse_random(suspects, reference)
+    if suspects:
+        _excuse_sensitive(suspects, reference)
+    return sorted(comparisons, key=lambda x: (x.verdict, x.difference.error), reverse=True)
