@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import signal
 import sys
 
@@ -40,6 +41,8 @@ def _run(given: argparse.Namespace) -> int:
         ) from error
     try:
         return int(command.main(given))
+    except UnicodeDecodeError as error:
+        raise CommandError(f"a name in the model is not UTF-8: {error.object[:60]!r}") from error
     except MemoryError as error:
         raise CommandError("out of memory") from error
 
@@ -48,6 +51,8 @@ def main() -> int:
     # Python's own handlers would wait for a compile to end, and then print a traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _run(_parser().parse_args())
     except CommandError as error:

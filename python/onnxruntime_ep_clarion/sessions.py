@@ -42,7 +42,7 @@ def _load(
         )
     except Exception as error:  # ONNX Runtime's exceptions have no base class of their own.
         versions = check_model_file(model)
-        message = runtime_message(error)
+        message = runtime_message(error).removeprefix("Clarion: ")
         if re.search("Unsupported model IR version|official(ly)? (released|support)", message):
             raise CommandError(
                 f"{model} ({versions}) is too new for ONNX Runtime {onnxruntime.__version__}",

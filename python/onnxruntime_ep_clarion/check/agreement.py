@@ -11,7 +11,7 @@ import numpy as np
 
 from ..sessions import run
 from ..signature import Array
-from .controls import control_answers
+from .controls import nudged_answers, unoptimised_answers
 
 _TOLERANCE, _HALF_TOLERANCE = 1e-3, 1e-2
 _CONTROL_MARGIN = 4  # A control is one sample of the model's noise, and Clarion's error another.
@@ -25,6 +25,7 @@ class Verdict(enum.IntEnum):
     """From the best to the worst."""
 
     AGREES = enum.auto()
+    AGREES_UNOPTIMISED = enum.auto()  # The CPU provider's optimisations change its answer.
     SENSITIVE = enum.auto()  # It is about as far off as the CPU provider is from itself.
     RANDOM = enum.auto()  # The CPU provider's own runs differ.
     WRONG = enum.auto()
@@ -37,6 +38,10 @@ class Difference:
     error: float
     tolerance: float = 0
     detail: str = ""  # What differs, if that is not the size of floats.
+
+    @property
+    def is_tolerable(self) -> bool:
+        return self.error <= self.tolerance
 
 
 @dataclass
@@ -70,7 +75,7 @@ def difference(result: Any, answer: Any) -> Difference:
         if len(result) != len(answer):
             return Difference(math.inf, detail=f"its length is {len(result)}, not {len(answer)}")
         parts = map(difference, result, answer)
-        return max(parts, key=lambda x: (x.error > x.tolerance, x.error), default=Difference(0))
+        return max(parts, key=lambda x: (not x.is_tolerable, x.error), default=Difference(0))
     result, answer = np.asarray(result), np.asarray(answer)
     if result.shape != answer.shape:
         detail = f"its shape is {list(result.shape)}, not {list(answer.shape)}"
@@ -105,19 +110,25 @@ class Reference:
 def _excuse_random(suspects: dict[int, Comparison], reference: Reference) -> None:
     for _ in range(_REPEATS):
         errors = reference.errors(run(reference.session, reference.feeds))
-        for k in [k for k in suspects if errors[k] > 0]:
-            suspects.pop(k).verdict = Verdict.RANDOM
+        for k, suspect in list(suspects.items()):
+            # Other draws explain another shape, or a NaN, only if they can give one.
+            if errors[k] > 0 and (math.isinf(errors[k]) or math.isfinite(suspect.difference.error)):
+                suspects.pop(k).verdict = Verdict.RANDOM
         if not suspects:
             return
 
 
-def _excuse_sensitive(suspects: dict[int, Comparison], reference: Reference) -> None:
-    controls = [
-        reference.errors(answers) for answers in control_answers(reference.model, reference.feeds)
-    ]
+def _excuse_sensitive(
+    suspects: dict[int, Comparison], results: Sequence[Any], reference: Reference
+) -> None:
+    plain = unoptimised_answers(reference.model, reference.feeds)
+    nudged = nudged_answers(reference.model, reference.feeds)
+    controls = [reference.errors(answers) for answers in (plain, nudged) if answers]
     for k, suspect in suspects.items():
         suspect.control = max((errors[k] for errors in controls), default=0)
-        if suspect.difference.error <= _CONTROL_MARGIN * suspect.control:
+        if plain and (found := difference(results[k], plain[k])).is_tolerable:
+            suspect.difference, suspect.verdict = found, Verdict.AGREES_UNOPTIMISED
+        elif suspect.difference.error <= _CONTROL_MARGIN * suspect.control:
             suspect.verdict = Verdict.SENSITIVE
 
 
@@ -127,12 +138,12 @@ def compare(results: Sequence[Any], reference: Reference, operators: set[str]) -
     outputs = reference.session.get_outputs()
     for output, result, answer in zip(outputs, results, reference.answers, strict=True):
         found = difference(result, answer)
-        verdict = Verdict.AGREES if found.error <= found.tolerance else Verdict.WRONG
+        verdict = Verdict.AGREES if found.is_tolerable else Verdict.WRONG
         comparisons.append(Comparison(output.name, found, verdict, is_blank=_is_blank(answer)))
 
     suspects = {k: x for k, x in enumerate(comparisons) if x.verdict is Verdict.WRONG}
     if suspects and operators & _RANDOM:
         _excuse_random(suspects, reference)
     if suspects:
-        _excuse_sensitive(suspects, reference)
+        _excuse_sensitive(suspects, results, reference)
     return sorted(comparisons, key=lambda x: (x.verdict, x.difference.error), reverse=True)

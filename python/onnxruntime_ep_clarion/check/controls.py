@@ -3,8 +3,7 @@
 How far they are from the first is how far rounding alone can move a model's outputs.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from ..signature import Array
 
 _NUDGE = 1e-5  # About the rounding that a few layers gather.
 _FEWEST_WEIGHTS = 16  # A smaller constant may be a Resize's scales, or a bound.
-_FLOAT = 1  # As a tensor's type.
+_FLOATS = {1: "<f4", 10: "<f2"}  # By a tensor's type.
 
 
 def _nudge(x: Array) -> Array:
@@ -33,11 +32,12 @@ def _nudge(x: Array) -> Array:
 
 def _nudge_weights(model: bytearray, graph: slice) -> None:
     for tensor in pb.find(model, graph, pb.GRAPH_INITIALIZERS):
-        if pb.integer(model, tensor, pb.TENSOR_TYPE) != _FLOAT:
+        dtype = _FLOATS.get(pb.integer(model, tensor, pb.TENSOR_TYPE))
+        if not dtype:
             continue
         for field in (pb.TENSOR_BYTES, pb.TENSOR_FLOATS):
             for place in pb.find(model, tensor, field):
-                weights = np.frombuffer(memoryview(model)[place], "<f4")
+                weights = np.frombuffer(memoryview(model)[place], dtype)
                 if weights.size >= _FEWEST_WEIGHTS:
                     weights[:] = _nudge(weights)
 
@@ -53,26 +53,31 @@ def _keep_activations_exact(model: bytearray, graph: slice) -> None:
                     model[level.start] &= 0x80
 
 
-def _rounded_otherwise(path: Path) -> Any:
+def _nudged_model(path: Path) -> bytes:
     model = bytearray(path.read_bytes())
     for graph in pb.find(model, slice(0, len(model)), pb.MODEL_GRAPH):
         _nudge_weights(model, graph)
         _keep_activations_exact(model, graph)
+    return bytes(model)
+
+
+def nudged_answers(model: Path, feeds: Mapping[str, Array]) -> list[Any] | None:
+    """With the inputs and the weights moved by a rounding error. None if that cannot run."""
     options = session_options()
-    folder = str(path.absolute().parent)
+    folder = str(model.absolute().parent)
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
-    return cpu_session(path, options, bytes(model))
+    try:
+        session = cpu_session(model, options, _nudged_model(model))
+        return run(session, {name: _nudge(x) for name, x in feeds.items()})
+    except (CommandError, EOFError, ValueError):
+        return None
 
 
-def _unoptimised(path: Path) -> Any:
+def unoptimised_answers(model: Path, feeds: Mapping[str, Array]) -> list[Any] | None:
+    """None for a model that runs only when it is optimised."""
     options = session_options()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return cpu_session(path, options)
-
-
-def control_answers(model: Path, feeds: Mapping[str, Array]) -> Iterator[list[Any]]:
-    """A control that cannot run is left out: some models load only when they are optimised."""
-    with suppress(CommandError):
-        yield run(_unoptimised(model), feeds)
-    with suppress(CommandError, EOFError, ValueError):
-        yield run(_rounded_otherwise(model), {name: _nudge(x) for name, x in feeds.items()})
+    try:
+        return run(cpu_session(model, options), feeds)
+    except CommandError:
+        return None

@@ -17,7 +17,7 @@ from ..sizes import configured_sizes, resolve_sizes
 from .agreement import Comparison, Reference, compare
 from .placement import RECORD_ASSIGNMENT, Placement, read_placement
 from .timing import Timing, median_times, timed_options
-from .trace import Event, Programs, TraceFile, count_programs
+from .trace import Event, Programs, TraceFile, count_programs, median_run
 
 _TRACED_RUNS = 3
 
@@ -52,7 +52,7 @@ class TracedSession:
     load_seconds: float
     first_run_seconds: float
     programs: Programs  # Of the load and the first run.
-    warm_runs: list[list[Event]]
+    warm_run: list[Event]
 
 
 @dataclass
@@ -101,9 +101,10 @@ class Trial:
         for _ in range(_TRACED_RUNS):
             question.run(session, "Clarion")
             warm_runs.append(trace.take())
-        return TracedSession(
-            read_placement(session, report), results, *seconds, programs, warm_runs
-        )
+        if (kept := self.provider.options.get("trace", "off")) != "off":
+            trace.copy_to(kept)
+        placement = read_placement(session, report)
+        return TracedSession(placement, results, *seconds, programs, median_run(warm_runs))
 
     def _run_clarion(self, question: Question, *rivals: Any) -> tuple[TracedSession, list[Timing]]:
         show_progress("Running on Clarion. Compiling a new model's kernels can take a minute...")
@@ -111,7 +112,7 @@ class Trial:
             traced = self._trace(question, Path(folder))
         show_progress("Timing...")
         # Tracing takes time, so another session is timed.
-        session = self.provider.session(self.model, timed_options())
+        session = self.provider.session(self.model, timed_options(), trace="off")
         question.run(session, "Clarion")
         return traced, median_times([partial(run, x, question.feeds) for x in (session, *rivals)])
 

@@ -21,8 +21,8 @@ _MOST_OPERATORS, _MOST_STEPS = 4, 5
 _CHAOTIC = 0.15  # A control that is so far off would excuse nearly any answer.
 
 _COULD_RUN = {
-    "border": "quantise or dequantise for those nodes",
-    "payoff": "are in partitions too small to pay off (--option partitions=all keeps them)",
+    "border": "to quantise or dequantise for those",
+    "payoff": "in partitions that would not pay off (--option partitions=all keeps them)",
 }
 
 
@@ -128,7 +128,8 @@ def _left(placement: Placement) -> Iterator[str]:
         yield f"also {_tally(rest)}"
     for cause, reason in _COULD_RUN.items():
         if operators := by_cause[cause]:
-            yield from _wrap(f"{operators.total():,} more {reason}: {_tally(operators)}", 2)
+            yield f"{operators.total():,} more {reason}:"
+            yield f"  {_tally(operators)}"
 
 
 def _extent(worst: Comparison) -> str:
@@ -136,7 +137,8 @@ def _extent(worst: Comparison) -> str:
     name = f"'{_clip(worst.output, 24)}'"
     if found.detail:
         return f"in {name}, {found.detail}"
-    return f"{name} is off by {found.error:.2g} of its largest value (limit {found.tolerance:g})"
+    limit = f" (limit {found.tolerance:g})" * (worst.verdict is not Verdict.SENSITIVE)
+    return f"{name} is off by {found.error:.2g} of its largest value{limit}"
 
 
 def _verdict(comparisons: list[Comparison]) -> str:
@@ -150,6 +152,8 @@ def _verdict(comparisons: list[Comparison]) -> str:
         return f"unknown{some}: the model draws random numbers, so no two runs agree"
     if worst.verdict is Verdict.AGREES:
         return f"agrees with the CPU provider{every}" + ", exactly" * (not worst.difference.error)
+    if worst.verdict is Verdict.AGREES_UNOPTIMISED:
+        return f"agrees with the CPU provider{every}, once its optimisations are off"
     if worst.control and worst.control > _CHAOTIC:
         return f"unknown{some}: on these inputs, any rounding changes the answer"
     return f"agrees with the CPU provider{every}, as far as this sensitive model can"
@@ -175,8 +179,9 @@ def _agreement(findings: Findings) -> Iterator[str]:
 
 def _times(findings: Findings) -> Iterator[str]:
     ours, theirs = findings.clarion_time, findings.cpu_time
-    if not theirs:
-        yield f"Clarion {_duration(ours.seconds)}, the median of {ours.runs:,} warm runs"
+    if not theirs or not findings.traced.placement.partitions:
+        runner = "CPU provider" if theirs else "Clarion"
+        yield f"{runner} {_duration(ours.seconds)}, the median of {ours.runs:,} warm runs"
         return
     ratio = ours.seconds / theirs.seconds
     verdict = f"{ratio:.2f} times as long" if ratio > 1 else f"{1 / ratio:.2f} times as fast"
@@ -209,19 +214,20 @@ def _shapes(tensors: str) -> str:
 
 
 def _steps(traced: TracedSession) -> Iterator[str]:
-    steps = slowest_steps(traced.warm_runs)
+    steps = slowest_steps(traced.warm_run)
     total = sum(x.seconds for x in steps)
     if not total:
         yield "unknown: the driver gives no times" if steps else "no OpenCL kernel ran"
         return
-    kernels = _count(sum(x["cat"] == "kernel" for x in traced.warm_runs[-1]), "kernel")
+    kernels = _count(sum(x["cat"] == "kernel" for x in traced.warm_run), "kernel")
     yield f"of {_duration(total)} in {kernels}, added up by op and shapes, with the first node:"
     slowest = steps[:_MOST_STEPS]
     ops = _column([f"{x.count} x {x.op}" for x in slowest], 24)
     shapes = _column([_shapes(x.tensors) for x in slowest], 34)
     for step, op, shape in zip(slowest, ops, shapes, strict=True):
         row = f"{step.seconds / total:3.0%} {_duration(step.seconds):>8}  {op}  {shape}  "
-        yield row + _clip(step.node, _WIDTH - len(row))
+        node, room = printable(step.node), _WIDTH - len(row)
+        yield row + (node if len(node) <= room else f"...{node[3 - room :]}")
 
 
 def _moved(traced: TracedSession) -> Iterator[str]:
@@ -229,11 +235,11 @@ def _moved(traced: TracedSession) -> Iterator[str]:
         transfers = _count(traffic.transfers, "transfer")
         return f"{_size(traffic.size)} in {transfers}" if traffic.transfers else "nothing"
 
-    last = traced.warm_runs[-1]
-    up, down, shared = (count_traffic(last, x) for x in ("write", "read", "read in place"))
+    directions = "write", "read", "read in place"
+    up, down, shared = (count_traffic(traced.warm_run, x) for x in directions)
     yield f"in each run, up to the device: {amount(up)}; down: {amount(down)}"
     if shared.size:
-        yield f"{_size(shared.size)} more is written in place, in memory shared with the host"
+        yield f"{_size(shared.size)} of outputs do not move: they lie in memory that both share"
 
 
 def render(model: Path, provider: Provider, findings: Findings) -> str:

@@ -1,12 +1,13 @@
 """What the provider's trace says of compiles, steps and transfers. See docs/tracing.md."""
 
 import json
-from collections import defaultdict
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
+
+from ..errors import CommandError
 
 Event = dict[str, Any]
 
@@ -26,6 +27,13 @@ class TraceFile:
         events = json.loads(self.path.read_bytes())["traceEvents"] if self.path.exists() else []
         new, self._taken = events[self._taken :], len(events)
         return [x for x in new if "cat" in x]
+
+    def copy_to(self, path: str) -> None:
+        try:
+            if self.path.exists():
+                shutil.copyfile(self.path, path)
+        except OSError as error:
+            raise CommandError(f"cannot write the trace to {path}: {error.strerror}") from error
 
 
 class Programs(NamedTuple):
@@ -76,7 +84,8 @@ def _nodes(events: Sequence[Event]) -> Iterator[tuple[str, list[Event]]]:
     yield _OUTSIDE_NODES, pending
 
 
-def _steps(events: Sequence[Event]) -> list[Step]:
+def slowest_steps(events: Sequence[Event]) -> list[Step]:
+    """All steps of a run, by the time in their kernels."""
     steps: dict[tuple[str, str], Step] = {}
     for name, inside in _nodes(events):
         kernels = [x["dur"] for x in inside if x["cat"] == "kernel"]
@@ -88,15 +97,10 @@ def _steps(events: Sequence[Event]) -> list[Step]:
         step = steps.setdefault(key, Step(*key, name))
         step.count += 1
         step.seconds += sum(kernels) * _MICROSECOND
-    return list(steps.values())
+    return sorted(steps.values(), key=lambda x: -x.seconds)
 
 
-def slowest_steps(runs: Sequence[Sequence[Event]]) -> list[Step]:
-    """All steps, each with the median time of its kernels over these runs, the slowest first."""
-    alike = defaultdict(list)
-    for events in runs:
-        for step in _steps(events):
-            alike[step.op, step.tensors].append(step)
-    for samples in alike.values():
-        samples[0].seconds = median(x.seconds for x in samples)
-    return sorted((samples[0] for samples in alike.values()), key=lambda x: -x.seconds)
+def median_run(runs: Sequence[list[Event]]) -> list[Event]:
+    """By the time in its kernels."""
+    ranked = sorted(runs, key=lambda events: sum(x["dur"] for x in events if x["cat"] == "kernel"))
+    return ranked[len(ranked) // 2]

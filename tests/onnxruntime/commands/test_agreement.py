@@ -58,11 +58,12 @@ class Agreement(CommandTest):
             self.assertEqual(found, {"calm": calm, "sensitive": sensitive}, error)
 
     def test_a_model_of_integer_inputs_has_a_control_too(self):
-        graph = "(int64[n] i) => (float[n] y) { x = Gather(table, i)  y = Sin(x) }"
-        model = parse_model(graph, table=1000 * normal(256))
-        reference = self.reference(model, {"i": np.arange(256)})
-        found = self.verdicts([reference.answers[0] + 0.01], reference)
-        self.assertEqual(found, {"y": Verdict.SENSITIVE})
+        graph = """(int64[n] i) => (float[n] y) {
+            x = Gather(table, i)  wide = Cast<to=1>(x)  y = Sin(wide) }"""
+        for table in (1000 * normal(256), 10 * normal(256, dtype=np.float16)):
+            reference = self.reference(parse_model(graph, table=table), {"i": np.arange(256)})
+            found = self.verdicts([reference.answers[0] + 0.01], reference)
+            self.assertEqual(found, {"y": Verdict.SENSITIVE}, table.dtype)
 
     def test_int8_activations_need_not_be_rounded_as_the_cpu_provider_does(self):
         graph = """(float[4, 64] x) => (float[4, 64] y) { y = com.microsoft.MatMulNBits
@@ -75,9 +76,17 @@ class Agreement(CommandTest):
         self.assertLessEqual(self.verdicts([x @ weights.T], reference)["y"], Verdict.SENSITIVE)
         self.assertEqual(self.verdicts([1.2 * x @ weights.T], reference)["y"], Verdict.WRONG)
 
+    def test_the_unoptimised_answer_is_right_too(self):
+        reference = self.reference("(float[n] x) => (float[n] y) { y = Neg(x) }", {"x": normal(8)})
+        reference.answers[0] *= 2  # As if an optimisation had changed it.
+        found = self.verdicts([-reference.feeds["x"]], reference)
+        self.assertEqual(found, {"y": Verdict.AGREES_UNOPTIMISED})
+
     def test_random_numbers_excuse_only_the_outputs_that_they_reach(self):
         graph = """(float[n] x) => (float[n] noise, float[n] y) {
             noise = RandomNormalLike(x)  y = Neg(x) }"""
         reference = self.reference(graph, {"x": normal(8)})
         found = self.verdicts([x + 1 for x in reference.answers], reference, "RandomNormalLike")
         self.assertEqual(found, {"noise": Verdict.RANDOM, "y": Verdict.WRONG})
+        found = self.verdicts([x + NAN for x in reference.answers], reference, "RandomNormalLike")
+        self.assertEqual(found["noise"], Verdict.WRONG)

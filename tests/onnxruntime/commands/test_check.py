@@ -1,5 +1,7 @@
 """The screen of `check`, from a process of its own."""
 
+import json
+
 import numpy as np
 
 from tools.provider import provider_path
@@ -26,7 +28,10 @@ class Check(CommandTest):
         return sections
 
     def test_a_split_model_on_the_default_device(self):
-        screen = self.screen(SPLIT, "--size", "n=8", "--option", "partitions=all")
+        trace = self.folder / "trace.json"
+        options = "--option", "partitions=all", "--option", f"trace={trace}"
+        screen = self.screen(SPLIT, "--size", "n=8", *options)
+        self.assertIn("first", [x["name"] for x in json.loads(trace.read_text())["traceEvents"]])
         self.assertRegex(screen["Inputs"], "made up: x sizes: n=8")
         self.assertRegex(screen["Device"], r"^opencl:\d.* chosen as ")
         self.assertRegex(screen["Partitions"], "^2 on Clarion")
@@ -43,13 +48,13 @@ class Check(CommandTest):
         graph = "(float[64, 16] x) => (float[64, 1024] y) { y = MatMul(x, w) }"
         model = parse_model(graph, w=np.ones((16, 1024), np.float32))
         moved = self.screen(model, "--device", "cpu")["Moved"]
-        self.assertRegex(moved, "4 KiB in 1 transfer; down: nothing 256 KiB .* in place")
+        self.assertRegex(moved, "4 KiB in 1 transfer; down: nothing 256 KiB of outputs do not move")
 
     def test_partitions_that_do_not_pay(self):
         screen = self.screen(SPLIT, CLARION_DEVICE="reference")
         self.assertIn("chosen by CLARION_DEVICE reference", screen["Device"])
         self.assertRegex(screen["Partitions"], "^none")
-        self.assertRegex(screen["Left to CPU"], "^1 Det: .* too small to pay.* 2 Neg")
+        self.assertRegex(screen["Left to CPU"], "^1 Det: .* would not pay.* 2 Neg")
 
     def test_many_reasons_and_odd_names_fit_the_screen(self):
         nodes = ["Det(x)", "Det(x2)", "Unique(x)", "Cast<to=12>(x)", "Cast<to=8>(x)", "Optional(x)"]
@@ -94,6 +99,11 @@ class Check(CommandTest):
         graph = "(float[n] x) => (float[2, 3] y) { y = Reshape(x, shape) }"
         printed = self.command("check", self.save(parse_model(graph, shape=[2, 3])), status=2)
         self.assertRegex(printed, "fails on made-up inputs.*Reshape.*\n.*n=32\n.*--inputs FILE.npz")
+
+    def test_a_name_that_is_not_utf_8(self):
+        path = self.save("(float[n] word) => (float[n] y) { y = Neg(word) }")
+        path.write_bytes(path.read_bytes().replace(b"word", b"w\xf6rt"))
+        self.assertIn("not UTF-8", self.command("check", path, status=2))
 
     def test_a_bad_option(self):
         printed = self.command("check", self.save(NEGATION), "--option", "schedule=x", status=2)
