@@ -20,6 +20,7 @@ _SIGNATURES = (
     (rb"GGUF", f"a GGUF file: {_EXPORT}"),
     (rb'.{4}\0{4}\{\s*"', f"a safetensors file, which holds only weights: {_EXPORT}"),
     (rb"PK\x03\x04.*data\.pkl|\x80[\x02-\x05]", f"a PyTorch checkpoint or a pickle: {_EXPORT}"),
+    (rb".{4}ORTM", "an .ort file: give the .onnx file that it was made from"),
     (rb".{4}TFL3", f"a TensorFlow Lite model: {_EXPORT}"),
     (rb"\x89HDF", f"an HDF5 file, as Keras saves: {_EXPORT}"),
     (rb"\x93NUMPY", "an .npy file, whose one array has no name: use numpy.savez(FILE, NAME=array)"),

@@ -1,6 +1,7 @@
 """The findings as text that fits one screen, whatever the model."""
 
 import math
+import os
 import re
 import textwrap
 from collections import Counter
@@ -207,6 +208,11 @@ def _column(cells: list[str], most: int) -> list[str]:
     return [_clip(cell, width).ljust(width) for cell in cells]
 
 
+def _op(name: str) -> str:
+    """An expression goes by the ops in it."""
+    return name.removeprefix("expression(").removesuffix(")")
+
+
 def _shapes(tensors: str) -> str:
     """Those of the first input and the first output."""
     sides = (re.search(r"\[.*?\]", side) for side in tensors.split("->"))
@@ -222,7 +228,7 @@ def _steps(traced: TracedSession) -> Iterator[str]:
     kernels = _count(sum(x["cat"] == "kernel" for x in traced.warm_run), "kernel")
     yield f"of {_duration(total)} in {kernels}, added up by op and shapes, with the first node:"
     slowest = steps[:_MOST_STEPS]
-    ops = _column([f"{x.count} x {x.op}" for x in slowest], 24)
+    ops = _column([f"{x.count} x {_op(x.op)}" for x in slowest], 24)
     shapes = _column([_shapes(x.tensors) for x in slowest], 34)
     for step, op, shape in zip(slowest, ops, shapes, strict=True):
         row = f"{step.seconds / total:3.0%} {_duration(step.seconds):>8}  {op}  {shape}  "
@@ -230,7 +236,7 @@ def _steps(traced: TracedSession) -> Iterator[str]:
         yield row + (node if len(node) <= room else f"...{node[3 - room :]}")
 
 
-def _moved(traced: TracedSession) -> Iterator[str]:
+def _moved(provider: Provider, traced: TracedSession) -> Iterator[str]:
     def amount(traffic: Traffic) -> str:
         transfers = _count(traffic.transfers, "transfer")
         return f"{_size(traffic.size)} in {transfers}" if traffic.transfers else "nothing"
@@ -238,7 +244,9 @@ def _moved(traced: TracedSession) -> Iterator[str]:
     directions = "write", "read", "read in place"
     up, down, shared = (count_traffic(traced.warm_run, x) for x in directions)
     yield f"in each run, up to the device: {amount(up)}; down: {amount(down)}"
-    if shared.size:
+    if provider.options.get("tensors", os.environ.get("CLARION_TENSORS")) == "device":
+        yield "besides ONNX Runtime's own copies of inputs and outputs, which are not traced"
+    elif shared.size:
         yield f"{_size(shared.size)} of outputs do not move: they lie in memory that both share"
 
 
@@ -254,7 +262,7 @@ def render(model: Path, provider: Provider, findings: Findings) -> str:
         "Each run": _times(findings),
         "First run": _first_run(traced),
         "Slowest": _steps(traced),
-        "Moved": _moved(traced),
+        "Moved": _moved(provider, traced),
     }
     return "\n".join(
         f"{label * (k == 0):{_LABEL_WIDTH}}{_clip(line, _WIDTH)}"
