@@ -16,12 +16,13 @@ mkdir tools
 printf '#!/bin/sh\nexec "$@"\n' >tools/sudo
 printf '#!/bin/sh\nexec /sbin/ldconfig -n "%s"\n' "$prefix/lib" >tools/ldconfig
 printf '#!/bin/sh\n' >tools/apt-get
+printf '#!/bin/sh\nLD_RUN_PATH="%s" exec gcc "$@"\n' "$prefix/lib" >tools/cc
 chmod +x tools/*
 # Without optimisation it compiles in half the time.
 printf '%s\n' "test \"\$prefix\" != NONE || prefix='$prefix'" CFLAGS=-O0 >config.site
 
 env --chdir=clone CONFIG_SITE="$scratch/config.site" PATH="$scratch/tools:$prefix/bin:$PATH" \
-    PKG_CONFIG_PATH="$prefix/lib/pkgconfig" LD_RUN_PATH="$prefix/lib" \
+    PKG_CONFIG_PATH="$prefix/lib/pkgconfig" \
     MAKEFLAGS='TESTS=tests/cli/literal check_PROGRAMS=tests/cli/literal' \
     python3 -B tests/release/readme.py "$scratch/venv" "git+file://$scratch/origin"
 

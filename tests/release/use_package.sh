@@ -14,9 +14,8 @@ package=$(python -c 'import onnxruntime_ep_clarion as m; print(*m.__path__)')
 [[ $package == "$1"/* ]] || die "the module is in $package"
 
 for file in "$package"/bin/* "$package"/lib/{,clarion/}*.so*; do
-    description=$(readelf --sections --dynamic "$file")
-    [[ $description != *.symtab* ]] || die "$file is not stripped"
-    [[ $description != *[:[]/* ]] || die "$file has an absolute run path: $description"
+    [[ $(readelf --sections "$file") != *.symtab* ]] || die "$file is not stripped"
+    [[ $(readelf --dynamic "$file") != *[:[]/* ]] || die "$file has an absolute run path"
 done
 CLARION_LOG=info prints "backend opencl from $package/lib/clarion/" clarion devices
 prints "clarion $(pip show onnxruntime-ep-clarion | sed -n 's/^Version: //p')" clarion --version

@@ -25,7 +25,8 @@ on_arm() {
 install_packages python3-venv
 wheel=$(XDG_CACHE_HOME=$user_cache "$root/scripts/build-wheels" aarch64)
 "$root/scripts/unpack-debian" qemu bookworm qemu-user-static
-ARCHITECTURE=arm64 "$root/scripts/unpack-debian" system bookworm python3-venv pocl-opencl-icd
+ARCHITECTURE=arm64 "$root/scripts/unpack-debian" system bookworm \
+    python3-venv ocl-icd-libopencl1 pocl-opencl-icd
 mkdir -p binfmt system/{dev,proc,sys,root,tmp,wheels}
 cp "$wheel" system/wheels
 cp "$root/tests/release/small_model.py" system
