@@ -19,12 +19,13 @@ on_arm() {
         for folder in dev proc sys; do mount --rbind /$folder system/$folder; done
         exec env --ignore-environment HOME=/root PATH=/venv/bin:/usr/bin:/usr/sbin \
             "$(command -v chroot)" system "$@"' \
-        ":aarch64:M::$magic:$mask:$scratch/qemu/usr/bin/qemu-aarch64-static:F" "$@"
+        ":aarch64:M::$magic:$mask:$scratch/qemu/usr/bin/qemu-aarch64:F" "$@"
 }
 
 install_packages python3-venv
 wheel=$(XDG_CACHE_HOME=$user_cache "$root/scripts/build-wheels" aarch64)
-"$root/scripts/unpack-debian" qemu bookworm qemu-user-static
+# Under Debian 12's QEMU, importing onnxruntime crashes.
+"$root/scripts/unpack-debian" qemu trixie qemu-user
 ARCHITECTURE=arm64 "$root/scripts/unpack-debian" system bookworm \
     python3-venv ocl-icd-libopencl1 pocl-opencl-icd
 mkdir -p binfmt system/{dev,proc,sys,root,tmp,wheels}
