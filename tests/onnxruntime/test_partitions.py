@@ -90,6 +90,15 @@ class Payoff(GraphTest):
         self.assertEqual(subject.partitions(), 1)
         self.assertEqual(subject.steps(), ["MatMul"])
 
+    def test_nodes_that_are_fused_cost_no_launch(self):
+        """Six layers of a small transformer's size, with their activations spelled out."""
+        layer = """p{0} = MatMul(h{0}, w)  a{0} = Add(p{0}, b)  s{0} = Div(a{0}, b)
+            e{0} = Erf(s{0})  f{0} = Add(e{0}, b)  g{0} = Mul(f{0}, a{0})  h{1} = Mul(g{0}, b) """
+        nodes = "".join(layer.format(k, k + 1) for k in range(6)) + "d = Det(s)  y = Add(h6, d)"
+        inputs = {"h0": normal(32, 768), "s": normal(3, 3)}
+        subject = self.load(nodes, inputs, w=normal(768, 768), b=normal(768))
+        self.assertEqual(subject.partitions(), 1)
+
     def test_large_transfers_outweigh_one_pass(self):
         inputs = {"x": normal(2048, 2048), "s": normal(3, 3)}
         subject = self.load("d = Det(s)  y = Add(x, d)", inputs)

@@ -50,8 +50,8 @@ static void run_gemm(op_context *ctx)
 
 const operator_row matmul_rows[] = {
     {"MatMul", DTYPES_FLOAT | CLARION_DTYPE_BIT(CLARION_I32) | CLARION_DTYPE_BIT(CLARION_I64),
-     .half_inputs = INPUT(0) | INPUT(1), .run = run_matmul},
+     .half_inputs = INPUT(0) | INPUT(1), .work = WORK_GEMM, .run = run_matmul},
     {"Gemm", DTYPES_FLOAT, .since = 7, .half_inputs = INPUT(0) | INPUT(1) | INPUT(2),
-     .run = run_gemm},
+     .work = WORK_GEMM, .run = run_gemm},
     {0},
 };

@@ -19,6 +19,17 @@ enum {
     OPERATOR_NULLARY = 64,      /* It has no inputs. Its `dtypes` are those of its result. */
 };
 
+/* What the time of an operator follows. passes/payoff.c estimates it from this. */
+typedef enum operator_work {
+    WORK_BYTES, /* Those of its inputs and its result. */
+    WORK_VIEW,  /* Nothing: its result is its input's memory. */
+    WORK_GEMM,
+    WORK_CONV,
+    WORK_CONV_TRANSPOSE,
+    WORK_ATTENTION,
+    WORK_RECURRENT,
+} operator_work;
+
 #define INPUT(k) (1U << (k))
 #define SELECTS .flags = OPERATOR_SELECTS
 
@@ -41,6 +52,7 @@ struct operator_row {
     operator_signature signature; /* If set. */
     /* If set: why this node cannot be run, or NULL if it can. */
     const char *(*obstacle)(const node *n);
+    operator_work work;
     int since;            /* Older definitions differ. */
     unsigned flags;       /* OPERATOR_* bits. */
     unsigned host_inputs; /* INPUT() bits: those that hold shapes, axes and the like. */

@@ -113,7 +113,8 @@ static const char *unless_supported(const node *n)
 
 const operator_row quantized_rows[] = {
     {MICROSOFT("MatMulNBits"), DTYPES_HALF | CLARION_DTYPE_BIT(CLARION_F32), QUANTIZED,
-     KNOWS(6, 1, "K N bits block_size accuracy_level weight_prepacked"), .run = run_matmul_nbits},
+     KNOWS(6, 1, "K N bits block_size accuracy_level weight_prepacked"), .work = WORK_GEMM,
+     .run = run_matmul_nbits},
     {MICROSOFT("GatherBlockQuantized"), DTYPES_BYTE, QUANTIZED, .flags = OPERATOR_READS_4_BITS,
      KNOWS(4, 1, "bits block_size gather_axis quantize_axis"), .host_inputs = INPUT(1),
      .run = run_gather},

@@ -25,15 +25,6 @@ typedef struct tally {
     bool is_downloaded; /* By a node outside its producer's partition. */
 } tally;
 
-static bool is_any_of(const node *n, const char *const *types)
-{
-    while (*types && !node_is(n, *types))
-        types++;
-    return *types != NULL;
-}
-
-#define IS_ANY_OF(n, ...) is_any_of(n, (const char *const[]){__VA_ARGS__, NULL})
-
 /* An axis that wrapped below 0 is past the rank too. */
 static double size_or(const value *v, size_t axis, double guess)
 {
@@ -49,7 +40,7 @@ static double size_of(const value *v, size_t axis)
 
 static bool is_recurrent(const node *n)
 {
-    return IS_ANY_OF(n, "LSTM", "GRU", "RNN");
+    return n->row->work == WORK_RECURRENT;
 }
 
 typedef struct sequences {
@@ -86,27 +77,30 @@ static double bytes_of(const value *v, const tally *tallies)
 static double multiply_adds(const node *n, const tally *tallies)
 {
     const value *x = node_input(n, 0), *y = n->outputs[0];
-    const value *weight = node_input(n, node_is(n, "QLinearConv") ? 3 : 1);
+    bool has_scales = node_is(n, "QLinearConv") || node_is(n, "QLinearMatMul");
+    const value *weight = node_input(n, has_scales ? 3 : 1);
     if (!x || !weight)
         return 0;
     double inputs = tallies[x->index].elements, outputs = tallies[y->index].elements;
     double weights = tallies[weight->index].elements;
-    if (IS_ANY_OF(n, "Conv", "ConvInteger", "QLinearConv"))
-        return outputs * weights / fmax(size_of(weight, 0), 1);
-    if (node_is(n, "ConvTranspose"))
-        return inputs * weights / fmax(size_of(weight, 0), 1);
-    if (is_recurrent(n)) {
-        sequences s = sequences_of(n);
-        return s.steps * s.batch * (weights + tallies[n->inputs[RNN_R]->index].elements);
-    }
-    if (IS_ANY_OF(n, "MatMul", "MatMulInteger") && weight->has_rank && weight->shape.rank == 1)
-        return inputs;
-    if (IS_ANY_OF(n, "MatMul", "Gemm", "MatMulInteger", "QLinearMatMul") ||
-        node_is(n, MICROSOFT("MatMulNBits")))
+    switch (n->row->work) {
+    case WORK_BYTES:
+    case WORK_VIEW:
+        break;
+    case WORK_GEMM:
+        if (weight->has_rank && weight->shape.rank == 1)
+            return inputs;
         return inputs * size_of(y, y->shape.rank - 1);
-    if (IS_ANY_OF(n, "Attention", MICROSOFT("Attention"), MICROSOFT("MultiHeadAttention"),
-                  MICROSOFT("GroupQueryAttention")))
+    case WORK_CONV:
+        return outputs * weights / fmax(size_of(weight, 0), 1);
+    case WORK_CONV_TRANSPOSE:
+        return inputs * weights / fmax(size_of(weight, 0), 1);
+    case WORK_ATTENTION:
         return 2 * outputs * size_of(y, y->shape.rank - 2);
+    case WORK_RECURRENT:
+        return sequences_of(n).steps * sequences_of(n).batch *
+               (weights + tallies[n->inputs[RNN_R]->index].elements);
+    }
     return 0;
 }
 
@@ -114,9 +108,21 @@ static double multiply_adds(const node *n, const tally *tallies)
 static bool is_free(const node *n, const tally *tallies)
 {
     const value *y = n->outputs[0];
-    return IS_ANY_OF(n, "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity") ||
+    return n->row->work == WORK_VIEW ||
            (y->dtype == CLARION_I64 && tallies[y->index].elements <= open_size) ||
            (node_is(n, "DequantizeLinear") && n->inputs[0]->is_constant);
+}
+
+/* An elementwise node joins a kernel of its partition, as an epilogue or in an expression. */
+static bool is_fused(const node *n, const size_t *value_stages)
+{
+    for (size_t k = 0; n->row->formula && k < n->input_count; k++) {
+        const value *v = n->inputs[k];
+        if (v && v->producer && v->producer->row &&
+            value_stages[v->index] == value_stages[n->outputs[0]->index])
+            return true;
+    }
+    return false;
 }
 
 /* Each stage of a step is an expression and a product, which directions share in a batch of 1. */
@@ -140,6 +146,15 @@ static double time_on_cpu(const node *n, const tally *tallies)
     }
     return fmax(2 * products / flop_rate, bytes / memory_rate);
 }
+
+static bool is_any_of(const node *n, const char *const *types)
+{
+    while (*types && !node_is(n, *types))
+        types++;
+    return *types != NULL;
+}
+
+#define IS_ANY_OF(n, ...) is_any_of(n, (const char *const[]){__VA_ARGS__, NULL})
 
 /* The CPU provider's Bernoulli is a function that gives 1 with the chance 1 - p. */
 static bool cpu_cannot_draw(const node *n)
@@ -240,10 +255,11 @@ clarion_status estimate_payoffs(const graph *g, const size_t *value_stages,
         payoff *p = &payoffs[value_stages[n->outputs[0]->index]];
         p->cost = fmax(p->cost, wait_time) + uploaded / transfer_rate;
         p->is_needed |= cpu_may_lack(n);
-        if (!is_free(n, tallies)) {
-            p->saving += saved * time_on_cpu(n, tallies);
+        if (is_free(n, tallies))
+            continue;
+        p->saving += saved * time_on_cpu(n, tallies);
+        if (!is_fused(n, value_stages))
             p->cost += count_launches(n) * launch_time;
-        }
     }
     for (size_t i = 0; i < g->value_count; i++) {
         const value *v = g->values[i];

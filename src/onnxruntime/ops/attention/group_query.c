@@ -182,7 +182,7 @@ const operator_row group_query_rows[] = {
            "causal do_rotary k_quant_type kv_cache_bit_width kv_num_heads local_window_size "
            "num_heads qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache "
            "smooth_softmax softcap v_quant_type"),
-     .obstacle = unless_plain, .host_inputs = INPUT(SEQLENS) | INPUT(TOTAL),
+     .obstacle = unless_plain, .work = WORK_ATTENTION, .host_inputs = INPUT(SEQLENS) | INPUT(TOTAL),
      .half_inputs = ALL_INPUTS, .cache_inputs = INPUT(PAST_KEY) | INPUT(PAST_VALUE),
      .run = run_group_query},
     {0},

@@ -194,11 +194,13 @@ const operator_row multi_head_rows[] = {
     {MICROSOFT("MultiHeadAttention"), DTYPES_FLOAT,
      KNOWS(PAST_VALUE + 1, 3, "mask_filter_value num_heads scale unidirectional"),
      .half_inputs = ALL_INPUTS & ~INPUT(QKV_BIAS),
-     .cache_inputs = INPUT(PAST_KEY) | INPUT(PAST_VALUE), .run = run_multi_head},
+     .cache_inputs = INPUT(PAST_KEY) | INPUT(PAST_VALUE), .work = WORK_ATTENTION,
+     .run = run_multi_head},
     {MICROSOFT("Attention"), DTYPES_FLOAT,
      KNOWS(SCORE_BIAS + 1, 2,
            "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes "
            "rotary_embedding_dim scale unidirectional"),
-     .obstacle = unless_plain, .half_inputs = ALL_INPUTS, .run = run_projected},
+     .obstacle = unless_plain, .half_inputs = ALL_INPUTS, .work = WORK_ATTENTION,
+     .run = run_projected},
     {0},
 };

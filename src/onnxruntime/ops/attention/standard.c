@@ -169,6 +169,7 @@ const operator_row attention_rows[] = {
            "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode "
            "right_window_size scale softcap softmax_precision"),
      .obstacle = unless_plain, .host_inputs = INPUT(NONPAD), .half_inputs = ALL_INPUTS,
-     .cache_inputs = INPUT(PAST_KEY) | INPUT(PAST_VALUE), .run = run_attention},
+     .cache_inputs = INPUT(PAST_KEY) | INPUT(PAST_VALUE), .work = WORK_ATTENTION,
+     .run = run_attention},
     {0},
 };

@@ -201,11 +201,11 @@ static const char *unless_planar(const node *n)
 }
 
 const operator_row int8_product_rows[] = {
-    {"MatMulInteger", DTYPES_BYTE, .since = 10},
-    {"QLinearMatMul", DTYPES_BYTE, .since = 10},
-    {"ConvInteger", DTYPES_BYTE, .obstacle = unless_planar},
-    {"QLinearConv", DTYPES_BYTE, .obstacle = unless_planar},
-    {"Int8MatMul", DTYPES_BYTE, .run = run_matmul},
-    {"Int8Conv", DTYPES_BYTE, .run = run_conv},
+    {"MatMulInteger", DTYPES_BYTE, .work = WORK_GEMM, .since = 10},
+    {"QLinearMatMul", DTYPES_BYTE, .work = WORK_GEMM, .since = 10},
+    {"ConvInteger", DTYPES_BYTE, .work = WORK_CONV, .obstacle = unless_planar},
+    {"QLinearConv", DTYPES_BYTE, .work = WORK_CONV, .obstacle = unless_planar},
+    {"Int8MatMul", DTYPES_BYTE, .work = WORK_GEMM, .run = run_matmul},
+    {"Int8Conv", DTYPES_BYTE, .work = WORK_CONV, .run = run_conv},
     {0},
 };

@@ -185,7 +185,7 @@ static void run_recurrent(op_context *ctx)
         type, DTYPES_FLOAT, .since = 7, .obstacle = cell_obstacle,                                 \
                             .host_inputs = INPUT(RNN_LENGTHS),                                     \
                             .half_inputs = INPUT(RNN_W) | INPUT(RNN_R), .packed_input = RNN_W,     \
-                            .run = run_recurrent                                                   \
+                            .work = WORK_RECURRENT, .run = run_recurrent                           \
     }
 
 const operator_row recurrent_rows[] = {RECURRENT("LSTM"), RECURRENT("GRU"), RECURRENT("RNN"), {0}};

@@ -158,8 +158,9 @@ static void run_conv_transpose(op_context *ctx)
 }
 
 const operator_row conv_rows[] = {
-    {"Conv", DTYPES_FLOAT, .obstacle = window_obstacle, .half_inputs = INPUT(1), .run = run_conv},
+    {"Conv", DTYPES_FLOAT, .obstacle = window_obstacle, .half_inputs = INPUT(1), .work = WORK_CONV,
+     .run = run_conv},
     {"ConvTranspose", DTYPES_FLOAT, .obstacle = window_obstacle, .flags = OPERATOR_GROWS,
-     .half_inputs = INPUT(1), .run = run_conv_transpose},
+     .half_inputs = INPUT(1), .work = WORK_CONV_TRANSPOSE, .run = run_conv_transpose},
     {0},
 };
