@@ -3,10 +3,19 @@
 import argparse
 
 from ..sessions import Provider
-from .agreement import Verdict
+from .agreement import Comparison, Verdict
 from .findings import Trial, show_progress
 from .screen import render
 from .timing import pin_device_threads
+
+_AGREES, _WRONG, _UNKNOWN = 0, 1, 3  # Exit statuses. An error has 2.
+
+
+def _status(comparisons: list[Comparison]) -> int:
+    worst = max((x.verdict for x in comparisons), default=None)
+    if worst is Verdict.WRONG:
+        return _WRONG
+    return _AGREES if worst and worst.is_agreement else _UNKNOWN
 
 
 def main(given: argparse.Namespace) -> int:
@@ -17,4 +26,4 @@ def main(given: argparse.Namespace) -> int:
     finally:
         show_progress("")
     print(render(given.model, provider, findings))
-    return any(x.verdict is Verdict.WRONG for x in findings.comparisons)
+    return _status(findings.comparisons)

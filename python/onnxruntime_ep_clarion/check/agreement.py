@@ -3,7 +3,7 @@
 import enum
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from .controls import nudged_answers, unoptimised_answers
 
 _TOLERANCE, _HALF_TOLERANCE = 1e-3, 1e-2
 _CONTROL_MARGIN = 4  # A control is one sample of the model's noise, and Clarion's error another.
+_MOST_EXCUSED = 0.15  # Further off than this, a right answer cannot be told from a wrong one.
+_TYPICAL_RANGE = 30  # Of an output's largest value over its median. Beyond it, values are outliers.
 _REPEATS = 20  # A fair coin gives the same answer this often once in a million checks.
 
 _RANDOM = {"Bernoulli", "Dropout", "Multinomial", "RandomNormal", "RandomNormalLike"}
@@ -27,13 +29,19 @@ class Verdict(enum.IntEnum):
     AGREES = enum.auto()
     AGREES_UNOPTIMISED = enum.auto()  # The CPU provider's optimisations change its answer.
     SENSITIVE = enum.auto()  # It is about as far off as the CPU provider is from itself.
+    BLANK = enum.auto()  # It is the same, but no output of the model has anything to compare.
+    CHAOTIC = enum.auto()  # As SENSITIVE, but too far off to call it agreement.
     RANDOM = enum.auto()  # The CPU provider's own runs differ.
     WRONG = enum.auto()
+
+    @property
+    def is_agreement(self) -> bool:
+        return self <= Verdict.SENSITIVE
 
 
 @dataclass
 class Difference:
-    """For floats, the greatest error over the largest value. Otherwise the share that differs."""
+    """For floats, the greatest relative error. Otherwise the share that differs."""
 
     error: float
     tolerance: float = 0
@@ -50,7 +58,14 @@ class Comparison:
     difference: Difference
     verdict: Verdict
     control: float | None = None
-    is_blank: bool = False  # The CPU provider's has no finite element.
+    is_blank: bool = False  # The CPU provider's has no finite element but 0.
+
+
+def _scale(answer: Array, differs: Array) -> float:
+    """The largest value, unless it dwarfs the others, as a mask does, or a box beside its score."""
+    sizes = np.abs(answer)
+    usual = max(_TYPICAL_RANGE * float(np.median(sizes[differs])), 1)
+    return min(float(sizes.max()), usual) or 1
 
 
 def _float_difference(result: Array, answer: Array) -> Difference:
@@ -62,9 +77,12 @@ def _float_difference(result: Array, answer: Array) -> Difference:
         return Difference(math.inf, tolerance, detail)
     wide = np.promote_types(answer.dtype, np.float32)
     got, wanted = (x[is_finite].astype(wide, copy=False) for x in (result, answer))
+    differs = got != wanted
+    if not differs.any():
+        return Difference(0, tolerance)
     with np.errstate(over="ignore"):
-        error = float(np.abs(got - wanted).max(initial=0))
-    return Difference(error / (float(np.abs(wanted).max(initial=0)) or 1), tolerance)
+        errors = np.abs(got - wanted) / np.maximum(np.abs(wanted), _scale(wanted, differs))
+    return Difference(float(errors.max()), tolerance)
 
 
 def difference(result: Any, answer: Any) -> Difference:
@@ -91,7 +109,7 @@ def difference(result: Any, answer: Any) -> Difference:
 def _is_blank(answer: Any) -> bool:
     if not isinstance(answer, np.ndarray):
         return False
-    return not (np.isfinite(answer).any() if answer.dtype.kind == "f" else answer.size)
+    return not (answer[np.isfinite(answer)].any() if answer.dtype.kind == "f" else answer.size)
 
 
 @dataclass
@@ -129,7 +147,14 @@ def _excuse_sensitive(
         if plain and (found := difference(results[k], plain[k])).is_tolerable:
             suspect.difference, suspect.verdict = found, Verdict.AGREES_UNOPTIMISED
         elif suspect.difference.error <= _CONTROL_MARGIN * suspect.control:
-            suspect.verdict = Verdict.SENSITIVE
+            is_near = suspect.difference.error <= _MOST_EXCUSED
+            suspect.verdict = Verdict.SENSITIVE if is_near else Verdict.CHAOTIC
+
+
+def furthest(runs: Sequence[Sequence[Any]], answers: Sequence[Any]) -> list[Any]:
+    """Each output from the run in which it is worst."""
+    errors = [[difference(*pair).error for pair in zip(x, answers, strict=True)] for x in runs]
+    return [runs[run][k] for k, run in enumerate(np.argmax(errors, axis=0))]
 
 
 def compare(results: Sequence[Any], reference: Reference, operators: set[str]) -> list[Comparison]:
@@ -141,6 +166,8 @@ def compare(results: Sequence[Any], reference: Reference, operators: set[str]) -
         verdict = Verdict.AGREES if found.is_tolerable else Verdict.WRONG
         comparisons.append(Comparison(output.name, found, verdict, is_blank=_is_blank(answer)))
 
+    if all(x.is_blank and x.verdict is Verdict.AGREES for x in comparisons):
+        return [replace(x, verdict=Verdict.BLANK) for x in comparisons]
     suspects = {k: x for k, x in enumerate(comparisons) if x.verdict is Verdict.WRONG}
     if suspects and operators & _RANDOM:
         _excuse_random(suspects, reference)

@@ -14,7 +14,7 @@ from ..feeds import ADVICE, make_feeds
 from ..sessions import Provider, UnsupportedError, cpu_session, run
 from ..signature import Array, Input, model_inputs, read_arrays
 from ..sizes import configured_sizes, resolve_sizes
-from .agreement import Comparison, Reference, compare
+from .agreement import Comparison, Reference, compare, furthest
 from .placement import RECORD_ASSIGNMENT, Placement, read_placement
 from .timing import Timing, median_times, timed_options
 from .trace import Event, Programs, TraceFile, count_programs, median_run
@@ -35,11 +35,14 @@ class Question:
         try:
             return run(session, self.feeds)
         except CommandError as error:
+            if "No corresponding Numpy type" in str(error):
+                raise CommandError(f"no NumPy array can hold an output: {error}") from error
             if len(self.given) == len(self.feeds):
                 raise CommandError(f"{provider} fails on these inputs: {error}") from error
             sizes = " ".join(f"{name}={size}" for name, size in self.sizes.items())
+            inputs = "the given and the made-up inputs" if self.given else "made-up inputs"
             raise CommandError(
-                f"{provider} fails on made-up inputs: {error}",
+                f"{provider} fails on {inputs}: {error}",
                 *([f"The sizes were: {sizes}"] if sizes else []),
                 *ADVICE,
             ) from error
@@ -62,7 +65,7 @@ class Findings:
     clarion_time: Timing
     cpu_time: Timing | None = None
     cpu_refusal: str = ""  # Why the CPU provider cannot run the model, if so.
-    comparisons: list[Comparison] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)  # If both providers ran.
 
 
 def show_progress(text: str) -> None:
@@ -106,7 +109,10 @@ class Trial:
         placement = read_placement(session, report)
         return TracedSession(placement, results, *seconds, programs, median_run(warm_runs))
 
-    def _run_clarion(self, question: Question, *rivals: Any) -> tuple[TracedSession, list[Timing]]:
+    def _run_clarion(
+        self, question: Question, *rivals: Any
+    ) -> tuple[TracedSession, list[Timing], list[Any]]:
+        """Also the results of the last run, which reuses what earlier ones have left."""
         show_progress("Running on Clarion. Compiling a new model's kernels can take a minute...")
         with tempfile.TemporaryDirectory(prefix="clarion-") as folder:
             traced = self._trace(question, Path(folder))
@@ -114,7 +120,8 @@ class Trial:
         # Tracing takes time, so another session is timed.
         session = self.provider.session(self.model, timed_options(), trace="off")
         question.run(session, "Clarion")
-        return traced, median_times([partial(run, x, question.feeds) for x in (session, *rivals)])
+        times = median_times([partial(run, x, question.feeds) for x in (session, *rivals)])
+        return traced, times, question.run(session, "Clarion")
 
     def findings(self) -> Findings:
         """The CPU provider goes first: it finds a bad file or bad inputs without compiling."""
@@ -123,13 +130,16 @@ class Trial:
             session = cpu_session(self.model, timed_options())
         except UnsupportedError as error:
             question = self._ask(self.provider.session(self.model))
-            traced, (time,) = self._run_clarion(question)
+            traced, (time,), _ = self._run_clarion(question)
             return Findings(question, traced, time, cpu_refusal=error.reason)
 
         question = self._ask(session)
         answers = question.run(session, "the CPU provider")
-        traced, (time, cpu_time) = self._run_clarion(question, session)
+        traced, (time, cpu_time), last_results = self._run_clarion(question, session)
+        if not traced.placement.partitions:
+            return Findings(question, traced, time, cpu_time)
         show_progress("Comparing...")
         reference = Reference(self.model, session, question.feeds, answers)
-        comparisons = compare(traced.results, reference, traced.placement.operators)
+        results = furthest([traced.results, last_results], answers)
+        comparisons = compare(results, reference, traced.placement.operators)
         return Findings(question, traced, time, cpu_time, comparisons=comparisons)

@@ -19,7 +19,7 @@ from .trace import Traffic, count_traffic, slowest_steps
 _LABEL_WIDTH = 12
 _WIDTH = 100 - _LABEL_WIDTH
 _MOST_OPERATORS, _MOST_STEPS = 4, 5
-_CHAOTIC = 0.15  # A control that is so far off would excuse nearly any answer.
+_EXCUSED = Verdict.SENSITIVE, Verdict.CHAOTIC
 
 _COULD_RUN = {
     "border": "to quantise or dequantise for those",
@@ -138,8 +138,8 @@ def _extent(worst: Comparison) -> str:
     name = f"'{_clip(worst.output, 24)}'"
     if found.detail:
         return f"in {name}, {found.detail}"
-    limit = f" (limit {found.tolerance:g})" * (worst.verdict is not Verdict.SENSITIVE)
-    return f"{name} is off by {found.error:.2g} of its largest value{limit}"
+    limit = f" (limit {found.tolerance:g})" * (worst.verdict not in _EXCUSED)
+    return f"{name} has a relative error of {found.error:.2g}{limit}"
 
 
 def _verdict(comparisons: list[Comparison]) -> str:
@@ -151,17 +151,22 @@ def _verdict(comparisons: list[Comparison]) -> str:
         return f"WRONG: differs from the CPU provider{some}"
     if worst.verdict is Verdict.RANDOM:
         return f"unknown{some}: the model draws random numbers, so no two runs agree"
+    if worst.verdict is Verdict.BLANK:
+        return "unknown: the outputs are the CPU provider's"
     if worst.verdict is Verdict.AGREES:
         return f"agrees with the CPU provider{every}" + ", exactly" * (not worst.difference.error)
     if worst.verdict is Verdict.AGREES_UNOPTIMISED:
         return f"agrees with the CPU provider{every}, once its optimisations are off"
-    if worst.control and worst.control > _CHAOTIC:
+    if worst.verdict is Verdict.CHAOTIC:
         return f"unknown{some}: on these inputs, any rounding changes the answer"
     return f"agrees with the CPU provider{every}, as far as this sensitive model can"
 
 
 def _agreement(findings: Findings) -> Iterator[str]:
     comparisons = findings.comparisons
+    if not findings.traced.placement.partitions:
+        yield "unknown: with no node on Clarion, there is nothing to compare"
+        return
     if not comparisons:
         yield from _wrap(f"unknown: the CPU provider cannot run it. {findings.cpu_refusal}", 2)
         return
@@ -175,7 +180,7 @@ def _agreement(findings: Findings) -> Iterator[str]:
         change = f"by {worst.control:.2g}" if math.isfinite(worst.control) else "as much"
         yield f"a control: with other rounding, the CPU provider differs from itself {change}"
     elif blank := [_clip(x.output, 20) for x in comparisons if x.is_blank]:
-        yield f"but these are empty or never finite, so try --inputs: {some_of(blank, 1)}"
+        yield f"but these are empty, zero or not finite, so try --inputs: {some_of(blank, 1)}"
 
 
 def _times(findings: Findings) -> Iterator[str]:

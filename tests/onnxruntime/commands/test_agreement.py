@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from onnxruntime_ep_clarion.check.agreement import Reference, Verdict, compare, difference
+from onnxruntime_ep_clarion.check.agreement import Reference, Verdict, compare, difference, furthest
 from onnxruntime_ep_clarion.sessions import cpu_session
 
 from ..support import normal
@@ -38,6 +38,38 @@ class Agreement(CommandTest):
         for result, answer, error in cases:
             with self.subTest(result=result, answer=answer):
                 self.assertEqual(difference(np.array(result), np.array(answer)).error, error)
+
+    def test_a_few_huge_values_hide_no_error(self):
+        scores = np.float32([0.1, 0.9, 0.3])
+        for huge in ([-1e4], [np.finfo(np.float32).min] * 100, [640, 320]):
+            answer = np.float32([*huge, *scores])
+            with self.subTest(huge[0]):
+                self.assertFalse(
+                    difference(np.float32([*huge, *scores + 0.1]), answer).is_tolerable
+                )
+                self.assertTrue(difference(answer * np.float32(1 - 1e-5), answer).is_tolerable)
+
+    def test_tiny_probabilities_may_be_rounded_away(self):
+        answer = np.float32([1, 1e-7, 1e-8, 1e-9])
+        self.assertTrue(difference(np.float32([1, 0, 0, 0]), answer).is_tolerable)
+
+    def test_each_output_is_judged_by_its_worst_run(self):
+        right, off, broken = np.float32([[1], [2], [NAN]])
+        found = furthest([[off, right, off], [right, off, broken]], [right] * 3)
+        np.testing.assert_array_equal(found, [off, off, broken])
+
+    def test_a_large_error_is_never_agreement(self):
+        graph = "(float[n] x) => (float[n] y) { fast = Mul(x, rate)  y = Sin(fast) }"
+        reference = self.reference(parse_model(graph, rate=np.float32(5000)), {"x": normal(256)})
+        (found,) = compare([0.7 * reference.answers[0]], reference, set())
+        self.assertLess(found.control, 0.15)
+        self.assertEqual(found.verdict, Verdict.CHAOTIC)
+
+    def test_outputs_without_content_prove_nothing(self):
+        for x in np.float32([]), np.float32([0, NAN]):
+            reference = self.reference("(float[n] x) => (float[n] y) { y = Neg(x) }", {"x": x})
+            self.assertEqual(self.verdicts(reference.answers, reference), {"y": Verdict.BLANK})
+        self.assertEqual(self.verdicts([x + 1], reference), {"y": Verdict.WRONG})
 
     def test_sequences_maps_and_absent_values(self):
         self.assertEqual(difference([{"a": 1.0, "b": 3.0}], [{"b": 4.0, "a": 1.0}]).error, 0.25)

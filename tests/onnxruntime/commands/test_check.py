@@ -51,10 +51,11 @@ class Check(CommandTest):
         self.assertRegex(moved, "4 KiB in 1 transfer; down: nothing 256 KiB of outputs do not move")
 
     def test_partitions_that_do_not_pay(self):
-        screen = self.screen(SPLIT, CLARION_DEVICE="reference")
+        screen = self.screen(SPLIT, status=3, CLARION_DEVICE="reference")
         self.assertIn("chosen by CLARION_DEVICE reference", screen["Device"])
         self.assertRegex(screen["Partitions"], "^none")
         self.assertRegex(screen["Left to CPU"], "^1 Det: .* would not pay.* 2 Neg")
+        self.assertRegex(screen["Result"], "^unknown: with no node on Clarion")
 
     def test_many_reasons_and_odd_names_fit_the_screen(self):
         nodes = ["Det(x)", "Det(x2)", "Unique(x)", "Cast<to=12>(x)", "Cast<to=8>(x)", "Optional(x)"]
@@ -65,7 +66,7 @@ class Check(CommandTest):
         name = "\x1b]0;title\x07\n\x9b\u202e" * 40
         model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = name
         model.graph.input[1].name = model.graph.node[1].input[0] = name
-        left = self.screen(model, "--device", "reference")["Left to CPU"]
+        left = self.screen(model, "--device", "reference", status=3)["Left to CPU"]
         self.assertIn("2 Det: Clarion has no such operator", left)
         self.assertRegex(left, "2 Cast: .* also 1 ")
 
@@ -73,7 +74,7 @@ class Check(CommandTest):
         graph = """(float[n, 2, 2] x, bool c) => (float[n] y) { y = If(c) <
             then_branch = a () => (float[n] p) { [named] p = Det(x) },
             else_branch = b () => (float[n] q) { q = Det(x) }> }"""
-        left = self.screen(graph, "--device", "reference")["Left to CPU"]
+        left = self.screen(graph, "--device", "reference", status=3)["Left to CPU"]
         reason = "Clarion has no such operator" if CLAIMS_SUBGRAPHS else "in a subgraph of If"
         self.assertRegex(left, f"^2 Det: {reason}.* 1 If: ")
 
@@ -84,21 +85,25 @@ class Check(CommandTest):
         self.assertEqual(screen["Inputs"], "given: x")
         self.assertRegex(screen["Result"], "^WRONG.* 'y', NaN or infinity differs in 1 of 2")
 
-    def test_random_numbers_are_no_failure(self):
+    def test_random_numbers_are_not_called_wrong(self):
         graph = "(float[n] x) => (float[n] y) { y = RandomNormalLike(x) }"
-        result = self.screen(graph, "--device", "reference")["Result"]
+        result = self.screen(graph, "--device", "reference", status=3)["Result"]
         self.assertRegex(result, "^unknown: the model draws random numbers")
 
     def test_a_model_that_only_clarion_runs(self):
         graph = """(float[n] x) => (float[n] y) {
             h = Cast<to=16>(x)  s = Sin(h)  y = Cast<to=1>(s) }"""
-        screen = self.screen(parse_model(graph, 22), "--device", "reference")
+        screen = self.screen(parse_model(graph, 22), "--device", "reference", status=3)
         self.assertRegex(screen["Result"], "^unknown: the CPU provider cannot run it.*Sin")
 
     def test_made_up_inputs_that_fail(self):
         graph = "(float[n] x) => (float[2, 3] y) { y = Reshape(x, shape) }"
         printed = self.command("check", self.save(parse_model(graph, shape=[2, 3])), status=2)
         self.assertRegex(printed, "fails on made-up inputs.*Reshape.*\n.*n=32\n.*--inputs FILE.npz")
+
+    def test_an_output_that_numpy_cannot_hold(self):
+        model = self.save("(float[n] x) => (bfloat16[n] y) { y = Cast<to=16>(x) }")
+        self.assertRegex(self.command("check", model, status=2), "hold an output.*bfloat16\n$")
 
     def test_a_name_that_is_not_utf_8(self):
         path = self.save("(float[n] word) => (float[n] y) { y = Neg(word) }")
