@@ -99,6 +99,11 @@ class Payoff(GraphTest):
         subject = self.load(nodes, inputs, w=normal(768, 768), b=normal(768))
         self.assertEqual(subject.partitions(), 1)
 
+    def test_a_long_partition_pays_for_its_first_launches_only(self):
+        nodes = "".join(f"h{k + 1} = Softmax(h{k})  " for k in range(300)) + "y = Det(h300)"
+        log = self.load(nodes, {"h0": X["x"]}).log
+        self.assertRegex(log, "of 300 nodes, .* cost 600 us")
+
     def test_large_transfers_outweigh_one_pass(self):
         inputs = {"x": normal(2048, 2048), "s": normal(3, 3)}
         subject = self.load("d = Det(s)  y = Add(x, d)", inputs)

@@ -13,6 +13,11 @@
 /* Rates are for a microsecond, and the first two are the CPU provider's. */
 static const double flop_rate = 100e3, memory_rate = 20e3, transfer_rate = 8e3;
 static const double launch_time = 5, wait_time = 100;
+/*
+ * A long partition queues its later nodes while the device works. It is also where open sizes
+ * grow furthest past their guess, as a vocoder's do. So only this many nodes pay for a launch.
+ */
+enum { MAX_CHARGED_NODES = 100 };
 /* A device that is a CPU has the very cores that the CPU provider would use. */
 static const double saved_by_cpu = 0.1, saved_by_gpu = 0.75;
 /* Stands for a size that only a run can tell, other than a batch. */
@@ -126,14 +131,14 @@ static bool is_fused(const node *n, const size_t *value_stages)
 }
 
 /* Each stage of a step is an expression and a product, which directions share in a batch of 1. */
-static double count_launches(const node *n)
+static double count_step_launches(const node *n)
 {
     if (!is_recurrent(n))
-        return 1;
+        return 0;
     sequences s = sequences_of(n);
     double products = s.batch > 1 ? (double)cell_direction_count(n) : 1;
     double stages = node_is(n, "GRU") && !attribute_int(n, "linear_before_reset", 0) ? 2 : 1;
-    return 1 + s.steps * stages * (products + 1);
+    return s.steps * stages * (products + 1);
 }
 
 /* A node reads no more of a table than it writes, so only a product pays for its weights. */
@@ -258,8 +263,9 @@ clarion_status estimate_payoffs(const graph *g, const size_t *value_stages,
         if (is_free(n, tallies))
             continue;
         p->saving += saved * time_on_cpu(n, tallies);
-        if (!is_fused(n, value_stages))
-            p->cost += count_launches(n) * launch_time;
+        p->cost += count_step_launches(n) * launch_time;
+        if (!is_fused(n, value_stages) && p->launching_nodes++ < MAX_CHARGED_NODES)
+            p->cost += launch_time;
     }
     for (size_t i = 0; i < g->value_count; i++) {
         const value *v = g->values[i];

@@ -6,8 +6,9 @@
 
 /* In microseconds, for one run. */
 typedef struct payoff {
-    double saving;  /* Of its work on the device, against the CPU provider. */
-    double cost;    /* Its launches, its transfers and its wait. */
+    double saving; /* Of its work on the device, against the CPU provider. */
+    double cost;   /* Its launches, its transfers and its wait. */
+    size_t launching_nodes;
     bool is_needed; /* The CPU provider may be unable to run one of its nodes. */
 } payoff;
 
