@@ -7,15 +7,16 @@ function is_watched(kernel) {
     if (!match(kernel, /KERNEL_EXIT *[}]/))
         return 0
     kernel = substr(kernel, 1, RSTART + RLENGTH - 1)
-    return kernel ~ /^[^{]*LOOP_WATCH_PARAMETER *[)] *[{]/ && kernel !~ /return *;/ &&
-        gsub(/[{]/, "&", kernel) == gsub(/[}]/, "&", kernel)
+    return kernel ~ /^[^{]*LOOP_WATCH_PARAMETER *[)] *[{] *KERNEL_ENTRY/ &&
+        kernel !~ /return *;/ && gsub(/[{]/, "&", kernel) == gsub(/[}]/, "&", kernel)
 }
 
 function check_kernels(    kernels, i) {
     for (i = split(text, kernels, /kernel +(void|__attribute__)/); i > 1; i--) {
         if (!is_watched(kernels[i])) {
-            printf "cl/%s: error: a kernel needs LOOP_WATCH_PARAMETER after its parameters, and " \
-                "KERNEL_EXIT at its end and before each return\n", path | "cat >&2"
+            printf "cl/%s: error: a kernel needs LOOP_WATCH_PARAMETER after its parameters, " \
+                "KERNEL_ENTRY at its start, and KERNEL_EXIT at its end and before each return\n",
+                path | "cat >&2"
             status = 1
         }
     }

@@ -76,6 +76,7 @@ EACH_TYPE(EACH_VECTOR_WIDTH, DECLARE_ACCESS)
 
 CONST_BUILTIN size_t get_global_id(uint), get_global_offset(uint), get_global_size(uint),
     get_group_id(uint), get_local_id(uint), get_local_size(uint), get_num_groups(uint);
+CONST_BUILTIN uint get_work_dim(void);
 BUILTIN __attribute__((convergent)) void barrier(cl_mem_fence_flags);
 BUILTIN uint atomic_cmpxchg(volatile __global uint *, uint, uint);
 BUILTIN uint atomic_xchg(volatile __global uint *, uint);

@@ -42,6 +42,13 @@
 #define NO_UNROLL _Pragma("unroll 1")
 
 /*
+ * In the cpu schedule: for rare code that would be slow to compile many times over, and for a hot
+ * loop, which would spill if it shared the registers with what is hoisted out of the code around
+ * it.
+ */
+#define OUT_OF_LINE static __attribute__((noinline))
+
+/*
  * An unrolled loop through a private array. Rusticl ignores UNROLL, and leaves a loop with a large
  * body rolled unless its counter, with no conversion, subscripts an array of just that length.
  */
@@ -53,11 +60,12 @@
 #define ONLY_AT_ZERO(i) for (size_t i = 0, is_done = 0; !is_done; is_done = 1)
 
 /*
- * Every kernel ends its parameters with the first of these, has the second at the end of its body
- * and before each `return`. The build checks that. They are empty unless the driver needs
- * lib/loop_watch.cl or lib/pocl.cl.
+ * Every kernel ends its parameters with the first of these, starts its body with the second, and
+ * has the third at its end and before each `return`. The build checks that. They are empty unless
+ * the driver needs lib/loop_watch.cl, lib/idle_launch.cl or lib/pocl.cl.
  */
 #define LOOP_WATCH_PARAMETER
+#define KERNEL_ENTRY
 #define KERNEL_EXIT
 
 /* For a parameter that a kernel tests for NULL before it reads it. See lib/lavapipe.cl. */

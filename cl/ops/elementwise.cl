@@ -10,9 +10,21 @@
 __kernel void elementwise(EXPRESSION_PARAMETERS geometry g,
                           elementwise_args args LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t per_row = vectors_per_row(&g), full = g.sizes[0] / WIDTH;
     index_t first = get_global_id(0) * args.range.block;
     index_t left = least(args.range.block, args.range.end - first);
+
+    /* With ANY_STRIDES, the first loop is for contiguous operands, and the second takes the rest.
+     */
+    geometry usual = g;
+#if ANY_STRIDES
+    UNROLL
+    for (int i = 0; i < OPERANDS; i++) {
+        STRIDE(&usual, 0, i) = 1;
+        full = STRIDE(&g, 0, i) == 1 ? full : 0;
+    }
+#endif
 
     for (index_t row = first / per_row, vector = first % per_row; left > 0; row++, vector = 0) {
         cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);
@@ -20,9 +32,15 @@ __kernel void elementwise(EXPRESSION_PARAMETERS geometry g,
         left -= end - vector;
         NO_UNROLL
         for (index_t stop = least(end, full); vector < stop; vector++)
-            evaluate(EXPRESSION_ARGUMENTS & g, at, vector, WIDTH);
+            evaluate(EXPRESSION_ARGUMENTS & usual, at, vector, WIDTH);
+#if ANY_STRIDES
+        NO_UNROLL
+        for (; vector < end; vector++)
+            evaluate(EXPRESSION_ARGUMENTS & g, at, vector, lanes_of(&g, vector));
+#else
         if (vector < end)
             evaluate(EXPRESSION_ARGUMENTS & g, at, vector, g.sizes[0] & (WIDTH - 1));
+#endif
     }
     KERNEL_EXIT
 }
@@ -33,6 +51,7 @@ __kernel void elementwise(EXPRESSION_PARAMETERS geometry g,
 __kernel void elementwise(EXPRESSION_PARAMETERS geometry g,
                           elementwise_args args LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t thread = get_local_id(0);
     index_t number = ((index_t)get_global_id(0) - thread) * ITEM_VECTORS + thread;
     UNROLL

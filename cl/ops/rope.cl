@@ -50,6 +50,7 @@ __kernel void rope(const __global X_t *x, const __global COS_t *cosines,
                    __global Y_t *y, __global fault_record *fault, geometry g, rope_rows rows,
                    rope_args args, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         index_t head = task, i = split_off(&head, args.runs) * (RUN * WIDTH);
         index_t end = least(i + RUN * WIDTH, g.sizes[0] / 2);

@@ -87,6 +87,7 @@ INLINE vector_t group_scan(vector_t *own, int thread, int size, __local lane_t *
 __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global OUT_t *out,
                         geometry g, scan_args args, __local lane_t *scratch LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     int size = 1 << args.log2_threads, thread = get_local_id(0) & (size - 1);
     index_t row = get_global_id(0) >> args.log2_threads;
     /* A row group past the last task has no vectors, but still joins the barriers. */
@@ -132,6 +133,7 @@ __kernel void scan_rows(const __global X_t *x, __global lane_t *totals, __global
 __kernel void scan(const __global X_t *x, __global lane_t *totals, __global OUT_t *out, geometry g,
                    scan_args args, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         index_t row = task, vector = INNER_AXIS ? 0 : split_off(&row, vectors_per_row(&g));
         index_t chunk = split_off(&row, args.chunks);

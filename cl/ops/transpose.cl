@@ -85,6 +85,7 @@ INLINE void copy_tile(region r)
 __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *target, geometry g,
                         transpose_args args, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         region block = find_block(source, target, &g, args.depth, task);
         for (index_t j = 0; j < least(block.size_1, BLOCK_1); j += WIDTH) {
@@ -105,6 +106,7 @@ __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *targ
 __kernel void transpose(const __global SOURCE_t *source, __global TARGET_t *target, geometry g,
                         transpose_args args LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     __local SOURCE_t tile[BLOCK_0][BLOCK_1 + 1];
     region r = find_block(source, target, &g, args.depth, group_number());
     uint items = get_local_size(0);

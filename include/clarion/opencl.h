@@ -99,6 +99,18 @@ typedef struct clarion_opencl_cache_table {
     clarion_status (*clear)(const char *const *options, clarion_message *error);
 } clarion_opencl_cache_table;
 
+/** The name of the extension whose table is a clarion_opencl_compiler_table. */
+#define CLARION_OPENCL_COMPILER "compiler"
+
+/** What tells a host that a slow call was compiling. */
+typedef struct clarion_opencl_compiler_table {
+    size_t size;
+    /** The programs that this process has begun to compile, without those found in the cache. */
+    uint64_t (*count_programs)(void);
+    /** Those of them that a cache was to keep and could not, as on a full disk. */
+    uint64_t (*count_unkept)(void);
+} clarion_opencl_compiler_table;
+
 /** The name of the extension whose table is a clarion_opencl_tuning_table. */
 #define CLARION_OPENCL_TUNING "tuning"
 

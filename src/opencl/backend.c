@@ -4,6 +4,7 @@
 #include "core/dtype.h"
 #include "opencl/cache/disk_cache.h"
 #include "opencl/interop.h"
+#include "opencl/jit/program.h"
 #include "opencl/op_tables.h"
 #include "opencl/runtime/command.h"
 #include "opencl/runtime/context.h"
@@ -51,6 +52,7 @@ static const void *find_extension(const char *name)
         const void *table;
     } extensions[] = {
         {CLARION_OPENCL_CACHE, &disk_cache_extension},
+        {CLARION_OPENCL_COMPILER, &compiler_extension},
         {CLARION_OPENCL_INTEROP, &interop_extension},
         {CLARION_OPENCL_TUNING, &tuning_extension},
         {CLARION_BACKEND_TRACE, &trace_extension},

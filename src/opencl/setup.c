@@ -29,7 +29,7 @@ typedef struct whole_queue {
 
 const char *const queue_option_names[] = {
     "schedule", "math",  "gemm",         "pool_limit", "cache_dir", "cache_limit",
-    "tuning",   "trace", "launch_limit", "profile",    NULL,
+    "tuning",   "trace", "launch_limit", "profile",    "dry_run",   NULL,
 };
 
 static void CL_CALLBACK log_driver_notice(const char *text, const void *detail, size_t size,
@@ -189,6 +189,17 @@ static clarion_status choose_trace(clarion_queue *queue, const char *const *opti
                              error);
 }
 
+static clarion_status choose_dry_run(clarion_queue *queue, const char *const *options,
+                                     clarion_message *error)
+{
+    static const char *const choices[] = {"false", "true", NULL};
+    size_t choice;
+    TRY(option_get_choice(options, "dry_run", choices, &choice, error));
+    queue->is_dry = choice == 1;
+    return queue->is_dry ? queue_add_setting(queue, "dry_run", "true", "it was asked for", error)
+                         : CLARION_OK;
+}
+
 static cl_command_queue get_cl_queue(const clarion_queue *queue, cl_command_queue given,
                                      cl_int *code)
 {
@@ -218,7 +229,8 @@ static clarion_status set_up(clarion_queue *queue, cl_command_queue given,
     TRY(watchdog_choose(queue, options, error));
     TRY(choose_cache(queue, options, error));
     TRY(tuning_choose(queue, options, error));
-    return math_mode_choose(queue, options, error);
+    TRY(math_mode_choose(queue, options, error));
+    return choose_dry_run(queue, options, error); /* Last: the math probe must run. */
 }
 
 clarion_status queue_create(clarion_context *context, cl_command_queue given,

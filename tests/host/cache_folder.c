@@ -130,7 +130,7 @@ START_TEST(other_files_are_neither_evicted_nor_cleared)
                          0);
     ck_assert_int_eq(disk_cache_put(&cache, text("key"), text("value")), 0);
     cache.limit_bytes = 0;
-    ck_assert_int_eq(disk_cache_put(&cache, text("key"), text("value")), 0);
+    ck_assert_int_eq(disk_cache_put(&cache, text("key"), text("value")), EFBIG);
     ck_assert_uint_eq(find_files("*", NULL), COUNT_OF(names));
 
     clarion_message error;
@@ -265,11 +265,32 @@ START_TEST(a_folder_that_others_can_write_is_ignored)
         ck_assert_int_eq(chmod(folder.text, modes[i]), 0);
         assert_off("other users can write");
     }
-    /* Root gives a folder away; for anybody else, the root of the file system is another's. */
+    /* Only root can give a folder away. */
     ck_assert_int_eq(chmod(folder.text, 0700), 0);
-    if (chown(folder.text, OTHER_USER, OTHER_USER) != 0 || geteuid() == OTHER_USER)
-        setenv("CLARION_CACHE_DIR", "/", true);
-    assert_off("another user's");
+    if (geteuid() == 0 && chown(folder.text, OTHER_USER, OTHER_USER) == 0)
+        assert_off("another user's");
+}
+END_TEST
+
+static bool read_as_another_user(void)
+{
+    clarion_message error;
+    return chdir(folder.text) == 0 && setuid(OTHER_USER) == 0 &&
+           disk_cache_open(&cache, OPTIONS("cache_dir=."), true, &error) == CLARION_OK &&
+           holds("key", "shipped") && disk_cache_put(&cache, text("key"), text("new")) == EACCES;
+}
+
+START_TEST(any_user_reads_a_folder_of_roots)
+{
+    path entry;
+    ck_assert_int_eq(disk_cache_put(&cache, text("key"), text("shipped")), 0);
+    ck_assert_uint_eq(find_files("*", &entry), 1);
+    ck_assert(chmod(entry.text, 0644) == 0 && chmod(folder.text, 0755) == 0);
+    if (geteuid() == 0)
+        assert_succeeds(start(read_as_another_user));
+    setenv("CLARION_CACHE_DIR", "/", true);
+    reopen();
+    ck_assert(disk_cache_is_on(&cache));
 }
 END_TEST
 
@@ -310,6 +331,7 @@ Suite *test_suite(void)
     tcase_add_test(files, a_killed_writer_leaves_the_old_entry_and_litter_that_goes);
     tcase_add_loop_test(files, eight_processes_see_only_whole_entries, 0, 2);
     tcase_add_test(files, a_folder_that_others_can_write_is_ignored);
+    tcase_add_test(files, any_user_reads_a_folder_of_roots);
     tcase_add_test(files, the_default_needs_a_home_of_ones_own);
     return suite;
 }

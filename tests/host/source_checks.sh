@@ -41,6 +41,7 @@ write src/ops/norm/a.h '#include "core/a.h"\n#include "device/a.h"\n#include <st
 write src/opencl/ops/a.h '#include "cl/ops/a.cl"\n#include "opencl/runtime/memory/a.h"'
 write cl/ops/a.cl '__kernel void a(int n LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     if (n) {
         KERNEL_EXIT
         return;
@@ -67,11 +68,12 @@ refuses layout src/verify/31.c '' 'src/verify: has 31 files'
 
 head='__kernel void b(int n LOOP_WATCH_PARAMETER)'
 for kernel in \
-    'kernel void b(int n) { KERNEL_EXIT }' \
-    "$head { }" \
-    "$head { KERNEL_EXIT n++; }" \
-    "$head { if (n) { KERNEL_EXIT } }" \
-    "$head { if (n) return; KERNEL_EXIT }" \
-    "$head { }\n$head { KERNEL_EXIT }"; do
+    "$head { KERNEL_EXIT }" \
+    'kernel void b(int n) { KERNEL_ENTRY KERNEL_EXIT }' \
+    "$head { KERNEL_ENTRY }" \
+    "$head { KERNEL_ENTRY KERNEL_EXIT n++; }" \
+    "$head { KERNEL_ENTRY if (n) { KERNEL_EXIT } }" \
+    "$head { KERNEL_ENTRY if (n) return; KERNEL_EXIT }" \
+    "$head { KERNEL_ENTRY }\n$head { KERNEL_ENTRY KERNEL_EXIT }"; do
     refuses kernels cl/ops/b.cl "$kernel" 'cl/ops/b.cl: error'
 done

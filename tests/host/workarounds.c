@@ -33,9 +33,10 @@ static const struct identity {
     {RUSTICL, RADEON, "", "99999999999999999999.0", OLD_RUSTICL},
     {"Oclgrind, OpenCL 1.2", "Oclgrind Simulator", "", "Oclgrind 21.10",
      HAS(NO_OPTIMISER) | HAS(AVOID_FLUSH)},
-    {POCL("3.1+debian"), "pthread", "PoCL HSTR: pthread-x86_64-pc", "3.1", HAS(SKIP_POCL_HEADER)},
-    {POCL("3.1+debian"), "pthread", "PoCL HSTR: pthread-aarch64", "3.1", 0},
-    {POCL("7.1"), "cpu", "PoCL HSTR: cpu-x86_64-pc", "7.1", 0},
+    {POCL("3.1+debian"), "pthread", "PoCL HSTR: pthread-x86_64-pc", "3.1",
+     HAS(SKIP_POCL_HEADER) | HAS(IDLE_LAUNCH)},
+    {POCL("3.1+debian"), "pthread", "PoCL HSTR: pthread-aarch64", "3.1", HAS(IDLE_LAUNCH)},
+    {POCL("7.1"), "cpu", "PoCL HSTR: cpu-x86_64-pc", "7.1", HAS(IDLE_LAUNCH)},
     {"AMD Accelerated Parallel Processing, OpenCL 2.1", "gfx1100", "", "3581.0 (HSA1.1,LC)", 0},
 };
 

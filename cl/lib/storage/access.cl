@@ -49,7 +49,10 @@ INLINE vector_t FN(load_broadcast)(const __global lane_t *p, index_t stride, int
     return (vector_t)(*p);
 }
 
-/* The end of a row. With AVX-512 the compiler would make slow gathers of the general form. */
+/*
+ * The end of a row. Masked accesses are quicker than the general form, to run and above all to
+ * compile, since a kernel has dozens of them.
+ */
 #if SCHEDULE_CPU && defined(__AVX512F__) && LANE_BITS == 32 && WIDTH == 16
 
 INLINE vector_t FN(load_first)(const __global lane_t *p, int lanes)
@@ -62,6 +65,32 @@ INLINE vector_t FN(load_first)(const __global lane_t *p, int lanes)
 INLINE void FN(store_first)(__global lane_t *p, int lanes, vector_t value)
 {
     __builtin_ia32_storeups512_mask((void *)(size_t)p, as_float16(value), (1 << lanes) - 1);
+}
+
+#elif SCHEDULE_CPU && defined(__AVX2__) && LANE_BITS == 32 && WIDTH >= 8
+
+INLINE vector_t FN(load_first)(const __global lane_t *p, int lanes)
+{
+    i32_vector wanted = LANE_NUMBERS < lanes;
+    f32_vector x;
+#if WIDTH == 8
+    x = __builtin_ia32_maskloadps256((const void *)(size_t)p, wanted);
+#else
+    x.lo = __builtin_ia32_maskloadps256((const void *)(size_t)p, wanted.lo);
+    x.hi = __builtin_ia32_maskloadps256((const void *)(size_t)(p + 8), wanted.hi);
+#endif
+    return wanted ? AS(lane_t, x) : (vector_t)p[lanes - 1];
+}
+
+INLINE void FN(store_first)(__global lane_t *p, int lanes, vector_t value)
+{
+    i32_vector wanted = LANE_NUMBERS < lanes;
+#if WIDTH == 8
+    __builtin_ia32_maskstoreps256((void *)(size_t)p, wanted, AS(float, value));
+#else
+    __builtin_ia32_maskstoreps256((void *)(size_t)p, wanted.lo, AS(float, value).lo);
+    __builtin_ia32_maskstoreps256((void *)(size_t)(p + 8), wanted.hi, AS(float, value).hi);
+#endif
 }
 
 #else

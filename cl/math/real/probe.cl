@@ -3,6 +3,7 @@
 
 __kernel void probe_roots(__global real_t *values LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     size_t i = get_global_id(0), row = get_global_size(0);
     real_t x = values[i];
     values[row + i] = FN(op_sqrt)(x);

@@ -6,6 +6,7 @@
 
 __kernel void attention_append(ATTENTION_PARAMETERS, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         index_t number = task / ROW_TASKS, query = split_off(&number, args.queries);
         head_group g;

@@ -11,6 +11,7 @@ __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 attention_combine(const __global vector_t *partials, __global Y_t *y,
                   attention_args args LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     __local vector_t sums[CHAINS][VALUE_VECTORS];
     __local float tops[CHAINS], totals[CHAINS];
     index_t batch = group_number(), row = split_off(&batch, args.queries * args.members);

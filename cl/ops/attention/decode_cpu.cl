@@ -96,6 +96,7 @@ INLINE void add_values(const head_group *g, const attention_args *a, int first, 
 
 __kernel void attention_decode_cpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     __local vector_t queries[TASK_ROWS][KEY_VECTORS], sums[TASK_ROWS][VALUE_VECTORS];
     __local vector_t scores[TASK_ROWS][KEY_STEP / WIDTH], totals[TASK_ROWS];
     __local float tops[TASK_ROWS];

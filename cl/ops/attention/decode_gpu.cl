@@ -66,6 +66,7 @@ INLINE vector_t sum_of_span(const __local vector_t *products, int scorer)
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) NATIVE_SUB_GROUPS void
 attention_decode_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     __local vector_t queries[TASK_ROWS * SPAN], weights[SCORERS];
     __local vector_t exchange[TASK_ROWS * THREADS]; /* Products, and at the end sums. */
     __local float rescales[SCORERS], tops[SCORERS], totals[SCORERS];

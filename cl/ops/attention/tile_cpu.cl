@@ -148,6 +148,7 @@ INLINE void prefetch_key(const head_group *g, const attention_args *a, int key)
 
 __kernel void attention_tile_cpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     __local panel panels[PANELS];
     __local vector_t staged_keys[KEY_STEP][KEY_VECTORS], staged_values[KEY_STEP][VALUE_VECTORS];
     __local vector_t scores[KEY_STEP];

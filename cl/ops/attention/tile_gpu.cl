@@ -136,6 +136,7 @@ INLINE void store_rows(vector_t sums[ITEM_VECTORS][WIDTH], vector_t top, vector_
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) NATIVE_SUB_GROUPS void
 attention_tile_gpu(ATTENTION_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     __local vector_t queries[KEY_VECTORS * WIDTH * ROW_GROUPS], stage[STAGE_VECTORS];
     __local vector_t weights[KEY_STEP * WEIGHT_STRIDE], exchange[THREADS];
     __local index_t offsets[TASK_ROWS];

@@ -133,6 +133,7 @@ __kernel void col2im(const __global IMAGE_t *restrict image, const __global B_t 
                      const col2im_args s, const activation_args act,
                      task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         index_t batch = task;
         index_t inner = split_off(&batch, ALONG_CHANNELS ? s.channel_runs : 1);

@@ -76,6 +76,7 @@ INLINE vector_t reduce_window(const __global IMAGE_t *image, const pool_axis_arg
 __kernel void pool_axis(const __global IMAGE_t *restrict image, __global OUT_t *restrict out,
                         const pool_axis_args s, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         index_t number = task, first = split_off(&number, s.runs) * s.run;
         index_t end = least(first + s.run, s.loops[0].size);

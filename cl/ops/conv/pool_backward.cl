@@ -69,6 +69,7 @@ INLINE i32_vector winner_of(const __global IMAGE_t *image, const pool_args *s, c
 __kernel void max_pool_winners(const __global IMAGE_t *image, __global WINNERS_t *winners,
                                const pool_args s, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         pixel_run run = run_of(&s, task);
         interval rows = window_within(&s.y, run.y, 0, s.y.size);
@@ -126,6 +127,7 @@ __kernel void pool_backward(const __global DY_t *dy, const __global WINNERS_t *w
                             __global IMAGE_t *dx, const pool_args s,
                             task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         pixel_run run = run_of(&s, task);
         interval rows = windows_holding(&s.y, run.y);

@@ -142,6 +142,7 @@ __kernel void stencil_3x3(const __global IMAGE_t *restrict image,
                           const __global BIAS_t *restrict bias, const window_args s,
                           const activation_args act LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t number = get_global_id(0) * s.item_tasks;
     int tasks = least(s.item_tasks, s.task_count - number);
     index_t outer_count = ALONG_CHANNELS ? s.side.outputs : s.channel_count;

@@ -268,6 +268,7 @@ __kernel void sliding_window(const __global IMAGE_t *restrict image,
                              const __global BIAS_t *restrict bias, const window_args s,
                              const activation_args act LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t number = get_global_id(0);
     if (number >= s.task_count) {
         KERNEL_EXIT

@@ -56,6 +56,7 @@ typedef struct {
     index_t panel;       /* The columns in each panel of a packed B. */
     index_t inner_batch; /* The size of the batch's inner loop. */
     gemm_matrix a, b, out, bias, residual;
+    index_t has_bias, has_residual;
     gemm_blocking cpu;
     index_t strip_columns; /* What one work-item of gemv_cpu.cl makes. */
     k_split split;

@@ -71,7 +71,7 @@ INLINE void add_step(vector_t sums[TILE_ROWS][TILE_VECTORS], const tile *t, inde
 
 /* What the epilogue needs. If `is_direct`, it runs straight from the microkernel's registers. */
 typedef struct {
-    bool is_direct;
+    bool is_direct, has_bias, has_residual;
     __global OUT_t *out; /* The panel's first column. */
     const __global RESIDUAL_t *residual;
     index_t row_stride, bias_stride, residual_stride, row;
@@ -80,31 +80,46 @@ typedef struct {
     panel_bias bias;
 } tile_output;
 
+/* The rows and vectors of a tile that exist. The tile is made for `rows` and `vectors`. */
+#define FOR_EACH_TILE_ROW(r, rows, count)                                                          \
+    UNROLL                                                                                         \
+    for (int r = 0; r < TILE_ROWS; r++)                                                            \
+        if (r < (rows) && r < (count))
+#define FOR_EACH_TILE_VECTOR(v, vectors)                                                           \
+    UNROLL                                                                                         \
+    for (int v = 0; v < TILE_VECTORS; v++)                                                         \
+        if (v < (vectors))
+
+/* epilogue_store() in three passes, so that an absent addend costs one test for the tile. */
 INLINE void epilogue_from_registers(vector_t sums[TILE_ROWS][TILE_VECTORS], const tile_output *e,
                                     int rows, int vectors)
 {
-    index_t row_stride = e->row_stride, bias_stride = e->bias_stride;
     int count = e->rows, last_lanes = e->last_lanes;
+    if (e->has_bias) {
+        FOR_EACH_TILE_ROW (r, rows, count) {
+            vector_t of_row =
+                epilogue_load_bias(e->bias.first + (e->row + r) * e->bias_stride, 0, 1);
+            FOR_EACH_TILE_VECTOR (v, vectors)
+                sums[r][v] = FN(op_add)(sums[r][v], select_lanes(-(int)(e->bias_stride != 0),
+                                                                 of_row, e->bias.of_columns[v]));
+        }
+    }
+    if (e->has_residual) {
+        FOR_EACH_TILE_ROW (r, rows, count) {
+            const __global RESIDUAL_t *residual = e->residual + (e->row + r) * e->residual_stride;
+            FOR_EACH_TILE_VECTOR (v, vectors)
+                sums[r][v] = FN(op_add)(
+                    sums[r][v], epilogue_load_residual(residual + v * WIDTH, 1,
+                                                       v == vectors - 1 ? last_lanes : WIDTH));
+        }
+    }
+    index_t row_stride = e->row_stride;
     activation_args act = e->attributes;
     __global OUT_t *out = e->out + e->row * row_stride;
-    const __global BIAS_t *row_bias = e->bias.first + e->row * bias_stride;
-    index_t residual_stride = e->residual_stride;
-    const __global RESIDUAL_t *residual = e->residual + e->row * residual_stride;
-    UNROLL
-    for (int r = 0; r < TILE_ROWS; r++) {
-        if (r >= rows || r >= count)
-            continue;
-        vector_t of_row = epilogue_load_bias(row_bias + r * bias_stride, 0, 1);
-        UNROLL
-        for (int v = 0; v < TILE_VECTORS; v++) {
-            int lanes = v == vectors - 1 ? last_lanes : WIDTH;
-            if (v < vectors)
-                epilogue_store(
-                    sums[r][v],
-                    select_lanes(-(int)(bias_stride != 0), of_row, e->bias.of_columns[v]),
-                    epilogue_load_residual(residual + r * residual_stride + v * WIDTH, 1, lanes),
-                    act, out + r * row_stride + v * WIDTH, 1, lanes);
-        }
+    FOR_EACH_TILE_ROW (r, rows, count) {
+        FOR_EACH_TILE_VECTOR (v, vectors)
+            epilogue_write(ACTIVATE(sums[r][v], act), out + r * row_stride + v * WIDTH, 1,
+                           v == vectors - 1 ? last_lanes : WIDTH);
     }
 }
 
@@ -117,7 +132,7 @@ INLINE void prefetch_output(const tile_output *e, index_t row)
         if (column * sizeof(OUT_t) % CACHE_LINE != 0)
             continue;
         FETCH_NEAR(e->out + (row + r) * e->row_stride + column);
-        if (HAS_RESIDUAL)
+        if (e->has_residual)
             FETCH_NEAR(e->residual + (row + r) * e->residual_stride + column);
     }
 }
@@ -238,7 +253,7 @@ INLINE void epilogue_from_local(const __local vector_t *sums, __global OUT_t *ou
 {
     index_t stride = p->out.column_stride, bias_stride = p->bias.column_stride;
     index_t residual_stride = p->residual.column_stride;
-    bool is_by_row = HAS_BIAS && p->bias.row_stride != 0;
+    bool is_by_row = p->bias.row_stride != 0;
     int whole = stride == 1 && (!is_by_row || bias_stride == 0) ? columns.count / WIDTH : 0;
     const __global BIAS_t *row_bias = bias->first + row * p->bias.row_stride;
     out += row * p->out.row_stride;
@@ -248,21 +263,22 @@ INLINE void epilogue_from_local(const __local vector_t *sums, __global OUT_t *ou
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
             if (v < whole)
-                epilogue_store(sums[v],
-                               is_by_row ? epilogue_load_bias(row_bias, 0, 1) : bias->of_columns[v],
-                               epilogue_load_residual(residual + v * WIDTH * residual_stride,
-                                                      residual_stride, WIDTH),
-                               act, out + v * WIDTH, 1, WIDTH);
+                epilogue_store(
+                    sums[v], is_by_row ? epilogue_load_bias(row_bias, 0, 1) : bias->of_columns[v],
+                    LOAD_ADDEND(residual, p->has_residual, residual + v * WIDTH * residual_stride,
+                                residual_stride, WIDTH),
+                    act, out + v * WIDTH, 1, WIDTH);
         NO_UNROLL
         for (int v = whole; v < columns.vectors; v++) {
             int lanes = least(columns.count - v * WIDTH, WIDTH);
-            epilogue_store(sums[v],
-                           is_by_row ? epilogue_load_bias(row_bias + v * WIDTH * bias_stride,
-                                                          bias_stride, lanes)
-                                     : bias->of_columns[v],
-                           epilogue_load_residual(residual + v * WIDTH * residual_stride,
-                                                  residual_stride, lanes),
-                           act, out + v * WIDTH * stride, stride, lanes);
+            epilogue_store(
+                sums[v],
+                is_by_row
+                    ? epilogue_load_bias(row_bias + v * WIDTH * bias_stride, bias_stride, lanes)
+                    : bias->of_columns[v],
+                LOAD_ADDEND(residual, p->has_residual, residual + v * WIDTH * residual_stride,
+                            residual_stride, lanes),
+                act, out + v * WIDTH * stride, stride, lanes);
         }
         sums += TILE_VECTORS;
         out += p->out.row_stride;
@@ -293,6 +309,7 @@ __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
                        __local lane_t *restrict staged,
                        __local vector_t *restrict sums LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t item = get_global_id(0), block = item / p.cpu.shares % p.cpu.blocks;
     gemm_origins at = gemm_origins_of(&p, item / p.cpu.shares / p.cpu.blocks);
     range panels = split_evenly(p.cpu.panels, p.cpu.shares, item % p.cpu.shares);
@@ -311,18 +328,20 @@ __kernel void gemm_cpu(GEMM_PARAMETERS, __local vector_t *restrict panel,
         e.row_stride = p.out.row_stride;
         e.bias_stride = p.bias.row_stride;
         e.residual = residual + gemm_offset(&p.residual, at.residual, 0, columns.first);
+        e.has_bias = p.has_bias;
+        e.has_residual = p.has_residual;
         e.residual_stride = p.residual.row_stride;
         e.last_lanes = columns.count - (columns.vectors - 1) * WIDTH;
         e.attributes = act;
         bool is_plain = p.out.column_stride == 1 &&
                         (p.bias.row_stride == 0 || p.bias.column_stride == 0) &&
-                        (!HAS_RESIDUAL || p.residual.column_stride == 1);
+                        (!p.has_residual || p.residual.column_stride == 1);
         e.bias.first = bias + gemm_offset(&p.bias, at.bias, 0, columns.first);
         NO_UNROLL
         for (int v = 0; v < columns.vectors; v++)
             e.bias.of_columns[v] =
-                epilogue_load_bias(e.bias.first + v * WIDTH * p.bias.column_stride,
-                                   p.bias.column_stride, least(columns.count - v * WIDTH, WIDTH));
+                LOAD_ADDEND(bias, p.has_bias, e.bias.first + v * WIDTH * p.bias.column_stride,
+                            p.bias.column_stride, least(columns.count - v * WIDTH, WIDTH));
 
         for (index_t done = 0; done < p.k; done += p.cpu.chunk_k) {
             k_range chunk = {done, least(p.cpu.chunk_k, p.k - done)};

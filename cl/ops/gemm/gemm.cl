@@ -94,6 +94,14 @@ typedef ulong byte_offset;
 #define READ_UP_TO(type, buffer, offset, last)                                                     \
     READ_BYTES(type, buffer, min(BYTES_TO(buffer, offset), BYTES_TO(buffer, last)))
 
+/*
+ * In the cpu schedule, a program with a bias and a residual also serves calls without them. Those
+ * add -0, which changes no sum.
+ */
+#define NO_ADDEND ((vector_t)(lane_t)-0.0f)
+#define LOAD_ADDEND(name, has_addend, p, stride, lanes)                                            \
+    (SCHEDULE_CPU && !(has_addend) ? NO_ADDEND : epilogue_load_##name(p, stride, lanes))
+
 /* The epilogue for a vector of finished sums, which starts at this row and column. */
 INLINE void gemm_epilogue(vector_t sums, index_t row, index_t column, const gemm_args *p,
                           gemm_origins at, __global OUT_t *out, const __global BIAS_t *bias,
@@ -102,9 +110,10 @@ INLINE void gemm_epilogue(vector_t sums, index_t row, index_t column, const gemm
     int lanes = least(p->n - column, WIDTH);
     epilogue_store(
         sums,
-        epilogue_load_bias(bias + gemm_offset(&p->bias, at.bias, row, column),
-                           p->bias.column_stride, lanes),
-        epilogue_load_residual(residual + gemm_offset(&p->residual, at.residual, row, column),
-                               p->residual.column_stride, lanes),
+        LOAD_ADDEND(bias, p->has_bias, bias + gemm_offset(&p->bias, at.bias, row, column),
+                    p->bias.column_stride, lanes),
+        LOAD_ADDEND(residual, p->has_residual,
+                    residual + gemm_offset(&p->residual, at.residual, row, column),
+                    p->residual.column_stride, lanes),
         act, out + gemm_offset(&p->out, at.out, row, column), p->out.column_stride, lanes);
 }

@@ -150,6 +150,7 @@ INLINE void sum_strip(vector_t *sums, const __global A_t *a, b_cursor b, const g
 
 __kernel void gemv(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t strip = get_global_id(0);
     index_t strips = (p.n + p.strip_columns - 1) / p.strip_columns;
     gemm_origins at = gemm_origins_of(&p, strip / strips);

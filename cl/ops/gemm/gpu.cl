@@ -146,6 +146,7 @@ INLINE void sum_chunk(vector_t *sums, fetcher *f, TILE_SPACE tile_t *a_tile,
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 gemm_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     TILE_SPACE tile_t a_tile[TILE_LENGTH(true)], b_tile[TILE_LENGTH(false)];
     const int tile_rows = TILE_VECTORS(true) * WIDTH, tile_columns = TILE_VECTORS(false) * WIDTH;
     index_t tiles_m = (p.m + tile_rows - 1) / tile_rows;

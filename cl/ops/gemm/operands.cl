@@ -11,12 +11,6 @@
 #define LOAD(name, p, stride, lanes)                                                               \
     ((stride) == 1 ? LOAD_##name(p, 1, lanes) : LOAD_##name##_STRIDED(p, stride, lanes))
 
-/*
- * For a hot loop in the cpu schedule. Inlined, it would have to share the registers with what the
- * compiler hoists out of the code around it, and would spill.
- */
-#define OUT_OF_LINE static __attribute__((noinline))
-
 INLINE index_t greatest(index_t a, index_t b)
 {
 #ifdef MISCOMPARES_WIDENED_INT

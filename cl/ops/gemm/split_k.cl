@@ -11,6 +11,7 @@
 
 __kernel void split_k_sum(GEMM_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     row_group t = join_row_group(p.row_groups.threads, p.row_groups.spacing);
     /* A row group without work repeats the last, since it must reach the barriers. */
     index_t vector = least(t.number, p.row_groups.count - 1),

@@ -110,6 +110,7 @@ INLINE vector_t reduce_rows(const vector_t sums[ROWS], row_group t, int rows SCR
 
 __kernel void gemm_thin(GEMM_PARAMETERS SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     row_group t = join_row_group(p.row_groups.threads, p.row_groups.spacing);
     /* A row group without work sums nothing, but must reach the barriers. */
     bool has_work = t.number < p.row_groups.count;

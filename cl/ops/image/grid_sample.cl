@@ -143,6 +143,7 @@ INLINE void grid_task(const __global X_t *x, const __global POINTS_t *points, __
 __kernel void grid_sample(const __global X_t *x, const __global POINTS_t *points, __global Y_t *y,
                           geometry g, grid_args args, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         grid_task(x, points, y, &g, &args, task);
     }

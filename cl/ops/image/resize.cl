@@ -123,6 +123,7 @@ __kernel void resize(const __global X_t *restrict x, const __global int *restric
                      const __global lane_t *restrict weights, __global Y_t *restrict y, geometry g,
                      resize_args args, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         resize_task(x, starts, weights, y, &g, &args, task);
     }

@@ -98,6 +98,7 @@ __kernel void gather(const __global position_t *index, const __global INDEXED_t 
                      __global PLAIN_t *target, __global fault_record *fault, geometry g,
                      indexed_axis axis, gather_args args, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         index_t row = task, run = split_off(&row, args.runs);
 #if SCHEDULE_CPU && BY_ROWS

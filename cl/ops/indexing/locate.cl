@@ -28,6 +28,7 @@ __kernel void locate(const __global position_t *index, __global long *slots, __g
                      __global fault_record *fault, geometry g, index_components components,
                      locate_args args, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     offsets = OPTIONAL_BUFFER(offsets);
     FOR_EACH_TASK (task, range) {
         index_t row = task, first = split_off(&row, args.runs) * RUN;

@@ -67,6 +67,7 @@ __kernel void nonzero(const __global X_t *x, __global long *counts, __global lon
                       __global long *total, geometry g, nonzero_args args, nonzero_result out,
                       task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         index_t row = task, vector = split_off(&row, args.runs) * RUN;
         cursor at = cursor_advance(&g, cursor_origin(&g), row, 1, args.depth);

@@ -73,6 +73,7 @@ __kernel void scatter(__global TARGET_t *target, const __global UPDATES_t *updat
                       const __global long *slots, const __global long *offsets, geometry g,
                       scatter_args args, update_range list, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     offsets = OPTIONAL_BUFFER(offsets);
     FOR_EACH_TASK (task, range) {
         index_t part = task;
@@ -110,6 +111,7 @@ __kernel void scatter(__global TARGET_t *target, const __global UPDATES_t *updat
                       scatter_args args, update_range list, const __global long *order,
                       task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     offsets = OPTIONAL_BUFFER(offsets);
     FOR_EACH_TASK (task, range) {
         index_t number = task;

@@ -118,6 +118,7 @@ __kernel void int8_cpu(const __global uint *restrict x, const __global uint16 *r
                        __local index_t *term_offsets, __local uint16 *sums,
                        __local row_origins *origins, __local uint *x_sums LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t set = group_number();
     index_t strip = split_off(&set, p.strips), first_row = split_off(&set, p.blocks) * p.block_rows;
     int rows = least(p.block_rows, p.rows - first_row);

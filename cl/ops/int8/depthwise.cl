@@ -20,6 +20,7 @@ __kernel void int8_depthwise(const __global uchar *restrict x,
                              const __global uchar *restrict weight, LAYER_PARAMETERS,
                              task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         index_t row = task;
         index_t lane = split_off(&row, p.strips) * p.chunk, set = split_off(&row, p.sets);

@@ -49,6 +49,7 @@ __kernel void dynamic_quantize(const __global float *x, __global float *sample, 
                                __global float *scale_out, __global uchar *zero_out,
                                dynamic_args p SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     row_group rg = join_row_group(get_local_size(0), 1);
     index_t first = rg.number * p.part, count = least(p.part, p.count - first);
     x += p.x_offset + first;

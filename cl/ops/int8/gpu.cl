@@ -44,6 +44,7 @@ __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 int8_gpu(const __global uint *restrict x, const __global uint4 *restrict weight,
          LAYER_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     __local uint4 shared[TILE_ROWS * THREADS];
     __local uint4 *xs = shared, *ws = xs + THREADS, *x_shares = ws + THREADS;
     __local uint4 *w_shares = x_shares + THREADS;

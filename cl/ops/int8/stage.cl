@@ -152,6 +152,7 @@ __kernel void int8_stage(__global uchar *staged, __global int *table, const __gl
                          const __global uchar *y_zero, stage_args p, stage_bounds bounds,
                          task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     int zero = read_zero(x_zero, &p.x_zero);
     FOR_EACH_TASK (task, range) {
         if (task >= p.table_tasks) {

@@ -214,6 +214,7 @@ INLINE void store_param_sums(const operands *o, const slice *s, index_t row,
 NATIVE_SUB_GROUPS
 __kernel void norm_in_registers(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     const operands o = NORM_OPERANDS;
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
     index_t block = HAS_PARAM_SUMS ? args.block : 1,

@@ -229,6 +229,7 @@ INLINE coefficients compute_stats(const operands *o, const task *t, row_group rg
 NATIVE_SUB_GROUPS
 __kernel void norm_inner_axis(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     const operands o = NORM_OPERANDS;
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
     index_t run = rg.number / args.task_stride;

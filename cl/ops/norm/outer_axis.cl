@@ -103,6 +103,7 @@ INLINE void run_task(const operands *o, const task *t, row_group rg SCRATCH_PARA
 NATIVE_SUB_GROUPS
 __kernel void norm_outer_axis(NORM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     const operands o = NORM_OPERANDS;
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
     FOR_EACH_NORM_TASK (number, rg, args) {

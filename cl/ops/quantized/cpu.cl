@@ -65,6 +65,7 @@ __kernel void quantized_cpu(GEMM_PARAMETERS, __local float16 *restrict weights,
                             __local float16 *restrict staged,
                             __local float16 *restrict sums LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t item = get_global_id(0);
     range rows = block_rows(&p, item % p.cpu.blocks);
     range panels = share_of((p.n + PANEL - 1) / PANEL, p.cpu.panels, item / p.cpu.blocks);

@@ -10,6 +10,7 @@ __kernel void quantized_embedding(const __global position_t *indices, const __gl
                                   indexed_axis rows, embedding_args p,
                                   task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     FOR_EACH_TASK (task, range) {
         index_t row = task, first = split_off(&row, p.runs) * (RUN * WIDTH);
         long n = resolve(indices[p.index_offset + row * p.index_stride], rows, fault);

@@ -43,6 +43,7 @@ INLINE void finish_rows(float4 sums[ROWS], float4 ups[ROWS], row_group t, index_
 __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 quantized_gpu(GEMM_PARAMETERS LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     /* Not a parameter: zink gives no room to that of a kernel with a required size. */
     __local group_slot scratch[GROUP_SIZE];
     row_group t = join_row_group(p.row_groups.threads, p.row_groups.spacing);

@@ -63,6 +63,7 @@ INLINE real_t normal(random_scalars n, i32_vector draws)
 __kernel void fill_random(BUFFERS, geometry g, random_stream s, random_scalars n,
                           task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     cursor at = cursor_origin(&g);
     FOR_EACH_TASK (task, range) {
         i32_vector draws[TASK_VECTORS];

@@ -84,6 +84,7 @@ INLINE reduce_acc reduce_short_row(EXPRESSION_PARAMETERS const geometry *g, curs
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
                      reduce_args args LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t splits = (args.task_vectors + args.split_vectors - 1) / args.split_vectors;
     index_t split = get_global_id(0) % splits, first_task = get_global_id(0) / splits * args.block;
     index_t first = split * args.split_vectors,
@@ -167,6 +168,7 @@ INLINE void reduce_tile(EXPRESSION_PARAMETERS const geometry *g, const reduce_ar
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
                      reduce_args args LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t splits = (args.task_vectors + args.split_vectors - 1) / args.split_vectors,
             per_row = vectors_per_row(&g);
     index_t split = get_global_id(0) % splits, task = get_global_id(0) / splits * args.block;

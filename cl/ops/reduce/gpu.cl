@@ -77,6 +77,7 @@ NATIVE_SUB_GROUPS
 __kernel void reduce(EXPRESSION_PARAMETERS RESULT_PARAMETERS geometry g,
                      reduce_args args SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
     index_t split = rg.number < args.tasks ? 0 : rg.number / args.tasks;
     index_t task = rg.number - split * args.tasks;

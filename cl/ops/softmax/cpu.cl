@@ -222,6 +222,7 @@ __kernel void softmax_cpu(const __global X_t *xs, const __global X_t *dys, __glo
                           geometry g, softmax_cpu_args args,
                           __local real_t *cache LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     tile t = {xs, dys, outs, cache, &g};
     line_stats stats[TILE];
     for (int line = 0; line < (int)args.tile; line++)

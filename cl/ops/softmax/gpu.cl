@@ -172,6 +172,7 @@ __kernel void softmax_in_registers(INPUT_PARAMETERS, __global OUT_t *outs,
                                    __global group_slot *partials, geometry g,
                                    softmax_gpu_args args SCRATCH_PARAMETER LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     row_group rg = join_row_group(args.row_group_size, args.row_group_spacing);
     /* A row group past the last has no vectors, but still joins the barriers. */
     bool is_idle = rg.number >= args.lines * args.chunks;

@@ -98,6 +98,7 @@ INLINE void select_by_insertion(const operands *o, list l, index_t first, index_
 __kernel void top_k_cpu(TOP_K_PARAMETERS, __local entry *heap,
                         task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     const operands o = TOP_K_ARGUMENTS;
     FOR_EACH_TASK (task, range) {
         list l = find_list(&o, task);

@@ -51,6 +51,7 @@ INLINE void exchange(__local entry *tile, runs r, int distance, int bits)
 
 __kernel void top_k_gpu(TOP_K_PARAMETERS, __local entry *tile LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     const operands o = TOP_K_ARGUMENTS;
     int items = get_local_size(0), size = items * TOP_K_ITEM_ENTRIES;
     int chunk = args.chunk, log2_chunk = 31 - clz(chunk);

@@ -30,6 +30,7 @@ INLINE index_t count_from_first(const operands *o, list l, index_t count)
 
 __kernel void top_k_merge(TOP_K_PARAMETERS, task_range range LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     const operands o = TOP_K_ARGUMENTS;
     FOR_EACH_TASK (task, range) {
         index_t number = task;

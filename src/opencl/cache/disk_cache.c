@@ -181,7 +181,7 @@ int disk_cache_put(const disk_cache *cache, bytes_view key, bytes_view value)
     if (!disk_cache_is_on(cache))
         return 0;
     bool fits = bytes <= cache->limit_bytes && bytes <= MAX_ENTRY_BYTES;
-    int failure = fits ? write_entry(cache, key, value) : 0;
+    int failure = fits ? write_entry(cache, key, value) : EFBIG;
     evict(cache);
     return failure;
 }

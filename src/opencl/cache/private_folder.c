@@ -68,9 +68,11 @@ static int make_folders(char *path)
     return failure;
 }
 
+/* Root can change what the user runs anyway, and owns a cache that came with an application. */
 static bool is_private(const struct stat *status)
 {
-    return status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
+    return (status->st_uid == geteuid() || status->st_uid == 0) &&
+           !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
 /* All later calls use the descriptor, so nobody can swap the folder after its check. */

@@ -1,6 +1,7 @@
 /*
  * The cache folder, and whole files in it. What is there will be run as code, so a folder or a
- * file that another user owns or can write is not used. Any number of processes may share it.
+ * file that another user owns or can write is not used, unless that user is root. Any number of
+ * processes may share it.
  */
 #ifndef OPENCL_CACHE_PRIVATE_FOLDER_H
 #define OPENCL_CACHE_PRIVATE_FOLDER_H

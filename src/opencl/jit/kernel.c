@@ -1,5 +1,6 @@
 #include "opencl/jit/kernel.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +26,7 @@ struct kernel {
     kernel_key key;
     cl_kernel cl;
     int64_t max_group_size;
+    atomic_bool has_idled;
     pthread_mutex_t lock; /* Held from the first argument to the enqueue. */
     bool knows_arguments;
     unsigned char arguments[REMEMBERED_BYTES]; /* As the driver has them, one after another. */
@@ -120,6 +122,7 @@ static clarion_status build(clarion_queue *queue, const kernel_key *key, kernel 
         return FAIL_MEMORY(error);
     memcpy(k->variant, key->variant, key->variant_size);
     k->knows_arguments = false;
+    atomic_init(&k->has_idled, false);
     k->key = *key;
     k->key.variant = k->variant;
     clarion_status status = compile(queue, k, error);
@@ -173,6 +176,7 @@ typedef struct launch {
     bool watches_loops; /* The kernel then takes the record as one more argument. */
     bool drops_buffers;
     int64_t fixed_local_bytes; /* What its local arguments must add up to, or 0. */
+    cl_uint dimensions;
     size_t first_item, item_count, group_size;
 } launch;
 
@@ -251,8 +255,9 @@ static cl_int enqueue(cl_command_queue queue, const void *request, cl_event *eve
     if (code == CL_SUCCESS && l->watches_loops)
         code = clSetKernelArg(k->cl, (cl_uint)l->arg_count, sizeof(cl_mem), &l->fault_record);
     if (code == CL_SUCCESS)
-        code = clEnqueueNDRangeKernel(queue, k->cl, 1, l->first_item ? &l->first_item : NULL,
-                                      &l->item_count, &l->group_size, 0, NULL, event);
+        code = clEnqueueNDRangeKernel(
+            queue, k->cl, l->dimensions, l->first_item ? &l->first_item : NULL,
+            (size_t[]){l->item_count, 1}, (size_t[]){l->group_size, 1}, 0, NULL, event);
     if (l->drops_buffers)
         drop_buffers(k, l);
     pthread_mutex_unlock(&k->lock);
@@ -287,10 +292,21 @@ static clarion_status submit_grid(clarion_queue *queue, launch *l, launch_grid g
     return CLARION_OK;
 }
 
+/* See cl/lib/idle_launch.cl. */
+static clarion_status submit_idle(clarion_queue *queue, launch *l, clarion_message *error)
+{
+    if (!source_allows_idle_launch(queue) || atomic_exchange(&l->kernel->has_idled, true))
+        return CLARION_OK;
+    const char *entry = l->kernel->key.recipe->entry;
+    l->dimensions = 2;
+    l->item_count = l->group_size;
+    return command_submit(queue, &(command){entry, enqueue, l, .traced = {entry}}, error);
+}
+
 clarion_status kernel_launch(clarion_queue *queue, kernel *k, const kernel_arg *args,
                              size_t arg_count, launch_grid grid, clarion_message *error)
 {
-    launch l = {k, args, arg_count, .group_size = (size_t)grid.group_size};
+    launch l = {k, args, arg_count, .dimensions = 1, .group_size = (size_t)grid.group_size};
     l.watches_loops = queue->device->needs[WORKAROUND_SHORT_LOOPS];
     l.drops_buffers = queue->device->needs[WORKAROUND_CLEAR_ARGUMENTS];
     /* In the gpu schedule, a kernel's local memory follows from the size of its work-group. */
@@ -302,7 +318,8 @@ clarion_status kernel_launch(clarion_queue *queue, kernel *k, const kernel_arg *
     if (may_fault)
         TRY(faults_begin_launch(queue, &l.fault_record, error));
 
-    clarion_status status = submit_grid(queue, &l, grid, error);
+    clarion_status status =
+        queue->is_dry ? submit_idle(queue, &l, error) : submit_grid(queue, &l, grid, error);
     if (l.fault_record)
         faults_end_launch(queue);
     return status;

@@ -17,6 +17,21 @@ struct unsaved_program {
     char key[];
 };
 
+static atomic_uint_least64_t program_count, unkept_count;
+
+static uint64_t count_programs(void)
+{
+    return program_count;
+}
+
+static uint64_t count_unkept(void)
+{
+    return unkept_count;
+}
+
+const clarion_opencl_compiler_table compiler_extension = {sizeof compiler_extension, count_programs,
+                                                          count_unkept};
+
 /*
  * Without -w, some drivers print their warnings to the host's stderr. Forced inlining happens even
  * without the optimiser, and leaves notes in the code that Oclgrind cannot run.
@@ -109,17 +124,18 @@ static unsigned char *get_binary(cl_program program, cl_device_id device, size_t
     return has_all ? binaries[ours] : NULL;
 }
 
-static void store_cached(const clarion_queue *queue, const char *key, cl_program program)
+static bool store_cached(const clarion_queue *queue, const char *key, cl_program program)
 {
     size_t size;
     unsigned char *binary = get_binary(program, queue->device->id, &size);
     if (!binary)
-        return;
+        return false;
     int failure = disk_cache_put(&queue->jit->cache, text_bytes(key), (bytes_view){binary, size});
     if (failure)
         host_log(queue->context->host, CLARION_LOG_INFO, "cannot write to %s: %s",
                  queue->jit->cache.folder.path, strerror(failure));
     free(binary);
+    return !failure;
 }
 
 static void save_later(clarion_queue *queue, const char *key, cl_program program)
@@ -148,7 +164,7 @@ void program_save(const clarion_queue *queue, unsaved_program *list)
     for (unsaved_program *next; list; list = next) {
         next = list->next;
         signals_save();
-        store_cached(queue, list->key, list->program);
+        unkept_count += !store_cached(queue, list->key, list->program);
         signals_restore();
         clReleaseProgram(list->program);
         free(list);
@@ -181,6 +197,7 @@ static clarion_status compile(clarion_queue *queue, const char *text, const char
         return cl_fail(error, code, "loading a kernel's source");
 
     host_log(queue->context->host, CLARION_LOG_DEBUG, "compiling %s", entry);
+    program_count++;
     code = build(program, queue->device);
     *out = code == CL_SUCCESS ? clCreateKernel(program, entry, &code) : NULL;
     clarion_status status = *out ? CLARION_OK : fail_to_compile(queue, program, code, entry, error);

@@ -2,6 +2,8 @@
 #ifndef OPENCL_JIT_PROGRAM_H
 #define OPENCL_JIT_PROGRAM_H
 
+#include <clarion/opencl.h>
+
 #include "opencl/runtime/devices.h"
 
 /*
@@ -20,5 +22,7 @@ void program_save(const clarion_queue *queue, unsaved_program *list);
 
 /* The cache key for `subject` on this device and driver, to free. NULL if memory ran out. */
 char *program_cache_key(const device_facts *d, const char *subject);
+
+extern const clarion_opencl_compiler_table compiler_extension;
 
 #endif

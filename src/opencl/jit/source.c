@@ -76,6 +76,8 @@ void source_start(source *s, int width, int index_bits)
     source_include(s, "lib/prelude.cl", CLARION_DTYPE_NONE);
     if (s->queue->device->needs[WORKAROUND_SKIP_POCL_HEADER])
         source_include(s, "lib/pocl.cl", CLARION_DTYPE_NONE);
+    if (source_allows_idle_launch(s->queue))
+        source_include(s, "lib/idle_launch.cl", CLARION_DTYPE_NONE);
     if (s->queue->device->needs[WORKAROUND_MASK_NULL_LOADS])
         source_include(s, "lib/lavapipe.cl", CLARION_DTYPE_NONE);
     if (s->queue->device->needs[WORKAROUND_SHORT_LOOPS])

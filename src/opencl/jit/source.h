@@ -32,6 +32,13 @@ void source_open(source *s, const clarion_queue *queue);
 /* Afterwards free `s->text`, whatever the status. */
 clarion_status source_finish(source *s, clarion_message *error);
 
+/* Whether the queue's kernels have cl/lib/idle_launch.cl. Those with barriers are spared its early
+ * return. */
+static inline bool source_allows_idle_launch(const clarion_queue *queue)
+{
+    return queue->device->needs[WORKAROUND_IDLE_LAUNCH] && queue->schedule == SCHEDULE_CPU;
+}
+
 /* The first thing to write: the prelude, for vectors of `width` lanes and 32- or 64-bit index_t. */
 void source_start(source *s, int width, int index_bits);
 

@@ -182,8 +182,11 @@ static void write_node(source *s, const expression_variant *v, uint32_t index)
 void expression_write(source *s, const expression_variant *v)
 {
     geometry_write(s, &v->geometry);
-    for (int i = 0; i < v->input_count + v->output_count; i++)
+    for (int i = 0; i < v->input_count + v->output_count; i++) {
         storage_include(s, v->geometry.dtypes[i]);
+        if (v->geometry.access[i] == ACCESS_ANY)
+            source_include(s, "lib/storage/any.cl", storage_type(v->geometry.dtypes[i]));
+    }
     for (uint32_t i = 0; i < v->node_count; i++)
         include_node(s, v, &v->nodes[i]);
     write_parameter_lists(s, v);

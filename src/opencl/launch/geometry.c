@@ -135,7 +135,7 @@ void geometry_write(source *s, const geometry_variant *variant)
     /* Where the access says what the stride along a vector is, the compiler should know too. */
     source_printf(s, "#define LANE_STRIDE(g, operand) (");
     for (int i = 0; i < variant->operand_count; i++)
-        if (variant->access[i] != ACCESS_STRIDED)
+        if (variant->access[i] != ACCESS_STRIDED && variant->access[i] != ACCESS_ANY)
             source_printf(s, "(operand) == %d ? %d : ", i, variant->access[i] != ACCESS_BROADCAST);
     source_printf(s, "STRIDE(g, 0, operand))\n");
     source_include(s, "lib/geometry.cl", CLARION_DTYPE_NONE);

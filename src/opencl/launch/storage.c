@@ -21,8 +21,8 @@ const char *storage_element_name(clarion_dtype dtype)
 
 short_text storage_function_suffix(clarion_dtype dtype, access_kind access)
 {
-    static const char *const names[] = {"strided", "broadcast", "contiguous", "aligned",
-                                        "streamed"};
+    static const char *const names[] = {"strided", "broadcast", "contiguous",
+                                        "aligned", "streamed",  "any"};
     short_text suffix;
     snprintf(suffix.text, sizeof suffix.text, "%s_%s", names[access],
              dtype_name(storage_type(dtype)));

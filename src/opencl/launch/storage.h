@@ -9,8 +9,10 @@ typedef enum access_kind {
     ACCESS_STRIDED,
     ACCESS_BROADCAST, /* For inputs only. */
     ACCESS_CONTIGUOUS,
-    ACCESS_ALIGNED, /* Contiguous, and every vector starts on a multiple of its size. */
-    ACCESS_STREAMED /* Aligned, and stored past the caches. For outputs only; not complex. */
+    ACCESS_ALIGNED,  /* Contiguous, and every vector starts on a multiple of its size. */
+    ACCESS_STREAMED, /* Aligned, and stored past the caches. For outputs only; not complex. */
+    ACCESS_ANY /* Whatever the stride says, as the kernel runs. For the cpu schedule; not complex.
+                */
 } access_kind;
 
 /* The type whose lanes hold an element of `dtype` as it is in memory. */

@@ -1,8 +1,11 @@
 /* The elementwise engine: cl/ops/elementwise.cl. */
+#include <string.h>
+
 #include "opencl/launch/expression.h"
 #include "opencl/launch/row_plan.h"
 #include "opencl/launch/tasks.h"
 #include "opencl/ops/slots.h"
+#include "opencl/runtime/queue.h"
 
 #include "cl/ops/elementwise_args.h"
 
@@ -10,11 +13,34 @@ static void write_elementwise(source *s, const void *variant)
 {
     const expression_variant *v = variant;
     expression_write(s, v);
+    source_define_int(s, "ANY_STRIDES", v->geometry.access[0] == ACCESS_ANY);
     source_define_int(s, "ITEM_VECTORS", v->item_vectors);
     source_include(s, "ops/elementwise.cl", CLARION_DTYPE_NONE);
 }
 
 static const kernel_recipe recipe = {"elementwise", write_elementwise};
+
+/*
+ * Whether to use the expression's general program, which tests the strides as it runs. That is as
+ * fast as any for long, contiguous rows. For others it takes up to half as long again, which is
+ * little unless the tensor is large.
+ */
+static bool suits_general_program(const clarion_queue *queue, const geometry *g)
+{
+    enum { MAX_SMALL_ELEMENTS = 1 << 20, MIN_LONG_ROW = 256 };
+    if (queue->schedule != SCHEDULE_CPU)
+        return false;
+    bool is_small = loop_nest_count(&g->nest, 0) <= MAX_SMALL_ELEMENTS;
+    if (!is_small && g->nest.loops[0].size < MIN_LONG_ROW)
+        return false;
+    for (size_t i = 0; i < g->nest.operand_count; i++) {
+        access_kind access = g->variant.access[i];
+        if (dtype_in(g->variant.dtypes[i], DTYPES_COMPLEX) || access == ACCESS_STREAMED ||
+            (access != ACCESS_CONTIGUOUS && !is_small))
+            return false;
+    }
+    return true;
+}
 
 /* The loops follow the memory order of the first output. */
 static void lay_out(geometry *g, const clarion_queue *queue, const clarion_expression_args *args)
@@ -24,6 +50,8 @@ static void lay_out(geometry *g, const clarion_queue *queue, const clarion_expre
     loop_nest_make(&g->nest, g->views, view_count, ALL_AXES, (int)args->input_count);
     row_choose_vector_loop(g, width, 4 * (int64_t)width);
     geometry_choose(g, queue, width);
+    if (suits_general_program(queue, g))
+        memset(g->variant.access, ACCESS_ANY, view_count);
 }
 
 static int64_t gpu_item_vectors(const clarion_queue *queue)

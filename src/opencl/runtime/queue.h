@@ -38,6 +38,7 @@ struct clarion_queue {
     schedule schedule;
     const gpu_profile *profile;
     knobs knobs;
+    bool is_dry; /* Its kernels are compiled, but not run. */
 
     /* Opaque to the engines. */
     clarion_context *context;      /* runtime/context.h */

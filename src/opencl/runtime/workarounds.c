@@ -21,6 +21,7 @@ static const driver zink_on_lavapipe = {
     .platform = "rusticl", .device_name = "llvmpipe", .except = "llvmpipe"};
 static const driver llvmpipe = {.device_name = "llvmpipe"}; /* Under zink too. */
 static const driver oclgrind = {.platform = "Oclgrind"};
+static const driver pocl = {.platform = "PoCL"};
 static const driver pocl_3_1_on_x86 = {.platform = "PoCL 3.1", .device_version = "pthread-x86_64"};
 
 #define RELEASE(major, minor) ((major)*1000L + (minor))
@@ -62,6 +63,8 @@ static const struct row {
                                      "it parses a header of 900 KB for each program"},
     [WORKAROUND_DECLARE_SUB_GROUPS] =
         {&rusticl, ALL_RELEASES, "OpenCL C 1.2 gets the shuffles of sub-groups, but not their ids"},
+    [WORKAROUND_IDLE_LAUNCH] = {&pocl, ALL_RELEASES,
+                                "it makes a kernel's code at the first launch"},
 };
 
 static bool contains(const char *text, const char *word)

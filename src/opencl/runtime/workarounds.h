@@ -18,6 +18,7 @@ typedef enum workaround {
     WORKAROUND_AVOID_FLUSH,        /* Make no flush that can be done without. */
     WORKAROUND_SKIP_POCL_HEADER,   /* See cl/lib/pocl.cl. */
     WORKAROUND_DECLARE_SUB_GROUPS, /* See cl/lib/sub_group.cl. */
+    WORKAROUND_IDLE_LAUNCH,        /* See cl/lib/idle_launch.cl. */
     WORKAROUND_COUNT
 } workaround;
 

@@ -88,6 +88,7 @@ __kernel void winograd_input(const __global A_t *restrict image,
                              __global lane_t *restrict transformed, const winograd_args p,
                              const index_t run LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t first = get_global_id(0) * run;
     NO_UNROLL
     for (index_t tile = first; tile < least(first + run, p.tiles); tile++)

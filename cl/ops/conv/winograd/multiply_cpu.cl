@@ -279,6 +279,7 @@ __kernel void winograd_multiply(const __global A_t *restrict image,
                                 const activation_args act, __local vector_t *restrict weights,
                                 __local vector_t *restrict sums LOOP_WATCH_PARAMETER)
 {
+    KERNEL_ENTRY
     index_t block = get_global_id(0);
     index_t channel = split_off(&block, (p.out_channels + PANEL - 1) / PANEL) * PANEL;
     int tiles = least(p.block_tiles, p.tiles - block * p.block_tiles);

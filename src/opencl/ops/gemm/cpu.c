@@ -173,7 +173,7 @@ static bool plan_band(const clarion_queue *queue, const gemm_problem *p, const g
 
 clarion_status gemm_cpu_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
 {
-    gemm_variant v = gemm_variant_of(queue, p);
+    gemm_variant v = gemm_general_variant_of(queue, p);
     v.tile = (uint8_t)tile_vectors(queue);
     v.item_rows = (uint8_t)gemm_tile_rows(queue);
     if (v.a_loader != LOADER_IM2COL)

@@ -30,7 +30,9 @@ static int64_t strip_columns(const clarion_queue *queue, const gemm_problem *p,
 
 clarion_status gemv_run(clarion_queue *queue, const gemm_problem *p, clarion_message *error)
 {
-    gemm_variant v = gemm_variant_of(queue, p);
+    gemm_variant v = gemm_general_variant_of(queue, p);
+    if (!loader_runs_along_k(v.b_loader))
+        v.a_loader = LOADER_ALONG_K; /* A is then read element by element, at any stride. */
     kernel *k;
     TRY(kernel_find(queue, &recipe, &v, sizeof v, &k, error));
 

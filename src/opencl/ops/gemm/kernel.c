@@ -57,6 +57,15 @@ gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p)
     };
 }
 
+gemm_variant gemm_general_variant_of(const clarion_queue *queue, const gemm_problem *p)
+{
+    gemm_variant v = gemm_variant_of(queue, p);
+    for (int i = OPERAND_BIAS; i <= OPERAND_RESIDUAL; i++)
+        if (!p->operands[i].buffer)
+            v.operands.dtypes[i] = v.operands.dtypes[OPERAND_OUT];
+    return v;
+}
+
 /* The epilogue takes an aligned residual's columns to be adjacent. */
 static void align_residual(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p)
 {
@@ -182,6 +191,8 @@ clarion_status gemm_enqueue(clarion_queue *queue, kernel *k, const gemm_problem 
         .out = matrix_of(p, OPERAND_OUT),
         .bias = matrix_of(p, OPERAND_BIAS),
         .residual = matrix_of(p, OPERAND_RESIDUAL),
+        .has_bias = p->operands[OPERAND_BIAS].buffer != NULL,
+        .has_residual = p->operands[OPERAND_RESIDUAL].buffer != NULL,
         .cpu = launch->cpu,
         .strip_columns = launch->strip_columns,
         .split = p->split.count ? p->split : (k_split){.count = 1, .chunk_k = p->k},

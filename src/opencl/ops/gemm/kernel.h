@@ -42,6 +42,9 @@ typedef struct gemm_variant {
 /* No operand is marked as aligned yet. */
 gemm_variant gemm_variant_of(const clarion_queue *queue, const gemm_problem *p);
 
+/* For the cpu schedule: one that serves the product with or without a bias and a residual. */
+gemm_variant gemm_general_variant_of(const clarion_queue *queue, const gemm_problem *p);
+
 /* Mark them, once the width is final. To save programs, A, B and the output all count or none does.
  */
 void gemm_align(gemm_variant *v, const clarion_queue *queue, const gemm_problem *p);

@@ -116,9 +116,18 @@ static bool is_in_place(const transfer *t)
     return host && host + t->offset == t->data;
 }
 
+static clarion_status check_it_computes(const clarion_queue *queue, clarion_message *error)
+{
+    if (queue->is_dry)
+        return FAIL(error, CLARION_ERR_UNSUPPORTED,
+                    "a dry run has no results: the option dry_run (CLARION_DRY_RUN) is set");
+    return CLARION_OK;
+}
+
 clarion_status buffer_read(clarion_queue *queue, clarion_buffer *buffer, uint64_t offset,
                            void *data, uint64_t bytes, clarion_message *error)
 {
+    TRY(check_it_computes(queue, error));
     const transfer t = {buffer->memory, offset, bytes, data, false};
     bool is_traced_in_place = queue->runtime->trace && buffer->is_wrapped && is_in_place(&t);
     return submit_read(queue, &t, is_traced_in_place ? "read in place" : "read", error);
@@ -152,6 +161,8 @@ clarion_status buffer_map(clarion_queue *queue, clarion_buffer *buffer, uint64_t
                           uint64_t bytes, clarion_access access, void **data,
                           clarion_message *error)
 {
+    if (access & CLARION_ACCESS_READ)
+        TRY(check_it_computes(queue, error));
     cl_map_flags flags = (access & CLARION_ACCESS_READ ? CL_MAP_READ : 0) |
                          (access & CLARION_ACCESS_WRITE ? CL_MAP_WRITE : 0);
     mapping m = {buffer->memory, flags, offset, bytes, data};

@@ -227,6 +227,8 @@ bool clblast_multiply(clarion_queue *queue, const gemm_problem *p)
         return false;
     if (queue->gemm->choice == GEMM_CLBLAST_IF_LARGE && !is_large(queue, p))
         return false;
+    if (queue->is_dry) /* CLBlast's programs cannot be cached. */
+        return true;
 
     pthread_mutex_lock(&lock);
     queue->gemm->clblast->was_used = true;
