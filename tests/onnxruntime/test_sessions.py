@@ -148,3 +148,41 @@ class Memory(GraphTest):
         with compilations() as further:
             self.assertLess(run_many(1000) - warm, 4 << 20)
         self.assertEqual(further, [])
+
+
+class Compiling(GraphTest):
+    """Each test has an expression of its own, since a process compiles a program once."""
+
+    def test_fixed_shapes_compile_as_the_session_is_made(self):
+        inputs = {"x": normal(3, 5, dtype=np.float16)}
+        model = make_model("a = Sign(x) b = Floor(a) y = Transpose(b)", inputs, dynamic=False)
+        with compilations() as at_load:
+            subject = Subject(model, "auto")
+        with compilations() as in_run:
+            self.assert_agrees(subject, inputs)
+        self.assertTrue(at_load)
+        self.assertEqual(in_run, [])
+        self.assertRegex(subject.log, r"Clarion compiled \d+ programs? in \d+ ms")
+
+    def test_that_leaves_the_random_streams_alone(self):
+        inputs = {"x": normal(9)}
+        nodes = "y = RandomUniformLike<seed=3.0>(x) z = Neg(x)"
+        models = [make_model(nodes, inputs, outputs="yz", dynamic=x) for x in (False, True)]
+        fixed, open_sized = (Subject(model, "auto").run(inputs)[0] for model in models)
+        np.testing.assert_array_equal(fixed, open_sized)
+
+    def test_a_size_from_the_data_is_left_to_the_run(self):
+        inputs = {"x": ints(0, 4, 0, 2)}
+        subject = self.check("a = NonZero(x) y = Neg(a)", inputs, device="auto", dynamic=False)
+        self.assertEqual(subject.partitions(), 1)
+
+    def test_a_dry_run_compiles_and_gives_no_outputs(self):
+        inputs = {"x": ints(0, 4, 0, 2)}
+        model = make_model("a = NonZero(x) b = Sign(a) y = BitwiseXor(a, b)", inputs)
+        dry = Subject(model, "auto", dry_run="true")
+        with compilations() as programs, self.assertRaisesRegex(Exception, "dry run is complete"):
+            dry.run(inputs)
+        self.assertTrue(programs)
+        with compilations() as programs:
+            self.assert_agrees(Subject(model, "auto"), inputs)
+        self.assertEqual(programs, [])

@@ -18,6 +18,7 @@ typedef struct compiled {
     /* The graph before any pass. A constant's `data` is stale: only compare its address. */
     graph source;
     plan plan;
+    bool will_run;        /* It is in no subgraph, which might be a branch that is never taken. */
     atomic_bool is_final; /* The plan has the session's constants, and will not change. */
 } compiled;
 
@@ -27,7 +28,11 @@ static clarion_status make_plan(compiled *c)
     session *s = c->session;
     handle_pair *h;
     TRY(handles_borrow(&s->handles, &h));
+    compile_watch watch = compile_watch_start(&s->compile_log);
     clarion_status status = handles_wait(h, plan_make(&c->plan, &s->settings, &s->store, h));
+    if (status == CLARION_OK && c->will_run && plan_has_fixed_inputs(&c->plan))
+        compile_plan(&c->plan, h, &watch);
+    compile_watch_end(&watch);
     handles_return(&s->handles, h);
     if (status == CLARION_OK)
         plan_log(&c->plan, s->logger);
@@ -114,7 +119,9 @@ static clarion_status run(compiled *c, OrtKernelContext *context)
     }
     handle_pair *h;
     TRY(handles_borrow(&s->handles, &h));
-    clarion_status status = execute_plan(&c->plan, h, &s->access, context);
+    compile_watch watch = compile_watch_start(&s->compile_log);
+    clarion_status status = execute_plan(&c->plan, h, &s->access, context, &watch);
+    compile_watch_end(&watch);
     handles_return(&s->handles, h);
     return status;
 }
@@ -141,6 +148,9 @@ static void release_state(OrtNodeComputeInfo *info, void *state)
 
 static clarion_status load(compiled *c, const OrtGraph *source, const OrtNode *fused)
 {
+    const OrtNode *parent;
+    ORT_TRY(Graph_GetParentNode(source, &parent));
+    c->will_run = !parent;
     TRY(import_partition(source, fused, &c->source));
     TRY(graph_copy(&c->plan.graph, &c->source));
     TRY(make_plan(c));

@@ -5,6 +5,7 @@
 #include "onnxruntime/base/settings.h"
 #include "onnxruntime/graph/store.h"
 #include "onnxruntime/io/boundary.h"
+#include "onnxruntime/run/compile_watch.h"
 #include "onnxruntime/run/handles.h"
 
 /* What the partitions of one session share, in all of its graphs. */
@@ -14,6 +15,7 @@ typedef struct session {
     handle_pool handles;
     memory_access access;
     weight_store store;
+    compile_log compile_log;
     pthread_mutex_t planning; /* Held while a run makes a plan, and so changes the store. */
 } session;
 

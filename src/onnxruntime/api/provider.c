@@ -1,6 +1,7 @@
 #include "onnxruntime/api/provider.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "onnxruntime/api/compiled.h"
 #include "onnxruntime/base/report.h"
@@ -118,6 +119,16 @@ static clarion_status choose_memory(provider *p, device_memory *memory, clarion_
     return sharing_probe(device, &s->access.shared_alignment);
 }
 
+static clarion_setting find_cache(const clarion_device *device)
+{
+    const clarion_setting *setting;
+    for (size_t i = 0; (setting = clarion_device_get_setting(device, i)); i++) {
+        if (strcmp(setting->name, "cache_dir") == 0)
+            return *setting;
+    }
+    return (clarion_setting){.value = "off", .reason = "the device compiles nothing"};
+}
+
 static clarion_status open_device(provider *p, const OrtSessionOptions *options,
                                   const listed_device *given)
 {
@@ -133,9 +144,12 @@ static clarion_status open_device(provider *p, const OrtSessionOptions *options,
     /* Later handles must open this device, even if the environment changes. */
     s->handles.selector = info->id;
     p->device = info;
+    clarion_setting cache = find_cache(h->of[ON_DEVICE]);
+    compile_log_open(&s->compile_log, s->logger, p->report, &cache);
     ort_log(s->logger, ORT_LOGGING_LEVEL_INFO, "Clarion runs on %s, %s", info->id, info->name);
     REPORT(p->report, "device", {"device", info->id}, {"name", info->name},
-           {"platform", info->platform}, {"driver", info->driver});
+           {"platform", info->platform}, {"driver", info->driver}, {"cache", cache.value},
+           {"cache_reason", cache.reason});
     clarion_status status = handles_wait(h, choose_memory(p, given->memory, h->of[ON_DEVICE]));
     handles_return(&s->handles, h);
     return status;

@@ -9,8 +9,8 @@
 static const char option_prefix[] = "ep.clarionexecutionprovider.";
 
 /* The provider's own options, besides `device`. All others are the device's. */
-static const char *const own_names[] = {"activations", "initializers", "partitions", "report",
-                                        "tensors"};
+static const char *const own_names[] = {"activations", "dry_run", "initializers",
+                                        "partitions",  "report",  "tensors"};
 
 static bool is_own(const char *name)
 {
@@ -28,8 +28,11 @@ static clarion_status read_own_options(const char *const *own, provider_settings
     static const char *const activations[] = {"f32", "half", NULL};
     static const char *const tensors[] = {"host", "copied", "device", NULL};
     static const char *const partitions[] = {"auto", "all", NULL};
+    static const char *const booleans[] = {"false", "true", NULL};
     settings->report_path = option_get(own, "report");
     size_t choice;
+    TRY(option_get_choice(own, "dry_run", booleans, &choice, failure()));
+    settings->is_dry = choice == 1;
     TRY(option_get_choice(own, "activations", activations, &choice, failure()));
     settings->rounds_activations = choice == 1;
     TRY(option_get_choice(own, "initializers", initializers, &choice, failure()));
@@ -60,12 +63,14 @@ static clarion_status read_entries(const OrtKeyValuePairs *entries, arena *stora
     size_t count, own_count = 0, device_count = 0;
     ort->GetKeyValuePairs(entries, &keys, &values, &count);
     const char **own = ARENA_NEW(storage, const char *, count + 1);
-    const char **device = ARENA_NEW(storage, const char *, count + 1);
-    if (!own || !device)
+    const char **device = ARENA_NEW(storage, const char *, count + 2);
+    const char **dry = ARENA_NEW(storage, const char *, count + 2);
+    if (!own || !device || !dry)
         return OUT_OF_MEMORY();
 
     *settings = (provider_settings){
         .device_options = device,
+        .dry_options = dry,
         .claims_all = is_set(entries, "session.disable_cpu_ep_fallback"),
         .wants_context_model = is_set(entries, "ep.context_enable"),
     };
@@ -85,7 +90,14 @@ static clarion_status read_entries(const OrtKeyValuePairs *entries, arena *stora
         else
             device[device_count++] = option;
     }
-    return read_own_options(own, settings);
+    TRY(read_own_options(own, settings));
+
+    memcpy(dry, device, device_count * sizeof *dry);
+    dry[device_count] = "dry_run=true";
+    /* Even a dry session packs its weights, whatever CLARION_DRY_RUN says. */
+    if (settings->is_dry)
+        device[device_count] = "dry_run=false";
+    return CLARION_OK;
 }
 
 clarion_status settings_read(const OrtSessionOptions *options, arena *storage,

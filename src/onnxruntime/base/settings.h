@@ -15,11 +15,13 @@ typedef enum tensor_memory {
 typedef struct provider_settings {
     const char *selector;              /* The option `device`, or NULL. */
     const char *const *device_options; /* As for clarion_device_open(), which checks them. */
+    const char *const *dry_options;    /* The same, for a handle that only compiles. */
     const char *report_path;           /* The option `report`, or NULL. */
     tensor_memory tensors;
     bool rounds_activations;  /* Every value that a graph calls a half is stored as one. */
     bool drops_initializers;  /* ONNX Runtime may free its copy of each weight. */
     bool claims_all;          /* Even a partition that does not pay for itself. */
+    bool is_dry;              /* A run compiles what its sizes need, and then fails. */
     bool wants_context_model; /* The session is to be saved with EPContext nodes. */
 } provider_settings;
 

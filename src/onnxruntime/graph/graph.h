@@ -164,6 +164,12 @@ static inline bool value_is_wanted(const value *v)
     return v->wanted[ON_DEVICE] || v->wanted[ON_HOST];
 }
 
+/* Whether each run has to bring this input of a graph. */
+static inline bool value_is_fed(const value *input)
+{
+    return !input->is_constant && input->uses > 0;
+}
+
 /* The dtype of the tensors that hold `v` during a run. */
 static inline clarion_dtype stored_dtype(const value *v)
 {

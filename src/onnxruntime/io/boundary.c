@@ -29,17 +29,12 @@ static clarion_status add_input(boundary *b, const value *v, size_t k)
     return CLARION_OK;
 }
 
-static bool needs_port(const value *input)
-{
-    return !input->is_constant && input->uses > 0;
-}
-
 clarion_status boundary_open(boundary *b, const graph *g, OrtKernelContext *context,
                              const memory_access *access, clarion_device *device)
 {
     size_t count = g->outputs.count;
     for (size_t k = 0; k < g->inputs.count; k++)
-        count += needs_port(g->inputs.at[k]);
+        count += value_is_fed(g->inputs.at[k]);
     *b = (boundary){context, access, device, .ports = calloc(count + 1, sizeof(port))};
     if (!b->ports)
         return OUT_OF_MEMORY();
@@ -47,7 +42,7 @@ clarion_status boundary_open(boundary *b, const graph *g, OrtKernelContext *cont
     for (size_t k = 0; k < g->outputs.count; k++)
         b->ports[k].value = g->outputs.at[k];
     for (size_t k = 0; k < g->inputs.count; k++) {
-        if (needs_port(g->inputs.at[k]))
+        if (value_is_fed(g->inputs.at[k]))
             TRY(add_input(b, g->inputs.at[k], k));
     }
     return CLARION_OK;

@@ -14,6 +14,7 @@ struct op_context {
     const node *node;
     clarion_device *device; /* The handle for the node's location. */
     clarion_device *host;
+    bool is_dry; /* The run is only to compile, and must leave the session as it was. */
     struct boundary *boundary;
     struct memo *memo;
     clarion_tensor **inputs;

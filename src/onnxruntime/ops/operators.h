@@ -17,6 +17,7 @@ enum {
     OPERATOR_READS_4_BITS = 16, /* Its inputs may be int4 or uint4 constants. */
     OPERATOR_DRAWS = 32,        /* Each run gives other results, from the node's `stream`. */
     OPERATOR_NULLARY = 64,      /* It has no inputs. Its `dtypes` are those of its result. */
+    OPERATOR_WAITS = 128,       /* It reads the device's results back, to size its own. */
 };
 
 /* What the time of an operator follows. passes/payoff.c estimates it from this. */

@@ -36,6 +36,13 @@ clarion_status handles_borrow(handle_pool *pool, handle_pair **borrowed)
     return *borrowed ? CLARION_OK : handles_open(pool, borrowed);
 }
 
+clarion_status handles_open_dry(const handle_pair *h, const char *const *options, handle_pair *dry)
+{
+    *dry = (handle_pair){.of[ON_HOST] = h->of[ON_HOST]};
+    const char *id = clarion_device_get_info(h->of[ON_DEVICE])->id;
+    return checked(clarion_device_open(id, options, &dry->of[ON_DEVICE]));
+}
+
 /* Drivers say that memory has run out, but not how much there is. */
 static void explain_lack_of_memory(clarion_device *device)
 {

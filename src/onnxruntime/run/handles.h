@@ -27,6 +27,9 @@ clarion_status handles_borrow(handle_pool *pool, handle_pair **borrowed);
  */
 clarion_status handles_wait(const handle_pair *h, clarion_status status);
 
+/* Make `dry`, with the host of `h` and a new handle that only compiles. Release that handle. */
+clarion_status handles_open_dry(const handle_pair *h, const char *const *options, handle_pair *dry);
+
 /* Put back a pair that has been waited for. */
 void handles_return(handle_pool *pool, handle_pair *h);
 

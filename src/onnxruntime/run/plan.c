@@ -42,6 +42,22 @@ static void find_last_users(graph *g)
     }
 }
 
+static bool is_read_back(const node *n)
+{
+    bool is_read = n->row->flags & OPERATOR_WAITS;
+    for (size_t k = 0; k < n->output_count; k++)
+        is_read |= n->outputs[k] && n->outputs[k]->wanted[ON_HOST];
+    return is_read && n->location == ON_DEVICE;
+}
+
+static size_t count_sizing_nodes(const graph *g)
+{
+    size_t count = g->node_count;
+    while (count > 0 && !is_read_back(g->nodes[count - 1]))
+        count--;
+    return count;
+}
+
 /* Bind the session's one copy wherever it is wanted. If that is nowhere, bind only its shape. */
 static clarion_status bind_constant(plan *p, value *v, const handle_pair *h)
 {
@@ -102,6 +118,7 @@ static clarion_status run_passes(plan *p, const handle_pair *h)
     TRY(widen_constants(g));
     place_values(g);
     find_last_users(g);
+    p->sizing_nodes = count_sizing_nodes(g);
     TRY(pack_weights(g, &p->lease, h->of[ON_DEVICE]));
     return bind_constants(p, h);
 }

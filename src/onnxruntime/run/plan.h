@@ -15,8 +15,9 @@ typedef struct binding {
 typedef struct plan {
     graph graph;
     const provider_settings *settings;
-    store_lease lease;  /* On the constants' tensors and the layers' weights. */
-    binding *constants; /* By the values' indices. */
+    store_lease lease;   /* On the constants' tensors and the layers' weights. */
+    binding *constants;  /* By the values' indices. */
+    size_t sizing_nodes; /* The first so many must be computed to know the shapes of the rest. */
 } plan;
 
 /*

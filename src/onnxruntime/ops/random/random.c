@@ -13,7 +13,7 @@ static stream_part take_draws(op_context *ctx, const shape *s)
 {
     if (ctx->status == CLARION_OK)
         ctx->status = shape_check(s, failure());
-    return random_stream_take(ctx->node->stream, ctx->status ? 0 : shape_count(s));
+    return random_stream_take(ctx->node->stream, ctx->status || ctx->is_dry ? 0 : shape_count(s));
 }
 
 static clarion_tensor *draw_uniform(op_context *ctx, shape s, clarion_dtype dtype, double low,

@@ -24,7 +24,7 @@ static void run_compress(op_context *ctx)
 }
 
 const operator_row nonzero_rows[] = {
-    {"NonZero", DTYPES_ALL, .run = run_non_zero},
-    {"Compress", DTYPES_ALL, SELECTS, .run = run_compress},
+    {"NonZero", DTYPES_ALL, .flags = OPERATOR_WAITS, .run = run_non_zero},
+    {"Compress", DTYPES_ALL, .flags = OPERATOR_SELECTS | OPERATOR_WAITS, .run = run_compress},
     {0},
 };

@@ -240,7 +240,7 @@ static void run_non_max_suppression(op_context *ctx)
 }
 
 const operator_row suppression_rows[] = {
-    {"NonMaxSuppression", CLARION_DTYPE_BIT(CLARION_F32),
+    {"NonMaxSuppression", CLARION_DTYPE_BIT(CLARION_F32), .flags = OPERATOR_WAITS,
      .host_inputs = INPUT(MOST_BOXES) | INPUT(IOU_THRESHOLD) | INPUT(SCORE_THRESHOLD),
      .run = run_non_max_suppression},
     {0},
