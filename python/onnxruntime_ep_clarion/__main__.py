@@ -5,6 +5,7 @@ import importlib
 import io
 import signal
 import sys
+from pathlib import Path
 
 from . import arguments
 from .errors import CommandError, printable
@@ -27,6 +28,24 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         metavar="NAME=N",
         help="the size of an open axis; one without a name is INPUT:AXIS; may be repeated",
+    )
+
+    summary = "compile all that a model's open sizes can need, so that no later run waits for it"
+    prepare = commands.add_parser("prepare", help=summary, description=summary)
+    arguments.add_shared(prepare)
+    prepare.add_argument(
+        "--size",
+        type=arguments.span,
+        action="append",
+        default=[],
+        metavar="NAME=LOW:HIGH",
+        help="the sizes of an open axis, or its one size (default: a wide range); may be repeated",
+    )
+    prepare.add_argument(
+        "--cache-dir",
+        type=Path,
+        metavar="FOLDER",
+        help="a folder to ship, for the option cache_dir (default: the user's own cache)",
     )
     return parser
 

@@ -18,6 +18,14 @@ def size(text: str) -> tuple[str, int]:
     return name.strip(), int(number)
 
 
+def span(text: str) -> tuple[str, tuple[int, int]]:
+    name, _, numbers = text.rpartition("=")
+    ends = [int(x) if x.strip().isdecimal() else -1 for x in numbers.split(":")]
+    if not name or len(ends) > 2 or not 0 <= ends[0] <= ends[-1]:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=N or NAME=LOW:HIGH")
+    return name.strip(), (ends[0], ends[-1])
+
+
 def add_shared(parser: argparse.ArgumentParser) -> None:
     """Each command adds its own --size."""
     add = parser.add_argument

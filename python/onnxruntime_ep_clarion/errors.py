@@ -17,9 +17,10 @@ def some_of(names: list[str], most: int = 6) -> str:
     return ", ".join(names[:most]) + rest or "none"
 
 
-# ONNX Runtime's status code, and the C++ file, line and function that raised it.
+# ONNX Runtime's status code, the place in its source that raised it, and a partition's name.
 _ORIGIN = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(?:cc|h):\d+ (?:[^()\n]*\([^\n]*?\)(?: const)? )?"
+    r"|Non-zero status code returned while running ClarionExecutionProvider_.*?Status Message: "
 )
 
 

@@ -7,13 +7,29 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
 from .errors import CommandError, some_of
 from .signature import Array, Input
 
-_LENGTH, _IMAGE_SIDE, _CHANNELS, _SAMPLES = 32, 224, 3, 16000
+
+class Role(Enum):
+    """What an open axis counts."""
+
+    BATCH = "items of a batch", 1
+    LENGTH = "steps of a sequence", 32
+    NEW_TOKENS = "tokens of a decoder's run", 1
+    PAST_TOKENS = "tokens in a decoder's cache", 32
+    IMAGE_SIDE = "pixels", 224
+    CHANNELS = "colours", 3
+    SAMPLES = "samples of a sound", 16000
+
+    @property
+    def usual(self) -> int:
+        return self.value[1]
+
 
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -63,7 +79,7 @@ def _terms(axis: str) -> list[str]:
 
     def note(name: str) -> int:
         names.append(name)
-        return _LENGTH
+        return Role.LENGTH.usual
 
     return [axis] if _formula(axis, note) is None else names
 
@@ -105,31 +121,37 @@ def find_decoder(inputs: Sequence[Input]) -> Decoder | None:
     )
 
 
-def _usual_size(x: Input, position: int, name: str) -> int:
+def _role(x: Input, position: int, name: str) -> Role:
     rank, name = len(x.axes), name.lower().removeprefix(f"{x.name.lower()}:")
     is_length = re.search("seq|len|time|frames|samples|tokens|past", name)
     if "batch" in name or (position == 0 and rank > 1 and not is_length):
-        return 1
+        return Role.BATCH
     if rank == 4 and not is_length and not re.search("^past|cache|mask", x.name):
         has_channels = any(x.axes[k] in (1, 3, 4) for k in (1, 3))
-        return _CHANNELS if position == 1 and not has_channels else _IMAGE_SIDE
+        return Role.CHANNELS if position == 1 and not has_channels else Role.IMAGE_SIDE
     if re.search("height|width", name) or (rank == 3 and x.name == "pixel_mask"):
-        return _IMAGE_SIDE
+        return Role.IMAGE_SIDE
     is_sound = x.dtype.kind == "f" and re.search("audio|wav|input_values|pcm", x.name)
-    return _SAMPLES if is_sound and rank <= 2 else _LENGTH
+    return Role.SAMPLES if is_sound and rank <= 2 else Role.LENGTH
+
+
+def axis_roles(inputs: Sequence[Input]) -> dict[str, Role]:
+    """Each size that is free to choose. The model's other sizes follow from them."""
+    decoder = find_decoder(inputs)
+    axes = [entry for entry in _open_axes(inputs) if not decoder or entry[2] != decoder.total]
+    roles = {name: Role.LENGTH for _, _, axis in axes for name in _terms(axis)}
+    # Where inputs share a name, the one with the most axes says most about it.
+    for x, position, axis in sorted(axes, key=lambda entry: len(entry[0].axes)):
+        roles |= {name: _role(x, position, name) for name in _terms(axis)}
+    if decoder and decoder.past in roles:
+        roles[str(decoder.past)] = Role.PAST_TOKENS
+    if decoder and decoder.new in roles:
+        roles[str(decoder.new)] = Role.NEW_TOKENS
+    return roles
 
 
 def usual_sizes(inputs: Sequence[Input]) -> dict[str, int]:
-    """Each size that is free to choose, with its default. The model's other sizes follow."""
-    decoder = find_decoder(inputs)
-    axes = [entry for entry in _open_axes(inputs) if not decoder or entry[2] != decoder.total]
-    sizes = {name: 0 for _, _, axis in axes for name in _terms(axis)}
-    # Where inputs share a name, the one with the most axes says most about it.
-    for x, position, axis in sorted(axes, key=lambda entry: len(entry[0].axes)):
-        sizes |= {name: _usual_size(x, position, name) for name in _terms(axis)}
-    if decoder and decoder.new in sizes:
-        sizes[str(decoder.new)] = 1
-    return sizes
+    return {name: role.usual for name, role in axis_roles(inputs).items()}
 
 
 def configured_sizes(model: Path, inputs: Sequence[Input]) -> dict[str, int]:
@@ -153,7 +175,7 @@ def check_size_names(inputs: Sequence[Input], names: Iterable[str]) -> None:
             )
 
 
-def _sizes_of_arrays(
+def sizes_of_arrays(
     inputs: Sequence[Input], chosen: Mapping[str, int], given: Mapping[str, Array]
 ) -> dict[str, int]:
     sizes: dict[str, int] = {}
@@ -171,7 +193,7 @@ def resolve_sizes(
 ) -> dict[str, int]:
     """The size of every open axis: as chosen, as the given arrays have it, derived, or usual."""
     check_size_names(inputs, chosen)
-    known = {**chosen, **_sizes_of_arrays(inputs, chosen, given)}
+    known = {**chosen, **sizes_of_arrays(inputs, chosen, given)}
     sizes = usual_sizes(inputs) | known
 
     decoder = find_decoder(inputs)

@@ -33,7 +33,7 @@ extern const cl_icd_dispatch *driver;
 extern const imitation no_roots, rough_roots, big_gpu;
 extern const imitation groups_of_64, groups_of_1, heavy_kernels, small_local, small_buffers;
 extern const imitation no_fp64, no_int64, discrete, copying, broken_first, several_gpus, faulty;
-extern const imitation no_nearest, no_nan, no_clock, runs_nothing, returns_zeros;
+extern const imitation no_nearest, no_nan, no_clock, slow_compiler, runs_nothing, returns_zeros;
 extern const imitation flushing, few_constants, strict_sub_buffers, takes_signals;
 extern const imitation rdna3, renoir, polaris, gen9, xe_lp, dg2, battlemage, adreno_740, mali_g610;
 extern const imitation a100;

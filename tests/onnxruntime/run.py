@@ -23,10 +23,11 @@ SUITES = {
         " operators.test_selection operators.test_random"
         " operators.test_convolutions operators.test_pools"
         " commands.test_inputs commands.test_files commands.test_agreement commands.test_check"
+        " commands.test_prepare.Prepare commands.test_prepare.Sweep"
     ),
     "nodes": "test_nodes.Reference test_nodes.Sample test_nodes.Split",
     "all-nodes": "test_nodes.Whole",
-    "models": "test_models test_language_models",
+    "models": "test_models test_language_models commands.test_prepare.Models",
 }
 
 
