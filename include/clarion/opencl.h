@@ -107,7 +107,7 @@ typedef struct clarion_opencl_compiler_table {
     size_t size;
     /** The programs that this process has begun to compile, without those found in the cache. */
     uint64_t (*count_programs)(void);
-    /** Those of them that a cache was to keep and could not, as on a full disk. */
+    /** Those that a cache could not store, as on a full disk, or has evicted since their use. */
     uint64_t (*count_unkept)(void);
 } clarion_opencl_compiler_table;
 

@@ -8,10 +8,19 @@ from pathlib import Path
 from ..errors import CommandError
 
 _READ_BY_ALL = stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH
+_ENTER_BY_ALL = stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH
+
+
+def _permit(path: Path, permissions: int) -> None:
+    try:
+        if (mode := path.stat().st_mode) & permissions != permissions:
+            path.chmod(mode | permissions)
+    except OSError as error:
+        raise CommandError(f"cannot let other users read {path}: {error.strerror}") from error
 
 
 def create_folder(path: Path) -> None:
-    """One that any user can read. The plugin would make it private."""
+    """With parents that any user can enter. The plugin would make them private."""
     try:
         path.mkdir(mode=0o755, parents=True, exist_ok=True)
     except OSError as error:
@@ -30,28 +39,20 @@ class Cache:
             raise CommandError(f"the program cache {self.folder} is read-only")
         self._report, self._reported = report, 0
         self._seen = self._entries()
-        self._added: set[Path] = set()
 
     def _entries(self) -> set[Path]:
         return set(self.folder.glob("*.clarion"))
 
     def has_grown(self) -> bool:
         """Since the last call."""
-        entries = self._entries()
-        if not self._added <= entries:
-            raise CommandError(
-                f"the program cache {self.folder} has dropped programs that the model needs",
-                "Raise its limit, as with --option cache_limit=1G.",
-            )
         with self._report.open("rb") as report:
             report.seek(self._reported)
             events = [json.loads(line) for line in report]
             self._reported = report.tell()
         if reason := next((x["reason"] for x in events if x["event"] == "unkept"), None):
             raise CommandError(f"the program cache {self.folder} cannot keep a program: {reason}")
-        new = entries - self._seen
+        new = self._entries() - self._seen
         self._seen |= new
-        self._added |= new
         return bool(new)
 
     def __str__(self) -> str:
@@ -60,5 +61,9 @@ class Cache:
 
     def share(self) -> None:
         """Let any user read the plugin's files, as an installed application's must."""
-        for path in [*self._entries(), *self.folder.glob("*.tuning")]:
-            path.chmod(path.stat().st_mode | _READ_BY_ALL)
+        files = {*self._entries(), *self.folder.glob("*.tuning")}
+        for path in files:
+            _permit(path, _READ_BY_ALL)
+        # A folder with other things in it may be private for a reason.
+        if set(self.folder.iterdir()) == files:
+            _permit(self.folder, _READ_BY_ALL | _ENTER_BY_ALL)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,9 @@ typedef struct file_name {
     char text[80];
 } file_name;
 
+static _Atomic time_t first_opened; /* When this process first opened a cache, or 0. */
+static atomic_uint_least64_t lost_count;
+
 void disk_cache_init(disk_cache *cache)
 {
     *cache = (disk_cache){.folder.descriptor = -1, .limit_bytes = DEFAULT_LIMIT_BYTES};
@@ -37,6 +41,7 @@ clarion_status disk_cache_open(disk_cache *cache, const char *const *options, bo
                                clarion_message *error)
 {
     disk_cache_init(cache);
+    atomic_compare_exchange_strong(&first_opened, &(time_t){0}, time(NULL));
     TRY(option_get_bytes(options, "cache_limit", &cache->limit_bytes, error));
     private_folder_open(&cache->folder, options, creates_folder);
     return CLARION_OK;
@@ -161,6 +166,7 @@ static void evict(const disk_cache *cache)
             if (is_litter || list.bytes > cache->limit_bytes) {
                 private_folder_remove(&cache->folder, file->name.text);
                 list.bytes -= file->bytes;
+                lost_count += !file->is_partial && file->used.tv_sec >= first_opened;
             }
         }
     }
@@ -184,6 +190,11 @@ int disk_cache_put(const disk_cache *cache, bytes_view key, bytes_view value)
     int failure = fits ? write_entry(cache, key, value) : EFBIG;
     evict(cache);
     return failure;
+}
+
+uint64_t disk_cache_count_lost(void)
+{
+    return lost_count;
 }
 
 static clarion_status inspect(const char *const *options, clarion_opencl_cache_usage *usage,

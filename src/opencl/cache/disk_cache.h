@@ -33,6 +33,9 @@ void *disk_cache_get(const disk_cache *cache, bytes_view key, bytes_view *value)
 /* Store an entry whole or not at all, and evict the least recently used. Returns 0 or an errno. */
 int disk_cache_put(const disk_cache *cache, bytes_view key, bytes_view value);
 
+/* The entries that this process has evicted, though they were used while it ran. */
+uint64_t disk_cache_count_lost(void);
+
 extern const clarion_opencl_cache_table disk_cache_extension;
 
 #endif

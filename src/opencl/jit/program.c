@@ -26,7 +26,7 @@ static uint64_t count_programs(void)
 
 static uint64_t count_unkept(void)
 {
-    return unkept_count;
+    return unkept_count + disk_cache_count_lost();
 }
 
 const clarion_opencl_compiler_table compiler_extension = {sizeof compiler_extension, count_programs,

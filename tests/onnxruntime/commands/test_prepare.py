@@ -56,10 +56,11 @@ class PrepareTest(CommandTest):
 class Prepare(PrepareTest):
     def test_a_read_only_copy_of_the_cache_serves_every_size(self):
         model = self.save(parse_model(PRODUCT, w=np.eye(4, dtype=np.float32)))
+        cache = self.folder / "cache"
+        cache.mkdir(0o700)  # As `clarion tune` leaves it.
         printed = self.prepare(model)
         self.assertIn("100%", printed)
         self.assertRegex(printed, r"Sizes +n=1:64, in (\d+) of \1 combinations")
-        cache = self.folder / "cache"
         for path in [cache, *cache.iterdir()]:
             self.assertTrue(path.stat().st_mode & stat.S_IROTH, path)
             path.chmod(path.stat().st_mode & ~0o222)
@@ -90,6 +91,18 @@ class Prepare(PrepareTest):
         self.assertIn("cache_limit", self.prepare(model, "--option", "cache_limit=1K", status=2))
         (self.folder / "cache").chmod(0o777)
         self.assertIn("other users can write", self.prepare(model, status=2))
+
+    def test_fixed_shapes_and_a_limit_that_holds_only_some_of_their_programs(self):
+        graph = "(float[5] x) => (float[5] y, int32[5] z) { y = Neg(x) z = Cast<to=6>(x) }"
+        model = self.save(graph)
+        (self.folder / "cache").mkdir(0o700)
+        (self.folder / "cache/notes").touch()
+        self.assertRegex(self.prepare(model), r"none is open, in 1 of 1 .*\n.* 2 entries")
+        self.assertEqual(stat.S_IMODE((self.folder / "cache").stat().st_mode), 0o700)
+        entries = list(self.folder.glob("cache/*.clarion"))
+        limit = f"cache_limit={sum(x.stat().st_size for x in entries) * 3 // 4}"
+        entries[0].unlink()
+        self.assertIn("cache_limit", self.prepare(model, "--option", limit, status=2))
 
     def test_bad_arguments(self):
         model = self.save(NEGATION)
