@@ -1,10 +1,12 @@
 """Options, threads, errors and memory."""
 
 import json
+import os
 import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -170,6 +172,36 @@ class Compiling(GraphTest):
         models = [make_model(nodes, inputs, outputs="yz", dynamic=x) for x in (False, True)]
         fixed, open_sized = (Subject(model, "auto").run(inputs)[0] for model in models)
         np.testing.assert_array_equal(fixed, open_sized)
+
+    def test_a_layer_that_would_write_straight_into_an_output(self):
+        self.check("y = MatMul(x, w)", {"x": normal(3, 16)}, device="auto", dynamic=False, w=WEIGHT)
+
+    def test_the_trace_has_only_real_runs(self):
+        inputs = {"x": normal(4, 4)}
+        with tempfile.NamedTemporaryFile() as file:
+            model = make_model("a = Ceil(x) b = Neg(a) y = Floor(b)", inputs, dynamic=False)
+            Subject(model, "auto", trace=file.name, math="builtin").run(inputs)
+            kinds = Counter(event.get("cat") for event in json.load(file)["traceEvents"])
+        self.assertEqual([kinds[x] for x in ("compile", "region", "op", "kernel")], [1] * 4)
+
+    def test_the_reference_device_computes_nothing_as_the_session_is_made(self):
+        """It would take hours."""
+        x = np.broadcast_to(np.float32(0), (8192, 8192))
+        subject = Subject(make_model("y = MatMul(x, x)", {"x": x}, dynamic=False), "reference")
+        self.assertEqual(subject.steps(), ["MatMul"])
+
+    def test_a_shape_past_the_devices_memory_is_left_to_the_run(self):
+        x = np.broadcast_to(np.float32(0), (1 << 20, 1))
+        model = make_model("a = Transpose(x) y = Add(x, a)", {"x": x}, dynamic=False)
+        subject = Subject(model, "auto")
+        with self.assertRaisesRegex(Exception, "bytes are past the limit"):
+            subject.run({"x": x.copy()})
+
+    def test_the_option_dry_run_overrides_its_variable(self):
+        inputs = {"x": normal(3, 16)}
+        model = make_model("y = MatMul(x, w)", inputs, w=WEIGHT)
+        with mock.patch.dict(os.environ, CLARION_DRY_RUN="true"):
+            self.assert_agrees(Subject(model, "auto", dry_run="false"), inputs)
 
     def test_a_size_from_the_data_is_left_to_the_run(self):
         inputs = {"x": ints(0, 4, 0, 2)}

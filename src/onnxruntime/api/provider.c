@@ -1,7 +1,6 @@
 #include "onnxruntime/api/provider.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "onnxruntime/api/compiled.h"
 #include "onnxruntime/base/report.h"
@@ -121,12 +120,9 @@ static clarion_status choose_memory(provider *p, device_memory *memory, clarion_
 
 static clarion_setting find_cache(const clarion_device *device)
 {
-    const clarion_setting *setting;
-    for (size_t i = 0; (setting = clarion_device_get_setting(device, i)); i++) {
-        if (strcmp(setting->name, "cache_dir") == 0)
-            return *setting;
-    }
-    return (clarion_setting){.value = "off", .reason = "the device compiles nothing"};
+    static const clarion_setting none = {.value = "off", .reason = "the device compiles nothing"};
+    const clarion_setting *setting = handle_setting(device, "cache_dir");
+    return setting ? *setting : none;
 }
 
 static clarion_status open_device(provider *p, const OrtSessionOptions *options,

@@ -94,8 +94,8 @@ static clarion_status read_entries(const OrtKeyValuePairs *entries, arena *stora
 
     memcpy(dry, device, device_count * sizeof *dry);
     dry[device_count] = "dry_run=true";
-    /* Even a dry session packs its weights, whatever CLARION_DRY_RUN says. */
-    if (settings->is_dry)
+    /* The session's own handles always compute, whatever CLARION_DRY_RUN says. */
+    if (option_get(own, "dry_run"))
         device[device_count] = "dry_run=false";
     return CLARION_OK;
 }

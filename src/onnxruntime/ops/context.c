@@ -84,6 +84,8 @@ clarion_tensor *ctx_destination(op_context *ctx, size_t k, shape s)
     if (ctx->status || !v->is_output || v->is_widened || ctx->node->location != ON_DEVICE)
         return NULL;
     port *output = boundary_port(ctx->boundary, v);
+    if (!output) /* compile_plan() has no ports. */
+        return NULL;
     ctx->status = boundary_allocate(ctx->boundary, output, &s);
     if (ctx->status == CLARION_OK)
         ctx->status = boundary_try_to_share(ctx->boundary, output);

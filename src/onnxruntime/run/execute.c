@@ -203,10 +203,12 @@ clarion_status execute_plan(const plan *p, const handle_pair *h, const memory_ac
         status = handles_open_dry(h, p->settings->dry_options, &dry);
     if (status == CLARION_OK)
         status = r.is_dry ? run_dry(r, &dry) : run_all(&r);
-    clarion_device_release(dry.of[ON_DEVICE]); /* That waits for it. */
+    if (dry.of[ON_DEVICE]) /* It has failed, perhaps with uploads under way. */
+        (void)clarion_device_sync(dry.of[ON_DEVICE]);
     status = handles_wait(h, status);
     run_clear(&r);
     boundary_close(&b, status);
+    clarion_device_release(dry.of[ON_DEVICE]);
     return status;
 }
 
@@ -278,7 +280,9 @@ void compile_plan(const plan *p, const handle_pair *h, compile_watch *watch)
              true,
              .bindings = calloc(p->graph.value_count, sizeof(binding))};
     if (r.bindings) {
-        (void)handles_wait(&dry, compile_all(&r));
+        /* A backend that ignores the option, as the reference does, would compute the plan. */
+        if (handle_setting(dry.of[ON_DEVICE], "dry_run"))
+            (void)handles_wait(&dry, compile_all(&r));
         run_clear(&r);
     }
     clarion_device_release(dry.of[ON_DEVICE]);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void handles_close(handle_pair *h)
 {
@@ -41,6 +42,16 @@ clarion_status handles_open_dry(const handle_pair *h, const char *const *options
     *dry = (handle_pair){.of[ON_HOST] = h->of[ON_HOST]};
     const char *id = clarion_device_get_info(h->of[ON_DEVICE])->id;
     return checked(clarion_device_open(id, options, &dry->of[ON_DEVICE]));
+}
+
+const clarion_setting *handle_setting(const clarion_device *device, const char *name)
+{
+    const clarion_setting *setting;
+    for (size_t i = 0; (setting = clarion_device_get_setting(device, i)); i++) {
+        if (strcmp(setting->name, name) == 0)
+            break;
+    }
+    return setting;
 }
 
 /* Drivers say that memory has run out, but not how much there is. */

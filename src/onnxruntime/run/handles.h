@@ -30,6 +30,9 @@ clarion_status handles_wait(const handle_pair *h, clarion_status status);
 /* Make `dry`, with the host of `h` and a new handle that only compiles. Release that handle. */
 clarion_status handles_open_dry(const handle_pair *h, const char *const *options, handle_pair *dry);
 
+/* NULL if the handle has no such setting. */
+const clarion_setting *handle_setting(const clarion_device *device, const char *name);
+
 /* Put back a pair that has been waited for. */
 void handles_return(handle_pool *pool, handle_pair *h);
 

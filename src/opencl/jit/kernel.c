@@ -297,10 +297,10 @@ static clarion_status submit_idle(clarion_queue *queue, launch *l, clarion_messa
 {
     if (!source_allows_idle_launch(queue) || atomic_exchange(&l->kernel->has_idled, true))
         return CLARION_OK;
-    const char *entry = l->kernel->key.recipe->entry;
     l->dimensions = 2;
     l->item_count = l->group_size;
-    return command_submit(queue, &(command){entry, enqueue, l, .traced = {entry}}, error);
+    return command_submit(queue, &(command){l->kernel->key.recipe->entry, enqueue, .request = l},
+                          error);
 }
 
 clarion_status kernel_launch(clarion_queue *queue, kernel *k, const kernel_arg *args,

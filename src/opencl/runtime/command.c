@@ -76,7 +76,7 @@ clarion_status command_submit(clarion_queue *queue, const command *c, clarion_me
     if (code != CL_SUCCESS && queue_reclaim_memory(queue, code))
         code = c->enqueue(queue->runtime->cl, c->request, &event);
     if (code == CL_SUCCESS) {
-        if (queue->runtime->trace)
+        if (queue->runtime->trace && !queue->is_dry)
             trace_command(&mark, event, &c->traced);
         pending_add(&queue->runtime->pending, (pending_event){event, c->name, c->staged});
         return CLARION_OK;
