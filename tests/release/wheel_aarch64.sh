@@ -29,12 +29,11 @@ wheel=$(XDG_CACHE_HOME=$user_cache "$root/scripts/build-wheels" aarch64)
 ARCHITECTURE=arm64 "$root/scripts/unpack-debian" system bookworm \
     python3-venv ocl-icd-libopencl1 pocl-opencl-icd
 mkdir -p binfmt system/{dev,proc,sys,root,tmp,wheels}
-cp "$wheel" system/wheels
 cp "$root/tests/release/small_model.py" system
 python3 -m venv downloader
 succeeds downloader/bin/pip download --dest system/wheels --only-binary :all: \
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 --python-version 3.11 \
-    onnx onnxruntime
+    onnx onnxruntime "$wheel"
 
 succeeds on_arm python3 -m venv /venv
 succeeds on_arm pip install --no-index --no-compile --find-links /wheels \
