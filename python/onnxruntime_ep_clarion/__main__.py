@@ -11,7 +11,7 @@ from . import arguments
 from .errors import CommandError, printable
 
 _PROGRAM = "python -m onnxruntime_ep_clarion"
-_FAILED = 2  # As for bad arguments. A command's own verdict is 0 or 1.
+_FAILED = 2  # As for bad arguments. Any other status is the command's own verdict.
 
 
 def _parser() -> argparse.ArgumentParser:

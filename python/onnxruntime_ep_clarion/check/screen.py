@@ -19,6 +19,7 @@ from .trace import Traffic, count_traffic, slowest_steps
 _LABEL_WIDTH = 12
 _WIDTH = 100 - _LABEL_WIDTH
 _MOST_OPERATORS, _MOST_STEPS = 4, 5
+_LONG_COMPILE_SECONDS = 1
 _EXCUSED = Verdict.SENSITIVE, Verdict.CHAOTIC
 
 _COULD_RUN = {
@@ -204,6 +205,8 @@ def _first_run(traced: TracedSession) -> Iterator[str]:
         share = f"at least {_duration(seconds)} of that went to compiling"
         cached = f"; {loaded:,} more came from the cache" * bool(loaded)
         yield f"{share} {_count(compiled, 'program')}{cached}"
+        if seconds >= _LONG_COMPILE_SECONDS:
+            yield "`python -m onnxruntime_ep_clarion prepare` compiles ahead, for other sizes too"
     elif loaded:
         yield f"nothing was compiled: {_count(loaded, 'program')} came from the cache"
 

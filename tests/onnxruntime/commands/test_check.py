@@ -3,6 +3,9 @@
 import json
 
 import numpy as np
+from onnxruntime_ep_clarion.check.findings import TracedSession
+from onnxruntime_ep_clarion.check.screen import _first_run
+from onnxruntime_ep_clarion.check.trace import Programs
 
 from tools.provider import provider_path
 
@@ -43,6 +46,11 @@ class Check(CommandTest):
         self.assertRegex(screen["Slowest"], r"\[8\] -> \[8\] +second")
         # 8 matrices of 64 bytes and 8 determinants of 4, each way.
         self.assertRegex(screen["Moved"], "device: 544 bytes in 2 transfers; down: 544 bytes in 2")
+
+    def test_long_compiling_points_to_prepare(self):
+        for seconds in (0.2, 20):
+            lines = _first_run(TracedSession(None, [], 1, 30, Programs(3, 0, seconds), []))
+            self.assertEqual("prepare" in " ".join(lines), seconds == 20)
 
     def test_memory_that_is_shared_is_not_counted_as_moved(self):
         graph = "(float[64, 16] x) => (float[64, 1024] y) { y = MatMul(x, w) }"
