@@ -59,7 +59,7 @@ def _summary(rehearsal: Rehearsal, placement: Placement, points: list[Point]) ->
     if refused:
         point, reason = next(iter(refused.items()))
         lines += [
-            f"Refused   {len(refused)} by the model, the first at {rehearsal.describe(point)}:",
+            f"Refused   {len(refused)}, the first at {rehearsal.describe(point)}:",
             f"          {reason:.200}",
         ]
     if skipped := len(points) - len(done) - len(refused):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..errors import CommandError, some_of
 from ..signature import Input
 from ..sizes import Role, axis_roles
 
@@ -27,6 +28,7 @@ _USUAL_SPANS = {
     Role.SAMPLES: Span(1, 1 << 20),
 }
 _EVERY_SIZE_UP_TO = 16
+_MOST_VARYING_AXES = 8  # The number of points goes with the cube of theirs.
 
 # An input such as a speed decides the sizes inside a model. It is multiplied by each of these.
 _PACES = (1 / 16, 16)
@@ -69,16 +71,25 @@ class Point:
 
 def sweep(spans: Mapping[str, Span], roles: Mapping[str, Role], has_pace: bool) -> list[Point]:
     """Each axis alone, and all together, climb their ladders. No point precedes a smaller one."""
+    varying = [name for name, span in spans.items() if span.low < span.high]
+    if len(varying) > _MOST_VARYING_AXES:
+        raise CommandError(
+            f"{len(varying)} open axes are past the limit of {_MOST_VARYING_AXES}: "
+            f"{some_of(varying, 12)}",
+            "Fix some with --size NAME=N or --inputs FILE.npz, or give equal axes one name.",
+        )
     ladders = [_ladder(span) for span in spans.values()]
     anchors = [_anchors(span, roles.get(name)) for name, span in spans.items()]
     found = {tuple(x[0] for x in ladders)}
     for k, ladder in enumerate(ladders):
         others = _combinations([*anchors[:k], *anchors[k + 1 :]])
         found.update((*rest[:k], size, *rest[k:]) for rest in others for size in ladder)
-    for size in itertools.chain(*ladders):
+    # Inputs may have names of their own for axes that must be equal. Only these points suit them.
+    batches = _anchors(_USUAL_SPANS[Role.BATCH], Role.BATCH)
+    for batch, size in itertools.product(batches, set().union(*ladders)):
         found.add(
             tuple(
-                span.low if roles.get(name) is Role.BATCH else _within(span, [size])[0]
+                _within(span, [batch if roles.get(name) is Role.BATCH else size])[0]
                 for name, span in spans.items()
             )
         )
@@ -90,7 +101,8 @@ def sweep(spans: Mapping[str, Span], roles: Mapping[str, Role], has_pace: bool) 
 def _combinations(anchors: list[list[int]]) -> set[tuple[int, ...]]:
     """All of them for up to two axes. With more, any two axes still take all of theirs."""
     found = {tuple(x[0] for x in anchors)}
-    for free in itertools.combinations(range(len(anchors)), min(len(anchors), 2)):
+    varying = [k for k, x in enumerate(anchors) if len(x) > 1]
+    for free in itertools.combinations(varying, min(len(varying), 2)):
         choices = [x if k in free else x[:1] for k, x in enumerate(anchors)]
         found.update(itertools.product(*choices))
     return found

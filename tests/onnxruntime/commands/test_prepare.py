@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+from onnxruntime_ep_clarion.errors import CommandError
 from onnxruntime_ep_clarion.prepare.sweep import Span, sweep
 from onnxruntime_ep_clarion.sizes import Role
 
@@ -80,7 +81,7 @@ class Prepare(PrepareTest):
         model = self.save(parse_model(graph, c=np.ones((3, 1), np.float32)))
         arrays = self.save_arrays(b=np.ones(5, np.float32))
         printed = self.prepare(model, "--inputs", arrays, "--size", "n=1:4")
-        self.assertRegex(printed, r"n=1:3 m=5, in 2 of 4 combinations\nRefused +2 .* n=2 m=5")
+        self.assertRegex(printed, r"n=1:3 m=5, in 2 of 4 combinations\nRefused +2, .* n=2 m=5")
         printed = self.prepare(model, "--size", "n=4", "--size", "m=2", status=2)
         self.assertRegex(printed, "fails at every size, as at n=4 m=2: .*broadcast")
 
@@ -127,6 +128,18 @@ class Sweep(unittest.TestCase):
         for wanted in (1, 3, 32, 1), (100, 1, 3, 32), (100, 100, 100, 100), (7, 7, 7, 7):
             self.assertIn(wanted, sizes)
         self.assertEqual({x for point in sizes for x in point} - set(range(1, 101)), set())
+
+    def test_inputs_that_name_equal_axes_differently_get_batches_of_every_length(self):
+        roles = dict(zip("abcdef", [Role.BATCH, Role.LENGTH] * 3, strict=True))
+        sizes = [x.sizes for x in sweep(dict.fromkeys(roles, Span(1, 20)), roles, has_pace=False)]
+        for pair in (1, 7), (3, 7), (4, 20):
+            self.assertIn(pair * 3, sizes)
+
+    def test_many_axes_may_be_fixed_but_few_may_vary(self):
+        spans = {f"past.{k}:2": Span(5, 5) for k in range(200)}
+        self.assertEqual(len(sweep(spans | {"n": Span(1, 9)}, {}, has_pace=False)), 9)
+        with self.assertRaisesRegex(CommandError, "200 open axes are past the limit of 8"):
+            sweep(dict.fromkeys(spans, Span(1, 9)), {}, has_pace=False)
 
     def test_no_point_follows_a_larger_one(self):
         points = sweep({"a": Span(5, 40), "b": Span(0, 9)}, {}, has_pace=True)
