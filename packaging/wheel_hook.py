@@ -27,6 +27,8 @@ FILES = (
 )
 # Under any other prefix, Libtool would write it into the program's run path.
 CONFIGURE = ("--prefix=/usr", "--libdir=/usr/lib", "--without-clblast", "--without-dlpack")
+# The old kind of run path outranks LD_LIBRARY_PATH, which may lead to another libclarion.
+LDFLAGS = "-Wl,--disable-new-dtags"
 
 TOOLS = ("autoreconf", "automake", "libtoolize", "make")
 INSTALL_TOOLS = "sudo apt-get install gcc make automake libtool ocl-icd-opencl-dev"
@@ -77,6 +79,7 @@ def onnxruntime_prefix(folder: Path) -> Path:
 def build(folder: Path) -> Path:
     """Build and install the sources in `folder`, and return the prefix."""
     flags = [f"--with-onnxruntime={onnxruntime_prefix(folder)}", *CONFIGURE]
+    flags.append(f"LDFLAGS={LDFLAGS} {os.environ.get('LDFLAGS', '')}")
     flags += shlex.split(os.environ.get("CONFIGURE_FLAGS", ""))
     run(folder, "autoreconf", "--install")
     run(folder, "./configure", "--quiet", "--disable-dependency-tracking", *flags)

@@ -14,11 +14,17 @@ package=$(python -c 'import onnxruntime_ep_clarion as m; print(*m.__path__)')
 [[ $package == "$1"/* ]] || die "the module is in $package"
 
 for file in "$package"/bin/* "$package"/lib/{,clarion/}*.so*; do
-    [[ $(readelf --sections "$file") != *.symtab* ]] || die "$file is not stripped"
-    [[ $(readelf --dynamic "$file") != *[:[]/* ]] || die "$file has an absolute run path"
+    headers=$(readelf --sections --dynamic "$file")
+    [[ $headers != *.symtab* ]] || die "$file is not stripped"
+    [[ $headers != *[:[]/* ]] || die "$file has an absolute run path"
 done
+
+# The program and the provider must prefer their own library to this one, which does not load.
+mkdir other && touch other/libclarion.so.0
+export LD_LIBRARY_PATH=$scratch/other
 CLARION_LOG=info prints "backend opencl from $package/lib/clarion/" clarion devices
-prints "clarion $(pip show onnxruntime-ep-clarion | sed -n 's/^Version: //p')" clarion --version
+version=$(pip show onnxruntime-ep-clarion | sed -n 's/^Version: //p')
+prints "clarion $version" clarion --version
 prints ' 0 failed' clarion selftest "${@:2}"
 OCL_ICD_VENDORS=$scratch fails_with 'no OpenCL driver was found' clarion devices
 
