@@ -8,7 +8,6 @@ cd "$root"
 
 export DEBIAN_FRONTEND=noninteractive
 commands=$(awk -v RS='```(sh)?\n' '/(^|\n)pip install/ { print; exit }' README.md | sed 's/^sudo //')
-succeeds apt-get update
 succeeds bash -ec "$commands"
 prints 'Portable Computing Language' .venv/bin/clarion devices
 succeeds .venv/bin/pip install onnx
