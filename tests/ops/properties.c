@@ -80,7 +80,11 @@ Suite *test_suite(void)
     tcase_add_loop_test(test_case_add(suite, "reference-rules"), rules_on_the_reference, first,
                         end);
     tcase_add_loop_test(test_case_add(suite, "cpu"), cpu_schedule, first, end);
-    tcase_add_loop_test(test_case_add(suite, "gpu"), gpu_schedule, first, end);
-    tcase_add_loop_test(test_case_add(suite, "rules"), rules_on_the_device, first, end);
+    TCase *gpu = test_case_add(suite, "gpu"), *rules = test_case_add(suite, "rules");
+    tcase_add_loop_test(gpu, gpu_schedule, first, end);
+    tcase_add_loop_test(rules, rules_on_the_device, first, end);
+    /* For scripts/sanitize: these run new kernels, but little new code on the host. */
+    tcase_set_tags(gpu, "repeats");
+    tcase_set_tags(rules, "repeats");
     return suite;
 }
