@@ -54,9 +54,13 @@ def _ladder(span: Span) -> list[int]:
 
 
 def _anchors(span: Span, role: Role | None) -> list[int]:
-    """The sizes that an axis has while another climbs its ladder: its least, odd, and aligned."""
+    """The sizes that an axis has while another climbs its ladder: its least, odd, and aligned.
+
+    A batch also has its greatest, since only the product of the sizes may make a tensor large.
+    """
     aligned = 4 if role is Role.BATCH else max(role.usual if role else 0, 32)
-    return _within(span, [span.low, span.low + 2 | 1, -(-max(aligned, span.low) // 4) * 4])
+    sizes = [span.low, span.low + 2 | 1, -(-max(aligned, span.low) // 4) * 4]
+    return _within(span, [*sizes, span.high] if role is Role.BATCH else sizes)
 
 
 @dataclass(frozen=True)

@@ -141,6 +141,11 @@ class Sweep(unittest.TestCase):
         with self.assertRaisesRegex(CommandError, "200 open axes are past the limit of 8"):
             sweep(dict.fromkeys(spans, Span(1, 9)), {}, has_pace=False)
 
+    def test_the_greatest_batch_meets_every_length(self):
+        spans = {"batch": Span(1, 64), "length": Span(1, 4096)}
+        points = sweep(spans, {"batch": Role.BATCH, "length": Role.LENGTH}, has_pace=False)
+        self.assertLessEqual({(64, 128), (64, 512)}, {x.sizes for x in points})
+
     def test_no_point_follows_a_larger_one(self):
         points = sweep({"a": Span(5, 40), "b": Span(0, 9)}, {}, has_pace=True)
         self.assertEqual({x.pace for x in points}, {1 / 16, 1, 16})
