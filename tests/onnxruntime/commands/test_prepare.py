@@ -162,7 +162,7 @@ class Models(PrepareTest):
             sizes.append({axis: int((n + 1) ** random.random()) for axis, n in most.items()})
             if name == "piper":
                 sizes[-1]["scales"] = [random.random(), 2 ** random.uniform(-4, 1), random.random()]
-        print(self.prepare(model_path(name)).rpartition("]")[2])
+        print(self.prepare(model_path(name)).partition("\nLoading")[0])
         self.assert_compiles_nothing(model_path(name), *sizes)
 
     def test_minilm(self):
