@@ -268,6 +268,8 @@ static clarion_fence *fence_after_slow_work(clarion_device *device)
     for (int i = 0; i < (test_is_small() ? 1 : 2000); i++)
         ASSERT_OK(add_one(device, x, &x));
     ASSERT_OK(clarion_fence_create(device, &fence));
+    /* A wait for the work before a fence may end just before the fence is passed. */
+    ASSERT_OK(add_one(device, x, &x));
     return fence;
 }
 
